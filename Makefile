@@ -5,7 +5,7 @@ READY := .venv/.installed
 .PHONY: demo test setup lint format
 
 demo: $(READY)
-	$(BIN)/snakemake --cores all --scheduler greedy --quiet rules host $(ARGS)
+	$(BIN)/snakemake --cores all --quiet rules host $(ARGS)
 
 test: $(READY)
 	$(BIN)/pytest $(ARGS)

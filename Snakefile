@@ -9,8 +9,12 @@ if not workflow.overwrite_configfiles and "datasets" not in config:
 
 
 include: "rules/common.smk"
+include: "rules/inputs.smk"
+include: "rules/resources.smk"
 include: "rules/datasets.smk"
 include: "rules/privatize.smk"
+include: "rules/audit.smk"
+include: "rules/fidelity.smk"
 include: "rules/subsample.smk"
 include: "rules/train.smk"
 include: "rules/neighbors.smk"
@@ -27,4 +31,5 @@ rule all:
         rules.regress_gamma.output,
         [table_files(dataset) for dataset in study.selected],
         expand(rules.describe_dataset.output, dataset=study.selected),
+        rules.write_manifest.output,
         paper_outputs(),

@@ -50,6 +50,8 @@ mechanisms:
     clip: [-0.1, 0.1]
     max_length: 20
     delta: 0.00001
+    # The original work adapts on OpenWebText. Give `path` for a public file nearer to your corpora.
+    adapt: {steps: 20000}
 
 classifier: transformer
 classifiers:

@@ -1,57 +1,84 @@
 """The embed stage: one unit vector per text, computed once for all sizes."""
 
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
+import torch
 
+from dpsize_lib.batches import Batcher
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.kernels import accelerate
 from dpsize_lib.models import loading, resolve_device, resolved_revision
+from dpsize_lib.pieces import Pieces, Shard, shard
 from dpsize_lib.progress import Progress
-from dpsize_lib.storage import positions, read_record, write_frame
+from dpsize_lib.storage import read_embeddings, vector_column, vectors_of, write_frame
 
-_SHARD_SIZE = 2048
+__all__ = ["Encoder", "embed", "read_embeddings", "write_embeddings"]
+SHARD_SIZE = 2048
 
 
-def embed(texts: pd.Series, settings: EncoderSettings, device: str) -> np.ndarray:
-    from sentence_transformers import SentenceTransformer
+class Encoder:
+    def __init__(self, settings: EncoderSettings, device: str) -> None:
+        from sentence_transformers import SentenceTransformer
 
-    with loading(settings.model):
-        encoder = SentenceTransformer(
-            settings.model, revision=settings.revision, device=str(resolve_device(device))
-        ).float()
+        self.name, self.batcher = settings.model, Batcher(settings.batch_size)
+        with loading(self.name):
+            place = str(resolve_device(device))
+            self.model = SentenceTransformer(self.name, revision=settings.revision, device=place).float()
+        accelerate(self.model)
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        def encode(rows: list[int]) -> Sequence[np.ndarray]:
+            batch = [texts[row] for row in rows]
+            return self.model.encode(
+                batch, batch_size=len(batch), normalize_embeddings=True, show_progress_bar=False
+            )
+
+        # Batches of equally many tokens need no padding; characters are a poor guide to that in rewrites.
+        lengths = list(map(len, texts))
+        if callable(tokenizer := getattr(self.model, "tokenizer", None)):
+            lengths = list(map(len, tokenizer(list(texts), truncation=True)["input_ids"]))
+        with torch.inference_mode():
+            vectors = np.stack(self.batcher.map(encode, lengths))
+        if not np.isfinite(vectors).all():
+            raise DpsizeError(f"The encoder '{self.name}' produced NaN or infinite values.")
+        return vectors
+
+
+def _embed_shard(encoder: Encoder, texts: Sequence[str]) -> Shard:
+    return pa.table({"vector": vector_column(encoder(texts))}), {}
+
+
+def embed(
+    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Pieces | None = None
+) -> np.ndarray:
+    encoder = Encoder(settings, device)
     # Equal texts get the very same vector, so that they tie when ranked.
     codes, distinct = pd.factorize(texts)
     shards, progress = [], Progress(len(distinct), "texts")
-    for start in range(0, len(distinct), _SHARD_SIZE):
-        shard = distinct[start : start + _SHARD_SIZE].tolist()
-        shards.append(
-            encoder.encode(
-                shard, batch_size=settings.batch_size, normalize_embeddings=True, show_progress_bar=False
-            )
-        )
-        progress.advance(len(shard))
+    for number, start in enumerate(range(0, len(distinct), SHARD_SIZE)):
+        some = distinct[start : start + SHARD_SIZE].tolist()
+        shards.append(vectors_of(shard(pieces, number, partial(_embed_shard, encoder, some))[0]["vector"]))
+        progress.advance(len(some))
     vectors = np.concatenate(shards)
-    if not np.isfinite(vectors).all():
-        raise DpsizeError(f"The encoder '{settings.model}' produced NaN or infinite values.")
+    shards.clear()
     return vectors[codes]
 
 
 def write_embeddings(
-    rows: pd.DataFrame, encoder: EncoderSettings, device: str, settings: dict[str, Any], path: Path
+    rows: pd.DataFrame,
+    encoder: EncoderSettings,
+    device: str,
+    settings: dict[str, Any],
+    path: Path,
+    work: Path | None = None,
 ) -> None:
-    vectors = embed(rows["text"], encoder, device)
-    column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+    vectors = embed(rows["text"], encoder, device, Pieces(work) if work else None)
     record = {"settings": settings, "model_revision": resolved_revision(encoder.model, encoder.revision)}
-    write_frame(pa.table({"id": rows["id"], "vector": column}), path, record)
-
-
-def read_embeddings(path: Path, ids: pd.Series) -> np.ndarray:
-    read_record(path)
-    table = pq.ParquetFile(path).read()
-    vectors = table["vector"].combine_chunks().flatten().to_numpy().reshape(len(table), -1)
-    return vectors[positions(ids, table["id"].to_pandas(), path)]
+    write_frame(pa.table({"id": rows["id"], "vector": vector_column(vectors)}), path, record)

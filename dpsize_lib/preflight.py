@@ -1,5 +1,7 @@
 """Checks on users' files that run while the jobs are planned, so that a fault costs no compute."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
@@ -7,11 +9,10 @@ import yaml
 from dpsize_lib.config import Config
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
-from dpsize_lib.config.datasets import SubsetDataset
+from dpsize_lib.config.datasets import FileDataset, SubsetDataset
+from dpsize_lib.config.mechanisms import AdaptationSettings
 from dpsize_lib.errors import DpsizeError
-
-_COUNTED_BYTES = 50_000_000
-"""Rows are counted ahead of time in files up to this size; for larger ones the first jobs do it."""
+from dpsize_lib.stages import QUICK_BYTES
 
 
 def require_file(path: Path | str, key: str) -> None:
@@ -82,7 +83,7 @@ class Preflight:
             return None
         require_file(dataset.file, f"datasets.{name}.path")
         needed = list(dataset.roles.values())
-        if dataset.file.stat().st_size > _COUNTED_BYTES or dataset.incomplete_rows == "drop":
+        if dataset.file.stat().st_size > QUICK_BYTES or dataset.incomplete_rows == "drop":
             check_columns(dataset.file, needed, dataset)
             return None
         table = read_table(dataset.file, needed, dataset).table
@@ -90,8 +91,37 @@ class Preflight:
             self._attribute_values[name] = len(set(text_column(table, dataset.attribute, dataset.file)))
         return len(table)
 
+    def check_public_text(self, adapt: AdaptationSettings, key: str, datasets: Iterable[str]) -> None:
+        """Before hours of training. The rewriting checks again, whatever the size or source of a dataset."""
+        from dpsize_lib.adaptation.public_text import fingerprints, read_public_text, require_separate
+        from dpsize_lib.corpora.readers import read_table, text_column
+
+        public = None
+        for name in datasets:
+            root = self.config.root(name)
+            if not isinstance(root, FileDataset) or not root.file.is_file():
+                continue
+            if root.file.samefile(adapt.file):
+                raise DpsizeError(
+                    f"{key}.path is the file of dataset '{name}'. It must be separate public text."
+                )
+            if max(root.file.stat().st_size, adapt.file.stat().st_size) <= QUICK_BYTES:
+                public = fingerprints(read_public_text(adapt.file, adapt.text)) if public is None else public
+                texts = text_column(read_table(root.file, [root.text], root).table, root.text, root.file)
+                require_separate(public, texts, f"dataset '{name}'")
+
     def check_size(self, name: str, size: float) -> None:
         from dpsize_lib.subsample import split_counts
 
         if rows := self.check_dataset(name):
             split_counts(rows, size, self.config.validation, name)
+
+
+def check_writable(folder: Path) -> None:
+    """The folder and all below it, or the one that it would be made in."""
+    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not nearest.is_dir():
+        raise DpsizeError(f"{nearest} is a file, where the study needs a folder.")
+    for path in (path for path, _, _ in os.walk(folder)) if nearest == folder else [str(nearest)]:
+        if not os.access(path, os.W_OK | os.X_OK):
+            raise DpsizeError(f"The folder {path} is not writable. Change its permissions, or set 'results'.")

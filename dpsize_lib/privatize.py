@@ -1,12 +1,25 @@
 """The privatize stage: a whole corpus through one mechanism, shard by shard."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
-from dpsize_lib.mechanisms import Mechanism
+from dpsize_lib.adaptation.public_text import check_adapted_model
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
+from dpsize_lib.pieces import Pieces, Shard, shard
 from dpsize_lib.progress import Progress
+from dpsize_lib.storage import read_frame, read_record, write_frame
+from dpsize_lib.subsample import with_texts
+
+_COUNTERS = ("truncated", "tokens", "truncated_tokens")
+"""The entries of a mechanism's provenance that grow as it rewrites."""
 
 
 def noise_source(seed: int, dataset: str, variant: str) -> np.random.SeedSequence:
@@ -15,12 +28,76 @@ def noise_source(seed: int, dataset: str, variant: str) -> np.random.SeedSequenc
     return np.random.SeedSequence(int.from_bytes(digest))
 
 
+def _rewrite_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.SeedSequence) -> Shard:
+    before = mechanism.provenance()
+    rewrites = mechanism.rewrite(texts, np.random.default_rng(seed))
+    if len(rewrites) != len(texts):
+        raise DpsizeError(f"The mechanism returned {len(rewrites):,} rewrites for {len(texts):,} texts.")
+    after = mechanism.provenance()
+    counted = {name: after[name] - before.get(name, 0) for name in _COUNTERS if name in after}
+    return pa.table({"text": pa.array(rewrites, pa.large_string())}), after | counted
+
+
+def _total(provenances: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    total: dict[str, Any] = {}
+    for one in provenances:
+        if one and total.get("model_revision", one.get("model_revision")) != one.get("model_revision"):
+            raise DpsizeError("The parts of this rewrite come from different revisions of the model.")
+        total |= {
+            name: value + total.get(name, 0) if name in _COUNTERS else value for name, value in one.items()
+        }
+    return total
+
+
+def _privatize(
+    mechanism: Mechanism,
+    texts: Sequence[str],
+    source: np.random.SeedSequence,
+    pieces: Pieces | None = None,
+    part: tuple[int, int] = (0, 1),
+) -> tuple[list[int], list[str], dict[str, Any]]:
+    """The rows of every n-th shard, their rewrites, and the provenance. Noise goes by shard number."""
+    size = mechanism.shard_size
+    shards = [range(start, min(start + size, len(texts))) for start in range(0, len(texts), size)]
+    seeds, numbers = source.spawn(len(shards)), range(part[0], len(shards), part[1])
+    rows = [row for number in numbers for row in shards[number]]
+    progress, rewrites, provenances = Progress(len(rows), "texts"), [], []
+    for number in numbers:
+        some = texts[shards[number].start : shards[number].stop]
+        table, provenance = shard(pieces, number, partial(_rewrite_shard, mechanism, some, seeds[number]))
+        rewrites += table["text"].to_pylist()
+        provenances.append(provenance)
+        progress.advance(len(some))
+    return rows, rewrites, _total(provenances)
+
+
 def privatize(mechanism: Mechanism, texts: Sequence[str], source: np.random.SeedSequence) -> list[str]:
-    starts = range(0, len(texts), mechanism.shard_size)
-    progress = Progress(len(texts), "texts")
-    rewrites: list[str] = []
-    for start, seed in zip(starts, source.spawn(len(starts)), strict=True):
-        shard = texts[start : start + mechanism.shard_size]
-        rewrites += mechanism.rewrite(shard, np.random.default_rng(seed))
-        progress.advance(len(shard))
-    return rewrites
+    return _privatize(mechanism, texts, source)[1]
+
+
+def _write(rows: pd.DataFrame, made: dict[str, Any], provenance: dict[str, Any], output: Path) -> None:
+    empty = int((rows["text"].str.strip() == "").sum())
+    write_frame(rows, output, made | {"provenance": provenance, "empty_rewrites": empty})
+
+
+def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work: Path, output: Path) -> None:
+    """The whole dataset, or the part that `settings` names."""
+    frame = read_frame(dataset, ["id", "text"])
+    texts, mechanism = frame["text"].tolist(), mechanism_for_job(settings, device)
+    if model := settings["mechanism"].get("model"):
+        check_adapted_model(model, texts, f"dataset '{settings['dataset']}'")
+    source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
+    rows, rewrites, provenance = _privatize(
+        mechanism, texts, source, Pieces(work), settings.get("part", (0, 1))
+    )
+    guarantee = mechanism.guarantee()
+    made = {"settings": settings, "guarantee": {"notion": guarantee.notion, "statement": str(guarantee)}}
+    _write(frame.iloc[rows].assign(text=pd.array(rewrites, dtype="str")), made, provenance, output)
+
+
+def join_parts(dataset: Path, parts: Sequence[Path], settings: dict[str, Any], output: Path) -> None:
+    """The file that one job would have written."""
+    rows = with_texts(read_frame(dataset, ["id", "text"]), pd.concat(map(read_frame, parts)), parts[0].parent)
+    records = list(map(read_record, parts))
+    made = {"settings": settings, "guarantee": records[0]["guarantee"]}
+    _write(rows, made, _total(record["provenance"] for record in records), output)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from dpsize_lib.adaptation.public_text import check_adapted_model
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.readers import find_column, is_parquet, read_table, text_column
 from dpsize_lib.errors import DpsizeError
@@ -56,7 +57,10 @@ def rewrite_file(
     table = read.table
     if read.skipped_rows:
         logger.info(f"{read.skipped_rows:,} blank, title or repeated header rows are left out.")
-    rewrites = privatize(mechanism, text_column(table, column, source), np.random.SeedSequence(seed))
+    texts = text_column(table, column, source)
+    if model := getattr(getattr(mechanism, "settings", None), "model", None):
+        check_adapted_model(model, texts, str(source))
+    rewrites = privatize(mechanism, texts, np.random.SeedSequence(seed))
     place = find_column(table.column_names, column, source)
     table = table.set_column(place, table.column_names[place], pa.array(rewrites, pa.large_string()))
     _write(table, target, "\t" if _is_tsv(target) else read.delimiter.replace("\t", ","))

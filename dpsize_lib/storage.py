@@ -1,7 +1,6 @@
 """The files between stages: Parquet with a record of how each was made, renamed into place when whole."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,22 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dpsize_lib import __version__
+from dpsize_lib.atomic import atomic_path
 from dpsize_lib.errors import DpsizeError
 
 FORMAT_VERSION = 1
 _RECORD_KEY = b"dpsize"
-
-
-@contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def stamp(record: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +35,7 @@ def write_frame(frame: pd.DataFrame | pa.Table, path: Path, record: Mapping[str,
     table = frame if isinstance(frame, pa.Table) else pa.Table.from_pandas(frame, preserve_index=False)
     table = table.replace_schema_metadata({_RECORD_KEY: json.dumps(stamp(record), sort_keys=True)})
     with atomic_path(path) as scratch:
-        pq.write_table(table, scratch, compression="zstd")
+        pq.write_table(table, scratch, compression="zstd", write_page_checksum=True)
 
 
 def read_record(path: Path) -> dict[str, Any]:
@@ -63,8 +51,17 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def read_frame(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    with _opened(path) as file:
+        return file.read(columns).to_pandas()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     read_record(path)
-    return pq.ParquetFile(path).read(columns).to_pandas()
+    try:
+        yield pq.ParquetFile(path, page_checksum_verification=True)
+    except (pa.ArrowException, OSError):
+        raise DpsizeError(f"{path} is damaged. Delete it and run again.") from None
 
 
 def write_text(text: str, path: Path) -> None:
@@ -89,3 +86,25 @@ def positions(wanted: Sequence[str], available: Sequence[str], source: object) -
 
 def read_frames(paths: Sequence[Path]) -> pd.DataFrame:
     return pd.concat(map(read_frame, paths), ignore_index=True)
+
+
+def vector_column(vectors: np.ndarray) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+
+
+def vectors_of(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return column.flatten().to_numpy().reshape(len(column), -1)
+
+
+def read_embeddings(path: Path, ids: pd.Series) -> np.ndarray:
+    """The vectors of these ids, in their order. Read in batches, so that they are held only once."""
+    stored = read_frame(path, ["id"])["id"]
+    target = np.full(len(stored), -1)
+    target[positions(ids, stored, path)] = np.arange(len(ids))
+    with _opened(path) as file:
+        vectors = np.empty((len(ids), file.schema_arrow.field("vector").type.list_size), np.float32)
+        for batch in file.iter_batches(8192, columns=["vector"]):
+            places, target = target[: len(batch)], target[len(batch) :]
+            vectors[places[places >= 0]] = vectors_of(batch["vector"])[places >= 0]
+    return vectors

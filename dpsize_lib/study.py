@@ -6,39 +6,19 @@ Snakemake reruns a job when its settings change, so a slice holds all that shape
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from dpsize_lib.config import Config, number_label
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
-from dpsize_lib.config.mechanisms import (
-    BUNDLED_LISTS,
-    BUNDLED_LISTS_PATH,
-    DiffractorSettings,
-    MechanismSettings,
-)
+from dpsize_lib.config.mechanisms import BUNDLED_LISTS, DiffractorSettings
 from dpsize_lib.corpora.sources import DOWNLOADS, find_yelp, local_files
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.stages import STAGE_VERSIONS, fingerprint, job_settings
+from dpsize_lib.variants import Variant, describe, word_list_file
 
-STAGE_VERSIONS = {
-    "download": 1,
-    "dataset": 1,
-    "word_lists": 1,
-    "diffractor": 1,
-    "dp_prompt": 1,
-    "dp_bart": 1,
-    "subsample": 1,
-    "linear": 1,
-    "transformer": 1,
-    "embed": 1,
-    "neighbors": 1,
-    "score": 1,
-    "report": 1,  # statistics, tables and figures, which share code and take seconds
-}
-"""Snakemake does not see edits to this library. Raise a stage's number when its results change."""
+__all__ = ["ORIGINAL", "PAPER_TABLES", "STAGE_VERSIONS", "Study", "Variant", "job_settings"]
 
 ORIGINAL = "original"
 _WITH_ATTACKER = ("trustpilot", "yelp", "twitter_1kx1k", "twitter_100x1k")
@@ -52,36 +32,6 @@ PAPER_TABLES = {
 """The datasets behind each of the paper's tables. Its figure shows those of Table 4."""
 
 
-_HASHED_BYTES = 50_000_000
-
-
-@cache
-def _fingerprint(path: Path) -> str:
-    """Snakemake misses a file that is replaced by an older one. Large files are known by their size alone."""
-    size = path.stat().st_size
-    return hashlib.sha256(path.read_bytes()).hexdigest() if size <= _HASHED_BYTES else f"{size} bytes"
-
-
-def job_settings(stage: str, **settings: Any) -> str:
-    return json.dumps({"stage": stage, "stage_version": STAGE_VERSIONS[stage], **settings})
-
-
-@dataclass(frozen=True)
-class Variant:
-    mechanism: str
-    budget: float
-    settings: MechanismSettings
-
-    @property
-    def name(self) -> str:
-        return f"{self.mechanism}-{number_label(self.budget)}"
-
-    @property
-    def level(self) -> int:
-        """1 for the mechanism's smallest budget, 2 for the next, and so on."""
-        return sorted(self.settings.budgets).index(self.budget) + 1
-
-
 class Study:
     def __init__(self, config: Config) -> None:
         self.config = config
@@ -91,7 +41,7 @@ class Study:
         variants = (
             Variant(name, budget, settings)
             for name, settings in config.mechanisms.items()
-            for budget in sorted(settings.budgets)
+            for budget in settings.variant_budgets
         )
         self.variants = {variant.name: variant for variant in variants}
 
@@ -111,6 +61,10 @@ class Study:
         if variant == ORIGINAL:
             return self.dataset_file(dataset)
         return f"{self.results}/private/{dataset}/{variant}.parquet"
+
+    def table_name(self, name: str) -> str:
+        """A dataset of the same name keeps its table, and the study's own makes way."""
+        return f"{name}-study" if name in self.config.datasets else name
 
     def score_files(self, datasets: Iterable[str] | None = None) -> list[str]:
         return [f"{self.results}/scores/{dataset}.parquet" for dataset in datasets or self.selected]
@@ -144,6 +98,17 @@ class Study:
         corpus = self.config.datasets[name].content()["corpus"]
         return f"{self.config.downloads.as_posix()}/{corpus}-{digest}.json"
 
+    def download_receipts(self) -> list[str]:
+        """Of the sources behind the selected datasets."""
+        roots = [
+            name
+            for name, dataset in self.config.datasets.items()
+            if any(dataset is self.config.root(one) for one in self.selected)
+        ]
+        return list(
+            dict.fromkeys(self.download_receipt(name) for name in roots if self.download_source(name))
+        )
+
     def downloads(self) -> dict[str, dict[str, Any]]:
         """Each source that has to be fetched, by the stem of its receipt."""
         sources = {name: self.download_source(name) for name in self.config.datasets}
@@ -158,10 +123,7 @@ class Study:
 
     def word_list_files(self, variants: Iterable[Variant]) -> list[str]:
         names = {v.settings.lists for v in variants if isinstance(v.settings, DiffractorSettings)}
-        return [self._word_list_file(name) for name in sorted(names - {BUNDLED_LISTS})]
-
-    def _word_list_file(self, name: str) -> str:
-        return f"{self.results}/word_lists/{name}.parquet" if name in self.config.word_lists else name
+        return [word_list_file(self.config, name) for name in sorted(names - {BUNDLED_LISTS})]
 
     def score_inputs(self, dataset: str) -> list[str]:
         private = [variant.name for variant in self.variants_of([dataset])]
@@ -189,38 +151,66 @@ class Study:
             extra["download"] = source
         else:
             files = [dataset.file] if isinstance(dataset, FileDataset) else self.dataset_sources(name)
-            extra["fingerprints"] = [_fingerprint(Path(file)) for file in files]
+            extra["fingerprints"] = [fingerprint(Path(file)) for file in files]
         return job_settings("dataset", dataset=name, source=dataset.content(), **extra)
 
     def word_list_settings(self, name: str) -> str:
         lists = self.config.word_lists[name]
-        fingerprints = list(map(_fingerprint, lists.vectors))
+        fingerprints = list(map(fingerprint, lists.vectors))
         return job_settings("word_lists", lists=lists.model_dump(mode="json"), fingerprints=fingerprints)
 
-    def _describe(self, variant: Variant) -> dict[str, Any]:
-        mechanism = variant.settings.for_budget(variant.budget).model_dump(mode="json", exclude_none=True)
-        described = {
-            "stage_version": STAGE_VERSIONS[variant.settings.type],
-            "variant": variant.name,
-            "budget": variant.budget,
-            "mechanism": mechanism,
-        }
-        if mechanism.get("lists") == BUNDLED_LISTS:
-            described["fingerprint"] = _fingerprint(BUNDLED_LISTS_PATH)
-        elif "lists" in mechanism:
-            if mechanism["lists"] not in self.config.word_lists:
-                described["fingerprint"] = _fingerprint(Path(mechanism["lists"]))
-            mechanism["lists"] = self._word_list_file(mechanism["lists"])
-        return described
-
-    def privatize_settings(self, dataset: str, name: str) -> str:
+    def privatize_settings(self, dataset: str, name: str, **part: Any) -> str:
         variant = self.variants[name]
-        seed = self.config.noise_seed
-        return job_settings(variant.settings.type, dataset=dataset, seed=seed, **self._describe(variant))
+        seed, described = self.config.noise_seed, describe(self.config, variant)
+        return job_settings(variant.settings.type, dataset=dataset, seed=seed, **described, **part)
+
+    def _without_weights(self, datasets: Iterable[str]) -> list[dict[str, Any]]:
+        return [describe(self.config, variant, adapted=False) for variant in self.variants_of(datasets)]
 
     def guarantee_settings(self) -> str:
-        variants = self.variants_of(self.selected)
-        return job_settings("report", variants=[self._describe(variant) for variant in variants])
+        return job_settings("report", variants=self._without_weights(self.selected))
+
+    def exposure_settings(self) -> str:
+        return job_settings(
+            "report", datasets={name: self._without_weights([name]) for name in self.selected}
+        )
+
+    def audit_settings(self, name: str) -> str:
+        variant = self.variants[name]
+        audit = self.config.audit.model_dump(mode="json", exclude_none=True)
+        return job_settings(
+            variant.settings.type,
+            **describe(self.config, variant),
+            audit=audit,
+            audit_version=STAGE_VERSIONS["audit"],
+        )
+
+    def preview_settings(self, dataset: str, name: str) -> str:
+        return job_settings(
+            "preview",
+            **describe(self.config, self.variants[name]),
+            preview_version=STAGE_VERSIONS["preview"],
+            dataset=dataset,
+            texts=self.config.preview_texts,
+            seed=self.config.noise_seed,
+            sample_seed=self.config.sample_seed,
+            encoder=self.config.neighbors.encoder.model_dump(exclude_none=True),
+        )
+
+    def per_variant(self, folder: str) -> list[str]:
+        """A file for each variant of each selected dataset."""
+        return [
+            f"{self.results}/{folder}/{dataset}/{variant.name}.parquet"
+            for dataset in self.selected
+            for variant in self.variants_of([dataset])
+        ]
+
+    def fidelity_inputs(self, dataset: str, variant: str) -> list[str]:
+        names = [ORIGINAL, variant]
+        embeddings = [f"{self.results}/embeddings/{dataset}/{name}.parquet" for name in names]
+        return [self.texts_file(dataset, name) for name in names] + embeddings * self.config.datasets[
+            dataset
+        ].neighbors
 
     def subsample_settings(self, wildcards: Mapping[str, str]) -> str:
         validation = self.config.validation.model_dump()
@@ -239,7 +229,8 @@ class Study:
         return job_settings("embed", encoder=self.config.neighbors.encoder.model_dump(exclude_none=True))
 
     def rank_settings(self, wildcards: Mapping[str, str]) -> str:
-        return job_settings("neighbors", **_cell(wildcards), cap=self.config.neighbors.cap)
+        options = self.config.neighbors.model_dump(include={"cap", "queries"}, exclude_none=True)
+        return job_settings("neighbors", **_cell(wildcards), **options)
 
     def score_settings(self, dataset: str) -> str:
         variants = [
@@ -249,6 +240,7 @@ class Study:
                 "epsilon": variant.budget,
                 "mechanism_type": variant.settings.type,
                 "budget_level": variant.level,
+                "control": variant.settings.control,
             }
             for variant in self.variants_of([dataset])
         ]
@@ -268,8 +260,14 @@ class Study:
 
     def report_settings(self) -> str:
         # The report gets shared, and the noise seed would let its readers replay the noise.
-        shown = self.config.model_dump(mode="json", exclude={"device", "noise_seed"}, exclude_none=True)
-        return job_settings("report", config=shown)
+        return job_settings("report", config=self._shown(exclude={"noise_seed"}))
+
+    def manifest_settings(self) -> str:
+        return job_settings("report", config=self._shown(exclude=set()))
+
+    def _shown(self, exclude: set[str]) -> dict[str, Any]:
+        no_effect = {"device", "rows_per_job", "max_runtime"}
+        return self.config.model_dump(mode="json", exclude=exclude | no_effect, exclude_none=True)
 
 
 def _cell(wildcards: Mapping[str, str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dpsize_lib.atomic import atomic_path
 from dpsize_lib.classifiers import Classifier, create_classifier
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.errors import DpsizeError
@@ -30,13 +31,21 @@ class Fit:
 
     @classmethod
     def train(
-        cls, sample: pd.DataFrame, target: str, settings: ClassifierSettings, seed: int, device: str
+        cls,
+        sample: pd.DataFrame,
+        target: str,
+        settings: ClassifierSettings,
+        seed: int,
+        device: str,
+        work: Path | None = None,
     ) -> "Fit":
         if target not in sample:
             raise DpsizeError(f"An attacker needs the dataset to have an '{target}'.")
         rows = sample[sample["part"] == "train"]
         codes, classes = pd.factorize(rows[target], sort=True)
         classifier = create_classifier(settings, device)
+        if hasattr(classifier, "work"):
+            classifier.work = work
         classifier.fit(_texts(rows), codes, seed)
         return cls(classifier, target, classes.tolist(), classifier.provenance())
 
@@ -57,10 +66,11 @@ class Fit:
         write_frame(self.predictions(read_frame(sample)), output, record)
 
     def save(self, folder: Path, settings: dict[str, Any]) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self.classifier.save(folder)
         record = {"target": self.target, "classes": self.classes, "provenance": self.provenance}
-        (folder / _RECORD).write_text(json.dumps(stamp({**record, "settings": settings})))
+        with atomic_path(folder) as scratch:
+            scratch.mkdir()
+            self.classifier.save(scratch)
+            (scratch / _RECORD).write_text(json.dumps(stamp({**record, "settings": settings})))
 
     @classmethod
     def load(cls, folder: Path, settings: ClassifierSettings, device: str) -> "Fit":

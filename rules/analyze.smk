@@ -9,7 +9,7 @@ rule score_dataset:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: study.score_settings(w.dataset),
     shell:
@@ -28,7 +28,7 @@ rule collect_scores:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: job_settings("report", datasets=study.selected),
     shell:
@@ -48,7 +48,7 @@ rule regress_gamma:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: study.analysis_settings(),
     shell:

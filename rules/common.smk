@@ -13,9 +13,14 @@ from dpsize_lib.config import Config, parse as parse_config  # Snakemake has a g
 from dpsize_lib.config.study import PUBLISHED_RESULTS
 from dpsize_lib.corpora.sources import yelp_instructions
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
+from dpsize_lib.fetch import all_fetched, hub_models
 from dpsize_lib.job import logged_errors
-from dpsize_lib.preflight import Preflight, check_config_file, check_model, require_file
+from dpsize_lib.launch import job_environment, start_local_run
+from dpsize_lib.locks import claim_run
+from dpsize_lib.preflight import Preflight, check_config_file, check_model, check_writable, require_file
 from dpsize_lib.study import ORIGINAL, PAPER_TABLES, Study, job_settings
+from dpsize_lib.variants import adaptation_settings, adapted_model
+from dpsize_lib.work import clear_finished
 
 
 @contextmanager
@@ -43,17 +48,21 @@ RESULTS = study.results
 LOGS = f"{RESULTS}/logs"
 ENVIRONMENT = os.path.join(workflow.basedir, "envs", "dpsize.yaml")
 STARTED = time.time()
-AWAITED_FILES = []
+OBSTACLES = []
 
 # Paths reach the jobs through the environment. In a command's text they would make a moved checkout,
 # or a new virtual environment, rerun everything.
 use_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-os.environ.update(
-    DPSIZE_PYTHON="python" if use_conda else sys.executable,
-    DPSIZE_SCRIPTS=os.path.join(workflow.basedir, "workflow_scripts"),
-    DPSIZE_DEVICE=study.config.device,
-    PYTHONPATH=os.pathsep.join(filter(None, [str(workflow.basedir), os.getenv("PYTHONPATH")])),
-)
+os.environ.update(job_environment(Path(workflow.basedir, "workflow_scripts"), use_conda))
+os.environ["DPSIZE_DEVICE"] = study.config.device
+FETCHED = f"{RESULTS}/fetched.json"
+if workflow.remote_exec and all_fetched(study, Path(FETCHED)):
+    os.environ["HF_HUB_OFFLINE"] = "1"
+
+if workflow.is_main_process and not workflow.dryrun:
+    with plain_errors():
+        if claim_run([RESULTS, study.config.downloads.as_posix(), PUBLISHED_RESULTS.as_posix()]):
+            print("dpsize: note: Freed the locks of a run that died.", file=sys.stderr)
 
 
 def job_command(name):
@@ -85,95 +94,9 @@ def paper_outputs():
     return files + list(figure_files("figure1")) * ("table4" in tables)
 
 
-def dataset_threads(wildcards):
-    """The paper's corpora take all cores; a user's file needs one."""
-    is_corpus = hasattr(study.config.datasets[wildcards.dataset], "corpus")
-    return (workflow.resource_settings.cores or 8) if is_corpus else 1
-
-
-def model_threads():
-    """Half the cores: two model jobs side by side keep a CPU busier than one on all of it."""
-    return max(1, min(8, (workflow.resource_settings.cores or 16) // 2))
-
-
-def model_gpus():
-    return int(study.config.device != "cpu")
-
-
-def is_neural(wildcards):
-    if "classifier" in wildcards.keys():
-        return study.config.classifiers[wildcards.classifier].type != "linear"
-    return study.variants[wildcards.variant].settings.type != "diffractor"
-
-
-def job_threads(wildcards):
-    return model_threads() if is_neural(wildcards) else 1
-
-
-def job_gpus(wildcards):
-    return model_gpus() if is_neural(wildcards) else 0
-
-
-def job_memory(wildcards):
-    return 8000 if is_neural(wildcards) else 4000
-
-
-# Input functions run only for the jobs that the requested targets need, so checks made here do too.
-
-
-@plain_errors()
-def dataset_sources(wildcards):
-    preflight.check_dataset(wildcards.dataset)
-    sources = study.dataset_sources(wildcards.dataset)
-    if not sources and getattr(study.config.datasets[wildcards.dataset], "corpus", None) == "yelp":
-        # A dry run goes on without the file; `onstart` stops a real one.
-        instructions = yelp_instructions(study.yelp_folder(wildcards.dataset))
-        if instructions not in AWAITED_FILES:
-            AWAITED_FILES.append(instructions)
-            print(f"dpsize: note: {instructions}", file=sys.stderr)
-    return sources
-
-
-@plain_errors()
-def paper_scores(table):
-    return study.paper_scores(table)
-
-
-@plain_errors()
-def vector_files(wildcards):
-    paths = study.config.word_lists[wildcards.lists].vectors
-    for path in paths:
-        require_file(path, f"word_lists.{wildcards.lists}.vectors")
-    return list(map(str, paths))
-
-
-@plain_errors()
-def mechanism_files(variants):
-    for variant in variants:
-        key = f"mechanisms.{variant.mechanism}"
-        check_model(variant.settings, key)
-        if getattr(variant.settings, "lists", "").endswith(".parquet"):
-            require_file(variant.settings.lists, f"{key}.lists")
-    return study.word_list_files(variants)
-
-
-@plain_errors()
-def sample_sources(wildcards):
-    preflight.check_size(wildcards.dataset, float(wildcards.size))
-    return [study.texts_file(wildcards.dataset, v) for v in dict.fromkeys([ORIGINAL, wildcards.variant])]
-
-
-@plain_errors()
-def training_sample(wildcards):
-    check_model(study.config.classifiers[wildcards.classifier], f"classifiers.{wildcards.classifier}")
-    variant = wildcards.get("variant", ORIGINAL)
-    return f"{RESULTS}/samples/{wildcards.dataset}/{variant}/{wildcards.size}.parquet"
-
-
-@plain_errors()
-def texts_to_embed(wildcards):
-    check_model(study.config.neighbors.encoder, "neighbors.encoder")
-    return study.texts_file(wildcards.dataset, wildcards.variant)
+def clear_work():
+    for folder in (study.config.results, study.config.downloads / "models"):
+        clear_finished(folder)
 
 
 PRIVATE_VARIANT = any_of(study.variants)
@@ -189,17 +112,25 @@ wildcard_constraints:
 
 
 onstart:
-    if AWAITED_FILES:
-        raise WorkflowError("\n".join(f"{ERROR_PREFIX}{line}" for line in AWAITED_FILES))
+    try:
+        check_writable(study.config.results)
+    except DpsizeError as error:
+        OBSTACLES.append(str(error))
+    if OBSTACLES:
+        raise WorkflowError("\n".join(f"{ERROR_PREFIX}{line}" for line in OBSTACLES))
+    if workflow.local_exec:
+        os.environ.update(start_local_run([1, model_threads()], bool(model_gpus()), warm=not use_conda))
 
 
 onsuccess:
+    clear_work()
     findings = Path(RESULTS, "findings.txt")
     if findings.exists() and findings.stat().st_mtime >= STARTED:
         print(f"\n{findings.read_text()}\nThe report is {RESULTS}/report.html", file=sys.stderr)
 
 
 onerror:
+    clear_work()
     # Repeated last, since Snakemake's own account of a failure pushes it off the screen.
     for line in logged_errors(Path(LOGS), STARTED):
         print(line, file=sys.stderr)

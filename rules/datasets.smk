@@ -7,14 +7,34 @@ rule download_corpus:
     wildcard_constraints:
         source=any_of(study.downloads()),
     priority: 3
+    localrule: True
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: job_settings("download", source=study.downloads()[w.source]),
     shell:
         job_command("download_corpus")
+
+
+rule fetch:
+    """Fetch all corpora and models on a machine with a network. Cluster jobs then run offline."""
+    input:
+        study.download_receipts(),
+    output:
+        FETCHED,
+    log:
+        f"{LOGS}/fetch.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **allowance("table"),
+    params:
+        settings=lambda w: job_settings("download", models=hub_models(study)),
+    shell:
+        job_command("fetch")
 
 
 rule build_dataset:
@@ -30,7 +50,7 @@ rule build_dataset:
         ENVIRONMENT
     threads: dataset_threads
     resources:
-        mem_mb=4000,
+        **allowance("dataset"),
     params:
         settings=lambda w: study.dataset_settings(w.dataset),
     shell:
@@ -49,7 +69,7 @@ rule describe_dataset:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: job_settings("report", dataset=w.dataset),
     shell:

@@ -6,14 +6,13 @@ rule embed_texts:
         f"{RESULTS}/embeddings/{{dataset}}/{{variant}}.parquet",
     log:
         f"{LOGS}/embeddings/{{dataset}}/{{variant}}.log",
-    benchmark:
-        f"{LOGS}/embeddings/{{dataset}}/{{variant}}.time.tsv"
+        f"{LOGS}/embeddings/{{dataset}}/{{variant}}.time.tsv",
     conda:
         ENVIRONMENT
     threads: model_threads()
     resources:
+        **allowance("embed"),
         gpu=model_gpus(),
-        mem_mb=8000,
     params:
         settings=lambda w: study.embed_settings(),
     shell:
@@ -32,12 +31,14 @@ rule rank_neighbors:
         f"{LOGS}/ranks/{{dataset}}/{{variant}}/{{size}}.log",
     wildcard_constraints:
         variant=PRIVATE_VARIANT,
+    # Smaller sizes first, since a larger one starts from their counts.
+    priority: lambda wildcards: -math.log10(2 + job_rows(wildcards))
     conda:
         ENVIRONMENT
     threads: model_threads()
     resources:
+        **allowance("neighbors"),
         gpu=model_gpus(),
-        mem_mb=8000,
     params:
         settings=lambda w: study.rank_settings(w),
     shell:

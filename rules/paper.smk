@@ -11,7 +11,7 @@ rule tabulate_paper:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: study.analysis_settings(PAPER_TABLES[w.table]),
     shell:
@@ -29,7 +29,7 @@ rule plot_paper_figure:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: study.analysis_settings(PAPER_TABLES["table4"]),
     shell:
@@ -47,7 +47,7 @@ rule compare_with_paper:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: job_settings("report", datasets=study.selected),
     shell:
@@ -73,7 +73,7 @@ rule published:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: job_settings("report"),
     shell:

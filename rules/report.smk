@@ -9,7 +9,7 @@ rule tabulate_dataset:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: job_settings("report"),
     shell:
@@ -27,7 +27,7 @@ rule plot_gamma:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: study.analysis_settings(),
     shell:
@@ -39,6 +39,8 @@ rule write_report:
     input:
         f"{RESULTS}/figures/gamma.svg",
         f"{RESULTS}/tables/guarantees.csv",
+        rules.list_exposure.output[0],
+        rules.tabulate_fidelity.output[0],
         study.score_files(),
     output:
         f"{RESULTS}/report.html",
@@ -48,8 +50,26 @@ rule write_report:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: study.report_settings(),
     shell:
         job_command("write_report")
+
+
+rule write_manifest:
+    """Record versions, model revisions, input hashes, seeds, hardware and time per stage."""
+    input:
+        rules.write_report.output,
+    output:
+        f"{RESULTS}/manifest.json",
+    log:
+        f"{LOGS}/manifest.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **allowance("dataset"),
+    params:
+        settings=lambda w: study.manifest_settings(),
+    shell:
+        job_command("write_manifest")

@@ -9,7 +9,7 @@ rule subsample_variant:
     conda:
         ENVIRONMENT
     resources:
-        mem_mb=2000,
+        **allowance("table"),
     params:
         settings=lambda w: study.subsample_settings(w),
     shell:

@@ -12,8 +12,8 @@ rule train_model:
         ENVIRONMENT
     threads: job_threads
     resources:
+        **allowance(),
         gpu=job_gpus,
-        mem_mb=job_memory,
     params:
         settings=lambda w: study.train_settings(w),
     shell:
@@ -33,8 +33,8 @@ rule train_attacker:
         ENVIRONMENT
     threads: job_threads
     resources:
+        **allowance(),
         gpu=job_gpus,
-        mem_mb=job_memory,
     params:
         settings=lambda w: study.train_settings(w, role="static", variant=ORIGINAL),
     shell:
@@ -56,8 +56,8 @@ rule apply_attacker:
         ENVIRONMENT
     threads: job_threads
     resources:
+        **allowance(),
         gpu=job_gpus,
-        mem_mb=job_memory,
     params:
         settings=lambda w: study.train_settings(w, role="static"),
     shell:

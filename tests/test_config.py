@@ -87,7 +87,7 @@ def test_the_conda_environment_pins_every_dependency_as_the_constraints_do():
     names = [
         {re.split("[=>]", line)[0].lower().replace("_", "-") for line in side} for side in (declared, pins)
     ]
-    assert names[0] - names[1] == {"snakemake"}
+    assert names[0] - names[1] == {"snakemake", "snakemake-executor-plugin-slurm"}
 
 
 @pytest.mark.parametrize(

@@ -82,3 +82,21 @@ def test_bart_base_copies_a_sentence_without_clip_or_noise():
     except DpsizeError as error:
         pytest.skip(f"needs facebook/bart-base: {error}")
     assert mechanism.decode(mechanism.encode(texts)) == texts
+
+
+def test_chunks_share_the_budget_and_are_as_many_for_any_text(models):
+    whole, chunked = (
+        create_mechanism(DPBartSettings(model=models.bart, max_length=5, chunks=count), 100)
+        for count in (1, 4)
+    )
+    assert chunked.sigma == pytest.approx(2 * whole.sigma)
+    assert chunked.guarantee().epsilon_per_document == 100
+    states = chunked.encode(
+        ["", "we must act the people of this great nation will work for peace in the world"]
+    )
+    assert states.shape == (2, 4 * 5, 16)
+    assert torch.allclose(states[1, 5:10], whole.encode(["the people of"])[0], atol=1e-5)
+
+    assert len(chunked.rewrite(["we " * 15, "we"], np.random.default_rng(0))) == 2
+    cut = chunked.provenance()
+    assert (cut["truncated"], cut["truncated_tokens"], cut["tokens"]) == (1, 3, 16)

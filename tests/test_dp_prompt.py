@@ -9,11 +9,13 @@ from checks import follows
 from scipy.special import softmax
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from dpsize_lib.config.mechanisms import DPPromptSettings
+from dpsize_lib.config.mechanisms import DPBartSettings, DPPromptSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.mechanisms.guarantee import format_loss
-from dpsize_lib.mechanisms.token_sampler import TokenSampler
+from dpsize_lib.mechanisms.decoders import LibraryDecoder, decoder_for
+from dpsize_lib.mechanisms.seq2seq import Seq2Seq
+from dpsize_lib.mechanisms.token_sampler import TokenSampler, uniform_below
 
 LOGITS = np.array([9.0, 3.5, 2.0, 1.0, 0.0, -1.0, -6.0, -200.0])
 TEXTS = ["we must act", "the people of this great nation will work for peace in the world", "", "our year"]
@@ -153,3 +155,57 @@ def test_nan_logits_stop_the_run(models):
 def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
     with pytest.raises(DpsizeError, match=tmp_path.name):
         create_mechanism(DPPromptSettings(model=str(tmp_path)), 5).rewrite(TEXTS, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("spread", [0.5, 3, 30])
+def test_the_sparse_sampler_picks_the_token_that_the_tickets_say(spread):
+    sampler = TokenSampler("recentered", (-7.1, 0), 1.3)
+    logits = spread * torch.randn(400, 300, generator=torch.Generator().manual_seed(0))
+    logits[:100, -1] = logits[100:200, 0] = 2 * spread
+    expected = [
+        np.searchsorted(row, uniform_below(int(row[-1]), np.random.default_rng(seed)), side="right")
+        for seed, row in enumerate(sampler.tickets(logits).cumsum(dim=1).numpy())
+    ]
+    assert sampler.sample(logits, list(map(np.random.default_rng, range(400)))).tolist() == expected
+
+
+@pytest.mark.parametrize("architecture", ["t5", "bart"])
+def test_our_decoders_give_the_logits_of_the_library_as_rows_leave(models, architecture):
+    ours = Seq2Seq(DPPromptSettings(model=getattr(models, architecture)), "cpu")
+    plain = AutoModelForSeq2SeqLM.from_pretrained(getattr(models, architecture)).eval()
+    states, mask = ours.encode_prompts(ours.tokenizer(TEXTS)["input_ids"])
+    decoders, rows = [decoder_for(ours.model, states, mask, 40), LibraryDecoder(plain, states, mask, 40)], 4
+    assert type(decoders[0]) is not LibraryDecoder
+    with torch.inference_mode():
+        for step in range(40):
+            tokens = torch.arange(rows) * 7 + step
+            assert torch.allclose(*(decoder.step(tokens) for decoder in decoders), atol=1e-3)
+            if kept := {5: [3, 1, 2], 20: [0, 2]}.get(step):
+                rows = len(kept)
+                for decoder in decoders:
+                    decoder.keep(torch.tensor(kept))
+
+
+@pytest.mark.parametrize("kind", [DPPromptSettings, DPBartSettings])
+def test_running_out_of_memory_halves_the_batch_and_changes_no_text(models, kind):
+    def rewrite(fits):
+        mechanism = create_mechanism(kind(model=models.bart if kind is DPBartSettings else models.t5), 5)
+        decode = mechanism._model.decode
+
+        def limited(states, *rest, **named):
+            written = decode(states, *rest, **named)
+            if len(states) > fits:
+                raise torch.OutOfMemoryError
+            return written
+
+        mechanism._model.decode = limited
+        return mechanism.rewrite(TEXTS * 2, np.random.default_rng(0))
+
+    assert rewrite(3) == rewrite(8)
+    with pytest.raises(DpsizeError, match="single text"):
+        rewrite(0)
+
+
+def test_a_cap_beyond_the_models_positions_is_refused(models):
+    with pytest.raises(DpsizeError, match="at most 128 tokens. Lower 'max_new_tokens'"):
+        create_mechanism(DPPromptSettings(model=models.bart), 5).rewrite(TEXTS, np.random.default_rng(0))

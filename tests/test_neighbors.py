@@ -19,7 +19,7 @@ def sorted_rank(query, pool, target, cap):
 
 @pytest.mark.parametrize("cap", [10_000, 40])
 def test_ranks_equal_brute_force_in_both_directions(monkeypatch, cap):
-    monkeypatch.setattr(neighbors, "_BLOCK_CELLS", 1)  # three blocks, the last one short
+    monkeypatch.setitem(neighbors.TILES, "cpu", 256)  # three blocks, the last one short
     rng = np.random.default_rng(0)
     originals = unit(rng.normal(size=(600, 16)))
     rewrites = unit(originals + 0.6 * rng.normal(size=(600, 16)))

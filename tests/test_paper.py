@@ -20,6 +20,7 @@ PAPER = {"base": ["paper.yaml"]}
 def test_a_dry_run_plans_the_whole_experiment_with_no_data(tmp_path):
     jobs = planned(tmp_path, **PAPER)
     assert jobs["subsample_variant"] == 225 + 6 * 5  # the private samples, and the originals
+    assert jobs["adapt_bart"] == 1
     assert jobs["train_model"] + jobs["train_attacker"] == 1230
     assert (jobs["download_corpus"], jobs["tabulate_paper"], jobs["rank_neighbors"]) == (4, 5, 135)
 
@@ -143,7 +144,7 @@ def run(tmp_path_factory, sotu, models):
                     "temperatures": [1.5],
                     "max_new_tokens": 6,
                 },
-                "dp_bart": {"model": models.bart, "budgets": [500]},
+                "dp_bart": {"model": models.bart, "budgets": [500], "adapt": {"steps": 2}},
             },
             "classifiers": {"transformer": {"model": models.deberta, "learning_rate": 0.005}},
             "neighbors": {"encoder": {"model": models.bert}},

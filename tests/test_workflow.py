@@ -17,6 +17,7 @@ ANALYSIS = {
     "tabulate_dataset",
     "plot_gamma",
     "write_report",
+    "write_manifest",
 }
 
 
@@ -119,6 +120,9 @@ def test_a_new_budget_runs_only_its_own_jobs(study):
     jobs = planned(study.folder, config=config)
     assert {rule: count for rule, count in jobs.items() if rule not in ANALYSIS} == {
         "list_guarantees": 1,
+        "list_exposure": 1,
+        "measure_fidelity": 1,
+        "tabulate_fidelity": 1,
         "privatize_dataset": 1,
         "subsample_variant": 2,
         "embed_texts": 1,

@@ -1,4 +1,4 @@
-"""Rebuild the bundled corpus from a folder of State of the Union addresses.
+"""Rebuild the bundled corpus, and the public text beside it, from State of the Union addresses.
 
 Usage: python tools/build_sotu.py FOLDER dpsize_lib/data/sotu.csv.gz
 
@@ -16,6 +16,7 @@ import pandas as pd
 from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
 FIRST_YEAR, PRESIDENTS, SENTENCES = 1934, 10, 1000
+PUBLIC_FIRST_YEAR = 1897
 STAGE_DIRECTION = re.compile(r"\[[^\]]*\]|\((?:applause|laughter)[^)]*\)", re.IGNORECASE)
 # Headings run into the next sentence, in capitals. Speakers' names and lists also mark a sentence as unfit.
 NOT_PROSE = re.compile(r"[A-Z]{6,}|[A-Z]{2,},? [A-Z]{2,}|^[A-Z]{3,} [A-Z]|Audience|\(\w\)|[*\u2022]")
@@ -36,15 +37,22 @@ def sentences(address: str) -> Iterator[str]:
 
 def main(folder: Path, output: Path) -> None:
     addresses = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(folder.glob("[12]*.json"))]
-    frame = pd.DataFrame(
+    rows = pd.DataFrame(
         {"president": address["name"], "year": address["year"], "text": sentence}
         for address in addresses
-        if address["year"] >= FIRST_YEAR
+        if address["year"] >= PUBLIC_FIRST_YEAR
         for sentence in sentences(address["text"])
-    ).drop_duplicates("text")
+    )
+    frame = rows[rows["year"] >= FIRST_YEAR].drop_duplicates("text")
     frame = frame[frame["president"].isin(frame["president"].value_counts().index[:PRESIDENTS])]
     frame = frame.groupby("president").sample(SENTENCES, random_state=42).sort_index()
-    frame.to_csv(output, index=False, compression={"method": "gzip", "mtime": 0})
+    # No sentence and no speaker of the corpus is in the public text.
+    public = rows[~rows["president"].isin(frame["president"]) & ~rows["text"].isin(frame["text"])]
+    packed = {"method": "gzip", "mtime": 0}
+    frame.to_csv(output, index=False, compression=packed)
+    public["text"].drop_duplicates().to_csv(
+        output.with_name("public_text.csv.gz"), index=False, compression=packed
+    )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Embed all texts of one variant."""
 
+from functools import partial
+
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.embeddings import write_embeddings
 from dpsize_lib.job import workflow_job
@@ -7,4 +9,4 @@ from dpsize_lib.storage import read_frame
 
 with workflow_job() as job:
     rows, encoder = read_frame(job.inputs[0], ["id", "text"]), EncoderSettings(**job.settings["encoder"])
-    write_embeddings(rows, encoder, job.device, job.settings, job.outputs[0])
+    job.resume(partial(write_embeddings, rows, encoder, job.device, job.settings, job.outputs[0]), encoder)

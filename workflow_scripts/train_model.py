@@ -1,5 +1,7 @@
 """Fit a utility model or an attacker; a second output takes its weights."""
 
+from pathlib import Path
+
 from dpsize_lib.config import parse
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.job import workflow_job
@@ -9,7 +11,11 @@ from dpsize_lib.train import Fit
 with workflow_job() as job:
     target = "label" if job.settings["role"] == "utility" else "attribute"
     options = parse(ClassifierSettings, job.settings["options"])
-    fit = Fit.train(read_frame(job.inputs[0]), target, options, job.settings["seed"], job.device)
-    if len(job.outputs) > 1:
-        fit.save(job.outputs[1], job.settings)
-    fit.write_predictions(job.inputs[0], job.outputs[0], job.settings)
+
+    def train(work: Path) -> None:
+        fit = Fit.train(read_frame(job.inputs[0]), target, options, job.settings["seed"], job.device, work)
+        if len(job.outputs) > 1:
+            fit.save(job.outputs[1], job.settings)
+        fit.write_predictions(job.inputs[0], job.outputs[0], job.settings)
+
+    job.resume(train, options)

@@ -21,6 +21,7 @@ FLAGS = {
     ),
     "unstable": Flag("e", "gamma is unstable, as baseline utility is within two standard errors of a guess"),
     "inconsistent": Flag("i", "the printed cell does not follow from the paper's other numbers"),
+    "control": Flag("k", "a control, which is left out of the plot and the statistics"),
     "noise": Flag("n", "the rewrites are noise, hardly closer to their originals than to other texts"),
     "no_guarantee": Flag("x", "this variant has no privacy guarantee"),
 }

@@ -29,7 +29,7 @@ class Observations:
 
 def observations(scores: pd.DataFrame, settings: AnalysisSettings) -> Observations:
     gains = headline(scores)
-    gains = gains[gains["metric"].isin(["gamma_static", "gamma_adaptive"])]
+    gains = gains[gains["metric"].isin(["gamma_static", "gamma_adaptive"]) & ~has_flag(gains, "control")]
     groups = gains.groupby(["dataset", "split", "variant"], sort=False)
     rows = groups[_DESCRIBED_BY].first()
     rows["gamma"] = groups["value"].mean(skipna=False)

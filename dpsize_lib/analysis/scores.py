@@ -14,7 +14,7 @@ from dpsize_lib.config.datasets import MajorityGuess
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.metrics.f1 import f1_scores
 from dpsize_lib.metrics.gain import majority_score, relative_gain
-from dpsize_lib.metrics.ranks import chance_rank
+from dpsize_lib.metrics.ranks import chance_rank, sampled_interval
 from dpsize_lib.storage import read_frame, read_record
 
 NOISE_SHARE = 0.4
@@ -76,11 +76,13 @@ def _gain_rows(fits: dict[str, Scored], baseline: dict[str, Scored], guess: Majo
 
 
 def _rank_rows(path: Path, query: str) -> list[Row]:
-    ranks = read_frame(path)
-    chance = chance_rank(len(ranks), read_record(path)["settings"]["cap"])
+    ranks, record = read_frame(path), read_record(path)
+    pool = record.get("pool", len(ranks))
+    chance = chance_rank(pool, record["settings"]["cap"])
     metrics = {"nn": query, "nn_query_original": "original", "nn_query_private": "private"}
     return [
         {"metric": metric, "value": ranks[f"query_{side}"].mean(), "chance": chance, "flags": []}
+        | (sampled_interval(ranks[f"query_{side}"].to_numpy(), pool) if len(ranks) < pool else {})
         for metric, side in metrics.items()
     ]
 
@@ -137,7 +139,7 @@ class DatasetFiles:
 COLUMNS = [
     *("dataset", "split", "mechanism", "epsilon", "metric", "value"),
     *("std", "seeds", "macro_f1", "chance", "flags", "classifier", "variant"),
-    *("rows", "train_rows", "validation_rows", "empty_rewrites", "truncated_texts"),
+    *("rows", "train_rows", "validation_rows", "empty_rewrites", "truncated_texts", "low", "high"),
     *("mechanism_type", "budget_level", "avg_words", "utility_labels", "privacy_labels"),
 ]
 
@@ -147,6 +149,8 @@ def score_dataset(paths: Sequence[Path], settings: dict[str, Any]) -> pd.DataFra
     variants = [({"variant": "original", "mechanism": "baseline"}, list[str]())]
     for variant in settings["variants"]:
         columns, flags = files.describe(variant["variant"])
+        if variant.get("control"):  # that it says nothing is its purpose, and no warning
+            flags = ["control", *(flag for flag in flags if flag != "noise")]
         variants.append((variant | columns, flags))
 
     scores = []
@@ -169,4 +173,4 @@ def score_dataset(paths: Sequence[Path], settings: dict[str, Any]) -> pd.DataFra
                 scores += [
                     shared | variant | row | {"flags": join_flags([*row["flags"], *flags])} for row in rows
                 ]
-    return pd.DataFrame(scores, columns=COLUMNS)
+    return pd.DataFrame(scores, columns=COLUMNS).astype({"epsilon": float})

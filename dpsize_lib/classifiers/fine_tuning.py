@@ -1,6 +1,9 @@
 """Fine-tuning through the Hugging Face Trainer, with its defaults for all that shapes the model."""
 
+import logging
+import shutil
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,7 +11,12 @@ from transformers import DataCollatorWithPadding, Trainer, TrainerCallback, Trai
 
 from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.kernels import has_fast_bfloat16
+from dpsize_lib.pieces import Pieces
 from dpsize_lib.progress import Progress
+
+logger = logging.getLogger(__name__)
+_FAST_FACTOR = 4
 
 
 class _FiniteTrainer(Trainer):
@@ -26,10 +34,36 @@ class _FiniteTrainer(Trainer):
 
 class _ShowProgress(TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        self.progress = Progress(state.max_steps, "steps")
+        self.progress = Progress(state.max_steps - state.global_step, "steps")
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         self.progress.advance()
+
+
+class _KeepCheckpoint(TrainerCallback):
+    """Trainer writes its checkpoints in place, so each is moved among the pieces once it is whole."""
+
+    def __init__(self, pieces: Pieces) -> None:
+        self.pieces = pieces
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        control.should_save = state.global_step < state.max_steps and self.pieces.checkpoint_due()
+
+    def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        written = Path(args.output_dir, f"checkpoint-{state.global_step}")
+        self.pieces.store("checkpoint", lambda path: shutil.move(written, path))
+
+
+def _recipe(settings: TransformerSettings, device: torch.device) -> dict[str, Any]:
+    if settings.recipe == "trainer":
+        return {"per_device_train_batch_size": settings.batch_size, "learning_rate": settings.learning_rate}
+    return {
+        "per_device_train_batch_size": _FAST_FACTOR * settings.batch_size,
+        "learning_rate": _FAST_FACTOR * settings.learning_rate,
+        "warmup_steps": 0.06,
+        "train_sampling_strategy": "group_by_length",
+        "bf16": device.type == "cuda" and has_fast_bfloat16(device),
+    }
 
 
 def fine_tune(
@@ -39,26 +73,39 @@ def fine_tune(
     settings: TransformerSettings,
     seed: int,
     device: torch.device,
+    work: Path | None = None,
+    splits: int = 1,
 ) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+    """With `work`, keep a checkpoint there and go on from it. A batch is run in `splits` smaller ones."""
+    pieces = Pieces(work) if work else None
+    checkpoint = pieces.find("checkpoint") if pieces else None
+    if checkpoint:
+        logger.info("Resuming from a checkpoint.")
+    recipe = _recipe(settings, device)
+    if recipe["per_device_train_batch_size"] % splits:
+        raise DpsizeError(
+            "The device ran out of memory, and the batch cannot be halved again. Lower the classifier's "
+            "'max_length' or 'batch_size'."
+        )
+    recipe["per_device_train_batch_size"] //= splits
+    with tempfile.TemporaryDirectory(prefix=".", dir=work) as scratch:
         arguments = TrainingArguments(
             output_dir=scratch,
             num_train_epochs=settings.epochs,
-            per_device_train_batch_size=settings.batch_size,
-            learning_rate=settings.learning_rate,
+            gradient_accumulation_steps=splits,
             seed=seed,
             use_cpu=device.type == "cpu",
             save_strategy="no",
             report_to="none",
             disable_tqdm=True,
+            **recipe,
         )
         # With several GPUs in sight, Trainer would multiply the batch size by their number.
         arguments._n_gpu = min(arguments.n_gpu, 1)
-        collator = DataCollatorWithPadding(tokenizer)
         _FiniteTrainer(
             model=model,
             args=arguments,
             train_dataset=rows,
-            data_collator=collator,
-            callbacks=[_ShowProgress()],
-        ).train()
+            data_collator=DataCollatorWithPadding(tokenizer),
+            callbacks=[_ShowProgress(), *([_KeepCheckpoint(pieces)] if pieces else [])],
+        ).train(resume_from_checkpoint=checkpoint and str(checkpoint))

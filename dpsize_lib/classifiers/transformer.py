@@ -1,5 +1,7 @@
 """Any Hugging Face encoder with a classification head."""
 
+import gc
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,14 @@ import torch
 import transformers
 from transformers import AutoModelForSequenceClassification, set_seed
 
+from dpsize_lib.atomic import remove
+from dpsize_lib.batches import Batcher
 from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.models import load_tokenizer, loading, resolve_device, resolved_revision
 from dpsize_lib.progress import Progress
+
+logger = logging.getLogger(__name__)
 
 
 class TransformerClassifier:
@@ -21,6 +27,8 @@ class TransformerClassifier:
         self.model: Any = None
         self.tokenizer: Any = None
         self.revision: str | None = None
+        self.work: Path | None = None
+        """Where training keeps its checkpoint."""
 
     def _load(self, name: str, revision: str | None, **head: Any) -> None:
         with loading(name):
@@ -41,6 +49,26 @@ class TransformerClassifier:
         return [dict(zip(encoded, row, strict=True)) for row in zip(*encoded.values(), strict=True)]
 
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
+        """Out of memory, start again with each batch in two halves, whose gradients add up to the same."""
+        folders = sorted(self.work.glob("splits-*"), key=lambda path: int(path.name[7:])) if self.work else []
+        splits = int(folders[-1].name[7:]) if folders else 1
+        while True:
+            if work := self.work and self.work / f"splits-{splits}":
+                work.mkdir(exist_ok=True)
+            try:
+                return self._fit(texts, classes, seed, work, splits)
+            except torch.OutOfMemoryError:
+                splits *= 2
+            logger.warning(f"The device ran out of memory; starting again with each batch in {splits} parts.")
+            self.model = None
+            gc.collect()
+            torch.cuda.empty_cache()
+            if work:
+                remove(work)
+
+    def _fit(
+        self, texts: pd.DataFrame, classes: np.ndarray, seed: int, work: Path | None, splits: int
+    ) -> None:
         from dpsize_lib.classifiers.fine_tuning import fine_tune  # Trainer takes seconds to import
 
         set_seed(seed)  # before loading, which draws the new head
@@ -55,24 +83,24 @@ class TransformerClassifier:
         rows = [
             {**row, "labels": int(code)} for row, code in zip(self._tokenize(texts), classes, strict=True)
         ]
-        fine_tune(self.model, self.tokenizer, rows, self.settings, seed, self.device)
+        fine_tune(self.model, self.tokenizer, rows, self.settings, seed, self.device, work, splits)
 
     @torch.inference_mode()
     def predict(self, texts: pd.DataFrame) -> np.ndarray:
         self.model.to(self.device).eval()
         rows = self._tokenize(texts)
-        by_length = np.argsort([len(row["input_ids"]) for row in rows], kind="stable")
-        predicted, progress = np.empty(len(rows), dtype=np.int64), Progress(len(rows), "texts")
-        size = 4 * self.settings.batch_size
-        for start in range(0, len(rows), size):
-            chosen = by_length[start : start + size]
+        progress = Progress(len(rows), "texts")
+
+        def classify(chosen: list[int]) -> list[int]:
             batch = self.tokenizer.pad([rows[row] for row in chosen], return_tensors="pt").to(self.device)
             logits = self.model(**batch).logits
             if not torch.isfinite(logits).all():
                 raise DpsizeError(f"The classifier '{self.settings.model}' produced NaN or infinite scores.")
-            predicted[chosen] = logits.argmax(dim=1).cpu().numpy()
             progress.advance(len(chosen))
-        return predicted
+            return logits.argmax(dim=1).tolist()
+
+        lengths = [len(row["input_ids"]) for row in rows]
+        return np.array(Batcher(4 * self.settings.batch_size).map(classify, lengths), dtype=np.int64)
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)

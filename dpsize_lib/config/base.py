@@ -45,6 +45,11 @@ class ModelSettings(Settings):
     """A Hub commit, tag or branch. The commit that was used is recorded either way."""
 
 
+def added(default: T) -> Any:
+    """A field that is left out of a job's settings at its default, so that finished jobs stay finished."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
 def number_label(value: float) -> str:
     """A budget or size as it appears in file names: 0.5, 1, 1500."""
     return str(int(value)) if value == int(value) else repr(float(value))

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from dpsize_lib.config.base import Count, ModelSettings, Positive, Settings
+from dpsize_lib.config.base import Count, ModelSettings, Positive, Settings, added
 
 
 class LinearSettings(Settings):
@@ -15,6 +15,8 @@ class LinearSettings(Settings):
     """Inverse regularisation strength of the SVM."""
     max_features: Count = 200_000
     """The most frequent word n-grams to keep, and as many character n-grams."""
+    solver: Literal["exact", "sgd"] = added("exact")
+    """'sgd' approximates the same model in a third of the memory."""
 
 
 class TransformerSettings(ModelSettings):
@@ -24,6 +26,8 @@ class TransformerSettings(ModelSettings):
 
     type: Literal["transformer"] = "transformer"
     model: str = "microsoft/deberta-v3-base"
+    recipe: Literal["trainer", "fast"] = added("trainer")
+    """'fast' takes four times the batch size and learning rate, and batches texts of similar length."""
     epochs: Positive = 3.0
     batch_size: Count = 8
     learning_rate: Positive = 5e-5

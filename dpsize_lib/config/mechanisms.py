@@ -1,14 +1,25 @@
 """Settings of the rewriting mechanisms."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from dpsize_lib.config.base import Count, Distinct, ModelSettings, Positive, Range, Settings, UserPath
+from dpsize_lib.config.base import (
+    Count,
+    Distinct,
+    ModelSettings,
+    Positive,
+    Range,
+    Seed,
+    Settings,
+    UserPath,
+    added,
+)
 
 BUNDLED_LISTS = "bundled"
 BUNDLED_LISTS_PATH = Path(__file__).parents[1] / "data" / "word_lists.parquet"
+BUNDLED_PUBLIC_TEXT = Path(__file__).parents[1] / "data" / "public_text.csv.gz"
 
 
 class WordListSettings(Settings):
@@ -20,10 +31,30 @@ class WordListSettings(Settings):
 
 class Budgeted(Settings):
     budgets: Distinct[Positive]
+    noise: bool = added(True)
+    """False makes the mechanism a control with no budget and no guarantee."""
 
-    def for_budget(self, budget: float) -> Self:
+    @property
+    def control(self) -> bool:
+        return not self.noise
+
+    @property
+    def variant_budgets(self) -> list[float | None]:
+        return [*sorted(self.budgets)] if self.noise else [None]
+
+    def for_budget(self, budget: float | None) -> Self:
         """The settings of one variant, which must not change when another budget is added."""
-        return self.model_copy(update={"budgets": [budget]})
+        return self.model_copy(update={"budgets": [budget or 1.0]})
+
+
+class ControlSettings(Settings):
+    control: ClassVar[bool] = True
+    variant_budgets: ClassVar[list[float | None]] = [None]
+
+    type: Literal["redact", "shuffle"]
+
+    def for_budget(self, budget: float | None) -> Self:
+        return self
 
 
 class DiffractorSettings(Budgeted):
@@ -59,6 +90,8 @@ class DPPromptSettings(GenerativeSettings):
     top_k: Count | None = None
     """Sample among the k likeliest tokens only. This voids the guarantee."""
     max_new_tokens: Count = 150
+    cap_from_input: bool = added(False)
+    """Write no more tokens than the text has. This voids the guarantee."""
     max_input_tokens: Count = 480
     """Longer texts are cut before they enter the prompt."""
     prompt: str = "Document : {text}\nParaphrase of the document :"
@@ -80,9 +113,30 @@ class DPPromptSettings(GenerativeSettings):
             return -(self.width or 7.0), 0.0
         return self.clip or (-95.0, 8.0)
 
-    def for_budget(self, budget: float) -> Self:
-        temperatures = self.temperatures and [self.temperatures[self.budgets.index(budget)]]
-        return self.model_copy(update={"budgets": [budget], "temperatures": temperatures})
+    def for_budget(self, budget: float | None) -> Self:
+        temperatures = None
+        if budget and self.temperatures:
+            temperatures = [self.temperatures[self.budgets.index(budget)]]
+        return super().for_budget(budget).model_copy(update={"temperatures": temperatures})
+
+
+class AdaptationSettings(Settings):
+    """Training BART to reconstruct public text through the clipping and the noise."""
+
+    path: UserPath | None = None
+    """A CSV, TSV or Parquet file of public text. Unset, the bundled speeches are used."""
+    text: str = "text"
+    """Its column."""
+    budgets: Distinct[Positive] = Field(default=[500.0, 1000.0, 1500.0])
+    """The budgets whose noise the model trains on. One model serves all of the mechanism's own."""
+    steps: Count = 20_000
+    batch_size: Count = 16
+    learning_rate: Positive = 3e-4
+    seed: Seed = 0
+
+    @property
+    def file(self) -> Path:
+        return self.path or BUNDLED_PUBLIC_TEXT
 
 
 class DPBartSettings(GenerativeSettings):
@@ -95,8 +149,12 @@ class DPBartSettings(GenerativeSettings):
     """The range of each encoder value."""
     max_length: Annotated[int, Field(ge=3)] = 20
     """Every text is padded or cut to this many tokens, the start and end markers included."""
+    chunks: Count = added(1)
+    """Rewrite this many pieces of `max_length` tokens, which share the budget, whatever the text's length."""
+    adapt: AdaptationSettings | None = None
+    """If set, a study first adapts `model` and rewrites with the result."""
 
 
 MechanismSettings = Annotated[
-    DiffractorSettings | DPPromptSettings | DPBartSettings, Field(discriminator="type")
+    DiffractorSettings | DPPromptSettings | DPBartSettings | ControlSettings, Field(discriminator="type")
 ]

@@ -15,12 +15,25 @@ from pydantic import (
     model_validator,
 )
 
-from dpsize_lib.config.base import Count, Distinct, ModelSettings, Name, Positive, Seed, Settings, UserPath
+from dpsize_lib.config.audit import AuditSettings
+from dpsize_lib.config.base import (
+    Count,
+    Distinct,
+    ModelSettings,
+    Name,
+    Positive,
+    Seed,
+    Settings,
+    UserPath,
+    added,
+)
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.config.corpora import CorpusDataset, CorpusSettings
 from dpsize_lib.config.datasets import Dataset, FileDataset, MajorityGuess, SubsetDataset
 from dpsize_lib.config.mechanisms import (
     BUNDLED_LISTS,
+    Budgeted,
+    ControlSettings,
     DiffractorSettings,
     MechanismSettings,
     WordListSettings,
@@ -28,6 +41,7 @@ from dpsize_lib.config.mechanisms import (
 from dpsize_lib.errors import suggest
 
 PUBLISHED_RESULTS = Path("results/published")
+NO_NOISE_SUFFIX = "_no_noise"
 _PREDEFINED = {"mechanisms": ("diffractor", "dp_prompt", "dp_bart"), "classifiers": ("linear", "transformer")}
 # Datasets share tables/ with the study's own tables, and variants share columns with the original.
 _RESERVED = {
@@ -78,6 +92,8 @@ class NeighborSettings(Settings):
     """The direction that is reported as `nn`; both are measured."""
     cap: Count = 10_000
     """Larger ranks count as this one."""
+    queries: Annotated[Count, Field(gt=1)] | None = None
+    """Rank this many randomly drawn texts in the whole pool, and give an interval. All of them if unset."""
 
 
 class AnalysisSettings(Settings):
@@ -120,6 +136,13 @@ class Config(Settings):
     neighbors: NeighborSettings = NeighborSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    audit: AuditSettings = added(AuditSettings())
+    preview_texts: Annotated[Count, Field(ge=4)] = added(16)
+    """How many texts of each dataset the target `preview` rewrites."""
+    rows_per_job: Count | None = None
+    """Split a model's rewriting into jobs of about this many rows. The result is the same."""
+    max_runtime: Count | None = None
+    """The most minutes that a job asks a cluster for."""
 
     @field_validator("mechanisms", "classifiers", mode="before")
     @classmethod
@@ -140,8 +163,18 @@ class Config(Settings):
                 raise ValueError(f"'{name}' is not predefined, so it needs a 'type'. {hint}")
         return merged
 
+    def _add_controls(self) -> None:
+        """Controls need no entry in the catalogue: a dataset that names one defines it."""
+        for name in (name for dataset in self.datasets.values() for name in dataset.mechanisms):
+            noisy = self.mechanisms.get(name.removesuffix(NO_NOISE_SUFFIX))
+            if name in ("redact", "shuffle"):
+                self.mechanisms.setdefault(name, ControlSettings.model_validate({"type": name}))
+            elif isinstance(noisy, Budgeted):
+                self.mechanisms.setdefault(name, noisy.model_copy(update={"noise": False}))
+
     @model_validator(mode="after")
     def _references(self) -> Self:
+        self._add_controls()
         for catalogue, pattern in _RESERVED.items():
             for name in getattr(self, catalogue):
                 if re.fullmatch(pattern, name):
@@ -155,7 +188,7 @@ class Config(Settings):
                 _require(mechanism.lists, [BUNDLED_LISTS, *self.word_lists], f"mechanisms.{name}.lists")
         for name, dataset in self.datasets.items():
             for used in dataset.mechanisms:
-                _require(used, self.mechanisms, f"datasets.{name}.mechanisms")
+                _require(used, [*self.mechanisms, "redact", "shuffle"], f"datasets.{name}.mechanisms")
             root = self.root(name)
             if isinstance(dataset, SubsetDataset) and dataset.top_attributes and not root.attribute:
                 raise ValueError(f"datasets.{name}.top_attributes needs a dataset with an 'attribute'")

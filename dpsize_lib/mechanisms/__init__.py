@@ -8,6 +8,7 @@ import numpy as np
 
 from dpsize_lib.config import parse
 from dpsize_lib.config.mechanisms import MechanismSettings
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import Guarantee
 
 __all__ = ["Guarantee", "Mechanism", "create_mechanism", "mechanism_for_job"]
@@ -16,6 +17,8 @@ _REGISTRY = {
     "diffractor": "dpsize_lib.mechanisms.diffractor:Diffractor",
     "dp_prompt": "dpsize_lib.mechanisms.dp_prompt:DPPrompt",
     "dp_bart": "dpsize_lib.mechanisms.dp_bart:DPBart",
+    "redact": "dpsize_lib.mechanisms.controls:Redact",
+    "shuffle": "dpsize_lib.mechanisms.controls:Shuffle",
 }
 
 
@@ -33,7 +36,10 @@ class Mechanism(Protocol):
         """What to record beside the rewrites, such as the model's revision."""
 
 
-def create_mechanism(settings: MechanismSettings, budget: float, device: str = "auto") -> Mechanism:
+def create_mechanism(settings: MechanismSettings, budget: float | None, device: str = "auto") -> Mechanism:
+    """`budget` is None for a control."""
+    if budget is None and not settings.control:
+        raise DpsizeError(f"The mechanism {settings.type} needs a budget.")
     module, name = _REGISTRY[settings.type].split(":")
     return getattr(import_module(module), name)(settings, budget, device)
 

@@ -6,10 +6,11 @@ from itertools import chain, pairwise, repeat
 from typing import Any
 
 import numpy as np
+from scipy.special import logsumexp
 
 from dpsize_lib.config.mechanisms import DiffractorSettings
-from dpsize_lib.mechanisms.geometric import two_sided_geometric
-from dpsize_lib.mechanisms.guarantee import Guarantee
+from dpsize_lib.mechanisms.geometric import clamped_log_probabilities, two_sided_geometric
+from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.tokens import MASK, PUNCTUATION, STOP_WORDS, detokenize, tokenize
 from dpsize_lib.mechanisms.word_lists import WordLists
 
@@ -20,8 +21,8 @@ _CODES = {"keep": -1, "mask": -2, "random": -3}
 class Diffractor:
     shard_size = 20_000
 
-    def __init__(self, settings: DiffractorSettings, budget: float, device: str = "cpu") -> None:
-        self.settings, self.epsilon = settings, budget
+    def __init__(self, settings: DiffractorSettings, budget: float | None, device: str = "cpu") -> None:
+        self.settings, self.epsilon = settings, budget or math.inf
         self.lists = WordLists.load(settings.lists)
         self._codes = {word: number for number, word in enumerate(self.lists.words)}
         self._codes |= dict.fromkeys(PUNCTUATION, _CODES["keep"])
@@ -29,8 +30,11 @@ class Diffractor:
             self._codes |= dict.fromkeys(STOP_WORDS, _CODES[settings.stop_words])
 
     def guarantee(self) -> Guarantee:
+        if not self.settings.noise:
+            return NO_NOISE
+        unchanged = math.tanh(self.epsilon / 2)
         caveats = [
-            f"A listed word comes out unchanged {math.tanh(self.epsilon / 2):.0%} of the time.",
+            f"A listed word comes out unchanged {unchanged:.0%} of the time.",
             "Length, punctuation and whether a word is in the lists are not protected.",
         ]
         if self.settings.stop_words == "keep":
@@ -48,22 +52,28 @@ class Diffractor:
             epsilon_per_document=math.inf,
             caveats=tuple(caveats),
             parameters={"lists": lists, "words": words},
+            epsilon_per_token=self.epsilon * (words - 1),
+            unchanged=unchanged,
         )
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         per_text = [tokenize(text) for text in texts]
         tokens = np.array(list(chain.from_iterable(per_text)), dtype=object)
-        unknown = repeat(_CODES[self.settings.unknown_words])
-        codes = np.fromiter(map(self._codes.get, tokens, unknown), dtype=np.int64, count=len(tokens))
+        codes = self._encode(tokens)
 
         listed, random = codes >= 0, codes == _CODES["random"]
-        tokens[listed] = self.lists.words[self._perturb(codes[listed], rng)]
+        if self.settings.noise:
+            tokens[listed] = self.lists.words[self._perturb(codes[listed], rng)]
         tokens[random] = rng.choice(self.lists.words, random.sum())
         tokens[codes == _CODES["mask"]] = MASK
 
         flat = tokens.tolist()
         edges = np.cumsum([0, *map(len, per_text)])
         return [detokenize(flat[start:end]) for start, end in pairwise(edges)]
+
+    def _encode(self, tokens: Sequence[str] | np.ndarray) -> np.ndarray:
+        unknown = repeat(_CODES[self.settings.unknown_words])
+        return np.fromiter(map(self._codes.get, tokens, unknown), dtype=np.int64, count=len(tokens))
 
     def _perturb(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         lists, words = self.lists.order.shape
@@ -75,3 +85,46 @@ class Diffractor:
 
     def provenance(self) -> dict[str, Any]:
         return {}
+
+    def passed_through(self, texts: Sequence[str]) -> tuple[int, int]:
+        """How many tokens are copied to the output with no noise, and how many there are."""
+        codes = self._encode([token for text in texts for token in tokenize(text)])
+        return int((codes == _CODES["keep"]).sum()), len(codes)
+
+    def distance(self, first: str, second: str) -> float:
+        """The metric of the guarantee. Infinite between texts that differ in what is not protected."""
+        tokens = tokenize(first), tokenize(second)
+        if len(tokens[0]) != len(tokens[1]):
+            return math.inf
+        total = 0.0
+        for one, other, left, right in zip(*tokens, *map(self._encode, tokens), strict=True):
+            if left >= 0 and right >= 0:
+                total += np.abs(self.lists.position[:, left] - self.lists.position[:, right]).max()
+            elif left != right or (left == _CODES["keep"] and one != other):
+                return math.inf
+        return float(total)
+
+    def audit_pairs(self) -> list[tuple[str, str]]:
+        """The two words that are closest in all lists, once and thrice; unknown names; stop words."""
+        ahead = self.lists.order[0]
+        steps = np.abs(np.diff(self.lists.position[:, ahead], axis=1)).max(axis=0)
+        perturbed = self._encode(self.lists.words[ahead]) >= 0
+        place = np.where(perturbed[:-1] & perturbed[1:], steps, np.inf).argmin()
+        one, other = self.lists.words[ahead[place : place + 2]]
+        return [
+            (one, other),
+            (f"{one} {one} {one}", f"{other} {other} {other}"),
+            ("Zxqvbnor 4711 kq@example.org", "Wrtplkau 90210 zj@example.org"),
+            *[("she", "he")] * (self.settings.stop_words != "perturb"),
+        ]
+
+    def log_probabilities(self, text: str) -> np.ndarray | None:
+        """Of each output word as the sampler realises them, if `text` is a single word that gets noise."""
+        codes = self._encode(tokenize(text))
+        if len(codes) != 1 or codes[0] < 0 or not self.settings.noise:
+            return None
+        per_list = [
+            clamped_log_probabilities(self.epsilon, position[codes[0]], len(position))[position]
+            for position in self.lists.position
+        ]
+        return logsumexp(per_list, axis=0) - math.log(len(per_list))

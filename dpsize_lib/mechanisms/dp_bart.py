@@ -9,19 +9,31 @@ import numpy as np
 import torch
 from transformers import AutoConfig
 
+from dpsize_lib.batches import Batcher
 from dpsize_lib.config.mechanisms import DPBartSettings
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.kernels import likeliest
 from dpsize_lib.mechanisms.gaussian import analytic_sigma
-from dpsize_lib.mechanisms.guarantee import Guarantee
+from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.seq2seq import Seq2Seq
 from dpsize_lib.models import loading
 
 
+def framed(pieces: Sequence[Sequence[int]], length: int, config: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """Token ids between the start and end markers and padded to `length`, and their mask."""
+    rows = [[config.bos_token_id, *piece, config.eos_token_id] for piece in pieces]
+    ids = torch.tensor([row + [config.pad_token_id] * (length - len(row)) for row in rows])
+    return ids, (torch.arange(length) < torch.tensor([len(row) for row in rows])[:, None]).long()
+
+
 class DPBart:
-    def __init__(self, settings: DPBartSettings, budget: float, device: str = "auto") -> None:
-        self.settings, self.epsilon, self.device = settings, budget, device
+    def __init__(self, settings: DPBartSettings, budget: float | None, device: str = "auto") -> None:
+        if settings.adapt:
+            raise DpsizeError("'adapt' is carried out by a study. Give the folder that it wrote as 'model'.")
+        self.settings, self.epsilon, self.device = settings, budget or math.inf, device
         self.shard_size = 2 * settings.batch_size
-        self.truncated = 0
+        self._batcher = Batcher(settings.batch_size)
+        self.truncated = self.tokens = self.truncated_tokens = 0
         with loading(settings.model):
             config = AutoConfig.from_pretrained(settings.model, revision=settings.revision)
         if config.model_type != "bart":
@@ -31,15 +43,20 @@ class DPBart:
                 f"max_length is {settings.max_length}, but '{settings.model}' takes at most "
                 f"{config.max_position_embeddings} tokens."
             )
+        self.shape = (settings.chunks * settings.max_length, config.d_model)
+        """Of the values that are released for one text."""
         low, high = settings.clip
-        self.sensitivity = (high - low) * math.sqrt(settings.max_length * config.d_model)
-        self.sigma = analytic_sigma(budget, settings.delta, self.sensitivity)
+        # Gaussian mechanisms compose exactly as one does on all their values, so chunks cost their root.
+        self.sensitivity = (high - low) * math.sqrt(math.prod(self.shape))
+        self.sigma = analytic_sigma(self.epsilon, settings.delta, self.sensitivity) if settings.noise else 0.0
 
     @cached_property
     def _model(self) -> Seq2Seq:
         return Seq2Seq(self.settings, self.device)
 
     def guarantee(self) -> Guarantee:
+        if not self.settings.noise:
+            return NO_NOISE
         return Guarantee(
             notion="approximate",
             unit="document",
@@ -50,23 +67,40 @@ class DPBart:
                 "sigma": self.sigma,
                 "l2_sensitivity": self.sensitivity,
                 "max_length": self.settings.max_length,
+                "chunks": self.settings.chunks,
             },
+            # The bound per document is all there is: one token can move every value.
+            epsilon_per_token=self.epsilon,
         )
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        size = self.settings.batch_size
-        batches = (texts[start : start + size] for start in range(0, len(texts), size))
-        return [text for batch in batches for text in self.decode(self.release(self.encode(batch), rng))]
+        room = self.settings.chunks * (self.settings.max_length - 2)
+        for ids in self._tokenize(texts):
+            self.tokens += len(ids)
+            self.truncated += len(ids) > room
+            self.truncated_tokens += max(0, len(ids) - room)
+
+        def rewrite_batch(rows: list[int]) -> list[str]:
+            before = rng.bit_generator.state
+            try:
+                return self.decode(self.release(self.encode([texts[row] for row in rows]), rng))
+            except torch.OutOfMemoryError:
+                rng.bit_generator.state = before  # smaller batches then give each text the same noise
+                raise
+
+        return self._batcher.map(rewrite_batch, [0] * len(texts))
+
+    def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        if not texts:
+            return []
+        return self._model.tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
 
     def encode(self, texts: Sequence[str]) -> torch.Tensor:
-        """The encoder's output, `max_length` positions for every text."""
-        tokenizer, length = self._model.tokenizer, self.settings.max_length
-        longer = tokenizer(list(texts), truncation=True, max_length=length + 1)["input_ids"]
-        self.truncated += sum(len(ids) > length for ids in longer)
-        batch = tokenizer(
-            list(texts), padding="max_length", truncation=True, max_length=length, return_tensors="pt"
-        )
-        return self._model.encode(batch["input_ids"], batch["attention_mask"])
+        """The encoder's output, `max_length` positions for every chunk of every text."""
+        length = self.settings.max_length
+        starts = range(0, self.settings.chunks * (length - 2), length - 2)
+        pieces = [ids[start : start + length - 2] for ids in self._tokenize(texts) for start in starts]
+        return self._model.encode(*framed(pieces, length, self._model.model.config)).view(-1, *self.shape)
 
     def release(self, states: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
         """The private step. In float64, because float32 would round a bound such as 0.1 outwards."""
@@ -75,17 +109,22 @@ class DPBart:
 
     def decode(self, released: torch.Tensor) -> list[str]:
         """Greedy decoding that sees the released values alone: no ids, mask or length."""
-        return self._model.decode(
-            released,
+        length, chunks = self.settings.max_length, self.settings.chunks
+        pieces = self._model.decode(
+            released.reshape(-1, length, self.shape[1]),
             mask=None,
-            choose=lambda logits, _: logits.argmax(dim=1),
-            max_new_tokens=self.settings.max_length - 2,
+            choose=lambda logits, _: likeliest(logits),
+            max_new_tokens=length - 2,
             forced=[self._model.model.config.bos_token_id],
         )
+        starts = range(0, len(pieces), chunks)
+        return [" ".join(filter(None, pieces[start : start + chunks])) for start in starts]
 
     def provenance(self) -> dict[str, Any]:
         return {
             "model_revision": self._model.revision,
             "decoding": "greedy after a forced start marker, no n-gram ban",
             "truncated": self.truncated,
+            "tokens": self.tokens,
+            "truncated_tokens": self.truncated_tokens,
         }

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dpsize_lib.batches import Batcher
 from dpsize_lib.config.mechanisms import DPPromptSettings
-from dpsize_lib.mechanisms.guarantee import Guarantee
+from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee, no_guarantee
 from dpsize_lib.mechanisms.token_sampler import TokenSampler
 
 if TYPE_CHECKING:
@@ -16,10 +18,14 @@ if TYPE_CHECKING:
 
 
 class DPPrompt:
-    def __init__(self, settings: DPPromptSettings, budget: float, device: str = "auto") -> None:
+    def __init__(self, settings: DPPromptSettings, budget: float | None, device: str = "auto") -> None:
         self.settings, self.device = settings, device
         self.shard_size = 4 * settings.batch_size
-        self.truncated = 0
+        self._batcher = Batcher(settings.batch_size)
+        self.truncated = self.tokens = self.truncated_tokens = 0
+        if budget is None or not settings.noise:
+            self.sampler = TokenSampler(settings.sampling, settings.bounds, 1.0, top_k=1)  # greedy
+            return
         if settings.temperatures:
             temperature = settings.temperatures[settings.budgets.index(budget)]
         else:
@@ -35,56 +41,75 @@ class DPPrompt:
 
         return Seq2Seq(self.settings, self.device)
 
+    @property
+    def vocabulary_size(self) -> int:
+        return self._model.model.get_output_embeddings().out_features
+
     def guarantee(self) -> Guarantee:
+        if not self.settings.noise:
+            return NO_NOISE
         sampler, cap = self.sampler, self.settings.max_new_tokens
-        void = f"top_k gives all but {sampler.top_k} tokens probability zero, and the text decides which."
+        parameters = {
+            "temperature": sampler.temperature,
+            "logit_range": sampler.width(sampler.sampling, sampler.bounds),
+            "max_new_tokens": cap,
+        }
+        voids = []
+        if k := sampler.top_k:
+            voids.append(f"top_k gives all but {k} tokens probability zero, and the text decides which.")
+        if self.settings.cap_from_input:
+            voids.append("cap_from_input lets the output's length give away the text's.")
+        if voids:
+            return replace(no_guarantee(*voids, unit="token"), parameters=parameters)
         return Guarantee(
-            notion="none" if sampler.top_k else "pure",
+            notion="pure",
             unit="token",
             epsilon=sampler.epsilon,
             delta=0.0,
             epsilon_per_document=cap * sampler.epsilon,
-            caveats=(void,) if sampler.top_k else (),
-            parameters={
-                "temperature": sampler.temperature,
-                "logit_range": sampler.width(sampler.sampling, sampler.bounds),
-                "max_new_tokens": cap,
-            },
+            parameters=parameters,
+            epsilon_per_token=sampler.epsilon,
         )
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         if not texts:
             return []
-        prompts = self._model.tokenizer([self._prompt(text) for text in texts])["input_ids"]
+        tokenizer, cap = self._model.tokenizer, self.settings.max_new_tokens
+        prompts = tokenizer([self._prompt(text) for text in texts])["input_ids"]
+        caps = [cap] * len(texts)
+        if self.settings.cap_from_input:
+            own = tokenizer(list(texts), add_special_tokens=False, truncation=True, max_length=cap)
+            caps = [max(1, len(ids)) for ids in own["input_ids"]]
         # A generator per text, so that its draws do not depend on how its batch is made up.
-        rngs = rng.spawn(len(texts))
-        by_length = sorted(range(len(texts)), key=lambda row: len(prompts[row]))
-        rewrites: dict[int, str] = {}
-        for start in range(0, len(texts), self.settings.batch_size):
-            batch = by_length[start : start + self.settings.batch_size]
-            done = self._paraphrase([prompts[row] for row in batch], [rngs[row] for row in batch])
-            rewrites.update(zip(batch, done, strict=True))
-        return [rewrites[row] for row in range(len(texts))]
+        seeds = rng.bit_generator.seed_seq.spawn(len(texts))  # type: ignore[attr-defined]
+
+        def paraphrase(batch: list[int]) -> list[str]:
+            rngs = [np.random.default_rng(seeds[row]) for row in batch]
+            return self._model.decode(
+                *self._model.encode_prompts([prompts[row] for row in batch]),
+                lambda logits, rows: self.sampler.sample(logits, [rngs[row] for row in rows]),
+                [caps[row] for row in batch],
+            )
+
+        return self._batcher.map(paraphrase, list(map(len, prompts)))
 
     def _prompt(self, text: str) -> str:
         """Cut the text, not the prompt, whose instruction comes last."""
-        limit = self.settings.max_input_tokens
-        spans = self._model.tokenizer(
-            text, add_special_tokens=False, return_offsets_mapping=True, truncation=True, max_length=limit + 1
-        )["offset_mapping"]
+        limit, tokenizer = self.settings.max_input_tokens, self._model.tokenizer
+        encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        spans = encoded["offset_mapping"]
+        self.tokens += len(spans)
         if len(spans) > limit:
             self.truncated += 1
+            self.truncated_tokens += len(spans) - limit
             text = text[: spans[limit - 1][1]]
         return self.settings.prompt.replace("{text}", text)
 
-    def _paraphrase(self, prompts: list[list[int]], rngs: list[np.random.Generator]) -> list[str]:
-        batch = self._model.tokenizer.pad({"input_ids": prompts}, padding_side="right", return_tensors="pt")
-        return self._model.decode(
-            self._model.encode(batch["input_ids"], batch["attention_mask"]),
-            batch["attention_mask"],
-            lambda logits, rows: self.sampler.sample(logits, [rngs[row] for row in rows]),
-            self.settings.max_new_tokens,
-        )
-
     def provenance(self) -> dict[str, Any]:
-        return {"model_revision": self._model.revision, "decoding": "sampling", "truncated": self.truncated}
+        return {
+            "model_revision": self._model.revision,
+            "decoding": "sampling",
+            "truncated": self.truncated,
+            "tokens": self.tokens,
+            "truncated_tokens": self.truncated_tokens,
+        }

@@ -25,3 +25,16 @@ def analytic_sigma(epsilon: float, delta: float, sensitivity: float) -> float:
         middle = (low + high) / 2
         low, high = (middle, high) if _log_delta(epsilon, middle) > target else (low, middle)
     return high * (1 + 1e-10) * sensitivity  # the margin covers rounding in _log_delta
+
+
+def gaussian_epsilon(scale: float, delta: float) -> float:
+    """The epsilon at `delta` of noise that is `scale` times the sensitivity, rounded down."""
+    if scale < 1e-6 or delta == 0:  # beyond 5e11, where what is left of the noise is rounding
+        return math.inf
+    low, high, target = 0.0, 1.0, math.log(delta)
+    while _log_delta(high, scale) > target:
+        high *= 2
+    for _ in range(80):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _log_delta(middle, scale) > target else (low, middle)
+    return low

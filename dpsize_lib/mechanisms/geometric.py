@@ -37,3 +37,11 @@ def two_sided_geometric(epsilon: float, count: int, limit: int, rng: np.random.G
         # Zero can be reached with either sign; drawing "minus zero" again gives it its proper weight.
         pending = pending[negative & (magnitude == 0)]
     return noise
+
+
+def clamped_log_probabilities(epsilon: float, start: int, length: int) -> np.ndarray:
+    """Where `start` plus that noise lands, in a list whose ends stop it. In logs, as the tails underflow."""
+    q = step_probability(epsilon)
+    logs = np.abs(np.arange(length) - start) * math.log(q) - math.log1p(q)
+    logs[1:-1] += math.log1p(-q) if q < 1 else -math.inf
+    return logs

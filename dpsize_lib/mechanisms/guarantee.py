@@ -5,6 +5,11 @@ from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, Context
 from typing import Literal
 
+NOT_COVERED = (
+    "No guarantee covers labels, attributes, a second text or any other column. Losses add up over an "
+    "author's texts, and over all variants of a text that are released."
+)
+
 
 def format_loss(value: float) -> str:
     """Four significant digits or a whole number, rounded up so that a printed loss is never too small."""
@@ -26,6 +31,10 @@ class Guarantee:
     caveats: tuple[str, ...] = ()
     parameters: dict[str, float] = field(default_factory=dict)
     """The numbers from which the loss follows."""
+    epsilon_per_token: float = math.nan
+    """The loss of one generated token, or the most that changing one word can cost. NaN if not stated."""
+    unchanged: float = math.nan
+    """For metric DP, the chance that a protected word comes out as it went in."""
 
     def __post_init__(self) -> None:
         if (self.notion == "none") != math.isinf(self.epsilon):
@@ -40,3 +49,10 @@ class Guarantee:
         if self.unit != "document" and math.isfinite(self.epsilon_per_document):
             text += f", {format_loss(self.epsilon_per_document)} per document"
         return " ".join((f"{text}.", *self.caveats))
+
+
+def no_guarantee(*reasons: str, unit: str = "document") -> Guarantee:
+    return Guarantee("none", unit, math.inf, 0.0, math.inf, reasons, epsilon_per_token=math.inf)
+
+
+NO_NOISE = no_guarantee("The noise is off.")

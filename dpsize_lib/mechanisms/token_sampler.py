@@ -41,8 +41,11 @@ class TokenSampler:
     def epsilon(self) -> float:
         return math.inf if self.top_k else 2 * self.width(self.sampling, self.bounds) / self.temperature
 
-    def tickets(self, logits: torch.Tensor) -> torch.Tensor:
-        """Integer weights, exactly proportional to the probabilities with which tokens are drawn."""
+    def tickets(self, logits: torch.Tensor, vocabulary: int | None = None) -> torch.Tensor:
+        """Integer weights, exactly proportional to the probabilities with which tokens are drawn.
+
+        With `vocabulary`, the logits are only some of that many, the largest among them.
+        """
         low, high = self.bounds
         width = self.width(self.sampling, self.bounds)
         scores = logits.to(torch.float64, copy=True)
@@ -53,7 +56,7 @@ class TokenSampler:
         scores *= width / (high - low) / self.temperature
 
         # As many tickets as float64 counts exactly and as int64 can add up over the vocabulary.
-        ceiling = 2 ** min(52, 62 - logits.shape[1].bit_length())
+        ceiling = 2 ** min(52, 62 - (vocabulary or logits.shape[1]).bit_length())
         floor = min(ceiling, math.floor(ceiling * math.exp(-width / self.temperature)) + 2)
         tickets = scores.exp_().mul_(ceiling).clamp_(floor, ceiling).to(torch.int64)
         if self.top_k:
@@ -63,7 +66,34 @@ class TokenSampler:
 
     def sample(self, logits: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
         """One token per row, each drawn with that row's own generator."""
+        if self.sampling == "recentered" and not self.top_k and logits.device.type == "cpu":
+            return self._sample_sparsely(logits.float(), rngs)
         cumulative = self.tickets(logits).cumsum_(dim=1)
-        totals = cumulative[:, -1].tolist()
-        drawn = [[uniform_below(total, rng)] for rng, total in zip(rngs, totals, strict=True)]
-        return torch.searchsorted(cumulative, torch.tensor(drawn, device=logits.device), right=True)[:, 0]
+        return torch.searchsorted(cumulative, _draws(cumulative[:, -1], rngs), right=True)[:, 0]
+
+    def _sample_sparsely(self, logits: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
+        """The same token for the same draw. Nearly all logits are clipped, and hold equally many tickets."""
+        count, size = logits.shape
+        bound = logits.amax(dim=1, keepdim=True).double() + self.bounds[0]
+        below = torch.nextafter(bound.float(), torch.tensor(-math.inf))
+        rows, tokens = map(torch.from_numpy, np.divmod(np.flatnonzero(logits.numpy() >= below.numpy()), size))
+        # Each row's unclipped tokens, then at least one column that stands for all the clipped ones.
+        found = torch.bincount(rows, minlength=count)
+        columns = torch.arange(len(rows)) - (found.cumsum(0) - found)[rows]
+        values = torch.full((count, int(found.max()) + 1), -math.inf)
+        places = torch.full(values.shape, size - 1)
+        values[rows, columns], places[rows, columns] = logits[rows, tokens], tokens
+
+        tickets = self.tickets(values, size)
+        base = tickets[:, -1:]
+        extra = (tickets - base).cumsum_(dim=1)
+        ends = extra + base * (places + 1)
+        drawn = _draws(ends[:, -1], rngs)
+        first = torch.searchsorted(ends, drawn, right=True)
+        passed = (extra - tickets + base).gather(1, first)
+        return torch.minimum((drawn - passed) // base, places.gather(1, first))[:, 0]
+
+
+def _draws(totals: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
+    drawn = [[uniform_below(total, rng)] for rng, total in zip(rngs, totals.tolist(), strict=True)]
+    return torch.tensor(drawn, device=totals.device)

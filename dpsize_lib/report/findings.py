@@ -32,14 +32,15 @@ def size_effect(statistics: Statistics) -> str:
 def cautions(scores: pd.DataFrame) -> list[str]:
     found = []
     for dataset, rows in scores.groupby("dataset", sort=False):
+        control = has_flag(rows, "control")
         for flag in ("no_guarantee", "noise"):
-            if len(flagged := rows[has_flag(rows, flag)]):
+            if len(flagged := rows[has_flag(rows, flag) & ~control]):
                 sentence = f"{dataset}, {', '.join(flagged['variant'].unique())}: {FLAGS[flag].meaning}."
                 if flag == "noise" and (flagged["mechanism_type"] == "dp_bart").any():
-                    sentence += " DP-BART does this until its model is adapted to the clipping and noise."
+                    sentence += " DP-BART does this until 'adapt' has trained its model for the noise."
                 found.append(sentence)
         for flag in ("one_class", "undefined", "unstable"):
-            if count := has_flag(rows, flag).sum():
+            if count := (has_flag(rows, flag) & ~control).sum():
                 found.append(f"{dataset}: in {count} of the scores, {FLAGS[flag].meaning}.")
         variants = rows.drop_duplicates("variant")
         if len(empty := variants[variants["empty_rewrites"] > 0]):

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dpsize_lib.config import number_label
 from dpsize_lib.mechanisms import mechanism_for_job
-from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.mechanisms.guarantee import NOT_COVERED, format_loss
 from dpsize_lib.report.table import Table
 
 
@@ -18,7 +18,7 @@ def guarantee_rows(variants: Sequence[dict[str, Any]]) -> pd.DataFrame:
         rows.append(
             {
                 "variant": variant["variant"],
-                "nominal_epsilon": number_label(variant["budget"]),
+                "nominal_epsilon": variant["budget"] and number_label(variant["budget"]),
                 "epsilon": guarantee.epsilon,
                 "delta": guarantee.delta,
                 "unit": guarantee.unit,
@@ -28,25 +28,44 @@ def guarantee_rows(variants: Sequence[dict[str, Any]]) -> pd.DataFrame:
                     f"{name}={value:.7g}" for name, value in guarantee.parameters.items()
                 ),
                 "caveats": " ".join(guarantee.caveats),
+                "epsilon_per_token": guarantee.epsilon_per_token,
+                "unchanged": guarantee.unchanged,
             }
         )
     return pd.DataFrame(rows)
 
 
 def guarantee_table(guarantees: pd.DataFrame) -> Table:
+    def cell(row: dict[str, Any], name: str) -> str:
+        return "" if pd.isna(row.get(name)) else format_loss(float(row[name]))
+
+    losses = ("epsilon", "delta", "epsilon_per_token", "epsilon_per_document")
     rows = [
         [
-            row.variant,
-            row.notion,
-            row.unit,
-            *map(format_loss, (row.epsilon, row.delta, row.epsilon_per_document)),
+            *(row["variant"], row["notion"], row["unit"]),
+            "" if pd.isna(row["nominal_epsilon"]) else number_label(float(row["nominal_epsilon"])),
+            *(cell(row, name) for name in losses),
+            "" if pd.isna(row.get("unchanged")) else f"{row['unchanged']:.0%}",
         ]
-        for row in guarantees.itertuples()
+        for row in guarantees.to_dict("records")
     ]
     notes = [
-        "The number in a variant's name is only a label. Epsilons with different units cannot be compared.",
+        "The nominal epsilon is only a label. Epsilons with different units cannot be compared.",
+        "Per token: the loss of one generated token, or the most that one changed word can cost. Unchanged: "
+        "the chance that a protected word comes out as it went in.",
+        NOT_COVERED,
         "Studies draw their noise from a seed, and no guarantee holds against someone who knows it.",
         *(f"{row.variant}: {row.caveats}" for row in guarantees.fillna("").itertuples() if row.caveats),
     ]
-    header = ["Variant", "Notion", "Unit", "Epsilon", "Delta", "Epsilon per document"]
+    header = [
+        "Variant",
+        "Notion",
+        "Unit",
+        "Nominal",
+        "Epsilon",
+        "Delta",
+        "Per token",
+        "Per document",
+        "Unchanged",
+    ]
     return Table("Privacy guarantees", guarantees, header, rows, notes, text_columns=3)

@@ -20,9 +20,9 @@ METRICS = {
     "nn": ("Neighbour rank", 1),
 }
 # These hold for a whole variant, so its column heading carries them.
-_VARIANT_FLAGS = ("noise", "no_guarantee")
+_VARIANT_FLAGS = ("control", "noise", "no_guarantee")
 # A gamma with one of these is never shown as the best.
-_DOUBTFUL = {"one_class_attacker", "unstable", "inconsistent", "noise"}
+_DOUBTFUL = {"one_class_attacker", "unstable", "inconsistent", "noise", "control"}
 
 
 def labelled(frame: pd.DataFrame) -> pd.DataFrame:
@@ -33,7 +33,8 @@ def labelled(frame: pd.DataFrame) -> pd.DataFrame:
 
 def tidy_scores(scores: pd.DataFrame) -> pd.DataFrame:
     counts = dict.fromkeys(["seeds", "empty_rewrites", "truncated_texts"], "Int64")
-    return labelled(scores.loc[:, :"truncated_texts"].astype(counts))
+    intervals = scores.reindex(columns=["low", "high"])
+    return labelled(pd.concat([scores.loc[:, :"truncated_texts"].astype(counts), intervals], axis=1))
 
 
 def _best_gains(scores: pd.DataFrame) -> pd.Series:
@@ -48,8 +49,11 @@ def _marks(flags: Sequence[str], of_variant: bool) -> str:
 
 
 def _cell(score: Any) -> Cell:
+    text = fixed(score.value, METRICS[score.metric][1])
+    if pd.notna(high := getattr(score, "high", None)):
+        text += f" \N{PLUS-MINUS SIGN} {fixed(high - score.value, METRICS[score.metric][1])}"
     return Cell(
-        fixed(score.value, METRICS[score.metric][1]),
+        text,
         bold=score.best,
         italic=score.std > HIGH_DEVIATION,
         marks=_marks(split_flags(score.flags), of_variant=False),
@@ -87,6 +91,8 @@ def score_table(scores: pd.DataFrame, title: str) -> Table:
         "Utility and attackers: micro-F1 in percent, mean over seeds. Chance: the share of the most frequent "
         "class among the validation rows, or the expected neighbour rank of an unrelated text.",
         f"Bold: a variant's best gamma over the sizes. Italic: a standard deviation above {HIGH_DEVIATION}.",
+        *["Ranks with \N{PLUS-MINUS SIGN} are those of a sample of queries, with a 95% interval."]
+        * ("high" in scores and bool(scores["high"].notna().any())),
         *(f"({FLAGS[name].mark}) {FLAGS[name].meaning}." for name in split_flags(*scores["flags"])),
     ]
     frame = pd.DataFrame(data) if stacked else pd.DataFrame(data).drop(columns="dataset")

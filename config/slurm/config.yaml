@@ -1,0 +1,40 @@
+# snakemake --configfile config/paper.yaml --profile config/slurm
+# docs/cluster.md explains it. Each rule works out its own memory, run time and GPU.
+executor: slurm
+jobs: 100
+cores: 8 # the most for one job or group
+local-cores: 2
+retries: 3 # each with twice the time and half as much memory again, resuming the attempt before
+keep-going: true
+latency-wait: 60
+
+config:
+  - rows_per_job=50000
+  - max_runtime=1440 # your partition's limit, in minutes
+
+# squeue works everywhere. Where the cluster keeps accounts, sacct also tells why a job ended.
+slurm-status-command: squeue
+
+# default-resources:
+#   slurm_account: my_account
+#   slurm_partition: my_partition
+
+# Jobs of a few seconds share an allocation.
+groups:
+  subsample_variant: samples
+  describe_dataset: cards
+  measure_fidelity: fidelity
+  score_dataset: analysis
+  collect_scores: analysis
+  regress_gamma: analysis
+  tabulate_dataset: analysis
+  tabulate_paper: analysis
+  compare_with_paper: analysis
+  plot_gamma: analysis
+  plot_paper_figure: analysis
+  write_report: analysis
+group-components:
+  samples: 40
+  cards: 10
+  fidelity: 10
+  analysis: 20

@@ -1,0 +1,1 @@
+"""Adapting BART to DP-BART's clipping and noise, on public text."""

@@ -1,0 +1,41 @@
+"""Files and folders that appear whole or not at all."""
+
+import glob
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def remove(path: Path) -> None:
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or a folder, which becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield scratch
+        # After a power cut a renamed file can be empty, unless its content went to disk first.
+        for file in scratch.iterdir() if scratch.is_dir() else [scratch]:
+            if file.is_file():
+                with file.open("rb") as written:
+                    os.fsync(written.fileno())
+        if scratch.is_dir() and path.is_dir():
+            # Whatever else the folder holds is not ours to delete.
+            for file in scratch.iterdir():
+                file.replace(path / file.name)
+        else:
+            scratch.replace(path)
+    finally:
+        remove(scratch)
+
+
+def remove_scratch(path: Path) -> None:
+    """Remove what killed processes left of their attempts at `path`."""
+    for scratch in path.parent.glob(f".partial-*-{glob.escape(path.name)}"):
+        if scratch.name.split("-", 2)[2] == path.name:
+            remove(scratch)

@@ -1,0 +1,42 @@
+"""Trying to refute a mechanism's own claim. Nothing here can prove one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from dpsize_lib.audit.checks import Check, Pair
+from dpsize_lib.audit.exact import exact_checks
+from dpsize_lib.audit.game import play
+from dpsize_lib.config.audit import AuditSettings
+from dpsize_lib.mechanisms import Mechanism
+
+__all__ = ["audit", "default_pairs"]
+
+_PAIRS = [
+    ("Yes", "The people of this great nation will work for peace in the world, this year and in every year."),
+    ("I love the new school", "We must stop this war"),
+    ("Call Zxqvbnor on 4711", "Call Wrtplkau on 9021"),
+]
+_TRIALS, _MODEL_TRIALS = 20_000, 400
+
+
+def default_pairs(mechanism: Mechanism) -> Sequence[Pair]:
+    """A metric guarantee says little about texts far apart, so such a mechanism names its own."""
+    return mechanism.audit_pairs() if hasattr(mechanism, "audit_pairs") else _PAIRS
+
+
+def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.DataFrame:
+    """One row per check. A sound mechanism is flagged with a chance of at most 1 - `settings.confidence`."""
+    settings = settings or AuditSettings()
+    pairs = settings.pairs or default_pairs(mechanism)
+    trials = settings.trials or (_MODEL_TRIALS if mechanism.shard_size < 10_000 else _TRIALS)
+    # The risk is shared by the games and the two exact checks that measure noise.
+    risk = (1 - settings.confidence) / (len(pairs) + 2)
+    *games, exact = np.random.SeedSequence(settings.seed).spawn(len(pairs) + 1)
+    checks: list[Check] = [
+        play(mechanism, pair, f"pair {number}", trials, risk, seed)
+        for number, (pair, seed) in enumerate(zip(pairs, games, strict=True), start=1)
+    ]
+    checks += exact_checks(mechanism, pairs, risk, np.random.default_rng(exact))
+    return pd.DataFrame([vars(check) | {"verdict": check.verdict} for check in checks])

@@ -1,0 +1,36 @@
+"""The outcome of one check, and the claim that it is held against."""
+
+import math
+from dataclasses import dataclass
+
+from dpsize_lib.mechanisms import Mechanism
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Check:
+    check: str
+    subject: str
+    claimed: float
+    """The most that the guarantee allows here; infinite where it promises nothing."""
+    lower_bound: float
+    """The true epsilon is at least this."""
+    reachable: float = math.inf
+    """The largest bound that this check could have shown."""
+    trials: int = 0
+    evidence: str = ""
+    """Never holds words of the pair or of its rewrites, which may be the user's."""
+
+    @property
+    def verdict(self) -> str:
+        if math.isinf(self.claimed):
+            return "no claim"
+        return "violated" if self.lower_bound > self.claimed * (1 + 1e-9) + 1e-9 else "not refuted"
+
+
+def claimed_epsilon(mechanism: Mechanism, pair: Pair) -> float:
+    guarantee = mechanism.guarantee()
+    if guarantee.notion == "metric" and hasattr(mechanism, "distance"):
+        return guarantee.epsilon * mechanism.distance(*pair)
+    return guarantee.epsilon_per_document

@@ -1,0 +1,126 @@
+"""Checks that look inside a mechanism, for the large epsilons that no number of trials can reach.
+
+Each runs on any mechanism that has the attributes it needs, and measures what those really do.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.stats import chi2, t
+
+from dpsize_lib.audit.checks import Check, Pair, claimed_epsilon
+from dpsize_lib.mechanisms.gaussian import gaussian_epsilon
+
+_DRAWS, _BATCH = 512, 16
+_EXTREME = 1e6
+
+
+def exact_checks(
+    mechanism: Any, pairs: Sequence[Pair], risk: float, rng: np.random.Generator
+) -> Iterator[Check]:
+    if hasattr(mechanism, "log_probabilities"):
+        yield from _word_ratios(mechanism, pairs)
+    if hasattr(mechanism, "sampler") and hasattr(mechanism, "vocabulary_size"):
+        yield _token_ratio(mechanism, rng)
+    if hasattr(mechanism, "release") and hasattr(mechanism, "shape"):
+        yield from _gaussian(mechanism, risk, rng)
+
+
+def _largest_gap(first: np.ndarray, second: np.ndarray) -> float:
+    """Between two rows of log-probabilities; infinite if an output is possible in one only."""
+    possible = np.isfinite(first) | np.isfinite(second)
+    return float(np.abs(first[possible] - second[possible]).max())
+
+
+def _word_ratios(mechanism: Any, pairs: Sequence[Pair]) -> Iterator[Check]:
+    for number, pair in enumerate(pairs, start=1):
+        first, second = map(mechanism.log_probabilities, pair)
+        if first is not None and second is not None:
+            claim, evidence = claimed_epsilon(mechanism, pair), f"all {len(first):,} outputs"
+            yield Check("log-ratio", f"pair {number}", claim, _largest_gap(first, second), evidence=evidence)
+
+
+def _token_ratio(mechanism: Any, rng: np.random.Generator) -> Check:
+    """The guarantee must hold whatever the model says, so the logits are the most unlike there are."""
+    import torch
+
+    size = mechanism.vocabulary_size
+    alone = np.where(np.arange(size) == 0, _EXTREME, -_EXTREME)
+    spread = rng.normal(size=(6, size)) * np.array([1, 1, 5, 5, 50, 50])[:, None]
+    tickets = mechanism.sampler.tickets(torch.tensor(np.vstack([alone, -alone, spread])).float()).numpy()
+    with np.errstate(divide="ignore"):
+        logs = np.log(tickets) - np.log(tickets.sum(axis=1, keepdims=True))
+    gap = _largest_gap(logs.max(axis=0), logs.min(axis=0))
+    evidence = f"all {size:,} tokens under {len(logs)} sets of logits"
+    return Check("log-ratio", "one token", mechanism.guarantee().epsilon, gap, evidence=evidence)
+
+
+def _directions(shape: tuple[int, int], rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Corners of the clip's box, along which noise that is shared cancels."""
+    rows, columns = (np.where(np.arange(size) % 2, -1.0, 1.0) for size in shape)
+    for signs in (rows, columns):
+        signs[-1] *= len(signs) % 2 == 0 or len(signs) == 1  # an odd one out would not cancel
+    return {
+        "between positions": np.outer(rows, rng.choice([-1.0, 1.0], shape[1])),
+        "between dimensions": np.outer(rng.choice([-1.0, 1.0], shape[0]), columns),
+        "over all values": np.ones(shape),
+    }
+
+
+def _gaussian(mechanism: Any, risk: float, rng: np.random.Generator) -> Iterator[Check]:
+    import torch
+
+    def release(states: np.ndarray, seed: int) -> np.ndarray:
+        return mechanism.release(torch.from_numpy(states), np.random.default_rng(seed)).cpu().numpy()
+
+    def shift(direction: np.ndarray) -> np.ndarray:
+        """How far two opposite inputs lie apart after the clip. With one seed, the noise cancels."""
+        return (release(_EXTREME * direction[None], 0) - release(-_EXTREME * direction[None], 0))[0]
+
+    guarantee, shape = mechanism.guarantee(), mechanism.shape
+    shifts = {name: shift(direction) for name, direction in _directions(shape, rng).items()}
+    sensitivity = float(np.linalg.norm(shifts["over all values"]))
+
+    squares, projections = [], {name: list[float]() for name in [*shifts, "between texts"]}
+    zeros = np.zeros((_BATCH, *shape))
+    for seeds in rng.integers(2**63, size=(_DRAWS // _BATCH, 2)):
+        # The difference of two releases is noise alone, wherever the clip puts a zero.
+        noise = (release(zeros, seeds[0]) - release(zeros, seeds[1])) / math.sqrt(2)
+        squares.append((noise**2).mean())
+        for name, along in shifts.items():
+            projections[name] += (noise * along).sum(axis=(1, 2)).tolist()
+        apart = noise[::2] - noise[1::2]  # what is left to someone who knows the text of the next row
+        projections["between texts"] += (apart * shifts["over all values"]).sum(axis=(1, 2)).tolist()
+    shifts["between texts"] = shifts["over all values"]
+
+    error = np.std(squares, ddof=1) / math.sqrt(len(squares))
+    sigma = math.sqrt(np.mean(squares) + t.isf(risk, len(squares) - 1) * error)
+    yield Check(
+        "noise scale",
+        "any two texts",
+        guarantee.epsilon,
+        gaussian_epsilon(sigma / sensitivity, guarantee.delta),
+        trials=_DRAWS,
+        evidence=f"L2 sensitivity {sensitivity:.6g}, sigma {math.sqrt(np.mean(squares)):.4g}",
+    )
+
+    # The noise along each shift, at the upper end of its interval, as a multiple of the shift's length.
+    scales = {
+        name: math.sqrt(np.square(values).sum() / chi2.ppf(risk / len(shifts), len(values)))
+        / np.square(shifts[name]).sum()
+        for name, values in projections.items()
+    }
+    weakest = min(scales, key=scales.__getitem__)
+    share = (
+        np.square(projections[weakest]).mean() / np.square(shifts[weakest]).sum() / (np.mean(squares) or 1)
+    )
+    yield Check(
+        "noise covariance",
+        "any two texts",
+        guarantee.epsilon,
+        gaussian_epsilon(scales[weakest], guarantee.delta),
+        trials=_DRAWS,
+        evidence=f"variance {weakest}: {share:.2f} of that of independent noise",
+    )

@@ -1,0 +1,17 @@
+"""Settings of the audit."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from dpsize_lib.config.base import Count, Seed, Settings
+
+
+class AuditSettings(Settings):
+    trials: Annotated[Count, Field(ge=8)] | None = None
+    """Rewrites of each text of each pair. Unset, 20,000 for word-level mechanisms and 400 for models."""
+    pairs: Annotated[list[tuple[str, str]], Field(min_length=1)] | None = None
+    """Texts to tell apart, in place of the built-in ones."""
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.99
+    """That all of one variant's bounds hold together."""
+    seed: Seed = 0

@@ -1,0 +1,60 @@
+"""Quicker kernels for inference, which compute the same functions in the same precision."""
+
+import platform
+from functools import cache
+
+import torch
+
+
+@cache
+def _has_onednn() -> bool:
+    return platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
+
+
+def _on_onednn(weight: torch.Tensor) -> bool:
+    return weight.device.type == "cpu" and weight.dtype == torch.float32 and _has_onednn()
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in bfloat16 itself. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return _has_onednn() and torch.cpu._is_avx512_bf16_supported()
+
+
+def products(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """`left @ right.T`. PyTorch's default library leaves half of an AMD processor's vector width unused."""
+    if _on_onednn(right):
+        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    return left @ right.T
+
+
+def likeliest(logits: torch.Tensor) -> torch.Tensor:
+    """The place of each row's largest value. On a CPU, numpy finds it with vector instructions."""
+    if logits.device.type == "cpu":
+        return torch.from_numpy(logits.float().numpy().argmax(axis=1))
+    return logits.argmax(dim=1)
+
+
+class _PackedLinear(torch.nn.Module):
+    """A linear layer whose weights are laid out for the processor once, and not at every call."""
+
+    def __init__(self, layer: torch.nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias, self.out_features = layer.weight, layer.bias, layer.out_features
+        self.packed: torch.Tensor | None = None
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        if self.packed is None:
+            self.packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), 64)
+        return torch.ops.mkldnn._linear_pointwise(values, self.packed, self.bias, "none", [], "")
+
+
+def accelerate(model: torch.nn.Module) -> None:
+    """Swap in the quicker layers. The model can no longer be trained, saved or moved."""
+    for parent in list(model.modules()):
+        for name, layer in list(parent.named_children()):
+            if type(layer) is torch.nn.Linear and _on_onednn(layer.weight):
+                setattr(parent, name, _PackedLinear(layer))
+            elif type(layer).__name__ == "NewGELUActivation":  # the same formula in one pass, not eight
+                setattr(parent, name, torch.nn.GELU(approximate="tanh"))

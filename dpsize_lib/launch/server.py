@@ -1,0 +1,102 @@
+"""Runs workflow scripts in forks of one process that has their libraries imported already.
+
+Most jobs of a study take less time than importing scikit-learn or transformers. Each fork reports what it
+imported, and the server imports the same before that script's next turn. The server itself never computes,
+so it has no thread pool or CUDA context that a fork could inherit.
+
+Usage: python -m dpsize_lib.launch.server DESCRIPTOR, where DESCRIPTOR is a listening socket. It ends when its
+standard input closes.
+"""
+
+import contextlib
+import gc
+import hashlib
+import json
+import os
+import runpy
+import select
+import signal
+import socket
+import sys
+import threading
+import traceback
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NoReturn
+
+# Known to be safe to import before a fork. A user's own modules are imported by each job anew.
+_SHARED = {
+    *("dpsize_lib", "matplotlib", "nltk", "numpy", "pandas", "pyarrow", "scikit_posthocs", "scipy"),
+    *("sentence_transformers", "sklearn", "statsmodels", "torch", "transformers"),
+}
+
+
+def _die_with(client: socket.socket) -> None:
+    """Snakemake stops a job by killing the client."""
+    with contextlib.suppress(OSError):
+        client.recv(1)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _run(client: socket.socket, request: dict[str, Any], streams: list[int], learnt: Path) -> NoReturn:
+    status = 1
+    try:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        threading.Thread(target=_die_with, args=(client,), daemon=True).start()
+        for number, stream in enumerate(streams):
+            os.dup2(stream, number)
+        os.chdir(request["folder"])
+        os.environ.clear()
+        os.environ.update(request["environment"])
+        # Forks would otherwise share the state of the global generators.
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed()
+        if "torch" in sys.modules:
+            sys.modules["torch"].default_generator.seed()
+        sys.argv = request["arguments"]
+        runpy.run_path(sys.argv[0], run_name="__main__")
+        status = 0
+        scratch = learnt.with_suffix(f".{os.getpid()}")
+        scratch.write_text(" ".join(name for name in list(sys.modules) if name.split(".")[0] in _SHARED))
+        scratch.replace(learnt)
+    except SystemExit as stop:
+        status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            client.sendall(bytes([status]))
+        os._exit(status)
+
+
+def _import_all(learnt: Path, tried: set[str]) -> None:
+    for name in learnt.read_text().split() if learnt.exists() else ():
+        if name not in sys.modules and name not in tried:
+            tried.add(name)
+            with contextlib.suppress(Exception):  # a module that was made at run time; the job makes it again
+                import_module(name)
+    gc.freeze()  # or each fork's first collection would copy all of these pages
+
+
+def serve(listener: socket.socket) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # forks report to their clients, and need no reaping
+    folder, tried = Path(listener.getsockname()).parent, set[str]()
+    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+        client, _ = listener.accept()
+        with client:
+            _, streams, _, _ = socket.recv_fds(client, 1, 3)
+            with contextlib.suppress(ValueError, OSError):  # the client was killed while it wrote
+                request = json.loads(client.makefile("rb").readline())
+                learnt = folder / hashlib.sha256(request["kind"].encode()).hexdigest()
+                _import_all(learnt, tried)
+                if os.fork() == 0:
+                    listener.close()
+                    _run(client, request, streams, learnt)
+            for stream in streams:
+                os.close(stream)
+
+
+if __name__ == "__main__":
+    serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,0 +1,88 @@
+"""Freeing the Snakemake locks of a run that died, and of no other.
+
+Snakemake's lock files do not say whose they are. So each run holds a note under an operating-system lock,
+which ends with the process however it ends, and the note names the folders that the run writes to.
+"""
+
+import atexit
+import fcntl
+import json
+import os
+import threading
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+_HEARTBEAT_SECONDS = 30
+_SILENCE_SECONDS = 300
+"""Some network file systems keep locks per host. A run on another host is dead only after this silence."""
+
+
+def _is_dead(note: Path, host: str) -> bool:
+    with note.open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        except OSError:
+            host = ""  # no locks here, so the heartbeat alone tells
+    return host == os.uname().nodename or time.time() - note.stat().st_mtime > _SILENCE_SECONDS
+
+
+def _mentions(lock: Path, folders: Sequence[str]) -> bool:
+    return any(
+        line.startswith(tuple(f"{folder}/" for folder in folders)) for line in lock.read_text().splitlines()
+    )
+
+
+def _free_dead_locks(state: Path) -> bool:
+    dead, dead_folders, live_folders = [], [], []
+    for note in state.glob("dpsize/runs/*.json"):
+        with suppress(FileNotFoundError):  # its run ended just now
+            run = json.loads(note.read_text())
+            if _is_dead(note, run["host"]):
+                dead.append(note)
+                dead_folders += run["folders"]
+            else:
+                live_folders += run["folders"]
+    freed = kept = False
+    for number in {path.name.partition(".")[0] for path in state.glob("locks/*.lock")}:
+        pair = list(state.glob(f"locks/{number}.*.lock"))
+        if any(_mentions(lock, dead_folders) for lock in pair):
+            if any(_mentions(lock, live_folders) for lock in pair):
+                kept = True
+                continue
+            for lock in pair:
+                lock.unlink()
+            freed = True
+    for note in [] if kept else dead:
+        note.unlink(missing_ok=True)
+    return freed
+
+
+def _beat(note: Path) -> None:
+    with suppress(OSError):
+        while True:
+            time.sleep(_HEARTBEAT_SECONDS)
+            os.utime(note)
+
+
+def claim_run(folders: Sequence[str], state: Path = Path(".snakemake")) -> bool:
+    """Free what dead runs left locked, and announce this run. Returns whether anything was freed."""
+    notes = state.absolute() / "dpsize" / "runs"
+    notes.mkdir(parents=True, exist_ok=True)
+    with (notes / "turn").open("a") as turn:
+        with suppress(OSError):
+            fcntl.flock(turn, fcntl.LOCK_EX)
+        freed = _free_dead_locks(state)
+        scratch = notes / uuid.uuid4().hex
+        descriptor = os.open(scratch, os.O_CREAT | os.O_WRONLY, 0o666)  # stays open, and locked, for life
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        os.write(descriptor, json.dumps({"host": os.uname().nodename, "folders": list(folders)}).encode())
+        note = scratch.replace(scratch.with_suffix(".json"))
+    atexit.register(note.unlink, missing_ok=True)
+    threading.Thread(target=_beat, args=(note,), daemon=True).start()
+    return freed

@@ -1,0 +1,59 @@
+"""A few rewrites of each variant beside their originals, to look at before a long run."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dpsize_lib.config.study import EncoderSettings
+from dpsize_lib.metrics.fidelity import closer_than_random, cosines
+from dpsize_lib.report.table import Table, fixed
+from dpsize_lib.storage import read_frame, read_record, write_frame
+
+logger = logging.getLogger(__name__)
+NOISE_WARNING = "Warning: these rewrites are no closer to their originals than to random texts."
+
+
+def preview_variant(dataset: Path, settings: dict[str, Any], device: str, output: Path) -> None:
+    from dpsize_lib.adaptation.public_text import check_adapted_model
+    from dpsize_lib.embeddings import embed
+    from dpsize_lib.mechanisms import mechanism_for_job
+    from dpsize_lib.privatize import noise_source, privatize
+    from dpsize_lib.subsample import shuffled
+
+    frame = read_frame(dataset, ["id", "text"])
+    if model := settings["mechanism"].get("model"):
+        check_adapted_model(model, frame["text"].tolist(), f"dataset '{settings['dataset']}'")
+    rows = frame.iloc[shuffled(len(frame), settings["sample_seed"])[: settings["texts"]]]
+    mechanism = mechanism_for_job(settings, device)
+    source = noise_source(settings["seed"], f"preview/{settings['dataset']}", settings["variant"])
+    rows = rows.assign(rewrite=privatize(mechanism, rows["text"].tolist(), source))
+    vectors = embed(
+        pd.concat([rows["text"], rows["rewrite"]]), EncoderSettings(**settings["encoder"]), device
+    )
+    own, others = cosines(vectors[: len(rows)], vectors[len(rows) :])
+    record = {
+        "settings": settings,
+        "statement": str(mechanism.guarantee()),
+        "noise": not closer_than_random(own, others),
+    }
+    write_frame(rows.assign(cosine=own, cosine_to_others=others), output, record)
+
+
+def preview_tables(paths: Sequence[Path]) -> list[Table]:
+    """One table per file. The guarantee and the warning are logged as well; the texts never are."""
+    tables = []
+    for path in paths:
+        rows, record = read_frame(path), read_record(path)
+        title = f"{record['settings']['dataset']}, {record['settings']['variant']}"
+        own, others = rows["cosine"].mean(), rows["cosine_to_others"].mean()
+        notes = [NOISE_WARNING] * record["noise"] + [
+            f"Mean cosine {own:.2f} with the original and {others:.2f} with the others.",
+            record["statement"],
+        ]
+        logger.info(f"{title}. {' '.join(notes)}")
+        cells = [[row.text, row.rewrite, fixed(row.cosine, 2)] for row in rows.itertuples()]
+        tables.append(Table(title, rows, ["Original", "Rewrite", "Cosine"], cells, notes, text_columns=2))
+    return tables

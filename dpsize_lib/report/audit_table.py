@@ -1,0 +1,44 @@
+"""The audit's checks as a table."""
+
+import math
+
+import pandas as pd
+
+from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.report.table import Cell, Table
+
+
+def _bound(value: float) -> str:
+    """Rounded down, so that a printed lower bound is one."""
+    return "inf" if math.isinf(value) else f"{math.floor(value * 100) / 100:.2f}"
+
+
+def audit_table(checks: pd.DataFrame) -> Table:
+    rows: list[list[Cell | str]] = [
+        [
+            *(row.variant, row.check, row.subject, Cell(row.verdict, bold=row.verdict == "violated")),
+            *(row.evidence, format_loss(row.claimed), _bound(row.lower_bound)),
+            "" if math.isinf(row.reachable) else _bound(row.reachable),
+        ]
+        for row in checks.itertuples()
+    ]
+    notes = [
+        "The true epsilon is at least the lower bound. An audit can refute a claim, and can never prove one.",
+        "Reachable: the largest bound that this many trials could show.",
+    ]
+    claims = checks[checks["verdict"] != "no claim"]
+    if blind := (claims["reachable"] <= claims["claimed"]).sum():
+        notes.append(f"In {blind} of the games the claim is out of reach, so they could not have refuted it.")
+    header = ["Variant", "Check", "On", "Verdict", "Evidence", "Claimed", "Lower bound", "Reachable"]
+    return Table("Audit of the guarantees", checks, header, rows, notes, text_columns=5)
+
+
+def audit_verdicts(checks: pd.DataFrame) -> list[str]:
+    """A sentence per variant."""
+    sentences = []
+    for variant, rows in checks.groupby("variant", sort=False):
+        verdict = next(
+            name for name in ("violated", "not refuted", "no claim") if name in set(rows["verdict"])
+        )
+        sentences.append(f"{variant}: {verdict}.")
+    return sentences

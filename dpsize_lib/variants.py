@@ -1,0 +1,73 @@
+"""A mechanism at one budget, with the files and settings that its jobs need."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.checksums import key_of
+from dpsize_lib.config import Config, number_label
+from dpsize_lib.config.mechanisms import BUNDLED_LISTS, BUNDLED_LISTS_PATH, DPBartSettings, MechanismSettings
+from dpsize_lib.stages import STAGE_VERSIONS, fingerprint, job_settings
+
+_SHAPES_ADAPTATION = {"model", "revision", "clip", "max_length", "chunks", "delta"}
+
+
+@dataclass(frozen=True)
+class Variant:
+    mechanism: str
+    budget: float | None
+    """None for a control."""
+    settings: MechanismSettings
+
+    @property
+    def name(self) -> str:
+        return self.mechanism if self.budget is None else f"{self.mechanism}-{number_label(self.budget)}"
+
+    @property
+    def level(self) -> int:
+        """1 for the mechanism's smallest budget, 2 for the next, and so on."""
+        return self.settings.variant_budgets.index(self.budget) + 1
+
+
+def word_list_file(config: Config, name: str) -> str:
+    return f"{config.results.as_posix()}/word_lists/{name}.parquet" if name in config.word_lists else name
+
+
+def adaptation_settings(variant: Variant) -> str | None:
+    """All that shapes the adapted model, which the variant's own budget and corpus do not."""
+    settings = variant.settings
+    if not isinstance(settings, DPBartSettings) or not settings.adapt:
+        return None
+    return job_settings(
+        "adapt",
+        mechanism=settings.model_dump(mode="json", include=_SHAPES_ADAPTATION, exclude_none=True),
+        adapt=settings.adapt.model_dump(mode="json", exclude_none=True),
+        fingerprint=fingerprint(settings.adapt.file),
+    )
+
+
+def adapted_model(config: Config, variant: Variant) -> str | None:
+    """Named after its settings, so that all studies with those settings share it."""
+    settings = adaptation_settings(variant)
+    return settings and f"{config.downloads.as_posix()}/models/bart-{key_of(settings)}"
+
+
+def describe(config: Config, variant: Variant, adapted: bool = True) -> dict[str, Any]:
+    """The variant as a job builds it. A guarantee is the same without the `adapted` weights."""
+    mechanism = variant.settings.for_budget(variant.budget).model_dump(mode="json", exclude_none=True)
+    described = {
+        "stage_version": STAGE_VERSIONS[variant.settings.type],
+        "variant": variant.name,
+        "budget": variant.budget,
+        "mechanism": mechanism,
+    }
+    if mechanism.pop("adapt", None) and adapted:
+        mechanism.pop("revision", None)
+        mechanism["model"] = adapted_model(config, variant)
+    if mechanism.get("lists") == BUNDLED_LISTS:
+        described["fingerprint"] = fingerprint(BUNDLED_LISTS_PATH)
+    elif "lists" in mechanism:
+        if mechanism["lists"] not in config.word_lists:
+            described["fingerprint"] = fingerprint(Path(mechanism["lists"]))
+        mechanism["lists"] = word_list_file(config, mechanism["lists"])
+    return described

@@ -1,0 +1,67 @@
+# What each job asks for. None of it shapes a result, so a change here reruns nothing.
+
+import math
+
+from dpsize_lib.config.base import ModelSettings
+from dpsize_lib.config.corpora import CorpusDataset
+from dpsize_lib.sizing import Sizing
+
+sizing = Sizing(study.config)
+
+
+def dataset_threads(wildcards):
+    """The paper's corpora take all cores; a user's file needs one."""
+    is_corpus = isinstance(study.config.datasets[wildcards.dataset], CorpusDataset)
+    return (workflow.resource_settings.cores or 8) if is_corpus else 1
+
+
+def model_threads():
+    """Half the cores: two model jobs side by side keep a CPU busier than one on all of it."""
+    return max(1, min(8, (workflow.resource_settings.cores or 16) // 2))
+
+
+def model_gpus():
+    return int(study.config.device != "cpu")
+
+
+def job_options(wildcards):
+    """The settings of the job's classifier if it has one, and otherwise of its mechanism."""
+    if "classifier" in wildcards.keys():
+        return study.config.classifiers[wildcards.classifier]
+    return study.variants[wildcards.variant].settings
+
+
+def is_neural(wildcards):
+    return isinstance(job_options(wildcards), ModelSettings)
+
+
+def job_threads(wildcards):
+    return model_threads() if is_neural(wildcards) else 1
+
+
+def job_gpus(wildcards):
+    return model_gpus() if is_neural(wildcards) else 0
+
+
+def job_rows(wildcards):
+    named = dict(wildcards.items())
+    if "dataset" not in named:
+        return 0
+    rows = sizing.sample_rows(named["dataset"], float(named.get("size", 1)))
+    return rows // int(named.get("parts", 1))
+
+
+def allowance(stage=None, rows=job_rows):
+    """Memory and run time, which grow with the rows and with each attempt. The stage is by default the job's type."""
+
+    def asked(measure):
+        return lambda wildcards, attempt: measure(
+            stage or job_options(wildcards).type, rows(wildcards), attempt
+        )
+
+    return {"mem_mb": asked(sizing.memory), "runtime": asked(sizing.minutes)}
+
+
+def rewrite_parts(wildcards):
+    output = study.texts_file(wildcards.dataset, wildcards.variant)
+    return sizing.parts(wildcards.dataset, output, not workflow.remote_exec) if is_neural(wildcards) else []

@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+import torch
+from checks import assert_plain_error, planned, snakemake
+
+from dpsize_lib.adaptation.public_text import fingerprints, read_public_text, require_separate
+from dpsize_lib.adaptation.training import Adaptation
+from dpsize_lib.cli import main
+from dpsize_lib.config.mechanisms import BUNDLED_PUBLIC_TEXT, AdaptationSettings, DPBartSettings
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.pieces import Pieces
+
+WORDS = ["we", "must", "act", "people", "peace", "world"]
+TEXTS = [f"{one} {other}" for one in WORDS for other in WORDS]
+
+
+def adaptation(models, steps):
+    recipe = AdaptationSettings(steps=steps, learning_rate=0.01, budgets=[2000], batch_size=32)
+    return Adaptation(DPBartSettings(model=models.bart, max_length=4), recipe, "cpu")
+
+
+def test_adapting_turns_noise_into_the_text(models, tmp_path):
+    def copied(model):
+        mechanism = create_mechanism(DPBartSettings(model=model, max_length=4), 2000)
+        return np.mean(np.array(mechanism.rewrite(TEXTS, np.random.default_rng(0))) == TEXTS)
+
+    training = adaptation(models, 400)
+    training.write(tmp_path / "model", TEXTS, training.train(TEXTS, Pieces(tmp_path)), {})
+    assert copied(models.bart) < 0.1
+    assert copied(str(tmp_path / "model")) > 0.7
+
+
+def test_a_resumed_adaptation_ends_with_the_same_weights(models, tmp_path, monkeypatch):
+    unbroken, broken, resumed = (adaptation(models, 8) for _ in range(3))
+    losses = unbroken.train(TEXTS, Pieces(tmp_path))
+    monkeypatch.setenv("DPSIZE_CHECKPOINT_SECONDS", "0")
+    step = broken._step
+    broken._step = lambda texts, number: step(texts, number) if number < 5 else 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        broken.train(TEXTS, Pieces(tmp_path))
+    assert len(list(tmp_path.iterdir())) == 1
+
+    taken, go_on = [], resumed._step
+    resumed._step = lambda texts, number: taken.append(number) or go_on(texts, number)
+    assert resumed.train(TEXTS, Pieces(tmp_path)) == losses
+    assert taken == [5, 6, 7]
+    assert all(map(torch.equal, unbroken.model.parameters(), resumed.model.parameters()))
+
+
+def test_the_bundled_public_text_shares_nothing_with_the_bundled_corpus(sotu):
+    public = read_public_text(BUNDLED_PUBLIC_TEXT, "text")
+    assert not set(public) & set(sotu["text"])
+    require_separate(fingerprints(public), sotu["text"].tolist(), "sotu")
+    with pytest.raises(DpsizeError, match="20 texts of mine"):
+        require_separate(fingerprints(public), [*sotu["text"], *(t.upper() for t in public[:20])], "mine")
+
+
+def config(models, **adapt):
+    sotu = {"bundled": "sotu", "label": "year", "mechanisms": ["dp_bart"]}
+    return {
+        "datasets": {
+            "d": sotu,
+            "e": {"subset_of": "d", "rows": 40, "mechanisms": ["dp_bart", "dp_bart_no_noise"]},
+        },
+        "mechanisms": {"dp_bart": {"model": models.bart, "adapt": {"steps": 2, **adapt}}},
+    }
+
+
+def test_one_model_serves_all_corpora_budgets_and_studies(tmp_path, models):
+    assert planned(tmp_path, config=config(models))["adapt_bart"] == 1
+    assert planned(tmp_path, "results/study/tables/guarantees.csv", config=config(models)) == {
+        "list_guarantees": 1
+    }
+    run = snakemake(tmp_path, "results/study/private/e/dp_bart-500.parquet", config=config(models))
+    assert run.returncode == 0, run.stdout
+
+    other = config(models) | {"results": "other"}
+    other["mechanisms"]["dp_bart"]["budgets"] = [700]
+    assert "adapt_bart" not in planned(tmp_path, config=other)
+    assert planned(tmp_path, config=config(models, seed=1))["adapt_bart"] == 1
+
+    [folder] = (tmp_path / "data/models").iterdir()
+    with pytest.raises(SystemExit, match="also in the text that DP-BART is adapted on"):
+        options = ["--mechanism=dp_bart", "--epsilon=500", f"--set=model={folder}"]
+        main(["rewrite", str(BUNDLED_PUBLIC_TEXT), str(tmp_path / "out.csv"), *options])
+
+
+def test_the_corpus_under_study_is_refused_before_any_training(tmp_path, models, sotu):
+    sotu.head(100).to_csv(tmp_path / "public.csv")
+    run = snakemake(tmp_path, config=config(models, path="public.csv"))
+    assert_plain_error(run, "100 texts of dataset 'd'", "adapt.path")
+    assert not (tmp_path / "data").exists()

@@ -1,0 +1,199 @@
+"""The audit against faults that are planted behind a sound mechanism's unchanged claim."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import binom, binomtest
+from transformers import BartConfig
+
+from dpsize_lib.audit import audit
+from dpsize_lib.audit.exact import exact_checks
+from dpsize_lib.audit.game import epsilon_bound, play
+from dpsize_lib.cli import VIOLATED, main
+from dpsize_lib.config.audit import AuditSettings
+from dpsize_lib.config.mechanisms import ControlSettings, DiffractorSettings, DPBartSettings, DPPromptSettings
+from dpsize_lib.mechanisms import Guarantee, create_mechanism
+from dpsize_lib.mechanisms.diffractor import Diffractor
+from dpsize_lib.mechanisms.gaussian import analytic_sigma, gaussian_epsilon
+
+
+def violated(mechanism, trials=2000):
+    checks = audit(mechanism, AuditSettings(trials=trials))
+    assert set(checks["verdict"]) <= {"violated", "not refuted"}
+    return set(checks.loc[checks["verdict"] == "violated", "check"])
+
+
+def posing_as(sound, faulty):
+    for claim in ("guarantee", "distance", "audit_pairs"):
+        if hasattr(sound, claim):
+            setattr(faulty, claim, getattr(sound, claim))
+    return faulty
+
+
+def diffractor(epsilon=0.5, **settings):
+    return create_mechanism(DiffractorSettings(**settings), epsilon)
+
+
+def prompt(models, epsilon=0.25, **settings):
+    settings = {"max_new_tokens": 8, "batch_size": 500, "prompt": "{text}"} | settings
+    return create_mechanism(DPPromptSettings(model=models.t5, **settings), epsilon)
+
+
+@pytest.fixture
+def base_sized(tmp_path):
+    """DP-BART at the size of bart-base. The exact checks need no weights."""
+    BartConfig(d_model=768).save_pretrained(tmp_path)
+    return create_mechanism(DPBartSettings(model=str(tmp_path)), 500)
+
+
+def exact(mechanism):
+    return {check.check: check for check in exact_checks(mechanism, [], 0.002, np.random.default_rng(0))}
+
+
+@pytest.mark.parametrize("stop_words", ["perturb", "mask", "random"])
+@pytest.mark.parametrize(("epsilon", "unknown_words"), [(0.5, "mask"), (3, "random")])
+def test_sound_diffractor_is_not_refuted(epsilon, unknown_words, stop_words):
+    assert not violated(diffractor(epsilon, unknown_words=unknown_words, stop_words=stop_words))
+
+
+@pytest.mark.parametrize("sampling", ["recentered", "clipped", "normalized"])
+def test_sound_dp_prompt_is_not_refuted(models, sampling):
+    assert not violated(prompt(models, sampling=sampling), trials=1000)
+
+
+@pytest.mark.parametrize("chunks", [1, 2])
+def test_sound_dp_bart_is_not_refuted(models, chunks):
+    settings = DPBartSettings(model=models.bart, max_length=5, batch_size=500, chunks=chunks)
+    assert not violated(create_mechanism(settings, 1), trials=1000)
+
+
+def test_redaction_is_not_refuted_at_epsilon_zero():
+    assert not violated(create_mechanism(ControlSettings(type="redact"), None))
+
+
+def test_the_bounds_come_close_to_a_sound_claim(base_sized):
+    checks = audit(diffractor(1)).set_index(["check", "subject"])
+    assert checks.loc[("log-ratio", "pair 1"), ["claimed", "lower_bound"]].tolist() == pytest.approx([1, 1])
+    assert 0.7 < checks.loc[("game", "pair 1"), "lower_bound"] < 1
+    assert [check.verdict for check in exact(base_sized).values()] == ["not refuted"] * 2
+    assert 495 < exact(base_sized)["noise scale"].lower_bound < 500
+
+
+def test_a_tenth_of_the_noise_is_flagged(base_sized):
+    assert violated(posing_as(diffractor(0.5), diffractor(5))) == {"game", "log-ratio"}
+    base_sized.sigma /= 10
+    assert exact(base_sized)["noise scale"].verdict == "violated"
+
+
+def test_top_k_is_flagged(models):
+    faulty = posing_as(prompt(models), prompt(models, top_k=5))
+    assert violated(faulty, trials=1000) == {"game", "log-ratio"}
+
+
+def test_unknown_words_that_pass_through_are_flagged():
+    assert violated(posing_as(diffractor(), diffractor(unknown_words="keep"))) == {"game"}
+
+
+def test_an_output_length_tied_to_the_input_is_flagged(models):
+    assert violated(posing_as(prompt(models), prompt(models, cap_from_input=True)), trials=1000) == {"game"}
+
+
+@pytest.mark.parametrize(("axis", "shared"), [(1, "positions"), (2, "dimensions"), (0, "texts")])
+def test_shared_noise_is_flagged(base_sized, axis, shared):
+    def release(states, rng):
+        shape = [1 if number == axis else size for number, size in enumerate(states.shape)]
+        return states.clamp(-0.1, 0.1) + torch.from_numpy(rng.normal(scale=base_sized.sigma, size=shape))
+
+    base_sized.release = release
+    check = exact(base_sized)["noise covariance"]
+    assert (check.verdict, check.lower_bound) == ("violated", math.inf)
+    assert shared in check.evidence
+
+
+def test_the_textbook_formula_is_flagged_at_epsilon_500(base_sized):
+    base_sized.sigma = base_sized.sensitivity * math.sqrt(2 * math.log(1.25 / 1e-5)) / 500
+    check = exact(base_sized)["noise scale"]
+    assert check.verdict == "violated"
+    assert check.lower_bound == pytest.approx(5765, rel=0.01)
+
+
+def test_a_clip_wider_than_claimed_is_flagged(base_sized):
+    base_sized.settings = base_sized.settings.model_copy(update={"clip": (-0.1, 0.11)})
+    assert exact(base_sized)["noise scale"].verdict == "violated"
+
+
+@pytest.mark.parametrize("epsilon", [0.1, 3, 500])
+def test_epsilon_from_noise_inverts_the_calibration(epsilon):
+    assert gaussian_epsilon(analytic_sigma(epsilon, 1e-5, 1), 1e-5) == pytest.approx(epsilon, rel=1e-6)
+
+
+def test_the_bound_is_clopper_pearsons_and_holds_with_its_confidence():
+    low = binomtest(80, 100).proportion_ci(0.95).low
+    high = binomtest(10, 100).proportion_ci(0.95).high
+    assert epsilon_bound(np.array(80), np.array(10), 100, 0.1, 0.05) == pytest.approx(
+        math.log((low - 0.1) / high)
+    )
+
+    hits, false_hits = np.meshgrid(np.arange(101), np.arange(101))
+    too_high = epsilon_bound(hits, false_hits, 100, 0, 0.05) > math.log(3)
+    assert 0 < (binom.pmf(hits, 100, 0.6) * binom.pmf(false_hits, 100, 0.2))[too_high].sum() <= 0.05
+
+
+class TextOnly:
+    """Says the truth with probability `leak` and otherwise random words, and exposes nothing else."""
+
+    shard_size = 1000
+
+    def __init__(self, leak, claim):
+        self.leak, self.claim = leak, claim
+
+    def guarantee(self):
+        return self.claim
+
+    def provenance(self):
+        return {}
+
+    def rewrite(self, texts, rng):
+        return [
+            text if rng.random() < self.leak else " ".join(map(str, rng.integers(500, size=4)))
+            for text in texts
+        ]
+
+
+def game(mechanism, seed=0, trials=4000):
+    return play(mechanism, ("yes", "no"), "", trials, 0.05, np.random.SeedSequence(seed))
+
+
+def test_delta_is_subtracted():
+    claim = Guarantee("approximate", "document", 0.1, 0.2, 0.1)
+    assert game(TextOnly(0.2, claim)).verdict == "not refuted"
+    assert game(TextOnly(0.2, replace(claim, delta=0.1))).verdict == "violated"
+
+
+def test_choosing_among_many_events_finds_nothing_in_pure_noise():
+    mechanism = TextOnly(0, Guarantee("pure", "document", 0, 0, 0))
+    assert sum(game(mechanism, seed, trials=400).verdict == "violated" for seed in range(20)) <= 2
+
+
+def test_a_full_leak_shows_the_reachable_bound():
+    check, rate = game(TextOnly(1, Guarantee("pure", "document", 50, 0, 50))), 0.025 ** (1 / 2000)
+    assert check.lower_bound == check.reachable == pytest.approx(math.log(rate / (1 - rate)))
+    assert check.verdict == "not refuted"
+
+
+def test_the_command_gives_a_verdict_and_an_exit_status(capsys, monkeypatch):
+    command = ["audit", "--mechanism=diffractor", "--epsilon=0.5", "--trials=1000"]
+    main(command)
+    shown = capsys.readouterr().out
+    assert shown.endswith("diffractor-0.5: not refuted.\n")
+    assert "proved" not in shown
+
+    monkeypatch.setattr(Diffractor, "rewrite", lambda self, texts, rng: list(texts))
+    with pytest.raises(SystemExit) as stop:
+        main([*command, "--pair", "Qzxv", "Wvbn"])
+    shown = capsys.readouterr().out
+    assert (stop.value.code, shown.splitlines()[-1]) == (VIOLATED, "diffractor-0.5: violated.")
+    assert "qzxv" not in shown.lower()

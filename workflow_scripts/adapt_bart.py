@@ -1,0 +1,22 @@
+"""Adapt BART to the clipping and noise, on public text."""
+
+from pathlib import Path
+
+from dpsize_lib.adaptation.public_text import read_public_text
+from dpsize_lib.adaptation.training import Adaptation
+from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
+from dpsize_lib.job import workflow_job
+from dpsize_lib.pieces import Pieces
+
+with workflow_job() as job:
+    mechanism, recipe = (
+        DPBartSettings(**job.settings["mechanism"]),
+        AdaptationSettings(**job.settings["adapt"]),
+    )
+
+    def adapt(work: Path) -> None:
+        texts = read_public_text(recipe.file, recipe.text)
+        adaptation = Adaptation(mechanism, recipe, job.device)
+        adaptation.write(job.outputs[0], texts, adaptation.train(texts, Pieces(work)), job.settings)
+
+    job.resume(adapt, mechanism)

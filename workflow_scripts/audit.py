@@ -1,0 +1,13 @@
+"""Tabulate the audits of all variants."""
+
+import logging
+
+from dpsize_lib.job import workflow_job
+from dpsize_lib.report.audit_table import audit_table, audit_verdicts
+from dpsize_lib.storage import read_frames
+
+with workflow_job() as job:
+    checks = read_frames(job.inputs)
+    audit_table(checks).write(job.outputs)
+    for verdict in audit_verdicts(checks):
+        logging.getLogger("dpsize_lib").info(verdict)

@@ -1,0 +1,12 @@
+"""Try to refute one variant's guarantee."""
+
+from dpsize_lib.audit import audit
+from dpsize_lib.config.audit import AuditSettings
+from dpsize_lib.job import workflow_job
+from dpsize_lib.mechanisms import mechanism_for_job
+from dpsize_lib.storage import write_frame
+
+with workflow_job() as job:
+    checks = audit(mechanism_for_job(job.settings, job.device), AuditSettings(**job.settings["audit"]))
+    checks.insert(0, "variant", job.settings["variant"])
+    write_frame(checks, job.outputs[0], {"settings": job.settings})

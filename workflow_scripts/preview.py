@@ -1,0 +1,11 @@
+"""Show each variant's few rewrites beside their originals."""
+
+from dpsize_lib.job import workflow_job
+from dpsize_lib.preview import preview_tables
+from dpsize_lib.report.page import render_preview
+from dpsize_lib.storage import write_text
+
+with workflow_job() as job:
+    tables = preview_tables(job.inputs)
+    write_text(render_preview(tables), job.outputs[0])
+    write_text("\n".join(table.markdown() for table in tables), job.outputs[1])

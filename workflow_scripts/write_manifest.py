@@ -1,0 +1,13 @@
+"""Record how the study was made."""
+
+import json
+
+from dpsize_lib.config import Config, parse
+from dpsize_lib.job import workflow_job
+from dpsize_lib.manifest import manifest
+from dpsize_lib.storage import write_text
+from dpsize_lib.study import Study
+
+with workflow_job() as job:
+    shown = job.settings["config"]
+    write_text(json.dumps(manifest(Study(parse(Config, shown)), shown), indent=2) + "\n", job.outputs[0])
