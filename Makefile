@@ -2,13 +2,22 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test setup lint format
+.PHONY: demo test test-slurm bench bench-scale setup lint format
 
 demo: $(READY)
 	$(BIN)/snakemake --cores all --quiet rules host $(ARGS)
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+test-slurm: $(READY)
+	$(BIN)/pytest tests/slurm/check_profile.py $(ARGS)
+
+bench: $(READY)
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+bench-scale: $(READY)
+	$(BIN)/python benchmarks/scale.py
 
 setup: $(READY)
 

@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import numpy as np
 import yaml
@@ -24,22 +26,46 @@ def follows(counts, probabilities):
     return chisquare(counts, expected).pvalue > 1e-3
 
 
-def snakemake(folder, *arguments, config=None, base=(), env=None):
-    """Run the workflow in `folder` as a user would; stdout and stderr come back as `stdout`."""
+def start(folder, *arguments, config=None, base=(), env=None, prefix=(), root=ROOT):
+    """Start the workflow in `folder` as a user would, in a process group of its own."""
     files = [ROOT / "config" / name for name in base]
     if config is not None:
         (folder / "study.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         files.append("study.yaml")
-    command = [sys.executable, "-c", "from dpsize_lib.cli import main; main()", "run", *arguments]
+    command = [*prefix, sys.executable, "-c", "from dpsize_lib.cli import main; main()", "run", *arguments]
     command += ["--configfile", *files] if files else []
-    return subprocess.run(
+    return subprocess.Popen(
         command,
         cwd=folder,
-        env=os.environ | (env or {}),
+        env=os.environ | {"PYTHONPATH": str(root)} | (env or {}),
         text=True,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        start_new_session=True,
     )
+
+
+def snakemake(folder, *arguments, **options):
+    """Run the workflow to its end; stdout and stderr come back as `stdout`."""
+    with start(folder, *arguments, **options) as process:
+        output, _ = process.communicate()
+    return subprocess.CompletedProcess(process.args, process.returncode, output)
+
+
+def wait_until(condition, process=None, seconds=600):
+    """Returns what `condition` found. It may look at files that vanish meanwhile."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and (process is None or process.poll() is None):
+        with suppress(FileNotFoundError):
+            if found := condition():
+                return found
+        time.sleep(0.01)
+    raise AssertionError(f"never happened; the run's status is {process and process.poll()}")
+
+
+def two_presidents(sotu, rows):
+    chosen = sotu[sotu["president"].isin(["Harry S Truman", "Barack Obama"])].sample(rows, random_state=0)
+    return chosen.assign(era=chosen["year"] > 2000)
 
 
 def planned(folder, *arguments, **options):

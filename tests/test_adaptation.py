@@ -35,14 +35,14 @@ def test_a_resumed_adaptation_ends_with_the_same_weights(models, tmp_path, monke
     unbroken, broken, resumed = (adaptation(models, 8) for _ in range(3))
     losses = unbroken.train(TEXTS, Pieces(tmp_path))
     monkeypatch.setenv("DPSIZE_CHECKPOINT_SECONDS", "0")
-    step = broken._step
-    broken._step = lambda texts, number: step(texts, number) if number < 5 else 1 / 0
+    step = broken.step
+    broken.step = lambda texts, number: step(texts, number) if number < 5 else 1 / 0
     with pytest.raises(ZeroDivisionError):
         broken.train(TEXTS, Pieces(tmp_path))
     assert len(list(tmp_path.iterdir())) == 1
 
-    taken, go_on = [], resumed._step
-    resumed._step = lambda texts, number: taken.append(number) or go_on(texts, number)
+    taken, go_on = [], resumed.step
+    resumed.step = lambda texts, number: taken.append(number) or go_on(texts, number)
     assert resumed.train(TEXTS, Pieces(tmp_path)) == losses
     assert taken == [5, 6, 7]
     assert all(map(torch.equal, unbroken.model.parameters(), resumed.model.parameters()))
@@ -81,8 +81,8 @@ def test_one_model_serves_all_corpora_budgets_and_studies(tmp_path, models):
     assert planned(tmp_path, config=config(models, seed=1))["adapt_bart"] == 1
 
     [folder] = (tmp_path / "data/models").iterdir()
+    options = ["--mechanism=dp_bart", "--epsilon=500", f"--set=model={folder}"]
     with pytest.raises(SystemExit, match="also in the text that DP-BART is adapted on"):
-        options = ["--mechanism=dp_bart", "--epsilon=500", f"--set=model={folder}"]
         main(["rewrite", str(BUNDLED_PUBLIC_TEXT), str(tmp_path / "out.csv"), *options])
 
 

@@ -12,8 +12,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from dpsize_lib.config.mechanisms import DPBartSettings, DPPromptSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.mechanisms.decoders import LibraryDecoder, decoder_for
+from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.mechanisms.seq2seq import Seq2Seq
 from dpsize_lib.mechanisms.token_sampler import TokenSampler, uniform_below
 
@@ -207,5 +207,5 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_text(models, kind
 
 
 def test_a_cap_beyond_the_models_positions_is_refused(models):
-    with pytest.raises(DpsizeError, match="at most 128 tokens. Lower 'max_new_tokens'"):
+    with pytest.raises(DpsizeError, match=r"at most 128 tokens\. Lower 'max_new_tokens'"):
         create_mechanism(DPPromptSettings(model=models.bart), 5).rewrite(TEXTS, np.random.default_rng(0))

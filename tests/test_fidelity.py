@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from checks import snakemake
+from checks import snakemake, two_presidents
 
 from dpsize_lib.config.mechanisms import ControlSettings, DiffractorSettings, DPBartSettings, DPPromptSettings
 from dpsize_lib.fidelity import measure_exposure
@@ -85,9 +85,9 @@ def test_without_noise_a_mechanism_is_deterministic_and_claims_nothing(models):
 @pytest.fixture(scope="module")
 def study(tmp_path_factory, sotu, models):
     folder = tmp_path_factory.mktemp("controls")
-    rows = sotu[sotu["president"].isin(["Harry S Truman", "Barack Obama"])].sample(200, random_state=0)
+    rows = two_presidents(sotu, 200)
     rows["text"] = "<b>" + rows["text"]
-    rows.assign(era=rows["year"] > 2000).to_csv(folder / "d.csv")
+    rows.to_csv(folder / "d.csv")
     mechanisms = ["diffractor", "capped", "redact", "shuffle", "diffractor_no_noise"]
     config = {
         "results": "out",

@@ -1,11 +1,18 @@
 """The workflow as users run it, on a small corpus with small random models."""
 
 import copy
+import functools
+import json
+import os
+import shutil
+import subprocess
+import time
+from hashlib import sha256
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from checks import assert_plain_error, planned, snakemake
+from checks import ROOT, assert_plain_error, planned, snakemake, two_presidents
 
 from dpsize_lib.storage import read_frame, read_record
 
@@ -24,8 +31,8 @@ ANALYSIS = {
 @pytest.fixture(scope="module")
 def study(tmp_path_factory, sotu, models):
     folder = tmp_path_factory.mktemp("a study")
-    rows = sotu[sotu["president"].isin(["Harry S Truman", "Barack Obama"])].sample(200, random_state=0)
-    rows.assign(era=rows["year"] > 2000, hint="we must act").to_csv(folder / "my corpus.csv", index=False)
+    rows = two_presidents(sotu, 200)
+    rows.assign(hint="we must act").to_csv(folder / "my corpus.csv", index=False)
     config = {
         "results": "out",
         "datasets": {
@@ -114,36 +121,103 @@ def test_a_second_run_does_nothing(study):
     assert planned(study.folder, "--cores=1", config=study.config | {"device": "cpu"}) == {}
 
 
-def test_a_new_budget_runs_only_its_own_jobs(study):
+def one_variant(count=1):
+    """The jobs behind that many variants, at two sizes and with two classifiers."""
+    once = {"privatize_dataset": 1, "embed_texts": 1, "measure_fidelity": 1}
+    per_size = {"subsample_variant": 2, "rank_neighbors": 2, "train_model": 8, "apply_attacker": 4}
+    return {rule: count * jobs for rule, jobs in (once | per_size).items()} | {"tabulate_fidelity": 1}
+
+
+ACCOUNTING = {"list_guarantees": 1, "list_exposure": 1}
+TRANSFORMERS = {"train_model": 2 * (4 + 3), "train_attacker": 2, "apply_attacker": 2 * 3}
+ONE_SIZE = {
+    "subsample_variant": 4,
+    "rank_neighbors": 3,
+    "train_model": 14,
+    "train_attacker": 2,
+    "apply_attacker": 6,
+}
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "jobs"),
+    [
+        ("mechanisms.diffractor.budgets", [0.5, 1], one_variant() | ACCOUNTING),
+        ("mechanisms.diffractor.budgets", [2], one_variant() | ACCOUNTING),
+        ("mechanisms.dp_prompt.model", "other/model", one_variant() | ACCOUNTING),
+        ("noise_seed", 1, one_variant(3)),
+        ("seeds", [0, 1], TRANSFORMERS),
+        ("classifiers.transformer.model", "other/model", TRANSFORMERS),
+        ("sizes", [0.5, 0.75, 1], ONE_SIZE),
+        ("sizes", [1], {}),
+        ("majority_guess", "none", {}),
+        ("neighbors.cap", 50, {"rank_neighbors": 6}),
+    ],
+)
+def test_a_changed_setting_reruns_exactly_its_dependants(study, key, value, jobs):
     config = copy.deepcopy(study.config)
-    config["mechanisms"]["diffractor"]["budgets"] = [0.5, 1]
-    jobs = planned(study.folder, config=config)
-    assert {rule: count for rule, count in jobs.items() if rule not in ANALYSIS} == {
-        "list_guarantees": 1,
-        "list_exposure": 1,
-        "measure_fidelity": 1,
-        "tabulate_fidelity": 1,
-        "privatize_dataset": 1,
-        "subsample_variant": 2,
-        "embed_texts": 1,
-        "rank_neighbors": 2,
-        "train_model": 2 * 2 * 2,
-        "apply_attacker": 2 * 2,
-    }
+    *path, last = key.split(".")
+    functools.reduce(dict.__getitem__, path, config)[last] = value
+    assert planned(study.folder, config=config) == jobs | dict.fromkeys(ANALYSIS, 1)
 
 
-def test_a_new_seed_trains_only_the_transformer(study):
-    jobs = planned(study.folder, config=study.config | {"seeds": [0, 1]})
-    trained = {rule: count for rule, count in jobs.items() if rule not in ANALYSIS}
-    assert trained == {"train_model": 2 * (4 + 3), "train_attacker": 2, "apply_attacker": 2 * 3}
+@pytest.fixture
+def elsewhere(study, tmp_path):
+    """The finished study and the checkout, both moved."""
+    shutil.copytree(study.folder, tmp_path / "study")
+    for name in ("dpsize_lib", "rules", "workflow_scripts", "envs", "profiles", "config", "docs"):
+        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
+    shutil.copy(ROOT / "Snakefile", tmp_path / "checkout")
+    return SimpleNamespace(
+        study=tmp_path / "study",
+        checkout=tmp_path / "checkout",
+        planned=lambda: planned(tmp_path / "study", config=study.config, root=tmp_path / "checkout"),
+    )
 
 
-def test_a_new_majority_guess_trains_nothing(study):
-    assert set(planned(study.folder, config=study.config | {"majority_guess": "none"})) == ANALYSIS
+def test_moving_touching_and_a_commit_to_the_docs_rerun_nothing(elsewhere):
+    git = ["git", "-C", elsewhere.checkout, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    (elsewhere.checkout / "docs/method.md").write_text("changed")
+    for command in (["init", "-q"], ["add", "docs"], ["commit", "-qm", "Change the docs"]):
+        subprocess.run([*git, *command], check=True)
+    stored = sorted(elsewhere.study.glob("out/**/*.parquet"), key=lambda path: -path.stat().st_mtime)
+    for step, path in enumerate(
+        [*stored, elsewhere.study / "my corpus.csv", *elsewhere.checkout.rglob("*.*")]
+    ):
+        os.utime(path, (time.time(), time.time() - 10 + step / 1000))  # each newer than what was made from it
+    assert elsewhere.planned() == {}
 
 
-def test_a_removed_size_leaves_the_tables(study):
-    assert set(planned(study.folder, config=study.config | {"sizes": [1]})) == ANALYSIS
+def test_a_changed_input_reruns_all_that_reads_it(elsewhere):
+    with (elsewhere.study / "my corpus.csv").open("a") as file:
+        file.write("Barack Obama,2010,One more.,True,we must act\n")
+    jobs = elsewhere.planned()
+    assert (jobs["build_dataset"], jobs["privatize_dataset"], jobs["train_model"]) == (1, 3, 28)
+    assert "list_guarantees" not in jobs
+
+
+def test_a_new_stage_version_reruns_that_stage_and_what_follows(elsewhere):
+    stages = elsewhere.checkout / "dpsize_lib/stages.py"
+    stages.write_text(stages.read_text().replace('"transformer": ', '"transformer": 1 + '))
+    assert elsewhere.planned() == TRANSFORMERS | dict.fromkeys(ANALYSIS, 1)
+
+
+def test_the_manifest_says_how_the_study_was_made(study, models):
+    manifest = json.loads((study.out / "manifest.json").read_text())
+    assert (
+        manifest["input_sha256"]["my corpus.csv"]
+        == sha256((study.folder / "my corpus.csv").read_bytes()).hexdigest()
+    )
+    assert manifest["model_revisions"] == {name: ["local"] for name in (models.t5, models.bart, models.bert)}
+    assert manifest["seeds"] == {"training": [0], "sample": 42, "noise": 42}
+    assert manifest["versions"]["pandas"] == [pd.__version__]
+    assert (manifest["stages"]["transformer"]["jobs"], manifest["stages"]["embed"]["jobs"]) == (22, 4)
+    assert manifest["stages"]["embed"]["seconds"] > 0
+    assert len(manifest["hardware"]) == 1
+
+
+def test_no_work_files_are_left(study):
+    assert not list(study.out.rglob(".*.work")) + list(study.out.rglob(".partial*"))
 
 
 def test_one_table_needs_only_its_own_jobs(tmp_path):

@@ -120,7 +120,7 @@ class Adaptation:
             logits = hidden[scored] @ self.vocabulary.T
         return cross_entropy(logits.float() + self.model.final_logits_bias, ids[scored])
 
-    def _step(self, texts: list[str], step: int) -> float:
+    def step(self, texts: list[str], step: int) -> float:
         steps = self.recipe.steps
         share = min((step + 1) / 20, 1.0, (steps - step) / (0.5 * steps))
         self.optimizer.param_groups[0]["lr"] = share * self.recipe.learning_rate
@@ -156,7 +156,7 @@ class Adaptation:
 
         progress = Progress(self.recipe.steps - len(losses), "steps")
         for step in progress.track(range(len(losses), self.recipe.steps)):
-            losses.append(self._step(texts, step))
+            losses.append(self.step(texts, step))
             if pieces.checkpoint_due():
                 pieces.store("checkpoint", save)
         return losses

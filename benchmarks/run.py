@@ -1,0 +1,40 @@
+"""Measure each stage beside its baseline, print the table and write results/benchmarks.csv.
+
+Usage: python benchmarks/run.py [NAME ...]. The machine should be idle.
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from multiprocessing import get_context
+from pathlib import Path
+
+import pandas as pd
+from tabulate import tabulate
+from timing import Result
+
+from dpsize_lib.hardware import describe_hardware
+from dpsize_lib.storage import write_csv
+
+NAMES = ["words", "word_list", "generation", "ranks", "training", "study"]
+
+
+def _measure(name: str) -> list[Result]:
+    return list(import_module(name).measure())
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"No benchmark is named {unknown.pop()}. Choose from: {', '.join(NAMES)}.")
+    results: list[Result] = []
+    for name in names or NAMES:
+        print(f"Measuring {name} ...", file=sys.stderr, flush=True)
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            results += fresh.submit(_measure, name).result()
+        write_csv(pd.DataFrame(results).drop(columns="detail"), Path("results/benchmarks.csv"))
+    rows = [(*result, "" if result.ratio >= result.target else "missed") for result in results]
+    print(describe_hardware(), tabulate(rows, [*Result._fields, ""], "pipe", floatfmt=".4g"), sep="\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,65 @@
+"""What a study still needs: Snakemake says which jobs, and a few timed batches say how long each takes."""
+
+import json
+import shlex
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from snakemake.common.configfile import load_configfile
+from snakemake.utils import update_config
+
+from dpsize_lib.config import Config, parse
+from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
+from dpsize_lib.plan.costs import Costs, PlannedJob
+from dpsize_lib.report.table import Table, fixed
+from dpsize_lib.study import Study
+
+
+def pending_jobs(workflow: Path, files: Sequence[Path], cores: int) -> list[PlannedJob]:
+    command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow / "Snakefile")]
+    command += [f"--cores={cores}", "--dry-run", "--printshellcmds", "--configfile", *map(str, files)]
+    run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    lines = run.stdout.splitlines()
+    if run.returncode:
+        ours = [line.removeprefix(ERROR_PREFIX) for line in lines if line.startswith(ERROR_PREFIX)]
+        raise DpsizeError("\n".join(ours or lines[-10:]))
+    jobs = []
+    for words in (shlex.split(line[line.index('"$') :]) for line in lines if '"$DPSIZE_PYTHON"' in line):
+        output, settings, threads = (
+            words[words.index(f"--{key}") + 1] for key in ("output", "settings", "threads")
+        )
+        joins = any(".parts/" in word for word in words[: words.index("--output")])
+        script = "join_parts" if joins else Path(words[1]).stem
+        jobs.append(PlannedJob(script, Path(output), json.loads(settings), int(threads)))
+    return jobs
+
+
+def plan(workflow: Path, files: Sequence[Path], cores: int) -> Table:
+    """Its `data` has the jobs, hours and megabytes of each step."""
+    if cores < 1:
+        raise DpsizeError("--cores must be at least 1.")
+    files = files or [workflow / "config" / "config.yaml"]
+    jobs = pending_jobs(workflow, files, cores)
+    merged: dict[str, Any] = {}
+    for path in files:
+        update_config(merged, load_configfile(str(path)))
+    costs = Costs(Study(parse(Config, merged)), jobs)
+    rows = []
+    for job in jobs:
+        cost = costs.of(job)
+        # Jobs share the cores, and take turns on a GPU.
+        share = 1.0 if cost.on_gpu else job.threads / cores
+        rows.append((cost.step, 1, cost.seconds * share / 3600, cost.size / 1e6))
+    data = pd.DataFrame(rows, columns=["step", "jobs", "hours", "megabytes"])
+    data = data.groupby("step", as_index=False).sum().sort_values("hours", ascending=False)
+    total = ("Total", *(data[name].sum() for name in data.columns[1:]))
+    cells = [
+        [step, f"{count:,}", fixed(hours, 3), f"{megabytes:,.0f}"]
+        for step, count, hours, megabytes in [*data.itertuples(index=False), total]
+    ]
+    notes = [f"With {cores} cores kept busy. Downloads are not counted.", *costs.notes]
+    return Table("What the study still needs", data, ["Step", "Jobs", "Hours", "Disk (MB)"], cells, notes)

@@ -1,0 +1,195 @@
+"""The whole workflow under kills, dead locks, a full disk and a folder that it may not write to."""
+
+import json
+import os
+import random
+import shutil
+import signal
+import time
+
+import pandas as pd
+import psutil
+import pytest
+from checks import ROOT, assert_plain_error, snakemake, start, two_presidents, wait_until
+
+# The rule to stop at, and the files whose appearance shows that one of its jobs is at work.
+SHARDS = "/**/partial/**/*.*"
+MOMENTS = [
+    ("build_dataset", "out/logs/datasets/*.log"),
+    *[("adapt_bart", f"data/models{SHARDS}")] * 2,
+    *[("privatize_dataset", f"out/private{SHARDS}")] * 4,
+    *[("subsample_variant", "out/logs/samples/**/*.log")] * 2,
+    *[("train_attacker", f"out/predictions{SHARDS}")] * 2,
+    *[("train_model", f"out/predictions{SHARDS}")] * 2,
+    ("apply_attacker", "out/logs/predictions/**/static/*-*/**/*.log"),
+    ("embed_texts", f"out/embeddings{SHARDS}"),
+    ("rank_neighbors", "out/logs/ranks/**/*.log"),
+    ("measure_fidelity", "out/logs/fidelity/**/*.log"),
+    ("score_dataset", "out/logs/scores/*.log"),
+    ("regress_gamma", "out/logs/tables/regression.log"),
+    ("write_report", "out/logs/report.log"),
+]
+OFTEN = {"DPSIZE_CHECKPOINT_SECONDS": "0.1"}
+
+
+def small_study(folder, sotu, models):
+    folder.mkdir(exist_ok=True)
+    two_presidents(sotu, 160).to_csv(folder / "d.csv")
+    dataset = {"path": "d.csv", "label": "era", "attribute": "president"}
+    return {
+        "results": "out",
+        "datasets": {"d": dataset | {"mechanisms": ["diffractor", "dp_prompt", "dp_bart"]}},
+        "mechanisms": {
+            "diffractor": {"budgets": [1]},
+            "dp_prompt": {"model": models.t5, "budgets": [8], "max_new_tokens": 30, "batch_size": 1},
+            "dp_bart": {"model": models.bart, "budgets": [500], "batch_size": 1, "adapt": {"steps": 150}},
+        },
+        "classifier": "transformer",
+        "classifiers": {"transformer": {"model": models.bert, "batch_size": 4, "learning_rate": 0.005}},
+        "neighbors": {"encoder": {"model": models.bert}},
+        "majority_guess": "none",
+        "sizes": [0.5, 1],
+        "seeds": [0],
+    }
+
+
+def fresh(folder, pattern, since):
+    found = (path for path in folder.glob(pattern) if not path.name.startswith("."))
+    return any(path.stat().st_mtime > since and path.stat().st_size for path in found)
+
+
+def kill(process, whole_group=True):
+    """Whatever is killed, no job may be left running."""
+    family = psutil.Process(process.pid).children(recursive=True)
+    (os.killpg if whole_group else os.kill)(process.pid, signal.SIGKILL)
+    assert process.wait() == -signal.SIGKILL
+
+    def running(member):
+        try:
+            return member.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    wait_until(lambda: not any(map(running, family)), seconds=120)
+    process.stdout.close()
+
+
+def results(folder):
+    files = [
+        *folder.glob("out/tables/*"),
+        *folder.glob("out/**/*.parquet"),
+        *folder.glob("data/models/*/model*"),
+    ]
+    return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+def test_twenty_kills_end_in_the_bytes_of_a_clean_run(tmp_path, sotu, models):
+    clean, killed, rng = tmp_path / "clean", tmp_path / "killed", random.Random(0)
+    run = snakemake(clean, "--cores=2", config=small_study(clean, sotu, models))
+    assert run.returncode == 0, run.stdout
+
+    config = small_study(killed, sotu, models)
+    assert len(MOMENTS) == 20
+    for rule, pattern in MOMENTS:
+        since = time.time()
+        process = start(killed, "--cores=2", "--quiet=all", "--until", rule, config=config, env=OFTEN)
+        wait_until(lambda pattern=pattern, since=since: fresh(killed, pattern, since), process)
+        time.sleep(rng.uniform(0, 0.1))
+        kill(process, whole_group=rng.random() < 0.7)
+
+    run = snakemake(killed, "--cores=2", config=config)
+    assert run.returncode == 0, run.stdout
+    assert "Freed the locks" in run.stdout
+    assert any("Resuming" in log.read_text() for log in killed.glob("out/logs/**/*.log"))
+    expected, found = results(clean), results(killed)
+    assert len(expected) > 60
+    assert [path for path in expected | found if expected.get(path) != found.get(path)] == []
+    assert not [
+        path
+        for name in ("out", "data")
+        for path in (killed / name).rglob(".*")
+        if "snakemake" not in path.name
+    ]
+
+
+@pytest.fixture
+def words(tmp_path):
+    """A study of four shards that needs no model."""
+    pd.DataFrame({"text": "we must act", "label": [0, 1] * 35_000}).to_csv(tmp_path / "d.csv")
+    return {"results": "out", "datasets": {"d": {"path": "d.csv"}}}
+
+
+REWRITE = "out/private/d/diffractor-0.5.parquet"
+
+
+def test_a_live_runs_lock_is_never_taken(tmp_path, words):
+    for dead_first in (True, False):
+        process = start(tmp_path, REWRITE, "--quiet=all", config=words)
+        wait_until(lambda: fresh(tmp_path, "out/logs/datasets/*.log", 0), process)
+        if dead_first:
+            kill(process)
+            shutil.rmtree(tmp_path / "out")
+    os.killpg(process.pid, signal.SIGSTOP)
+    try:
+        second = snakemake(tmp_path, REWRITE, config=words)
+    finally:
+        os.killpg(process.pid, signal.SIGCONT)
+    process.communicate()
+    assert process.returncode == 0
+    assert second.returncode != 0
+    assert "Directory cannot be locked" in second.stdout
+
+
+def test_a_run_on_another_host_counts_as_live_until_it_falls_silent(tmp_path, words):
+    note, lock = tmp_path / ".snakemake/dpsize/runs/a.json", tmp_path / ".snakemake/locks/0.output.lock"
+    for path, content in ((note, json.dumps({"host": "elsewhere", "folders": ["out"]})), (lock, REWRITE)):
+        path.parent.mkdir(parents=True)
+        path.write_text(content)
+    assert "Directory cannot be locked" in snakemake(tmp_path, REWRITE, config=words).stdout
+    os.utime(note, (0, time.time() - 600))
+    assert snakemake(tmp_path, REWRITE, config=words).returncode == 0
+
+
+@pytest.mark.skipif(not shutil.which("prlimit"), reason="needs prlimit")
+def test_a_full_disk_is_named_and_the_shards_are_kept(tmp_path, words):
+    assert snakemake(tmp_path, REWRITE, config=words).returncode == 0
+    whole = (tmp_path / REWRITE).read_bytes()
+    (tmp_path / REWRITE).unlink()
+    run = snakemake(tmp_path, REWRITE, config=words, prefix=["prlimit", f"--fsize={len(whole) // 2}"])
+    assert_plain_error(run, "could not be written", "Make room")
+    assert not (tmp_path / REWRITE).exists()
+    assert len(list(tmp_path.rglob("shard-*"))) == 4
+    assert snakemake(tmp_path, REWRITE, config=words).returncode == 0
+    assert (tmp_path / REWRITE).read_bytes() == whole
+
+
+def test_an_unwritable_folder_is_named(tmp_path, words):
+    (tmp_path / "out/private").mkdir(parents=True)
+    (tmp_path / "out/private").chmod(0o555)
+    as_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
+    assert_plain_error(
+        snakemake(tmp_path, REWRITE, config=words, prefix=as_user), "out/private", "not writable"
+    )
+
+
+def test_two_local_jobs_get_a_gpu_each(tmp_path, sotu, models):
+    """Two stand-ins for jobs note the GPU that they were given, and end once both have."""
+    shutil.copytree(ROOT / "workflow_scripts", tmp_path / "checkout/workflow_scripts")
+    for name in ("Snakefile", "rules", "envs", "profiles"):
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(
+            ROOT / name, tmp_path / "checkout" / name
+        )
+    (tmp_path / "checkout/workflow_scripts/audit_variant.py").write_text(
+        "import os, pathlib, sys, time\n"
+        "output = pathlib.Path(sys.argv[sys.argv.index('--output') + 1])\n"
+        "output.write_text(os.environ['CUDA_VISIBLE_DEVICES'])\n"
+        "for _ in range(600):\n"
+        "    time.sleep(0.1 * (len(list(output.parent.glob('*.parquet'))) < 2))\n"
+    )
+    config = small_study(tmp_path, sotu, models)
+    config["mechanisms"]["dp_prompt"]["budgets"] = [1, 2]
+    targets = [f"out/audits/dp_prompt-{budget}.parquet" for budget in (1, 2)]
+    options = ["--snakefile=checkout/Snakefile", "--cores=2", "--resources", "gpu=2"]
+    run = snakemake(tmp_path, *targets, *options, config=config, env={"CUDA_VISIBLE_DEVICES": "3,6"})
+    assert run.returncode == 0, run.stdout
+    assert sorted((tmp_path / target).read_text() for target in targets) == ["3", "6"]
