@@ -17,7 +17,7 @@ def hub_models(study: Study) -> list[dict[str, Any]]:
     config = study.config
     used: list[object] = [variant.settings for variant in study.variants_of(study.selected)]
     used += [config.classifiers[name] for name in config.classifier]
-    used += [config.neighbors.encoder] * any(config.datasets[name].neighbors for name in study.selected)
+    used.append(config.neighbors.encoder)  # the preview needs it even where no ranks are asked for
     named = dict.fromkeys((one.model, one.revision) for one in used if isinstance(one, ModelSettings))
     return [{"model": model, "revision": revision} for model, revision in named if not Path(model).is_dir()]
 

@@ -138,7 +138,8 @@ def workflow_job() -> Iterator[Job]:
     logger.handlers = [terminal, logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO)
     logger.propagate = False
-    print(f"settings: {json.dumps(args.settings)}", flush=True)
+    shown = {key: value for key, value in args.settings.items() if key != "audit"}  # its pairs are texts
+    print(f"settings: {json.dumps(shown)}", flush=True)
 
     started = time.monotonic()
     try:

@@ -31,33 +31,35 @@ def _is_dead(note: Path, host: str) -> bool:
     return host == os.uname().nodename or time.time() - note.stat().st_mtime > _SILENCE_SECONDS
 
 
-def _mentions(lock: Path, folders: Sequence[str]) -> bool:
+def _mentions(locks: Sequence[Path], folders: Sequence[str]) -> bool:
+    """By the files that the locks' run writes or, if it died before it had listed those, that it reads."""
+    listed = {lock.name.split(".")[1]: lock.read_text() for lock in locks}
+    prefixes = tuple(f"{folder}/" for folder in folders)
     return any(
-        line.startswith(tuple(f"{folder}/" for folder in folders)) for line in lock.read_text().splitlines()
+        line.startswith(prefixes) for line in (listed.get("output") or listed.get("input", "")).splitlines()
     )
 
 
 def _free_dead_locks(state: Path) -> bool:
-    dead, dead_folders, live_folders = [], [], []
+    dead, live = dict[Path, list[str]](), list[str]()
     for note in state.glob("dpsize/runs/*.json"):
         with suppress(FileNotFoundError):  # its run ended just now
             run = json.loads(note.read_text())
             if _is_dead(note, run["host"]):
-                dead.append(note)
-                dead_folders += run["folders"]
+                dead[note] = run["folders"]
             else:
-                live_folders += run["folders"]
-    freed = kept = False
+                live.append(run["folders"][0])
+    # A lock on shared folders alone could be any run's.
+    theirs = [folder for folders in dead.values() for folder in folders[: 1 if live else None]]
+    freed = False
     for number in {path.name.partition(".")[0] for path in state.glob("locks/*.lock")}:
-        pair = list(state.glob(f"locks/{number}.*.lock"))
-        if any(_mentions(lock, dead_folders) for lock in pair):
-            if any(_mentions(lock, live_folders) for lock in pair):
-                kept = True
-                continue
-            for lock in pair:
-                lock.unlink()
-            freed = True
-    for note in [] if kept else dead:
+        with suppress(FileNotFoundError):
+            pair = list(state.glob(f"locks/{number}.*.lock"))
+            if _mentions(pair, theirs) and not _mentions(pair, live):
+                for lock in pair:
+                    lock.unlink()
+                freed = True
+    for note in [] if live else dead:
         note.unlink(missing_ok=True)
     return freed
 
@@ -70,7 +72,10 @@ def _beat(note: Path) -> None:
 
 
 def claim_run(folders: Sequence[str], state: Path = Path(".snakemake")) -> bool:
-    """Free what dead runs left locked, and announce this run. Returns whether anything was freed."""
+    """Free what dead runs left locked, and announce this run. Returns whether anything was freed.
+
+    The first of `folders` is the run's own, and the others it may share.
+    """
     notes = state.absolute() / "dpsize" / "runs"
     notes.mkdir(parents=True, exist_ok=True)
     with (notes / "turn").open("a") as turn:

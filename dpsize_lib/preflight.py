@@ -1,5 +1,6 @@
 """Checks on users' files that run while the jobs are planned, so that a fault costs no compute."""
 
+import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -125,3 +126,12 @@ def check_writable(folder: Path) -> None:
     for path in (path for path, _, _ in os.walk(folder)) if nearest == folder else [str(nearest)]:
         if not os.access(path, os.W_OK | os.X_OK):
             raise DpsizeError(f"The folder {path} is not writable. Change its permissions, or set 'results'.")
+
+
+def check_made_with(path: Path, settings: str) -> None:
+    from dpsize_lib.storage import read_record
+
+    if path.exists() and read_record(path)["settings"] != json.loads(settings):
+        raise DpsizeError(
+            f"{path} was made with other settings than the present ones. Delete it and run again."
+        )

@@ -99,6 +99,9 @@ def vectors_of(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def read_embeddings(path: Path, ids: pd.Series) -> np.ndarray:
     """The vectors of these ids, in their order. Read in batches, so that they are held only once."""
+    if not ids.is_unique:
+        codes, distinct = pd.factorize(ids)
+        return read_embeddings(path, pd.Series(distinct))[codes]
     stored = read_frame(path, ["id"])["id"]
     target = np.full(len(stored), -1)
     target[positions(ids, stored, path)] = np.arange(len(ids))

@@ -266,7 +266,7 @@ class Study:
         return job_settings("report", config=self._shown(exclude=set()))
 
     def _shown(self, exclude: set[str]) -> dict[str, Any]:
-        no_effect = {"device", "rows_per_job", "max_runtime"}
+        no_effect = {"device", "rows_per_job", "max_runtime", "audit"}  # audit.pairs may hold real texts
         return self.config.model_dump(mode="json", exclude=exclude | no_effect, exclude_none=True)
 
 

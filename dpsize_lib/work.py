@@ -8,7 +8,7 @@ import fcntl
 import logging
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,11 @@ from dpsize_lib.atomic import atomic_path
 from dpsize_lib.checksums import digest, key_of
 
 logger = logging.getLogger(__name__)
-WORK_SUFFIX = ".work"
 _FINISHED = "finished"
 
 
 def work_root(output: Path) -> Path:
-    return output.with_name(f".{output.name}{WORK_SUFFIX}")
+    return output.with_name(f".{output.name}.work")
 
 
 @contextmanager
@@ -83,10 +82,9 @@ def _digests(paths: Sequence[Path]) -> str:
     return " ".join(map(digest, paths))
 
 
-def clear_finished(folder: Path) -> None:
-    """Remove the work folders of the finished outputs below `folder`."""
-    for root in list(folder.rglob(f".*{WORK_SUFFIX}")):
-        output = root.with_name(root.name[1:].removesuffix(WORK_SUFFIX))
-        if any(root.glob(f"*/{_FINISHED}")) and output.exists():
+def clear_finished(outputs: Iterable[Path]) -> None:
+    """Remove the work folders of outputs that Snakemake knows to be complete."""
+    for output in outputs:
+        if (root := work_root(output)).is_dir() and output.exists():
             with suppress(OSError), _locked(root, wait=False):
                 shutil.rmtree(root)

@@ -1,7 +1,6 @@
 # The jobs' environment under `--sdm conda`. A test keeps it in step with constraints.txt.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

@@ -17,7 +17,14 @@ from dpsize_lib.fetch import all_fetched, hub_models
 from dpsize_lib.job import logged_errors
 from dpsize_lib.launch import job_environment, start_local_run
 from dpsize_lib.locks import claim_run
-from dpsize_lib.preflight import Preflight, check_config_file, check_model, check_writable, require_file
+from dpsize_lib.preflight import (
+    Preflight,
+    check_config_file,
+    check_made_with,
+    check_model,
+    check_writable,
+    require_file,
+)
 from dpsize_lib.study import ORIGINAL, PAPER_TABLES, Study, job_settings
 from dpsize_lib.variants import adaptation_settings, adapted_model
 from dpsize_lib.work import clear_finished
@@ -94,11 +101,23 @@ def paper_outputs():
     return files + list(figure_files("figure1")) * ("table4" in tables)
 
 
+def settled_jobs():
+    return [job for job in workflow.dag.jobs if workflow.dag.finished(job) or not workflow.dag.needrun(job)]
+
+
 def clear_work():
-    for folder in (study.config.results, study.config.downloads / "models"):
-        clear_finished(folder)
+    clear_finished(Path(job.output[0]) for job in settled_jobs() if job.output)
 
 
+def check_kept_results():
+    """Snakemake notes a job's settings only if it lives to see the job end, which on a cluster it need not."""
+    for job in settled_jobs():
+        if job.output and job.output[0].endswith(".parquet") and job.rule.name not in UNCHECKED_RULES:
+            if job.rule.name.startswith("privatize") or not workflow.persistence.has_metadata(job):
+                check_made_with(Path(job.output[0]), job.params.settings)
+
+
+UNCHECKED_RULES = ("build_word_lists", "score_dataset")
 PRIVATE_VARIANT = any_of(study.variants)
 
 
@@ -114,6 +133,7 @@ wildcard_constraints:
 onstart:
     try:
         check_writable(study.config.results)
+        check_kept_results()
     except DpsizeError as error:
         OBSTACLES.append(str(error))
     if OBSTACLES:

@@ -43,7 +43,9 @@ def rewriting_files(wildcards):
     variant = study.variants[wildcards.variant]
     if adapt := getattr(variant.settings, "adapt", None):
         require_file(adapt.file, f"mechanisms.{variant.mechanism}.adapt.path")
-    return mechanism_files([variant]) + list(filter(None, [adapted_model(study.config, variant)]))
+    # The folder's name says what it holds, and Snakemake would take a touched folder for a changed one.
+    adapted = adapted_model(study.config, variant)
+    return mechanism_files([variant]) + ([ancient(adapted)] if adapted else [])
 
 
 def adapted_variants(wildcards):

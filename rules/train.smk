@@ -45,7 +45,8 @@ rule apply_attacker:
     """Run the static attacker against one variant."""
     input:
         rules.subsample_variant.output,
-        rules.train_attacker.output.model,
+        # Whatever changes the attacker changes this job's sample or settings too; a touched folder does not.
+        ancient(rules.train_attacker.output.model),
     output:
         f"{RESULTS}/predictions/{{dataset}}/{{classifier}}/static/{{variant}}/{{size}}/{{seed}}.parquet",
     log:

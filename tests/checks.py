@@ -26,8 +26,11 @@ def follows(counts, probabilities):
     return chisquare(counts, expected).pvalue > 1e-3
 
 
-def start(folder, *arguments, config=None, base=(), env=None, prefix=(), root=ROOT):
-    """Start the workflow in `folder` as a user would, in a process group of its own."""
+def start(folder, *arguments, config=None, base=(), env=None, prefix=(), root=ROOT, output=None):
+    """Start the workflow in `folder` as a user would, in a process group of its own.
+
+    A run that is watched needs an `output` file, or it would stall on a full pipe.
+    """
     files = [ROOT / "config" / name for name in base]
     if config is not None:
         (folder / "study.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
@@ -39,7 +42,7 @@ def start(folder, *arguments, config=None, base=(), env=None, prefix=(), root=RO
         cwd=folder,
         env=os.environ | {"PYTHONPATH": str(root)} | (env or {}),
         text=True,
-        stdout=subprocess.PIPE,
+        stdout=output.open("w") if output else subprocess.PIPE,
         stderr=subprocess.STDOUT,
         start_new_session=True,
     )

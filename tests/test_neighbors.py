@@ -2,8 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dpsize_lib.kernels import products
 from dpsize_lib.metrics import neighbors
-from dpsize_lib.metrics.ranks import chance_rank
+from dpsize_lib.metrics.ranks import chance_rank, sampled_interval
+from dpsize_lib.rank import write_ranks
+from dpsize_lib.storage import read_frame
 
 
 def unit(vectors):
@@ -49,3 +52,49 @@ def test_an_empty_rewrite_ranks_at_chance_among_perfect_ones():
     originals = unit(np.random.default_rng(0).normal(size=(5, 8)))
     ranks = neighbors.neighbor_ranks(originals, originals, pd.Series(["a", "b", " ", "c", "d"]), 100)
     assert ranks["query_original"].tolist() == [1, 1, 3, 1, 1]
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    monkeypatch.setitem(neighbors.TILES, "cpu", 64)
+    rng = np.random.default_rng(0)
+    originals = unit(rng.normal(size=(900, 16)))
+    return originals, unit(originals + 0.5 * rng.normal(size=(900, 16)))
+
+
+def ranked(pool, size, folder, **settings):
+    sample = pd.DataFrame(dict.fromkeys(["id", "text"], np.arange(size).astype(str)))
+    write_ranks(
+        sample,
+        tuple(side[:size] for side in pool),
+        {"cap": 200, **settings},
+        "cpu",
+        folder / f"{size}.parquet",
+    )
+    return folder / f"{size}.parquet"
+
+
+def test_a_larger_size_starts_from_a_smaller_one_and_gives_the_same_bytes(pool, tmp_path, monkeypatch):
+    alone = ranked(pool, 900, tmp_path / "alone").read_bytes()
+    ranked(pool[::-1], 800, tmp_path)  # other vectors, whose counts must be left alone
+    for size in (30, 200, 650):
+        ranked(pool, size, tmp_path)
+    tiles = []
+    monkeypatch.setattr(neighbors, "products", lambda left, right: tiles.append(1) or products(left, right))
+    assert ranked(pool, 900, tmp_path).read_bytes() == alone
+    assert len(tiles) == sum(3 * before + 2 for before in range(10, 15))
+
+
+def test_sampled_queries_get_their_ranks_in_the_whole_pool(pool, tmp_path):
+    columns = ["id", "query_original", "query_private"]
+    whole, sampled = (
+        read_frame(ranked(pool, 900, tmp_path / str(n), queries=n), columns) for n in (900, 100)
+    )
+    assert sampled.equals(whole.head(100))
+
+
+def test_the_interval_of_sampled_ranks_covers_the_mean(pool):
+    ranks = neighbors.neighbor_ranks(*pool, pd.Series(map(str, range(900))), 200)["query_original"].to_numpy()
+    rng = np.random.default_rng(0)
+    intervals = [sampled_interval(rng.permutation(ranks)[:300], 900) for _ in range(1000)]
+    assert 0.93 < np.mean([one["low"] <= ranks.mean() <= one["high"] for one in intervals]) < 0.97

@@ -12,6 +12,8 @@ import psutil
 import pytest
 from checks import ROOT, assert_plain_error, snakemake, start, two_presidents, wait_until
 
+from dpsize_lib.locks import claim_run
+
 # The rule to stop at, and the files whose appearance shows that one of its jobs is at work.
 SHARDS = "/**/partial/**/*.*"
 MOMENTS = [
@@ -71,7 +73,6 @@ def kill(process, whole_group=True):
             return False
 
     wait_until(lambda: not any(map(running, family)), seconds=120)
-    process.stdout.close()
 
 
 def results(folder):
@@ -92,7 +93,9 @@ def test_twenty_kills_end_in_the_bytes_of_a_clean_run(tmp_path, sotu, models):
     assert len(MOMENTS) == 20
     for rule, pattern in MOMENTS:
         since = time.time()
-        process = start(killed, "--cores=2", "--quiet=all", "--until", rule, config=config, env=OFTEN)
+        process = start(
+            killed, "--cores=2", "--until", rule, config=config, env=OFTEN, output=tmp_path / "output"
+        )
         wait_until(lambda pattern=pattern, since=since: fresh(killed, pattern, since), process)
         time.sleep(rng.uniform(0, 0.1))
         kill(process, whole_group=rng.random() < 0.7)
@@ -124,7 +127,7 @@ REWRITE = "out/private/d/diffractor-0.5.parquet"
 
 def test_a_live_runs_lock_is_never_taken(tmp_path, words):
     for dead_first in (True, False):
-        process = start(tmp_path, REWRITE, "--quiet=all", config=words)
+        process = start(tmp_path, REWRITE, config=words, output=tmp_path / "output")
         wait_until(lambda: fresh(tmp_path, "out/logs/datasets/*.log", 0), process)
         if dead_first:
             kill(process)
@@ -134,8 +137,7 @@ def test_a_live_runs_lock_is_never_taken(tmp_path, words):
         second = snakemake(tmp_path, REWRITE, config=words)
     finally:
         os.killpg(process.pid, signal.SIGCONT)
-    process.communicate()
-    assert process.returncode == 0
+    assert process.wait() == 0
     assert second.returncode != 0
     assert "Directory cannot be locked" in second.stdout
 
@@ -193,3 +195,28 @@ def test_two_local_jobs_get_a_gpu_each(tmp_path, sotu, models):
     run = snakemake(tmp_path, *targets, *options, config=config, env={"CUDA_VISIBLE_DEVICES": "3,6"})
     assert run.returncode == 0, run.stdout
     assert sorted((tmp_path / target).read_text() for target in targets) == ["3", "6"]
+
+
+def test_a_rewrite_that_snakemake_has_no_record_of_is_checked_against_the_settings(tmp_path, words):
+    assert snakemake(tmp_path, REWRITE, config=words).returncode == 0
+    shutil.rmtree(tmp_path / ".snakemake/metadata")
+    run = snakemake(tmp_path, "out/samples/d/diffractor-0.5/1.parquet", config=words | {"noise_seed": 1})
+    assert_plain_error(run, REWRITE, "other settings")
+
+
+def test_another_studys_run_does_not_keep_a_dead_lock_alive(tmp_path):
+    assert not claim_run(["b", "data"], tmp_path)
+    (tmp_path / "dpsize/runs/a.json").write_text(
+        json.dumps({"host": os.uname().nodename, "folders": ["a", "data"]})
+    )
+    (tmp_path / "locks").mkdir()
+    for name, files in {
+        "0.input": "data/x",
+        "0.output": "a/y",
+        "1.input": "a/y",
+        "1.output": "b/y",
+        "2.output": "data/z",
+    }.items():
+        (tmp_path / f"locks/{name}.lock").write_text(files)
+    assert claim_run(["a", "data"], tmp_path)
+    assert {path.name[0] for path in tmp_path.glob("locks/*")} == {"1", "2"}

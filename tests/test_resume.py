@@ -91,9 +91,9 @@ def test_shards_of_other_settings_are_never_reused(rewrite, tmp_path, monkeypatc
 def test_a_finished_output_that_snakemake_deletes_comes_back(rewrite, tmp_path, monkeypatch):
     content, calls = rewrite("out").read_bytes(), counted(monkeypatch, DPPrompt, "rewrite")
     (tmp_path / "out.parquet").unlink()
-    clear_finished(tmp_path)
+    clear_finished([tmp_path / "out.parquet"])
     assert (rewrite("out").read_bytes(), calls) == (content, [])
-    clear_finished(tmp_path)
+    clear_finished([tmp_path / "out.parquet"])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["d.parquet", "out.parquet"]
 
 

@@ -6,8 +6,12 @@ import pandas as pd
 import pytest
 import sentencepiece
 import torch
+from sklearn.feature_extraction.text import TfidfVectorizer
 from transformers import TrainingArguments
 
+from dpsize_lib.classifiers import create_classifier, ngrams
+from dpsize_lib.classifiers.fine_tuning import _SimilarLengths
+from dpsize_lib.classifiers.ngrams import NGRAMS
 from dpsize_lib.config.classifiers import LinearSettings, TransformerSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.models import load_tokenizer
@@ -95,3 +99,37 @@ def test_a_model_without_its_tokenizer_is_refused(tmp_path, models):
         shutil.copy(f"{models.deberta}/{name}", tmp_path)
     with pytest.raises(DpsizeError, match=tmp_path.name):
         Fit.train(sample(2), "label", TransformerSettings(model=str(tmp_path)), 0, "cpu")
+
+
+def test_the_fast_recipe_takes_each_row_once_in_batches_of_similar_length():
+    lengths = np.random.default_rng(0).integers(5, 100, 1003)
+    sampler = _SimilarLengths(lengths.tolist(), 8, seed=0)
+    first = list(sampler)
+    sampler.set_epoch(1)
+    assert sorted(first) == sorted(sampler) == list(range(1003))
+    assert first != list(sampler)
+    assert lengths[first[:1000]].reshape(-1, 8).max(axis=1).mean() < 1.1 * lengths.mean()
+
+
+@pytest.mark.parametrize("analyzer", NGRAMS)
+def test_ngrams_equal_scikit_learns(sotu, analyzer, monkeypatch):
+    monkeypatch.setattr(ngrams, "_ROWS_AT_ONCE", 70)
+    texts, unseen = [*sotu["text"][:200], "", "İ ß\u00a0x\n"], [*sotu["text"][200:250], ""]
+    ours = ngrams.Ngrams(analyzer)
+    theirs = TfidfVectorizer(
+        analyzer=analyzer, sublinear_tf=True, dtype=np.float32, max_features=900, **NGRAMS[analyzer]
+    )
+    assert abs(ngrams.joined([ours.fit_transform(texts, 900)]) - theirs.fit_transform(texts)).max() < 1e-6
+    assert abs(ngrams.joined([ours.transform(unseen)]) - theirs.transform(unseen)).max() < 1e-6
+    assert ngrams.joined([ours.transform(["", " "])]).nnz == 0
+
+
+def test_the_sgd_solver_comes_close_to_the_exact_one(sotu):
+    rows = sotu.sample(2500, random_state=0)
+    classes, scores = pd.factorize(rows["president"])[0], []
+    for solver in ("exact", "sgd"):
+        classifier = create_classifier(LinearSettings(solver=solver, max_features=5000))
+        classifier.fit(rows[["text"]][:1000], classes[:1000], 0)
+        scores.append(np.mean(classifier.predict(rows[["text"]][1000:]) == classes[1000:]))
+    assert scores[1] == pytest.approx(scores[0], abs=0.02)
+    assert scores[0] > 0.2

@@ -127,7 +127,8 @@ class DatasetFiles:
         else:
             # Nothing to measure it by, but stock BART is known to write noise at the usual budgets.
             made = record["settings"]
-            noise = made["mechanism"].get("model") == "facebook/bart-base" and made["budget"] <= 1500
+            stock = made["mechanism"].get("model") == "facebook/bart-base"
+            noise = stock and made["budget"] is not None and made["budget"] <= 1500
         flags = ["noise"] * bool(noise) + ["no_guarantee"] * (record["guarantee"]["notion"] == "none")
         columns = {
             "empty_rewrites": record["empty_rewrites"],

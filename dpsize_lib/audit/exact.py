@@ -54,7 +54,7 @@ def _token_ratio(mechanism: Any, rng: np.random.Generator) -> Check:
         logs = np.log(tickets) - np.log(tickets.sum(axis=1, keepdims=True))
     gap = _largest_gap(logs.max(axis=0), logs.min(axis=0))
     evidence = f"all {size:,} tokens under {len(logs)} sets of logits"
-    return Check("log-ratio", "one token", mechanism.guarantee().epsilon, gap, evidence=evidence)
+    return Check("log-ratio", "worst-case logits", mechanism.guarantee().epsilon, gap, evidence=evidence)
 
 
 def _directions(shape: tuple[int, int], rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -99,7 +99,7 @@ def _gaussian(mechanism: Any, risk: float, rng: np.random.Generator) -> Iterator
     sigma = math.sqrt(np.mean(squares) + t.isf(risk, len(squares) - 1) * error)
     yield Check(
         "noise scale",
-        "any two texts",
+        "worst-case states",
         guarantee.epsilon,
         gaussian_epsilon(sigma / sensitivity, guarantee.delta),
         trials=_DRAWS,
@@ -118,7 +118,7 @@ def _gaussian(mechanism: Any, risk: float, rng: np.random.Generator) -> Iterator
     )
     yield Check(
         "noise covariance",
-        "any two texts",
+        "worst-case states",
         guarantee.epsilon,
         gaussian_epsilon(scales[weakest], guarantee.delta),
         trials=_DRAWS,

@@ -3,9 +3,11 @@
 import logging
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import DataCollatorWithPadding, Trainer, TrainerCallback, TrainingArguments
 
@@ -17,10 +19,42 @@ from dpsize_lib.progress import Progress
 
 logger = logging.getLogger(__name__)
 _FAST_FACTOR = 4
+_BATCHES_SORTED_TOGETHER = 16
+
+
+class _SimilarLengths(torch.utils.data.Sampler[int]):
+    """Batches of similar length in random order.
+
+    Trainer's own sampler draws from the global generator, and so takes another order after resuming.
+    """
+
+    def __init__(self, lengths: list[int], batch_size: int, seed: int) -> None:
+        self.lengths, self.batch_size, self.seed, self.epoch = np.array(lengths), batch_size, seed, 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __iter__(self) -> Iterator[int]:
+        rng = np.random.default_rng([self.seed, self.epoch])
+        order, odd = rng.permutation(len(self)), len(self) % self.batch_size
+        whole = order[odd:]
+        group = np.arange(len(whole)) // (_BATCHES_SORTED_TOGETHER * self.batch_size)
+        batches = whole[np.lexsort((self.lengths[whole], group))].reshape(-1, self.batch_size)
+        return iter([*rng.permutation(batches).ravel().tolist(), *order[:odd].tolist()])
 
 
 class _FiniteTrainer(Trainer):
     """Trainer hides NaN losses from its log and trains on; such a model would pass for a weak attacker."""
+
+    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
+        if self.args.train_sampling_strategy != "group_by_length":
+            return super()._get_train_sampler(*args, **kwargs)
+        lengths = [len(row["input_ids"]) for row in self.train_dataset]
+        size = self.args.train_batch_size * self.args.gradient_accumulation_steps
+        return _SimilarLengths(lengths, size, self.args.seed)
 
     def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         loss = super().training_step(*args, **kwargs)

@@ -11,7 +11,6 @@ import torch
 import transformers
 from transformers import AutoModelForSequenceClassification, set_seed
 
-from dpsize_lib.atomic import remove
 from dpsize_lib.batches import Batcher
 from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
@@ -50,8 +49,8 @@ class TransformerClassifier:
 
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
         """Out of memory, start again with each batch in two halves, whose gradients add up to the same."""
-        folders = sorted(self.work.glob("splits-*"), key=lambda path: int(path.name[7:])) if self.work else []
-        splits = int(folders[-1].name[7:]) if folders else 1
+        begun = self.work.glob("splits-*/checkpoint.*") if self.work else ()
+        splits = max((int(path.parent.name.removeprefix("splits-")) for path in begun), default=1)
         while True:
             if work := self.work and self.work / f"splits-{splits}":
                 work.mkdir(exist_ok=True)
@@ -63,8 +62,6 @@ class TransformerClassifier:
             self.model = None
             gc.collect()
             torch.cuda.empty_cache()
-            if work:
-                remove(work)
 
     def _fit(
         self, texts: pd.DataFrame, classes: np.ndarray, seed: int, work: Path | None, splits: int

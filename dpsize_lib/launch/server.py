@@ -61,6 +61,8 @@ def _run(client: socket.socket, request: dict[str, Any], streams: list[int], lea
         scratch.replace(learnt)
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+        if isinstance(stop.code, str):
+            print(stop.code, file=sys.stderr)
     except BaseException:
         traceback.print_exc()
     finally:

@@ -23,7 +23,8 @@ def audit_table(checks: pd.DataFrame) -> Table:
         for row in checks.itertuples()
     ]
     notes = [
-        "The true epsilon is at least the lower bound. An audit can refute a claim, and can never prove one.",
+        "The true epsilon is at least the lower bound: on a pair, that of the text output; on worst-case "
+        "inputs, that of the private step on which the claim rests. An audit can never prove a claim.",
         "Reachable: the largest bound that this many trials could show.",
     ]
     claims = checks[checks["verdict"] != "no claim"]

@@ -34,7 +34,14 @@ def test_a_study_runs_offline_on_slurm_and_a_cancelled_job_resumes(tmp_path, sot
         *("--slurm-no-account", "--config", "rows_per_job=250", "max_runtime=1440"),
     ]
     with cluster() as slurm:
-        process = start(remote, *options, config=config, env=cache | slurm.env, prefix=slurm.prefix)
+        process = start(
+            remote,
+            *options,
+            config=config,
+            env=cache | slurm.env,
+            prefix=slurm.prefix,
+            output=tmp_path / "output",
+        )
         try:
             work = remote / "out/private/d/dp_prompt-8.parts"
             shard = wait_until(lambda: next(work.glob(".1-of-*/*/partial/shard-4.*"), None), process)
@@ -44,10 +51,10 @@ def test_a_study_runs_offline_on_slurm_and_a_cancelled_job_resumes(tmp_path, sot
             slurm.run("scancel", job)
             later = wait_until(lambda: next(work.glob(".1-of-*/*/partial/shard-5?.*"), None), process)
             assert later.with_name(shard.name).stat().st_mtime_ns == made
-            output, _ = process.communicate(timeout=1500)
+            process.wait(timeout=1500)
         finally:
             process.kill()
-        assert process.returncode == 0, output
+        assert process.returncode == 0, (tmp_path / "output").read_text()
         fields = "State:|,TimeLimit:|,tres-per-job:|,Comment:|"
         jobs = [line.split("|") for line in slurm.run("squeue", "-h", "-t", "all", "-O", fields).splitlines()]
 

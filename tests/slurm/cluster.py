@@ -64,7 +64,12 @@ def cluster():
         (folder / "gres.conf").write_text(f"Name=gpu File={folder}/gpu[0-1]\n")
         (folder / "munge.key").write_bytes(os.urandom(128))
         (folder / "munge.key").chmod(0o600)
-        env = {"SLURM_CONF": str(folder / "slurm.conf")}
+        # The plugin clears SLURM_CONF before a job's inner srun.
+        (folder / "srun").write_text(
+            f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {shutil.which("srun")} "$@"\n'
+        )
+        (folder / "srun").chmod(0o755)
+        env = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{folder}:{os.environ['PATH']}"}
 
         def daemon(*command):
             process = stack.enter_context(subprocess.Popen(command, env=os.environ | env))
