@@ -1,6 +1,7 @@
 """DP-Prompt and DP-BART beside `generate`, which is given the same weights and the same distribution."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,13 +32,9 @@ def _rates(mechanism: Mechanism, *baselines: tuple[Any, int]) -> np.ndarray:
     torch.manual_seed(0)
     for turn in range(ROUNDS + 1):
         some = texts[turn * TEXTS :]
-        counts = [count if turn else count // 2 for _, count in contenders]
         spent.append(
-            [
-                seconds(lambda w=work, n=n, s=some: w(s[:n]))
-                for (work, _), n in zip(contenders, counts, strict=True)
-            ]
-        )  # type: ignore[misc]
+            [seconds(partial(work, some[: count if turn else count // 2])) for work, count in contenders]
+        )
     return ROUNDS * np.array([count for _, count in contenders]) / np.sum(spent[1:], axis=0)
 
 

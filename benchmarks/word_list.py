@@ -18,7 +18,7 @@ def search_per_step(vectors: np.ndarray) -> np.ndarray:
     index, order = faiss.IndexFlatIP(vectors.shape[1]), [0]
     index.add(vectors)
     free = np.full(len(vectors) // 8 + 1, 255, dtype=np.uint8)
-    unvisited = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(free))
+    unvisited = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(free))  # type: ignore[call-arg,arg-type]
     for _ in range(len(vectors) - 1):
         free[order[-1] // 8] ^= 1 << order[-1] % 8
         order.append(int(index.search(vectors[order[-1], None], 1, params=unvisited)[1][0, 0]))

@@ -16,7 +16,7 @@ class LinearSettings(Settings):
     max_features: Count = 200_000
     """The most frequent word n-grams to keep, and as many character n-grams."""
     solver: Literal["exact", "sgd"] = added("exact")
-    """'sgd' approximates the same model in a third of the memory."""
+    """'sgd' approximates the same model in far less memory."""
 
 
 class TransformerSettings(ModelSettings):

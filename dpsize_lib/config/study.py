@@ -107,7 +107,7 @@ class Config(Settings):
     results: UserPath = Path("results/study")
     """The folder for all outputs."""
     downloads: UserPath = Path("data")
-    """The folder for raw corpora, which studies share."""
+    """The folder for raw corpora and adapted models, which studies share."""
     paper_outputs: bool = False
     """Whether the default target includes the paper's numbered tables, its figure and the comparison."""
     datasets: Annotated[dict[Name, DatasetSettings], Field(min_length=1)]

@@ -56,7 +56,7 @@ def plan(workflow: Path, files: Sequence[Path], cores: int) -> Table:
         rows.append((cost.step, 1, cost.seconds * share / 3600, cost.size / 1e6))
     data = pd.DataFrame(rows, columns=["step", "jobs", "hours", "megabytes"])
     data = data.groupby("step", as_index=False).sum().sort_values("hours", ascending=False)
-    total = ("Total", *(data[name].sum() for name in data.columns[1:]))
+    total: tuple[Any, ...] = ("Total", *(data[name].sum() for name in data.columns[1:]))
     cells = [
         [step, f"{count:,}", fixed(hours, 3), f"{megabytes:,.0f}"]
         for step, count, hours, megabytes in [*data.itertuples(index=False), total]

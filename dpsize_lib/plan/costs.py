@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, VaderLabel
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.sizing import Sizing
@@ -151,6 +152,7 @@ class Costs:
 
         logger.info(f"Timing {classifier} on the {target} of {dataset}.")
         frame, settings = self.frame(dataset)[0], self.config.classifiers[classifier]
+        options: ClassifierSettings
         if settings.type == "linear":
             most, options = min(_LINEAR_ROWS, len(frame)), settings
         else:
