@@ -16,7 +16,7 @@ from dpsize_lib.mechanisms.dp_bart import DPBart
 from dpsize_lib.mechanisms.dp_prompt import DPPrompt
 from dpsize_lib.models import resolve_device
 
-TEXTS, SINGLY, BATCH, ROUNDS = 256, 16, 128, 3
+TEXTS, SINGLY, BATCH, ROUNDS = 128, 12, 128, 2
 _PLAIN = {"num_beams": 1, "no_repeat_ngram_size": 0, "early_stopping": False}
 
 

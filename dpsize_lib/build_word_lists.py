@@ -12,7 +12,7 @@ from dpsize_lib.progress import Progress
 from dpsize_lib.storage import write_frame
 from dpsize_lib.vectors import read_vectors
 
-_CANDIDATES = 64
+_CANDIDATES, _ROUND = 6, 0.25
 
 
 def greedy_walk(vectors: np.ndarray) -> np.ndarray:
@@ -20,20 +20,24 @@ def greedy_walk(vectors: np.ndarray) -> np.ndarray:
     vectors = np.array(vectors, dtype=np.float32, order="C")
     faiss.normalize_L2(vectors)
     count = len(vectors)
-    _, nearest = faiss.knn(vectors, vectors, min(_CANDIDATES, count), metric=faiss.METRIC_INNER_PRODUCT)
-    free = np.ones(count, dtype=bool)
-    order = [0]
+    free, order = [True] * count, [0]
     progress = Progress(count, "words")
-    for _ in range(count - 1):
-        here = order[-1]
-        free[here] = False
-        candidates = nearest[here][free[nearest[here]]]
-        if candidates.size:
-            order.append(int(candidates[0]))
-        else:
-            rest = np.flatnonzero(free)
-            order.append(int(rest[(vectors[rest] @ vectors[here]).argmax()]))
-        progress.advance()
+    # Each round finds the nearest neighbours among the rows that are left in one product. When a row's have
+    # all been visited, it alone is searched again.
+    while len(order) < count:
+        left = np.flatnonzero(free)
+        pool, here = vectors[left], int(np.searchsorted(left, order[-1]))
+        columns, penalty = np.ascontiguousarray(pool.T), np.zeros(len(left), dtype=np.float32)
+        nearest = faiss.knn(pool, pool, min(_CANDIDATES, len(left)), metric=faiss.METRIC_INNER_PRODUCT)[
+            1
+        ].tolist()
+        rows, steps = left.tolist(), min(len(left) - 1, max(1000, int(len(left) * (1 - _ROUND))))
+        for _ in range(steps):
+            free[rows[here]], penalty[here] = False, -np.inf
+            near = next((other for other in nearest[here] if free[rows[other]]), None)
+            here = int((pool[here] @ columns + penalty).argmax()) if near is None else near
+            order.append(rows[here])
+        progress.advance(steps)
     return np.array(order)
 
 

@@ -1,6 +1,8 @@
 import math
+import re
 from collections import Counter
 from fractions import Fraction
+from itertools import pairwise
 
 import mpmath
 import numpy as np
@@ -13,6 +15,7 @@ from dpsize_lib.config.mechanisms import DiffractorSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.mechanisms.geometric import step_probability, two_sided_geometric
+from dpsize_lib.mechanisms.tokens import detokenize_all, spellings, tokenize, tokenize_all
 from dpsize_lib.privatize import noise_source, privatize
 from dpsize_lib.storage import write_frame
 
@@ -116,3 +119,18 @@ def test_the_bundled_lists_cover_everyday_words(sotu):
     assert diffractor(50).rewrite([text], np.random.default_rng(0)) == [text]
     words = " ".join(diffractor(50).rewrite(sotu["text"].tolist(), np.random.default_rng(0))).split()
     assert sum("[unk]" in word for word in words) / len(words) < 0.02
+
+
+def test_cutting_up_all_texts_at_once_equals_doing_it_one_by_one():
+    rng = np.random.default_rng(0)
+    parts = [*"ab1_@.,'-/($) \t\n\u00a0\u2019\u00b2\u0301İ😀\0", "n't", "www.", "a@b.c", "3.5"]
+    texts = [
+        "".join(parts[at] for at in rng.integers(len(parts), size=rng.integers(12))) for _ in range(3000)
+    ]
+    distinct, numbers, edges = tokenize_all(texts)
+    assert [distinct[numbers[start:end]].tolist() for start, end in pairwise(edges)] == list(
+        map(tokenize, texts)
+    )
+    spaced = (" ".join(tokenize(text)) for text in texts)
+    expected = [re.sub(r" (?=[,.;:!?%)'/-])|(?<=[($#'/-]) ", "", text) for text in spaced]
+    assert detokenize_all(*spellings(distinct), numbers, edges) == expected

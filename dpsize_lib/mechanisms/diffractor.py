@@ -2,16 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from itertools import chain, pairwise, repeat
+from itertools import repeat
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 
 from dpsize_lib.config.mechanisms import DiffractorSettings
 from dpsize_lib.mechanisms.geometric import clamped_log_probabilities, two_sided_geometric
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
-from dpsize_lib.mechanisms.tokens import MASK, PUNCTUATION, STOP_WORDS, detokenize, tokenize
+from dpsize_lib.mechanisms.tokens import (
+    MASK,
+    PUNCTUATION,
+    STOP_WORDS,
+    detokenize_all,
+    spellings,
+    tokenize,
+    tokenize_all,
+)
 from dpsize_lib.mechanisms.word_lists import WordLists
 
 # A token's code is its number in the vocabulary, or one of these.
@@ -24,6 +31,7 @@ class Diffractor:
     def __init__(self, settings: DiffractorSettings, budget: float | None, device: str = "cpu") -> None:
         self.settings, self.epsilon = settings, budget or math.inf
         self.lists = WordLists.load(settings.lists)
+        self._spellings = spellings([*self.lists.words, MASK])
         self._codes = {word: number for number, word in enumerate(self.lists.words)}
         self._codes |= dict.fromkeys(PUNCTUATION, _CODES["keep"])
         if settings.stop_words != "perturb":
@@ -57,19 +65,21 @@ class Diffractor:
         )
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        per_text = [tokenize(text) for text in texts]
-        tokens = np.array(list(chain.from_iterable(per_text)), dtype=object)
-        codes = self._encode(tokens)
+        distinct, tokens, edges = tokenize_all(texts)
+        distinct_codes = self._encode(distinct)
+        codes, kept = distinct_codes[tokens], distinct_codes == _CODES["keep"]
 
+        # Output tokens are numbered: the lists' words, then the mask, then the tokens that are kept.
+        mask = len(self.lists.words)
+        numbers = np.where(kept, mask + kept.cumsum(), mask)[tokens]
         listed, random = codes >= 0, codes == _CODES["random"]
-        if self.settings.noise:
-            tokens[listed] = self.lists.words[self._perturb(codes[listed], rng)]
-        tokens[random] = rng.choice(self.lists.words, random.sum())
-        tokens[codes == _CODES["mask"]] = MASK
+        numbers[listed] = self._perturb(codes[listed], rng) if self.settings.noise else codes[listed]
+        numbers[random] = rng.choice(mask, random.sum())
 
-        flat = tokens.tolist()
-        edges = np.cumsum([0, *map(len, per_text)])
-        return [detokenize(flat[start:end]) for start, end in pairwise(edges)]
+        forms, allows = (
+            np.hstack(parts) for parts in zip(self._spellings, spellings(distinct[kept]), strict=True)
+        )
+        return detokenize_all(forms, allows, numbers, edges)
 
     def _encode(self, tokens: Sequence[str] | np.ndarray) -> np.ndarray:
         unknown = repeat(_CODES[self.settings.unknown_words])
@@ -88,8 +98,8 @@ class Diffractor:
 
     def passed_through(self, texts: Sequence[str]) -> tuple[int, int]:
         """How many tokens are copied to the output with no noise, and how many there are."""
-        codes = self._encode([token for text in texts for token in tokenize(text)])
-        return int((codes == _CODES["keep"]).sum()), len(codes)
+        distinct, tokens, _ = tokenize_all(texts)
+        return int((self._encode(distinct) == _CODES["keep"])[tokens].sum()), len(tokens)
 
     def distance(self, first: str, second: str) -> float:
         """The metric of the guarantee. Infinite between texts that differ in what is not protected."""
@@ -127,4 +137,4 @@ class Diffractor:
             clamped_log_probabilities(self.epsilon, position[codes[0]], len(position))[position]
             for position in self.lists.position
         ]
-        return logsumexp(per_list, axis=0) - math.log(len(per_list))
+        return np.logaddexp.reduce(per_list, axis=0) - math.log(len(per_list))
