@@ -8,7 +8,7 @@ demo: $(READY)
 	$(BIN)/snakemake --cores all --quiet rules host $(ARGS)
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-slurm: $(READY)
 	$(BIN)/pytest tests/slurm/check_profile.py $(ARGS)

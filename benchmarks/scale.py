@@ -34,11 +34,6 @@ def through_the_workflow(rows: int) -> None:
         command = [str(Path(sys.executable).with_name("dpsize")), "run", target, "--configfile", "study.yaml"]
         spent, peak = run_measured(command, FOLDER)
         print(f"{rows:,} rows, {target.split('/')[1]}: {spent:.0f} s, {peak:.1f} GB", flush=True)
-    predicted = read_frame(FOLDER / PREDICTIONS)
-    print(
-        f"{rows:,} rows, micro-F1: {100 * (predicted['truth'] == predicted['predicted']).mean():.1f}",
-        flush=True,
-    )
 
 
 def sampled_ranks(rows: int) -> None:

@@ -41,7 +41,8 @@ class _PackedLinear(torch.nn.Module):
 
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
-        self.weight, self.bias, self.out_features = layer.weight, layer.bias, layer.out_features
+        self.weight, self.bias = layer.weight, layer.bias
+        self.in_features, self.out_features = layer.in_features, layer.out_features
         self.packed: torch.Tensor | None = None
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:

@@ -6,6 +6,11 @@ import tiny_models
 from dpsize_lib.config.datasets import FileDataset
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file first, so that the other workers get through the rest meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_recovery.py")
+
+
 @pytest.fixture(scope="session")
 def sotu():
     return pd.read_csv(FileDataset(bundled="sotu").file)

@@ -209,3 +209,13 @@ def test_running_out_of_memory_halves_the_batch_and_changes_no_text(models, kind
 def test_a_cap_beyond_the_models_positions_is_refused(models):
     with pytest.raises(DpsizeError, match=r"at most 128 tokens\. Lower 'max_new_tokens'"):
         create_mechanism(DPPromptSettings(model=models.bart), 5).rewrite(TEXTS, np.random.default_rng(0))
+
+
+def test_bfloat16_writes_text_under_the_same_guarantee(models):
+    full, half = (
+        create_mechanism(DPPromptSettings(model=models.t5, dtype=dtype, max_new_tokens=1), 5)
+        for dtype in ("float32", "bfloat16")
+    )
+    assert half.guarantee().epsilon_per_document == full.guarantee().epsilon_per_document == 5
+    written = [mechanism.rewrite(TEXTS * 10, np.random.default_rng(0)) for mechanism in (full, half)]
+    assert np.mean(np.equal(*written)) > 0.5

@@ -1,0 +1,79 @@
+"""The commands that come before a run. How close the planned times are is a benchmark, not a test."""
+
+import pytest
+import yaml
+from checks import ROOT, planned, snakemake, two_presidents
+
+from dpsize_lib.cli import main
+from dpsize_lib.config import Config, parse
+from dpsize_lib.plan import plan
+from dpsize_lib.sizing import Sizing
+
+
+def test_the_plan_counts_the_jobs_that_are_left_and_writes_nothing(tmp_path, sotu, models, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    two_presidents(sotu, 200).to_csv("d.csv")
+    dataset = {"path": "d.csv", "label": "era", "attribute": "president"}
+    config = {
+        "datasets": {"d": dataset | {"mechanisms": ["diffractor", "dp_bart", "shuffle"]}},
+        "mechanisms": {"dp_bart": {"model": models.bart, "budgets": [500], "adapt": {}}},
+        "classifier": ["linear", "transformer"],
+        "classifiers": {"transformer": {"model": models.bert}},
+        "neighbors": {"encoder": {"model": models.bert}},
+        "rows_per_job": 100,
+    }
+    jobs = planned(tmp_path, config=config)
+    steps = plan(ROOT, [tmp_path / "study.yaml"], cores=2).data.set_index("step")
+    assert steps["jobs"].sum() == sum(jobs.values())
+    assert steps.loc["Rewrite with dp_bart", "jobs"] == jobs["privatize_part"] > 1
+    assert steps.loc["Embed", "megabytes"] == pytest.approx(6 * 200 * 32 * 4 / 1e6)
+    assert (steps["hours"] > 0).all()
+    assert not (tmp_path / "results").exists()
+
+    assert snakemake(tmp_path, "results/study/private/d/shuffle.parquet", config=config).returncode == 0
+    later = plan(ROOT, [tmp_path / "study.yaml"], cores=2).data
+    assert set(steps.index) - set(later["step"]) == {"Build datasets", "Rewrite with shuffle"}
+
+
+def test_a_faulty_study_is_not_planned(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "s.yaml").write_text("datasets: {d: {path: gone.csv}}")
+    with pytest.raises(SystemExit, match=r"gone\.csv"):
+        main(["plan", "--configfile", "s.yaml"])
+
+
+def test_init_writes_a_study_that_runs_and_overwrites_nothing(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    main(["init", "--slurm"])
+    assert planned(tmp_path, "--configfile", "study.yaml")["privatize_dataset"] == 3
+    assert yaml.safe_load((tmp_path / "slurm/config.yaml").read_text())["executor"] == "slurm"
+    (tmp_path / "study.yaml").write_text("mine")
+    with pytest.raises(SystemExit, match="exists already"):
+        main(["init"])
+    assert (tmp_path / "study.yaml").read_text() == "mine"
+
+
+def sizing(tmp_path, **settings):
+    return Sizing(parse(Config, {"results": tmp_path, "datasets": {"d": {"corpus": "ag_news"}}, **settings}))
+
+
+def test_requests_grow_with_rows_and_attempts_up_to_the_limit(tmp_path):
+    asked = sizing(tmp_path, max_runtime=600)
+    for measure in (asked.memory, asked.minutes):
+        assert (
+            measure("transformer", 1000, 1)
+            < measure("transformer", 100_000, 1)
+            < measure("transformer", 100_000, 2)
+        )
+    assert asked.minutes("transformer", 100_000, 4) == 600
+
+
+def test_a_rewrite_that_has_begun_keeps_its_split(tmp_path):
+    def parts(rows_per_job):
+        return sizing(tmp_path, rows_per_job=rows_per_job).parts("d", str(tmp_path / "v.parquet"))
+
+    assert (len(parts(50_000)), parts(None), parts(120_000)) == (3, [], [])
+    (tmp_path / "v.parquet").touch()
+    assert parts(50_000) == []
+    (tmp_path / "v.parts/.2-of-5.parquet.work").mkdir(parents=True)
+    assert len(parts(None)) == len(parts(50_000)) == 5
