@@ -107,7 +107,7 @@ class Preflight:
                     f"{key}.path is the file of dataset '{name}'. It must be separate public text."
                 )
             if max(root.file.stat().st_size, adapt.file.stat().st_size) <= QUICK_BYTES:
-                public = fingerprints(read_public_text(adapt.file, adapt.text)) if public is None else public
+                public = fingerprints(read_public_text(adapt)) if public is None else public
                 texts = text_column(read_table(root.file, [root.text], root).table, root.text, root.file)
                 require_separate(public, texts, f"dataset '{name}'")
 

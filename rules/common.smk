@@ -61,10 +61,10 @@ OBSTACLES = []
 # or a new virtual environment, rerun everything.
 use_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 os.environ.update(job_environment(Path(workflow.basedir, "workflow_scripts"), use_conda))
-os.environ["DPSIZE_DEVICE"] = study.config.device
+os.environ.update(DPSIZE_DEVICE=study.config.device)
 FETCHED = f"{RESULTS}/fetched.json"
 if workflow.remote_exec and all_fetched(study, Path(FETCHED)):
-    os.environ["HF_HUB_OFFLINE"] = "1"
+    os.environ.update(HF_HUB_OFFLINE="1")
 
 if workflow.is_main_process and not workflow.dryrun:
     with plain_errors():

@@ -49,7 +49,7 @@ def test_a_resumed_adaptation_ends_with_the_same_weights(models, tmp_path, monke
 
 
 def test_the_bundled_public_text_shares_nothing_with_the_bundled_corpus(sotu):
-    public = read_public_text(BUNDLED_PUBLIC_TEXT, "text")
+    public = read_public_text(AdaptationSettings())
     assert not set(public) & set(sotu["text"])
     require_separate(fingerprints(public), sotu["text"].tolist(), "sotu")
     with pytest.raises(DpsizeError, match="20 texts of mine"):

@@ -15,7 +15,7 @@ with workflow_job() as job:
     )
 
     def adapt(work: Path) -> None:
-        texts = read_public_text(recipe.file, recipe.text)
+        texts = read_public_text(recipe)
         adaptation = Adaptation(mechanism, recipe, job.device)
         adaptation.write(job.outputs[0], texts, adaptation.train(texts, Pieces(work)), job.settings)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dpsize_lib.config.datasets import TextFormat
+from dpsize_lib.config.mechanisms import AdaptationSettings
 from dpsize_lib.corpora.readers import read_table, text_column
 from dpsize_lib.errors import DpsizeError
 
@@ -18,8 +18,9 @@ _CHANCE_SHARE = 0.001
 """A few quotations can be in both without either holding the other."""
 
 
-def read_public_text(path: Path, column: str) -> list[str]:
-    texts = text_column(read_table(path, [column], TextFormat()).table, column, path)
+def read_public_text(settings: AdaptationSettings) -> list[str]:
+    path, column = settings.file, settings.text
+    texts = text_column(read_table(path, [column], settings).table, column, path)
     if not (texts := [text for text in texts if text.strip()]):
         raise DpsizeError(f"The column '{column}' of {path} holds no text to adapt on.")
     return texts

@@ -101,5 +101,5 @@ def play(
         lower_bound=float(epsilon_bound(hits, false_hits, scored, delta, risk)),
         reachable=float(epsilon_bound(np.array(scored), np.array(0), scored, delta, risk)),
         trials=trials,
-        evidence=f"{name}: {hits:,} against {false_hits:,} of {scored:,}",
+        evidence=f"{name}: {hits:,} against {false_hits:,} of {scored:,}" if best > 0 else "no telling event",
     )

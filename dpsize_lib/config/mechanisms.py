@@ -16,6 +16,7 @@ from dpsize_lib.config.base import (
     UserPath,
     added,
 )
+from dpsize_lib.config.datasets import TextFormat
 
 BUNDLED_LISTS = "bundled"
 BUNDLED_LISTS_PATH = Path(__file__).parents[1] / "data" / "word_lists.parquet"
@@ -120,7 +121,7 @@ class DPPromptSettings(GenerativeSettings):
         return super().for_budget(budget).model_copy(update={"temperatures": temperatures})
 
 
-class AdaptationSettings(Settings):
+class AdaptationSettings(TextFormat):
     """Training BART to reconstruct public text through the clipping and the noise."""
 
     path: UserPath | None = None

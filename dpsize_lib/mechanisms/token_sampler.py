@@ -17,7 +17,7 @@ def uniform_below(total: int, rng: np.random.Generator) -> int:
     """An exactly uniform integer, by Lemire's method on 128 bits.
 
     `rng.integers` is exact too, but at totals near 2**63 it often draws again, and whether it does hangs on
-    the total's last bits. Rounding that differs between batches or machines would then change the text.
+    the total's last bits. Rounding that differs between batches or machines would then change most texts.
     """
     while True:
         drawn, rest = divmod(int.from_bytes(rng.bytes(16)) * total, 2**128)

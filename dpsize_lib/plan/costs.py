@@ -214,7 +214,7 @@ class Costs:
         logger.info("Timing BART's adaptation.")
         recipe, on_gpu = AdaptationSettings(**made["adapt"]), self.on_gpu()
         training = Adaptation(DPBartSettings(**made["mechanism"]), recipe, self.config.device)
-        texts = read_public_text(recipe.file, recipe.text)
+        texts = read_public_text(recipe)
         step = min(_timed(lambda: training.step(texts, 0))[0] for _ in range(4))
         return Cost("Adapt BART", step * recipe.steps, 4 * training.model.num_parameters(), on_gpu)
 
