@@ -44,8 +44,10 @@ def rewriting_files(wildcards):
     if adapt := getattr(variant.settings, "adapt", None):
         require_file(adapt.file, f"mechanisms.{variant.mechanism}.adapt.path")
     # The folder's name says what it holds, and Snakemake would take a touched folder for a changed one.
+    # Only once it exists: behind an ancient input that is still to be made, changed settings go unnoticed.
     adapted = adapted_model(study.config, variant)
-    return mechanism_files([variant]) + ([ancient(adapted)] if adapted else [])
+    models = [ancient(adapted) if Path(adapted).is_dir() else adapted] if adapted else []
+    return mechanism_files([variant]) + models
 
 
 def adapted_variants(wildcards):

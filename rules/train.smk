@@ -45,8 +45,7 @@ rule apply_attacker:
     """Run the static attacker against one variant."""
     input:
         rules.subsample_variant.output,
-        # Whatever changes the attacker changes this job's sample or settings too; a touched folder does not.
-        ancient(rules.train_attacker.output.model),
+        rules.train_attacker.output.model,
     output:
         f"{RESULTS}/predictions/{{dataset}}/{{classifier}}/static/{{variant}}/{{size}}/{{seed}}.parquet",
     log:

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -78,9 +80,15 @@ def test_one_model_serves_all_corpora_budgets_and_studies(tmp_path, models):
     other = config(models) | {"results": "other"}
     other["mechanisms"]["dp_bart"]["budgets"] = [700]
     assert "adapt_bart" not in planned(tmp_path, config=other)
-    assert planned(tmp_path, config=config(models, seed=1))["adapt_bart"] == 1
 
     [folder] = (tmp_path / "data/models").iterdir()
+    for path in folder.iterdir():
+        path.touch()
+    rewrite = partial(planned, tmp_path, "results/study/private/e/dp_bart-500.parquet")
+    assert rewrite(config=config(models)) == {}
+    assert rewrite(config=config(models, seed=1)) == {"adapt_bart": 1, "privatize_dataset": 1}
+    assert rewrite(config=config(models) | {"noise_seed": 1}) == {"privatize_dataset": 1}
+
     options = ["--mechanism=dp_bart", "--epsilon=500", f"--set=model={folder}"]
     with pytest.raises(SystemExit, match="also in the text that DP-BART is adapted on"):
         main(["rewrite", str(BUNDLED_PUBLIC_TEXT), str(tmp_path / "out.csv"), *options])

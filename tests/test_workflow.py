@@ -180,7 +180,7 @@ def test_moving_touching_and_a_commit_to_the_docs_rerun_nothing(elsewhere):
     (elsewhere.checkout / "docs/method.md").write_text("changed")
     for command in (["init", "-q"], ["add", "docs"], ["commit", "-qm", "Change the docs"]):
         subprocess.run([*git, *command], check=True)
-    stored = sorted(elsewhere.study.glob("out/**/*"), key=lambda path: -path.stat().st_mtime)
+    stored = sorted(elsewhere.study.glob("out/**/[!.]*"), key=lambda path: -path.stat().st_mtime)
     for step, path in enumerate(
         [*stored, elsewhere.study / "my corpus.csv", *elsewhere.checkout.rglob("*.*")]
     ):
