@@ -37,7 +37,7 @@ def cautions(scores: pd.DataFrame) -> list[str]:
             if len(flagged := rows[has_flag(rows, flag) & ~control]):
                 sentence = f"{dataset}, {', '.join(flagged['variant'].unique())}: {FLAGS[flag].meaning}."
                 if flag == "noise" and (flagged["mechanism_type"] == "dp_bart").any():
-                    sentence += " DP-BART does this until 'adapt' has trained its model for the noise."
+                    sentence += " DP-BART does this until its model is adapted; see the setting 'adapt'."
                 found.append(sentence)
         for flag in ("one_class", "undefined", "unstable"):
             if count := (has_flag(rows, flag) & ~control).sum():
