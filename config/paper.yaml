@@ -61,7 +61,7 @@ classifiers:
 sizes: [0.1, 0.25, 0.5, 0.75, 1]
 seeds: [0, 1, 2]
 sample_seed: 42
-validation: {mode: per_size, share: 0.1}
+validation: {mode: per_size, share: 0.1, duplicates: apart}
 majority_guess: majority_f1
 neighbors: {query: private, cap: 10000}
 analysis: {one_class_attackers: keep}

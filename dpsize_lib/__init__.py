@@ -1,3 +1,19 @@
 """Evaluate differentially private text rewriting across dataset sizes."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dpsize_lib.mechanisms.guarantee import Guarantee
+    from dpsize_lib.rewrite import Rewriter
+
+__all__ = ["Guarantee", "Rewriter", "__version__"]
 __version__ = "0.1.0"
+_MODULES = {"Guarantee": "mechanisms.guarantee", "Rewriter": "rewrite"}
+
+
+def __getattr__(name: str) -> Any:
+    """On first use, since every job imports this package and most need neither."""
+    if name not in _MODULES:
+        raise AttributeError(f"module 'dpsize_lib' has no attribute '{name}'")
+    return getattr(import_module(f"dpsize_lib.{_MODULES[name]}"), name)

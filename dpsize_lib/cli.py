@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,11 @@ from dpsize_lib import __version__
 from dpsize_lib.config import Config, number_label, parse
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.config.datasets import TextFormat
-from dpsize_lib.config.mechanisms import MechanismSettings
+from dpsize_lib.config.files import load_config
+from dpsize_lib.config.mechanisms import PluginMechanismSettings
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.preflight import check_config_file
+from dpsize_lib.study import Study
 
 VIOLATED = 3
 """The exit status of an audit that refutes a claim; 1 and 2 are errors."""
@@ -51,17 +54,41 @@ def _setting(text: str) -> tuple[str, Any]:
         raise argparse.ArgumentTypeError(f"'{value}' is not a list such as [-0.1, 0.1]") from None
 
 
-def _mechanism(args: argparse.Namespace) -> Any:
-    from dpsize_lib.mechanisms import create_mechanism
+def _typed(value: Any) -> Any:
+    """A built-in mechanism's settings know their types, and a user's options do not."""
+    with suppress(ValueError, TypeError):
+        return json.loads(value)
+    return value
 
-    if not 0 < args.epsilon < float("inf"):
-        raise DpsizeError(f"--epsilon must be a positive number, not {args.epsilon:g}.")
+
+def _mechanism(args: argparse.Namespace) -> Any:
+    from dpsize_lib.rewrite import named_mechanism
+
     if args.seed is not None and args.seed < 0:
         raise DpsizeError("--seed must not be negative.")
-    if args.mechanism in ("redact", "shuffle"):
-        raise DpsizeError(f"{args.mechanism} is a control for studies, and takes no epsilon.")
-    settings = parse(MechanismSettings, {**dict(args.set), "type": args.mechanism, "budgets": [args.epsilon]})
-    return create_mechanism(settings, args.epsilon, args.device)
+    own = args.mechanism not in PluginMechanismSettings.built_in
+    options = {key: _typed(value) if own else value for key, value in args.set}
+    return named_mechanism(args.mechanism, args.epsilon, options, args.device)
+
+
+def _config_files(args: argparse.Namespace) -> list[Path]:
+    for path in args.configfile:
+        check_config_file(path)
+    return args.configfile or [workflow_folder() / "config" / "config.yaml"]
+
+
+def _check(args: argparse.Namespace) -> None:
+    from dpsize_lib.check import Checker
+
+    study = Study(load_config(_config_files(args)))
+    checker, warnings = Checker(study), 0
+    checker.check_classifiers()
+    for name in study.selected:
+        print(f"Dataset {name}", flush=True)
+        for finding in checker.findings(name):
+            warnings += finding.warning
+            print(f"  {'warning' if finding.warning else 'ok':8}{finding.text}", flush=True)
+    print(f"Warnings: {warnings}.")
 
 
 def _audit(args: argparse.Namespace) -> None:
@@ -74,7 +101,8 @@ def _audit(args: argparse.Namespace) -> None:
     print(f"Claim: {mechanism.guarantee()}")
     for number, pair in enumerate([] if settings.pairs else default_pairs(mechanism), start=1):
         print(f"Pair {number}: {pair[0]!r} and {pair[1]!r}")
-    checks = audit(mechanism, settings).assign(variant=f"{args.mechanism}-{number_label(args.epsilon)}")
+    name = f"{args.mechanism}-{number_label(args.epsilon)}" if args.epsilon else args.mechanism
+    checks = audit(mechanism, settings).assign(variant=name)
     print("", audit_table(checks).markdown(), *audit_verdicts(checks), sep="\n")
     if (checks["verdict"] == "violated").any():
         sys.exit(VIOLATED)
@@ -97,9 +125,7 @@ def _init(args: argparse.Namespace) -> None:
 def _plan(args: argparse.Namespace) -> None:
     from dpsize_lib.plan import plan
 
-    for path in args.configfile:
-        check_config_file(path)
-    print(plan(workflow_folder(), args.configfile, args.cores).markdown())
+    print(plan(workflow_folder(), _config_files(args), args.cores).markdown())
 
 
 def _rewrite(args: argparse.Namespace) -> None:
@@ -124,8 +150,12 @@ def _rewrite(args: argparse.Namespace) -> None:
 
 
 def _add_mechanism_options(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--mechanism", required=True, help="diffractor, dp_prompt or dp_bart")
-    command.add_argument("--epsilon", required=True, type=float, help="in the mechanism's own unit")
+    command.add_argument(
+        "--mechanism",
+        required=True,
+        help="diffractor, laplace, dp_prompt, dp_bart, dp_mlm, module:Class or an entry point",
+    )
+    command.add_argument("--epsilon", type=float, help="in the mechanism's own unit")
     command.add_argument(
         "--set", action="append", default=[], type=_setting, metavar="KEY=VALUE", help="a mechanism setting"
     )
@@ -138,16 +168,19 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("run", help="run a study; all arguments go to Snakemake")
     commands.add_parser("schema", help="print the JSON schema of the configuration")
-    rewrite = commands.add_parser("rewrite", help="rewrite one column of a CSV, TSV or Parquet file")
+    rewrite = commands.add_parser(
+        "rewrite", help="rewrite one column of a CSV, TSV, JSON, Parquet or Excel file"
+    )
     rewrite.add_argument("input", type=Path)
     rewrite.add_argument("output", type=Path)
     _add_mechanism_options(rewrite)
     rewrite.add_argument("--column", default="text", help="the column to rewrite (default: text)")
     rewrite.add_argument("--seed", type=int, help="make the noise repeatable; not for real releases")
-    rewrite.add_argument("--encoding", help="of the input (default: UTF-8)")
+    rewrite.add_argument("--encoding", help="of the input (default: UTF-8, UTF-16 or Windows-1252)")
     rewrite.add_argument("--delimiter", help="of the input (default: found from the header)")
     rewrite.add_argument("--quoted", choices=["true", "false"], help="whether quotes enclose its fields")
     rewrite.add_argument("--columns", nargs="+", metavar="NAME", help="names for an input with no header")
+    rewrite.add_argument("--sheet", help="of a workbook (default: the one that has the column)")
 
     audit = commands.add_parser("audit", help="try to refute a mechanism's guarantee")
     _add_mechanism_options(audit)
@@ -164,8 +197,13 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("file", nargs="?", type=Path, default=Path("study.yaml"))
     init.add_argument("--slurm", action="store_true", help="also write a cluster profile to slurm/")
 
-    plan = commands.add_parser("plan", help="estimate the jobs, hours and disk that a study still needs")
-    plan.add_argument("--configfile", nargs="+", type=Path, default=[], help="default: the demo")
+    def on_study(name: str, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.add_argument("--configfile", nargs="+", type=Path, default=[], help="default: the demo")
+        return command
+
+    on_study("check", "look for faults in a study's configuration and data")
+    plan = on_study("plan", "estimate the jobs, hours and disk that a study still needs")
     plan.add_argument("--cores", type=int, default=os.cpu_count(), help="default: all")
     return parser
 
@@ -180,6 +218,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         elif (args := _parser().parse_args(arguments)).command == "schema":
             print(json.dumps(Config.model_json_schema(), indent=2))
         else:
-            {"audit": _audit, "init": _init, "plan": _plan, "rewrite": _rewrite}[args.command](args)
+            {"audit": _audit, "check": _check, "init": _init, "plan": _plan, "rewrite": _rewrite}[
+                args.command
+            ](args)
     except (DpsizeError, OSError) as error:
         sys.exit(f"{ERROR_PREFIX}{error}")

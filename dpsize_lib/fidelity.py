@@ -44,7 +44,7 @@ def measure_exposure(frame: pd.DataFrame, mechanism: Mechanism) -> dict[str, Any
     guarantee = mechanism.guarantee()
     counts = frame["attribute"].value_counts() if "attribute" in frame else pd.Series([math.nan])
     most = counts.max()
-    passed = math.nan if guarantee.notion == "none" else 0.0
+    passed = math.nan if guarantee.notion == "none" or guarantee.claimed else 0.0
     if guarantee.notion != "none" and hasattr(mechanism, "passed_through"):
         texts, size = frame["text"].tolist(), mechanism.shard_size
         parts = (
@@ -59,4 +59,5 @@ def measure_exposure(frame: pd.DataFrame, mechanism: Mechanism) -> dict[str, Any
         "epsilon_per_author": most * guarantee.epsilon_per_document,
         "delta_per_author": min(most * guarantee.delta, 1.0),
         "passed_through": passed,
+        "claimed": guarantee.claimed,
     }

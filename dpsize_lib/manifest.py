@@ -8,15 +8,22 @@ from pathlib import Path
 from typing import Any
 
 from dpsize_lib.checksums import digest
-from dpsize_lib.config.datasets import FileDataset, SubsetDataset
-from dpsize_lib.corpora.download import downloaded_files
+from dpsize_lib.config.datasets import FileDataset
+from dpsize_lib.config.mechanisms import (
+    BUNDLED_LISTS,
+    BUNDLED_LISTS_PATH,
+    BUNDLED_VECTORS_PATH,
+    DiffractorSettings,
+    DPBartSettings,
+    LaplaceSettings,
+)
+from dpsize_lib.config.plugins import Plugin
+from dpsize_lib.corpora.download import listed_files
 from dpsize_lib.job import USAGE_PREFIX
 from dpsize_lib.stages import STAGE_VERSIONS
 from dpsize_lib.storage import read_record, stamp
-from dpsize_lib.study import ORIGINAL, Study
-from dpsize_lib.variants import adapted_model, word_list_file
-
-_BUNDLED = Path(__file__).parent / "data"
+from dpsize_lib.study import Study
+from dpsize_lib.variants import adapted_model, plugin_fingerprint, word_list_file
 
 
 def _usages(logs: Path) -> Iterator[dict[str, Any]]:
@@ -25,48 +32,56 @@ def _usages(logs: Path) -> Iterator[dict[str, Any]]:
         yield from map(json.loads, found[-1:])
 
 
-def _inputs(study: Study) -> dict[str, str]:
+def _inputs(study: Study) -> dict[str, str | None]:
+    """A file that was deleted after use has no hash."""
     files: list[Path] = []
-    for name in study.selected:
-        while isinstance(dataset := study.config.datasets[name], SubsetDataset):
-            name = dataset.subset_of
+    for name in map(study.config.root_name, study.selected):
+        dataset = study.config.datasets[name]
         if study.download_source(name):
-            files += downloaded_files(Path(study.download_receipt(name)))
+            receipt = Path(study.download_receipt(name))
+            files += listed_files(receipt) if receipt.exists() else [receipt]
         else:
             files += (
-                [dataset.file] if isinstance(dataset, FileDataset) else map(Path, study.dataset_sources(name))
+                dataset.files if isinstance(dataset, FileDataset) else map(Path, study.dataset_sources(name))
             )
+    for name in study.selected:
+        files += [file for variant in study.variants_of([name]) for file in variant.rewritten_files(name)]
     for variant in study.variants_of(study.selected):
-        if adapt := getattr(variant.settings, "adapt", None):
-            files += [adapt.file, Path(str(adapted_model(study.config, variant)))]
-        if lists := getattr(variant.settings, "lists", None):
+        settings = variant.settings
+        if isinstance(settings, DPBartSettings) and settings.adapt:
+            files += [settings.adapt.file, Path(str(adapted_model(study.config, variant)))]
+        elif isinstance(settings, DiffractorSettings):
+            bundled = settings.lists == BUNDLED_LISTS
             files.append(
-                _BUNDLED / "word_lists.parquet"
-                if lists == "bundled"
-                else Path(word_list_file(study.config, lists))
+                BUNDLED_LISTS_PATH if bundled else Path(word_list_file(study.config, settings.lists))
             )
-    return {
-        f"bundled:{file.name}" if file.parent == _BUNDLED else file.as_posix(): digest(file)
+        elif isinstance(settings, LaplaceSettings):
+            files.append(settings.vectors or BUNDLED_VECTORS_PATH)
+    hashes = {
+        f"bundled:{file.name}" if file.parent == BUNDLED_LISTS_PATH.parent else file.as_posix(): (
+            digest(file) if file.exists() else None
+        )
         for file in dict.fromkeys(files)
     }
+    used = [variant.settings for variant in study.variants_of(study.selected)]
+    classes = [*used, *(study.config.classifiers[name] for name in study.config.classifier)]
+    return hashes | {one.type: plugin_fingerprint(one) for one in classes if isinstance(one, Plugin)}
 
 
 def _models(study: Study) -> dict[str, list[str]]:
     """A model has several revisions here if the Hub's changed while the study ran."""
     files = {file for dataset in study.selected for file in study.score_inputs(dataset)}
-    for dataset in (name for name in study.selected if study.config.datasets[name].neighbors):
-        variants = [ORIGINAL, *(variant.name for variant in study.variants_of([dataset]))]
-        files |= {f"{study.results}/embeddings/{dataset}/{variant}.parquet" for variant in variants}
+    files |= {file for dataset in study.selected for file in study.embeddings_files(dataset)}
     records = [read_record(Path(file)) for file in files if Path(file).exists()]
     adapted = {adapted_model(study.config, variant) for variant in study.variants_of(study.selected)}
-    records += [json.loads(Path(folder, "dpsize.json").read_text()) for folder in adapted if folder]
+    notes = (Path(folder, "dpsize.json") for folder in adapted if folder)
+    records += [json.loads(note.read_text()) for note in notes if note.exists()]
     revisions = defaultdict(set)
     for record in records:
         if revision := record.get("provenance", record).get("model_revision"):
             made = record["settings"]
-            revisions[(made.get("mechanism") or made.get("options") or made["encoder"])["model"]].add(
-                revision
-            )
+            used = made.get("mechanism") or made.get("options") or made["encoder"]
+            revisions[used.get("model") or used["type"]].add(revision)
     return {model: sorted(found) for model, found in sorted(revisions.items())}
 
 

@@ -11,9 +11,12 @@ from dpsize_lib.config import Config
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
-from dpsize_lib.config.mechanisms import AdaptationSettings
+from dpsize_lib.config.mechanisms import AdaptationSettings, MechanismSettings
+from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.stages import QUICK_BYTES
+from dpsize_lib.limits import check_classes
+from dpsize_lib.plugins import source_file
+from dpsize_lib.stages import is_quick
 
 
 def require_file(path: Path | str, key: str) -> None:
@@ -44,11 +47,21 @@ def check_config_file(path: Path) -> None:
 
 
 def check_model(settings: object, key: str) -> None:
-    """A Hub name is left to the job, but what can only be a folder must exist."""
+    """A Hub name is left to the job, but a user's module, and what can only be a folder, must exist."""
+    if isinstance(settings, Plugin):
+        source_file(settings.type, settings.group)
     if isinstance(settings, ModelSettings):
         name = settings.model
         if (name.startswith((".", "/", "~")) or name.count("/") > 1) and not Path(name).is_dir():
             raise DpsizeError(f"The folder {name}, named by {key}.model, does not exist.")
+
+
+def check_mechanism_files(settings: MechanismSettings, key: str) -> None:
+    check_model(settings, key)
+    if (lists := getattr(settings, "lists", "")).endswith(".parquet"):
+        require_file(lists, f"{key}.lists")
+    if vectors := getattr(settings, "vectors", None):
+        require_file(vectors, f"{key}.vectors")
 
 
 class Preflight:
@@ -56,6 +69,7 @@ class Preflight:
         self.config = config
         self._rows: dict[str, int | None] = {}
         self._attribute_values: dict[str, int] = {}
+        self._labels: dict[str, int] = {}
 
     def check_dataset(self, name: str) -> int | None:
         """Check a dataset's source, and return its number of rows if that is cheap to know."""
@@ -64,7 +78,9 @@ class Preflight:
         return self._rows[name]
 
     def _inspect(self, name: str) -> int | None:
-        from dpsize_lib.corpora.readers import check_columns, read_table, text_column
+        from dpsize_lib.corpora.readers import check_columns
+        from dpsize_lib.corpora.selection import plain_labels
+        from dpsize_lib.corpora.shards import Shards
 
         dataset = self.config.datasets[name]
         if isinstance(dataset, SubsetDataset):
@@ -80,42 +96,50 @@ class Preflight:
                     f"has {values} attribute values."
                 )
             return dataset.rows
-        if isinstance(dataset, CorpusDataset):
+        if isinstance(dataset, CorpusDataset) or dataset.huggingface:
             return None
-        require_file(dataset.file, f"datasets.{name}.path")
-        needed = list(dataset.roles.values())
-        if dataset.file.stat().st_size > QUICK_BYTES or dataset.incomplete_rows == "drop":
-            check_columns(dataset.file, needed, dataset)
+        for file in dataset.files:
+            require_file(file, f"datasets.{name}.path")
+        selects = dataset.keep or dataset.drop or dataset.drop_labels or dataset.top_attributes
+        if not is_quick(dataset.files) or dataset.incomplete_rows == "drop" or selects:
+            for file in dataset.files:
+                check_columns(file, dataset.needed, dataset)
             return None
-        table = read_table(dataset.file, needed, dataset).table
+        source = Shards(dataset.files, dataset.needed, dataset)
         if dataset.attribute:
-            self._attribute_values[name] = len(set(text_column(table, dataset.attribute, dataset.file)))
-        return len(table)
+            self._attribute_values[name] = source.column(dataset.attribute).nunique()
+        if isinstance(dataset.label, str) and not dataset.label_map:
+            self._labels[name] = plain_labels(source.column(dataset.label)).nunique()
+        return len(source.column(dataset.text_columns[0]))
 
     def check_public_text(self, adapt: AdaptationSettings, key: str, datasets: Iterable[str]) -> None:
         """Before hours of training. The rewriting checks again, whatever the size or source of a dataset."""
         from dpsize_lib.adaptation.public_text import fingerprints, read_public_text, require_separate
-        from dpsize_lib.corpora.readers import read_table, text_column
+        from dpsize_lib.corpora.shards import Shards
 
         public = None
         for name in datasets:
             root = self.config.root(name)
-            if not isinstance(root, FileDataset) or not root.file.is_file():
+            files = root.files if isinstance(root, FileDataset) else []
+            if not isinstance(root, FileDataset) or not files or not files[0].is_file():
                 continue
-            if root.file.samefile(adapt.file):
+            if any(map(adapt.file.samefile, files)):
                 raise DpsizeError(
                     f"{key}.path is the file of dataset '{name}'. It must be separate public text."
                 )
-            if max(root.file.stat().st_size, adapt.file.stat().st_size) <= QUICK_BYTES:
+            if is_quick(files) and is_quick([adapt.file]):
                 public = fingerprints(read_public_text(adapt)) if public is None else public
-                texts = text_column(read_table(root.file, [root.text], root).table, root.text, root.file)
-                require_separate(public, texts, f"dataset '{name}'")
+                source = Shards(files, root.text_columns, root)
+                texts = map(root.separator.join, zip(*map(source.column, root.text_columns), strict=True))
+                require_separate(public, list(texts), f"dataset '{name}'")
 
     def check_size(self, name: str, size: float) -> None:
         from dpsize_lib.subsample import split_counts
 
         if rows := self.check_dataset(name):
             split_counts(rows, size, self.config.validation, name)
+        check_classes(self._labels.get(name, 0), "label", name)
+        check_classes(self._attribute_values.get(name, 0), "attribute", name)
 
 
 def check_writable(folder: Path) -> None:

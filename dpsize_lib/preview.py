@@ -17,19 +17,22 @@ NOISE_WARNING = "Warning: these rewrites are no closer to their originals than t
 
 
 def preview_variant(dataset: Path, settings: dict[str, Any], device: str, output: Path) -> None:
-    from dpsize_lib.adaptation.public_text import check_adapted_model
+    from dpsize_lib.adaptation.public_text import check_mechanism
     from dpsize_lib.embeddings import embed
     from dpsize_lib.mechanisms import mechanism_for_job
+    from dpsize_lib.mechanisms.rewritten import Rewritten
     from dpsize_lib.privatize import noise_source, privatize
     from dpsize_lib.subsample import shuffled
 
     frame = read_frame(dataset, ["id", "text"])
-    if model := settings["mechanism"].get("model"):
-        check_adapted_model(model, frame["text"].tolist(), f"dataset '{settings['dataset']}'")
-    rows = frame.iloc[shuffled(len(frame), settings["sample_seed"])[: settings["texts"]]]
     mechanism = mechanism_for_job(settings, device)
-    source = noise_source(settings["seed"], f"preview/{settings['dataset']}", settings["variant"])
-    rows = rows.assign(rewrite=privatize(mechanism, rows["text"].tolist(), source))
+    check_mechanism(mechanism, frame["text"], f"dataset '{settings['dataset']}'")
+    if isinstance(mechanism, Rewritten):
+        frame["rewrite"] = mechanism.join(frame, settings["dataset"])
+    rows = frame.iloc[shuffled(len(frame), settings["sample_seed"])[: settings["texts"]]]
+    if "rewrite" not in rows:
+        source = noise_source(settings["seed"], f"preview/{settings['dataset']}", settings["variant"])
+        rows = rows.assign(rewrite=privatize(mechanism, rows["text"].tolist(), source))
     vectors = embed(
         pd.concat([rows["text"], rows["rewrite"]]), EncoderSettings(**settings["encoder"]), device
     )

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dpsize_lib.adaptation.public_text import check_adapted_model
+from dpsize_lib.adaptation.public_text import check_mechanism
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
+from dpsize_lib.mechanisms.rewritten import Rewritten
 from dpsize_lib.pieces import Pieces, Shard, shard
 from dpsize_lib.progress import Progress
 from dpsize_lib.storage import read_frame, read_record, write_frame
@@ -28,11 +29,16 @@ def noise_source(seed: int, dataset: str, variant: str) -> np.random.SeedSequenc
     return np.random.SeedSequence(int.from_bytes(digest))
 
 
-def _rewrite_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.SeedSequence) -> Shard:
-    before = mechanism.provenance()
+def rewrite_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.SeedSequence) -> list[str]:
     rewrites = mechanism.rewrite(texts, np.random.default_rng(seed))
     if len(rewrites) != len(texts):
         raise DpsizeError(f"The mechanism returned {len(rewrites):,} rewrites for {len(texts):,} texts.")
+    return rewrites
+
+
+def _counted_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.SeedSequence) -> Shard:
+    before = mechanism.provenance()
+    rewrites = rewrite_shard(mechanism, texts, seed)
     after = mechanism.provenance()
     counted = {name: after[name] - before.get(name, 0) for name in _COUNTERS if name in after}
     return pa.table({"text": pa.array(rewrites, pa.large_string())}), after | counted
@@ -64,7 +70,7 @@ def _privatize(
     progress, rewrites, provenances = Progress(len(rows), "texts"), [], []
     for number in numbers:
         some = texts[shards[number].start : shards[number].stop]
-        table, provenance = shard(pieces, number, partial(_rewrite_shard, mechanism, some, seeds[number]))
+        table, provenance = shard(pieces, number, partial(_counted_shard, mechanism, some, seeds[number]))
         rewrites += table["text"].to_pylist()
         provenances.append(provenance)
         progress.advance(len(some))
@@ -84,14 +90,17 @@ def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work
     """The whole dataset, or the part that `settings` names."""
     frame = read_frame(dataset, ["id", "text"])
     texts, mechanism = frame["text"].tolist(), mechanism_for_job(settings, device)
-    if model := settings["mechanism"].get("model"):
-        check_adapted_model(model, texts, f"dataset '{settings['dataset']}'")
-    source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
-    rows, rewrites, provenance = _privatize(
-        mechanism, texts, source, Pieces(work), settings.get("part", (0, 1))
-    )
+    if isinstance(mechanism, Rewritten):
+        rows, rewrites = list(range(len(frame))), mechanism.join(frame, settings["dataset"])
+        provenance = mechanism.provenance()
+    else:
+        check_mechanism(mechanism, texts, f"dataset '{settings['dataset']}'")
+        source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
+        part = settings.get("part", (0, 1))
+        rows, rewrites, provenance = _privatize(mechanism, texts, source, Pieces(work), part)
     guarantee = mechanism.guarantee()
-    made = {"settings": settings, "guarantee": {"notion": guarantee.notion, "statement": str(guarantee)}}
+    stated = {"notion": guarantee.notion, "statement": str(guarantee), "claimed": guarantee.claimed}
+    made = {"settings": settings, "guarantee": stated}
     _write(frame.iloc[rows].assign(text=pd.array(rewrites, dtype="str")), made, provenance, output)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.metrics.neighbors import TILES, count_all, count_first, ranks_from
+from dpsize_lib.metrics.neighbors import TILES, count_all, count_first, ranks_from, ties_from
 from dpsize_lib.models import resolve_device
 from dpsize_lib.storage import read_frame, read_record, write_frame
 
@@ -50,12 +50,14 @@ def write_ranks(
     record: dict[str, Any] = {"settings": settings, "pool": len(sample)}
     if (queries := settings.get("queries", len(sample))) < len(sample):
         # A sample's rows are in seeded random order, so the first are a random draw.
-        ranks = ranks_from(count_first(*sides, device, queries), sample["text"], settings["cap"])
+        counts = count_first(*sides, device, queries)
+        ranks = ranks_from(counts, sample["text"], settings["cap"])
     else:
         counts, reusable = count_all(*sides, device, _earlier(output.parent, sides, settings, device))
         rows = reusable.shape[2]
         ranks = ranks_from(counts, sample["text"], settings["cap"])
         ranks[_REUSABLE] = np.pad(reusable.reshape(4, rows).T, [(0, len(sample) - rows), (0, 0)])
         record["reusable"] = {"rows": rows, "identity": _identity(sides, rows, settings, device)}
+    ranks["tied"] = ties_from(counts, sample["text"])
     ranks.insert(0, "id", sample["id"].array[: len(ranks)])
     write_frame(ranks, output, record)

@@ -1,40 +1,107 @@
-"""Rewriting one column of a file, outside any study."""
+"""Rewriting texts, or one column of a file, outside any study."""
 
-import csv
-import gzip
 import logging
+import math
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+from tqdm import tqdm
 
-from dpsize_lib.adaptation.public_text import check_adapted_model
+from dpsize_lib.adaptation.public_text import check_mechanism
+from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import TextFormat
-from dpsize_lib.corpora.readers import find_column, is_parquet, read_table, text_column
+from dpsize_lib.config.mechanisms import MechanismSettings, PluginMechanismSettings
+from dpsize_lib.corpora.readers import checked_tables, find_column, open_rows, text_column
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms import Mechanism
-from dpsize_lib.privatize import privatize
-from dpsize_lib.storage import atomic_path
+from dpsize_lib.formats.writers import check_fits, output_format, write_rows
+from dpsize_lib.mechanisms import Guarantee, Mechanism, create_mechanism
+from dpsize_lib.mechanisms.plugin import PluginMechanism
+from dpsize_lib.privatize import rewrite_shard
+from dpsize_lib.progress import Progress
 
 logger = logging.getLogger(__name__)
 
 
-def _write(table: pa.Table, path: Path, delimiter: str) -> None:
-    with atomic_path(path) as scratch:
-        if is_parquet(path):
-            # Schema metadata could hold anything, the original texts included.
-            pq.write_table(table.replace_schema_metadata(), scratch)
-            return
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
-        with opener(scratch, "wt", encoding="utf-8", newline="") as stream:
-            writer = csv.writer(stream, delimiter=delimiter)
-            writer.writerow(table.column_names)
-            writer.writerows(zip(*(column.to_pylist() for column in table.columns), strict=True))
+def named_mechanism(name: str, epsilon: float | None, options: dict[str, Any], device: str) -> Mechanism:
+    """A built-in type, module:Class or an entry point. Only a user's class may go without an epsilon."""
+    if epsilon is not None and not 0 < epsilon < math.inf:
+        raise DpsizeError(f"epsilon must be a positive number, not {epsilon:g}.")
+    if name in ("redact", "shuffle", "files"):
+        raise DpsizeError(
+            f"{name} is {'' if name == 'files' else 'a control '}for studies, and takes no epsilon."
+        )
+    if name not in PluginMechanismSettings.built_in:
+        options = {"options": options}
+    elif epsilon is None:
+        raise DpsizeError(f"The mechanism {name} needs an epsilon.")
+    settings = parse(MechanismSettings, {**options, "type": name, "budgets": epsilon and [epsilon]})
+    return create_mechanism(settings, epsilon, device)
 
 
-def _is_tsv(path: Path) -> bool:
-    return path.name.lower().endswith((".tsv", ".tsv.gz"))
+def _stream(mechanism: Mechanism, texts: Iterator[str], source: np.random.SeedSequence) -> Iterator[str]:
+    """The noise is that of `privatize`, however the texts arrive."""
+    while shard := list(islice(texts, mechanism.shard_size)):
+        yield from rewrite_shard(mechanism, shard, source.spawn(1)[0])
+
+
+def _with_progress(rewrites: Iterator[str], total: int) -> Iterator[str]:
+    if sys.stderr.isatty():
+        return iter(tqdm(rewrites, total=total, unit=" texts", smoothing=0))
+    return Progress(total, "texts").track(rewrites)
+
+
+def _rewrite_file(
+    source: Path,
+    target: Path,
+    mechanism: Mechanism,
+    column: str,
+    noise: np.random.SeedSequence,
+    form: TextFormat,
+) -> int:
+    if source.exists() and target.exists() and source.samefile(target):
+        raise DpsizeError(f"{target} is the input file, which is never overwritten.")
+    output_format(target)
+    rows, total = open_rows(source, [column], form, all_columns=True), 0
+
+    def inspected() -> Iterator[str]:
+        nonlocal total
+        for _, table in checked_tables(rows, [column], source):
+            total += len(table)
+            yield from text_column(table, column, source)
+
+    # A first pass, so that a fault in the last line costs no hours of rewriting.
+    first_pass = inspected()
+    check_mechanism(mechanism, first_pass, str(source))
+    deque(first_pass, maxlen=0)
+    check_fits(target, rows.names, total)
+    if rows.skipped:
+        logger.info(f"{rows.skipped:,} blank, title or repeated header rows are left out.")
+
+    rows, waiting = open_rows(source, [column], form, all_columns=True), deque[list[Any]]()
+    place = find_column(rows.names, column, source)
+
+    def texts() -> Iterator[str]:
+        for batch, table in checked_tables(rows, [column], source):
+            waiting.append(batch.columns)
+            yield from text_column(table, column, source)
+
+    def batches() -> Iterator[list[Any]]:
+        done = list[str]()
+        for rewrite in _with_progress(_stream(mechanism, texts(), noise), total):
+            done.append(rewrite)
+            if len(done) == len(waiting[0][place]):
+                columns = waiting.popleft()
+                yield [*columns[:place], pa.array(done, pa.large_string()), *columns[place + 1 :]]
+                done = []
+
+    write_rows(target, rows.names, batches(), rows.delimiter)
+    return total
 
 
 def rewrite_file(
@@ -49,19 +116,54 @@ def rewrite_file(
 
     Without a seed the noise comes from 128 bits of the operating system's entropy.
     """
-    if source.exists() and target.exists() and source.samefile(target):
-        raise DpsizeError(f"{target} is the input file, which is never overwritten.")
-    if not (is_parquet(target) or _is_tsv(target) or target.name.lower().endswith((".csv", ".csv.gz"))):
-        raise DpsizeError(f"The output {target} must end in .csv, .tsv or .parquet (or .csv.gz, .tsv.gz).")
-    read = read_table(source, [column], form or TextFormat(), all_columns=True)
-    table = read.table
-    if read.skipped_rows:
-        logger.info(f"{read.skipped_rows:,} blank, title or repeated header rows are left out.")
-    texts = text_column(table, column, source)
-    if model := getattr(getattr(mechanism, "settings", None), "model", None):
-        check_adapted_model(model, texts, str(source))
-    rewrites = privatize(mechanism, texts, np.random.SeedSequence(seed))
-    place = find_column(table.column_names, column, source)
-    table = table.set_column(place, table.column_names[place], pa.array(rewrites, pa.large_string()))
-    _write(table, target, "\t" if _is_tsv(target) else read.delimiter.replace("\t", ","))
-    return len(table)
+    return _rewrite_file(
+        source, target, mechanism, column, np.random.SeedSequence(seed), form or TextFormat()
+    )
+
+
+class Rewriter:
+    """A mechanism at one budget. Each call draws new noise. No guarantee holds against one who knows `seed`.
+
+    `mechanism` is a name as in a configuration's `type`, or an object with `guarantee` and `rewrite`.
+    """
+
+    def __init__(
+        self,
+        mechanism: Any,
+        epsilon: float | None = None,
+        *,
+        seed: int | None = None,
+        device: str = "auto",
+        **options: Any,
+    ) -> None:
+        self.mechanism: Mechanism
+        if isinstance(mechanism, str):
+            self.mechanism = named_mechanism(mechanism, epsilon, options, device)
+        elif epsilon is not None or options:
+            raise DpsizeError("An object has its epsilon and its options already. Give them to its class.")
+        else:
+            self.mechanism = PluginMechanism(mechanism, type(mechanism).__name__)
+        self._seeded = None if seed is None else np.random.SeedSequence(seed)
+
+    @property
+    def guarantee(self) -> Guarantee:
+        return self.mechanism.guarantee()
+
+    def _noise(self) -> np.random.SeedSequence:
+        # Fresh for each call, or copies of this object in worker processes would all draw the same.
+        return self._seeded or np.random.SeedSequence()
+
+    def __call__(self, texts: Iterable[str]) -> list[str]:
+        if isinstance(texts, str):
+            raise DpsizeError("Give a list of texts, not a single string.")
+        listed = list(texts)
+        for number, text in enumerate(listed):
+            if not isinstance(text, str):
+                raise DpsizeError(f"The text at index {number} is {type(text).__name__}, not str.")
+        check_mechanism(self.mechanism, listed, "the input")
+        return list(_with_progress(_stream(self.mechanism, iter(listed), self._noise()), len(listed)))
+
+    def file(self, source: Path | str, target: Path | str, column: str = "text", **form: Any) -> int:
+        """`form` takes encoding, delimiter, quoted, columns and sheet. Returns the number of rows."""
+        paths = Path(source), Path(target)
+        return _rewrite_file(*paths, self.mechanism, column, self._noise(), parse(TextFormat, form))

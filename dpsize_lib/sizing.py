@@ -17,6 +17,8 @@ _CORPUS_ROWS = {
     "twitter": 1_001_000,
 }
 _BYTES_PER_ROW, _PACKED_BYTES_PER_ROW = 120, 45
+_PLAIN = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
+_UNKNOWN_ROWS = 100_000
 
 # Megabytes at no rows, then per thousand rows; minutes at no rows, then per thousand rows. These are
 # allowances with room to spare, not measurements. A row of `adapt` is a step.
@@ -28,6 +30,9 @@ _ALLOWANCES = {
     "diffractor": (2000, 2, 10, 0.02),
     "dp_prompt": (10000, 2, 20, 4),
     "dp_bart": (8000, 2, 20, 0.5),
+    "dp_mlm": (8000, 2, 20, 8),
+    "laplace": (2000, 2, 10, 0.1),
+    "plugin": (8000, 6, 20, 4),
     "linear": (2000, 12, 10, 1),
     "transformer": (8000, 6, 20, 2),
     "embed": (4000, 6, 15, 0.2),
@@ -54,9 +59,13 @@ class Sizing:
             return dataset.rows or self.rows(dataset.subset_of)
         if isinstance(dataset, CorpusDataset):
             return _CORPUS_ROWS[dataset.content()["corpus"]]
-        packed = dataset.file.suffix.lower() in (".gz", ".parquet", ".pq")
-        size = dataset.file.stat().st_size if dataset.file.is_file() else 0
-        return size // (_PACKED_BYTES_PER_ROW if packed else _BYTES_PER_ROW)
+        if dataset.huggingface:
+            return _UNKNOWN_ROWS
+        return sum(
+            file.stat().st_size // (_BYTES_PER_ROW if file.suffix in _PLAIN else _PACKED_BYTES_PER_ROW)
+            for file in dataset.files
+            if file.is_file()
+        )
 
     def sample_rows(self, dataset: str, size: float) -> int:
         return int(size if size > 1 else size * self.rows(dataset))

@@ -1,6 +1,7 @@
 """A job's settings, which decide whether Snakemake runs it again."""
 
 import json
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,10 @@ STAGE_VERSIONS = {
     "diffractor": 1,
     "dp_prompt": 1,
     "dp_bart": 1,
+    "dp_mlm": 1,
+    "laplace": 1,
+    "plugin": 1,
+    "files": 1,
     "redact": 1,
     "shuffle": 1,
     "audit": 1,
@@ -32,6 +37,12 @@ STAGE_VERSIONS = {
 
 QUICK_BYTES = 50_000_000
 """Files up to this size are read while the jobs are planned."""
+
+
+def is_quick(files: Sequence[Path]) -> bool:
+    """Whether there are files, and they are small. A workbook takes far longer to read than its size says."""
+    sizes = [file.stat().st_size * (50 if ".xls" in file.name.lower() else 1) for file in files]
+    return bool(sizes) and sum(sizes) <= QUICK_BYTES
 
 
 @cache

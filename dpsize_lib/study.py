@@ -6,17 +6,22 @@ Snakemake reruns a job when its settings change, so a slice holds all that shape
 import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from dpsize_lib.config import Config, number_label
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
-from dpsize_lib.config.mechanisms import BUNDLED_LISTS, DiffractorSettings
+from dpsize_lib.config.mechanisms import BUNDLED_LISTS, DiffractorSettings, FilesSettings
+from dpsize_lib.config.plugins import Plugin, stage_of
+from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.corpora.sources import DOWNLOADS, find_yelp, local_files
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.stages import STAGE_VERSIONS, fingerprint, job_settings
-from dpsize_lib.variants import Variant, describe, word_list_file
+from dpsize_lib.variants import Variant, describe, plugin_fingerprint, word_list_file
 
 __all__ = ["ORIGINAL", "PAPER_TABLES", "STAGE_VERSIONS", "Study", "Variant", "job_settings"]
 
@@ -44,6 +49,7 @@ class Study:
             for budget in settings.variant_budgets
         )
         self.variants = {variant.name: variant for variant in variants}
+        self.validation = cache(self._validation)
 
     def variants_of(self, datasets: Iterable[str]) -> list[Variant]:
         used = dict.fromkeys(
@@ -62,6 +68,23 @@ class Study:
             return self.dataset_file(dataset)
         return f"{self.results}/private/{dataset}/{variant}.parquet"
 
+    def predictions_file(
+        self, dataset: str, classifier: str, role: str, variant: str, size: str, seed: int
+    ) -> str:
+        return f"{self.results}/predictions/{dataset}/{classifier}/{role}/{variant}/{size}/{seed}.parquet"
+
+    def embeddings_file(self, dataset: str, variant: str) -> str:
+        return f"{self.results}/embeddings/{dataset}/{variant}.parquet"
+
+    def embeddings_files(self, dataset: str) -> list[str]:
+        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+        return [self.embeddings_file(dataset, name) for name in names] * self.config.datasets[
+            dataset
+        ].neighbors
+
+    def auditable(self) -> list[Variant]:
+        return [one for one in self.variants_of(self.selected) if not isinstance(one.settings, FilesSettings)]
+
     def table_name(self, name: str) -> str:
         """A dataset of the same name keeps its table, and the study's own makes way."""
         return f"{name}-study" if name in self.config.datasets else name
@@ -73,10 +96,10 @@ class Study:
         dataset = self.config.datasets[name]
         if isinstance(dataset, SubsetDataset):
             return [self.dataset_file(dataset.subset_of)]
-        if isinstance(dataset, FileDataset):
-            return [str(dataset.path)] if dataset.path else []
         if self.download_source(name):
             return [self.download_receipt(name)]
+        if isinstance(dataset, FileDataset):
+            return list(map(str, dataset.files)) if dataset.path else []
         if dataset.corpus == "yelp" and not (dataset.path and dataset.path.is_file()):
             found = find_yelp(self.yelp_folder(name))
             return [str(found)] if found else []
@@ -87,6 +110,8 @@ class Study:
 
     def download_source(self, name: str) -> dict[str, Any] | None:
         dataset = self.config.datasets[name]
+        if isinstance(dataset, FileDataset) and dataset.huggingface:
+            return dataset.huggingface.source
         if not isinstance(dataset, CorpusDataset) or dataset.path:
             return None
         mirror = getattr(dataset, "url", None)
@@ -95,16 +120,12 @@ class Study:
     def download_receipt(self, name: str) -> str:
         """Named after its source, so that all studies and datasets with that source share it."""
         digest = hashlib.sha256(json.dumps(self.download_source(name)).encode()).hexdigest()[:8]
-        corpus = self.config.datasets[name].content()["corpus"]
+        corpus = self.config.datasets[name].content().get("corpus", "huggingface")
         return f"{self.config.downloads.as_posix()}/{corpus}-{digest}.json"
 
     def download_receipts(self) -> list[str]:
         """Of the sources behind the selected datasets."""
-        roots = [
-            name
-            for name, dataset in self.config.datasets.items()
-            if any(dataset is self.config.root(one) for one in self.selected)
-        ]
+        roots = map(self.config.root_name, self.selected)
         return list(
             dict.fromkeys(self.download_receipt(name) for name in roots if self.download_source(name))
         )
@@ -131,7 +152,7 @@ class Study:
         if self.config.root(dataset).attribute:
             roles |= {"static": [ORIGINAL, *private], "adaptive": private}
         predictions = [
-            f"{self.results}/predictions/{dataset}/{classifier}/{role}/{variant}/{size}/{seed}.parquet"
+            self.predictions_file(dataset, classifier, role, variant, size, seed)
             for classifier in self.config.classifier
             for role, variants in roles.items()
             for variant in variants
@@ -150,7 +171,7 @@ class Study:
         elif source := self.download_source(name):
             extra["download"] = source
         else:
-            files = [dataset.file] if isinstance(dataset, FileDataset) else self.dataset_sources(name)
+            files = dataset.files if isinstance(dataset, FileDataset) else self.dataset_sources(name)
             extra["fingerprints"] = [fingerprint(Path(file)) for file in files]
         return job_settings("dataset", dataset=name, source=dataset.content(), **extra)
 
@@ -162,7 +183,14 @@ class Study:
     def privatize_settings(self, dataset: str, name: str, **part: Any) -> str:
         variant = self.variants[name]
         seed, described = self.config.noise_seed, describe(self.config, variant)
-        return job_settings(variant.settings.type, dataset=dataset, seed=seed, **described, **part)
+        if isinstance(variant.settings, FilesSettings):
+            seed = 0  # there is no noise to draw
+        described |= self._rewritten_elsewhere(dataset, variant)
+        return job_settings(stage_of(variant.settings), dataset=dataset, seed=seed, **described, **part)
+
+    def _rewritten_elsewhere(self, dataset: str, variant: Variant) -> dict[str, Any]:
+        files = variant.rewritten_files(dataset)
+        return {"fingerprints": list(map(fingerprint, files))} if files else {}
 
     def _without_weights(self, datasets: Iterable[str]) -> list[dict[str, Any]]:
         return [describe(self.config, variant, adapted=False) for variant in self.variants_of(datasets)]
@@ -179,7 +207,7 @@ class Study:
         variant = self.variants[name]
         audit = self.config.audit.model_dump(mode="json", exclude_none=True)
         return job_settings(
-            variant.settings.type,
+            stage_of(variant.settings),
             **describe(self.config, variant),
             audit=audit,
             audit_version=STAGE_VERSIONS["audit"],
@@ -189,6 +217,7 @@ class Study:
         return job_settings(
             "preview",
             **describe(self.config, self.variants[name]),
+            **self._rewritten_elsewhere(dataset, self.variants[name]),
             preview_version=STAGE_VERSIONS["preview"],
             dataset=dataset,
             texts=self.config.preview_texts,
@@ -207,13 +236,43 @@ class Study:
 
     def fidelity_inputs(self, dataset: str, variant: str) -> list[str]:
         names = [ORIGINAL, variant]
-        embeddings = [f"{self.results}/embeddings/{dataset}/{name}.parquet" for name in names]
-        return [self.texts_file(dataset, name) for name in names] + embeddings * self.config.datasets[
-            dataset
-        ].neighbors
+        embedded = names * self.config.datasets[dataset].neighbors
+        return [
+            *(self.texts_file(dataset, name) for name in names),
+            *(self.embeddings_file(dataset, name) for name in embedded),
+        ]
+
+    def truncation_inputs(self, dataset: str) -> list[str]:
+        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+        fits = [
+            self.predictions_file(dataset, classifier, "utility", name, size, self.seeds(classifier)[0])
+            for classifier in self.config.classifier
+            for name in names
+            for size in self.sizes
+        ]
+        return [*(self.texts_file(dataset, name) for name in names), *fits, *self.embeddings_files(dataset)]
+
+    def _validation(self, dataset: str) -> ValidationSettings:
+        """Left to the default, a dataset keeps the split of its stored fits, and so keeps those fits."""
+        asked = self.config.validation
+        if asked.duplicates:
+            return asked
+        from dpsize_lib.storage import read_record
+
+        stored = (
+            Path(self.results, kind, dataset).rglob("[0-9]*.parquet") for kind in ("samples", "predictions")
+        )
+        for path in chain(*stored):
+            with suppress(DpsizeError, KeyError):  # being replaced
+                return asked.model_copy(
+                    update={"duplicates": read_record(path)["sample"].get("duplicates", "apart")}
+                )
+        return asked.model_copy(update={"duplicates": "together"})
 
     def subsample_settings(self, wildcards: Mapping[str, str]) -> str:
-        validation = self.config.validation.model_dump()
+        validation = self.validation(wildcards["dataset"]).model_dump()
+        if validation["duplicates"] == "apart":
+            del validation["duplicates"]  # as in samples that were drawn before there was a choice
         return job_settings(
             "subsample", **_cell(wildcards), validation=validation, seed=self.config.sample_seed
         )
@@ -221,9 +280,9 @@ class Study:
     def train_settings(self, wildcards: Mapping[str, str], **fixed: str) -> str:
         cell = _cell({**dict(wildcards.items()), **fixed})
         settings = self.config.classifiers[cell["classifier"]]
-        return job_settings(
-            settings.type, **cell, options=settings.model_dump(mode="json", exclude_none=True)
-        )
+        options = settings.model_dump(mode="json", exclude_none=True)
+        source = {"fingerprint": plugin_fingerprint(settings)} if isinstance(settings, Plugin) else {}
+        return job_settings(stage_of(settings), **cell, options=options, **source)
 
     def embed_settings(self) -> str:
         return job_settings("embed", encoder=self.config.neighbors.encoder.model_dump(exclude_none=True))

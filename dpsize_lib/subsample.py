@@ -7,6 +7,7 @@ import pandas as pd
 
 from dpsize_lib.config import number_label
 from dpsize_lib.config.study import ValidationSettings
+from dpsize_lib.duplicates import first_copies
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.storage import positions
 
@@ -20,9 +21,12 @@ def _part_of(count: int, share: float) -> int:
     return int(count * Fraction(str(share)))
 
 
-def split_counts(total: int, size: float, validation: ValidationSettings, dataset: str) -> tuple[int, int]:
+def split_counts(
+    total: int, size: float, validation: ValidationSettings, dataset: str, fixed: int | None = None
+) -> tuple[int, int]:
     """The training and validation rows at one size. A size applies to what a fixed validation set leaves."""
-    fixed = _part_of(total, validation.share) if validation.mode == "fixed" else 0
+    if fixed is None:
+        fixed = _part_of(total, validation.share) if validation.mode == "fixed" else 0
     pool = total - fixed
     drawn = _part_of(pool, size) if size <= 1 else int(size)
     if drawn > pool:
@@ -30,25 +34,50 @@ def split_counts(total: int, size: float, validation: ValidationSettings, datase
         raise DpsizeError(f"sizes asks for {drawn} rows, but dataset '{dataset}' has {pool}{beside}.")
     held = 0 if validation.mode == "fixed" else _part_of(drawn, validation.share)
     train, held = drawn - held, held + fixed
+    _require_rows(train, held, size, dataset)
+    return train, held
+
+
+def _require_rows(train: int, held: int, size: float, dataset: str) -> None:
     if train < 2 or held < 1:
         raise DpsizeError(
             f"The size {number_label(size)} leaves dataset '{dataset}' {train} training and {held} "
             "validation rows, and at least 2 and 1 are needed. Raise 'sizes' or 'validation.share'."
         )
-    return train, held
+
+
+def _fill(order: np.ndarray, group_sizes: np.ndarray, wanted: int) -> np.ndarray:
+    """Marks whole groups in this order, passing over those that no longer fit."""
+    chosen = np.zeros(len(order), dtype=bool)
+    for row in order[group_sizes[order] > 0].tolist():
+        if not wanted:
+            break
+        if group_sizes[row] <= wanted:
+            chosen[row], wanted = True, wanted - group_sizes[row]
+    return chosen
 
 
 def subsample(
     frame: pd.DataFrame, size: float, validation: ValidationSettings, seed: int, dataset: str
 ) -> pd.DataFrame:
-    train, held = split_counts(len(frame), size, validation, dataset)
+    """`frame` holds the original texts. Copies follow their first row, so all groups have equal chances."""
+    total, order = len(frame), shuffled(len(frame), seed)
+    firsts = np.arange(total) if validation.duplicates == "apart" else first_copies(frame["text"])
     if validation.mode == "fixed":
-        is_held = np.arange(train + held) < held
+        is_held = _fill(order, np.bincount(firsts, minlength=total), _part_of(total, validation.share))[
+            firsts
+        ]
+        order = order[np.argsort(~is_held[order], kind="stable")]
+        rows = order[: sum(split_counts(total, size, validation, dataset, int(is_held.sum())))]
     else:
         # Every tenth row at a share of 0.1, so that a row keeps its part as the sample grows.
-        is_held = np.diff([_part_of(count, validation.share) for count in range(train + held + 1)]) > 0
-    sample = frame.iloc[shuffled(len(frame), seed)[: train + held]]
-    return sample.assign(part=np.where(is_held, "validation", "train"))
+        share, is_held = Fraction(str(validation.share)), np.empty(total, dtype=bool)
+        is_held[order] = (
+            np.diff([count * share.numerator // share.denominator for count in range(total + 1)]) > 0
+        )
+        is_held, rows = is_held[firsts], order[: sum(split_counts(total, size, validation, dataset))]
+        _require_rows(int((~is_held[rows]).sum()), int(is_held[rows].sum()), size, dataset)
+    return frame.iloc[rows].assign(part=np.where(is_held[rows], "validation", "train"))
 
 
 def with_texts(frame: pd.DataFrame, rewrites: pd.DataFrame, source: object) -> pd.DataFrame:

@@ -12,9 +12,10 @@ from dpsize_lib.atomic import atomic_path
 from dpsize_lib.classifiers import Classifier, create_classifier
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.storage import check_format, read_frame, read_record, stamp, write_frame
+from dpsize_lib.storage import check_format, positions, read_frame, read_record, stamp, write_frame
 
 _RECORD = "dpsize.json"
+_LEADING, _ROWS_AT_ONCE = 20, 20_000
 
 
 def _texts(rows: pd.DataFrame) -> pd.DataFrame:
@@ -47,23 +48,55 @@ class Fit:
         if hasattr(classifier, "work"):
             classifier.work = work
         classifier.fit(_texts(rows), codes, seed)
-        return cls(classifier, target, classes.tolist(), classifier.provenance())
+        cut = {"truncated": classifier.count_cut(_texts(rows))} if hasattr(classifier, "count_cut") else {}
+        return cls(classifier, target, classes.tolist(), classifier.provenance() | cut)
+
+    def _named(self, codes: np.ndarray) -> np.ndarray:
+        # Clipped because a network has two outputs even if training held one class.
+        return np.array(self.classes, dtype=object)[codes.clip(max=len(self.classes) - 1)]
+
+    def _predict(self, texts: pd.DataFrame) -> dict[str, Any]:
+        """An attacker also gives its leading classes, so that its evidence can be added up over texts."""
+        classifier: Any = self.classifier
+        scores = (
+            classifier.scores(texts) if self.target == "attribute" and hasattr(classifier, "scores") else None
+        )
+        if scores is None:
+            return {"predicted": self._named(classifier.predict(texts))}
+        scores = scores[:, : len(self.classes)]
+        ranked = np.argsort(-scores, axis=1, kind="stable")[:, :_LEADING]
+        best = np.take_along_axis(scores, ranked, axis=1).astype(np.float32)
+        return {
+            "predicted": self._named(ranked[:, 0]),
+            "leading": list(self._named(ranked)),
+            "leads": list(best - best[:, -1:]),
+        }
 
     def predictions(self, sample: pd.DataFrame) -> pd.DataFrame:
         """One row per validation row. Classes that training never saw stay in, and count as errors."""
         rows = sample[sample["part"] == "validation"]
-        # Clipped because a network has two outputs even if training held one class.
-        codes = self.classifier.predict(_texts(rows)).clip(max=len(self.classes) - 1)
-        predicted = np.array(self.classes, dtype=object)[codes]
-        return pd.DataFrame({"id": rows["id"], "truth": rows[self.target], "predicted": predicted})
+        parts = (rows.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
+        return pd.concat(
+            pd.DataFrame({"id": part["id"], "truth": part[self.target], **self._predict(_texts(part))})
+            for part in parts
+        )
 
-    def write_predictions(self, sample: Path, output: Path, settings: dict[str, Any]) -> None:
+    def write_predictions(
+        self, sample: Path, output: Path, settings: dict[str, Any], dataset: Path | None = None
+    ) -> None:
+        """Given the `dataset`, the validation rows are also predicted from their original texts."""
         record = {
             "settings": settings,
             "provenance": self.provenance,
             "sample": read_record(sample)["sample"],
         }
-        write_frame(self.predictions(read_frame(sample)), output, record)
+        rows = read_frame(sample).query("part == 'validation'")
+        predictions = self.predictions(rows)
+        if dataset:
+            originals = read_frame(dataset, ["id", "text"])
+            rows["text"] = originals["text"].array[positions(rows["id"], originals["id"], dataset)]
+            predictions["predicted_on_original"] = self.predictions(rows)["predicted"]
+        write_frame(predictions, output, record)
 
     def save(self, folder: Path, settings: dict[str, Any]) -> None:
         record = {"target": self.target, "classes": self.classes, "provenance": self.provenance}

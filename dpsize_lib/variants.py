@@ -6,7 +6,17 @@ from typing import Any
 
 from dpsize_lib.checksums import key_of
 from dpsize_lib.config import Config, number_label
-from dpsize_lib.config.mechanisms import BUNDLED_LISTS, BUNDLED_LISTS_PATH, DPBartSettings, MechanismSettings
+from dpsize_lib.config.mechanisms import (
+    BUNDLED_LISTS,
+    BUNDLED_LISTS_PATH,
+    BUNDLED_VECTORS_PATH,
+    DPBartSettings,
+    FilesSettings,
+    LaplaceSettings,
+    MechanismSettings,
+)
+from dpsize_lib.config.plugins import Plugin, stage_of
+from dpsize_lib.plugins import source_file
 from dpsize_lib.stages import STAGE_VERSIONS, fingerprint, job_settings
 
 _SHAPES_ADAPTATION = {"model", "revision", "clip", "max_length", "chunks", "delta"}
@@ -16,7 +26,7 @@ _SHAPES_ADAPTATION = {"model", "revision", "clip", "max_length", "chunks", "delt
 class Variant:
     mechanism: str
     budget: float | None
-    """None for a control."""
+    """None for a control, and for a user's mechanism that has no budgets."""
     settings: MechanismSettings
 
     @property
@@ -27,6 +37,10 @@ class Variant:
     def level(self) -> int:
         """1 for the mechanism's smallest budget, 2 for the next, and so on."""
         return self.settings.variant_budgets.index(self.budget) + 1
+
+    def rewritten_files(self, dataset: str) -> list[Path]:
+        """Those that hold this variant of a dataset, if it was made elsewhere."""
+        return self.settings.files(dataset, self.budget) if isinstance(self.settings, FilesSettings) else []
 
 
 def word_list_file(config: Config, name: str) -> str:
@@ -52,11 +66,17 @@ def adapted_model(config: Config, variant: Variant) -> str | None:
     return settings and f"{config.downloads.as_posix()}/models/bart-{key_of(settings)}"
 
 
+def plugin_fingerprint(settings: Plugin) -> str | None:
+    """Of the module that holds the class, so that an edit to it reruns what the class made."""
+    path = source_file(settings.type, settings.group)
+    return fingerprint(path) if path else None
+
+
 def describe(config: Config, variant: Variant, adapted: bool = True) -> dict[str, Any]:
     """The variant as a job builds it. A guarantee is the same without the `adapted` weights."""
     mechanism = variant.settings.for_budget(variant.budget).model_dump(mode="json", exclude_none=True)
     described = {
-        "stage_version": STAGE_VERSIONS[variant.settings.type],
+        "stage_version": STAGE_VERSIONS[stage_of(variant.settings)],
         "variant": variant.name,
         "budget": variant.budget,
         "mechanism": mechanism,
@@ -64,7 +84,11 @@ def describe(config: Config, variant: Variant, adapted: bool = True) -> dict[str
     if mechanism.pop("adapt", None) and adapted:
         mechanism.pop("revision", None)
         mechanism["model"] = adapted_model(config, variant)
-    if mechanism.get("lists") == BUNDLED_LISTS:
+    if isinstance(variant.settings, Plugin):
+        described["fingerprint"] = plugin_fingerprint(variant.settings)
+    elif isinstance(variant.settings, LaplaceSettings):
+        described["fingerprint"] = fingerprint(variant.settings.vectors or BUNDLED_VECTORS_PATH)
+    elif mechanism.get("lists") == BUNDLED_LISTS:
         described["fingerprint"] = fingerprint(BUNDLED_LISTS_PATH)
     elif "lists" in mechanism:
         if mechanism["lists"] not in config.word_lists:

@@ -13,7 +13,9 @@ dependencies:
       - matplotlib==3.11.2
       - nltk==3.10.4
       - numpy==2.4.6
+      - openpyxl==3.1.5
       - pandas==3.1.2
+      - plotly==7.3.0
       - protobuf==7.37.1
       - pyarrow==27.0.0
       - pycld2==0.42
@@ -30,3 +32,4 @@ dependencies:
       - tqdm==4.70.2
       - transformers==5.27.1
       - vaderSentiment==3.3.2
+      - xlsxwriter==3.3.7

@@ -21,6 +21,7 @@ from dpsize_lib.preflight import (
     Preflight,
     check_config_file,
     check_made_with,
+    check_mechanism_files,
     check_model,
     check_writable,
     require_file,

@@ -75,3 +75,21 @@ rule tabulate_fidelity:
         settings=lambda w: job_settings("report"),
     shell:
         job_command("tabulate_fidelity")
+
+
+rule list_truncation:
+    """Tabulate how many texts each stage cut."""
+    input:
+        [study.truncation_inputs(dataset) for dataset in study.selected],
+    output:
+        table_files(study.table_name("truncation")),
+    log:
+        f"{LOGS}/truncation.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **allowance("table"),
+    params:
+        settings=lambda w: job_settings("report"),
+    shell:
+        job_command("list_truncation")

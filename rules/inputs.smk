@@ -30,16 +30,13 @@ def vector_files(wildcards):
 @plain_errors()
 def mechanism_files(variants):
     for variant in variants:
-        key = f"mechanisms.{variant.mechanism}"
-        check_model(variant.settings, key)
-        if getattr(variant.settings, "lists", "").endswith(".parquet"):
-            require_file(variant.settings.lists, f"{key}.lists")
+        check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
     return study.word_list_files(variants)
 
 
 @plain_errors()
 def rewriting_files(wildcards):
-    """What a variant needs in order to rewrite: its word lists, or its adapted model."""
+    """What a variant needs in order to rewrite: its word lists, its adapted model, or finished rewrites."""
     variant = study.variants[wildcards.variant]
     if adapt := getattr(variant.settings, "adapt", None):
         require_file(adapt.file, f"mechanisms.{variant.mechanism}.adapt.path")
@@ -47,7 +44,10 @@ def rewriting_files(wildcards):
     # Only once it exists: behind an ancient input that is still to be made, changed settings go unnoticed.
     adapted = adapted_model(study.config, variant)
     models = [ancient(adapted) if Path(adapted).is_dir() else adapted] if adapted else []
-    return mechanism_files([variant]) + models
+    finished = variant.rewritten_files(wildcards.dataset) if "dataset" in wildcards.keys() else []
+    for path in finished:
+        require_file(path, f"mechanisms.{variant.mechanism}.path")
+    return mechanism_files([variant]) + models + list(map(str, finished))
 
 
 def adapted_variants(wildcards):

@@ -2,8 +2,8 @@
 
 import math
 
-from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
+from dpsize_lib.config.plugins import runs_model, stage_of
 from dpsize_lib.sizing import Sizing
 
 sizing = Sizing(study.config)
@@ -32,7 +32,7 @@ def job_options(wildcards):
 
 
 def is_neural(wildcards):
-    return isinstance(job_options(wildcards), ModelSettings)
+    return runs_model(job_options(wildcards))
 
 
 def job_threads(wildcards):
@@ -56,7 +56,7 @@ def allowance(stage=None, rows=job_rows):
 
     def asked(measure):
         return lambda wildcards, attempt: measure(
-            stage or job_options(wildcards).type, rows(wildcards), attempt
+            stage or stage_of(job_options(wildcards)), rows(wildcards), attempt
         )
 
     return {"mem_mb": asked(sizing.memory), "runtime": asked(sizing.minutes)}

@@ -6,6 +6,8 @@ rule subsample_variant:
         f"{RESULTS}/samples/{{dataset}}/{{variant}}/{{size}}.parquet",
     log:
         f"{LOGS}/samples/{{dataset}}/{{variant}}/{{size}}.log",
+    # Original text early, since a dataset that cannot be studied fails here.
+    priority: lambda wildcards: 2 * (wildcards.variant == ORIGINAL)
     conda:
         ENVIRONMENT
     resources:

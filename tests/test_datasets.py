@@ -75,7 +75,7 @@ def test_parquet_gives_the_same_dataset(tmp_path):
         (CLEAN + '"secret,5,x\n', {}, "line 6 .* unclosed quote"),
         (CLEAN + "secret,,x\n", {}, "'stars' is empty at line 6"),
         (CLEAN + "secret,5,7\n", {"id": "author"}, "id at line 6 .* repeats"),
-        (CLEAN.encode("cp1252"), {}, "Set 'encoding'"),
+        (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "Line 2 .* Set 'encoding'"),
         ("a long and secret first row,5,x\n", {}, "no header"),
         ("body,body,stars,author\na,b,1,x\n", {}, "2 columns named 'body'"),
         ("body,stars,author\n", {}, "no rows"),

@@ -1,7 +1,20 @@
+import datetime
+import json
+
+import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
+from dpsize_lib import Guarantee, Rewriter
 from dpsize_lib.cli import main
+from dpsize_lib.config.datasets import TextFormat
+from dpsize_lib.corpora.readers import read_table
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.formats import values
+from dpsize_lib.mechanisms.plugin import PluginMechanism
+from dpsize_lib.privatize import privatize
+from dpsize_lib.rewrite import rewrite_file
 
 TEXT = "The economy grew and Zxqvbn paid 4711 dollars for many new roads and bridges this year."
 
@@ -51,7 +64,7 @@ def test_settings_reach_the_mechanism(source):
     ("name", "option", "message"),
     [
         ("in.csv", "--seed=1", "never overwritten"),
-        ("out.xlsx", "--seed=1", "must end in"),
+        ("out.docx", "--seed=1", "must end in"),
         ("out.csv", "--column=txt", "Did you mean 'text'"),
         ("out.csv", "--epsilon=nan", "positive number"),
         ("out.csv", "--set=top_k=5", "unknown key 'top_k'"),
@@ -62,3 +75,84 @@ def test_mistakes_write_nothing(source, name, option, message):
     with pytest.raises(SystemExit, match=message):
         rewrite(source, name, option)
     assert [path.read_bytes() for path in source.parent.iterdir()] == [before]
+
+
+AWKWARD = [
+    "=1+1",
+    "007",
+    "",
+    "https://example.org",
+    "<r>x</r>",
+    'a "b",\r\nc',
+    " d ",
+    "\x07",
+    "{=A1}",
+    "TRUE",
+]
+
+
+class Same:
+    shard_size = 3
+
+    def guarantee(self):
+        return Guarantee("none", "document", float("inf"))
+
+    def rewrite(self, texts, rng):
+        return texts
+
+
+@pytest.mark.parametrize("name", ["csv", "tsv.gz", "jsonl.zst", "json", "parquet", "xlsx", "csv.xz"])
+def test_every_output_format_holds_what_was_written(tmp_path, name):
+    columns = {"text": AWKWARD, "other": AWKWARD[::-1]}
+    pd.DataFrame(columns).to_parquet(tmp_path / "in.parquet")
+    assert Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / f"out.{name}") == len(AWKWARD)
+    assert read_table(tmp_path / f"out.{name}", ["text", "other"], TextFormat()).table.to_pydict() == columns
+
+
+def test_in_a_workbook_rewrites_are_text_and_other_cells_keep_their_type(tmp_path):
+    day = datetime.datetime(2026, 1, 2)
+    pd.DataFrame({"text": AWKWARD[:2], "n": 1.5, "day": day, "id": 2**60 + 1}).to_parquet(
+        tmp_path / "in.parquet"
+    )
+    Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / "a.xlsx")
+    Rewriter(Same()).file(tmp_path / "a.xlsx", tmp_path / "b.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "b.xlsx").active
+    assert [cell.value for cell in sheet[2]] == ["=1+1", 1.5, day, str(2**60 + 1)]
+    assert {(cell.data_type, cell.number_format) for cell in sheet["A"]} == {("s", "@")}
+
+    pd.DataFrame({"text": ["a" * 32_768]}).to_csv(tmp_path / "long.csv")
+    with pytest.raises(DpsizeError, match="an Excel cell holds"):
+        Rewriter(Same()).file(tmp_path / "long.csv", tmp_path / "c.xlsx")
+    assert len(list(tmp_path.iterdir())) == 4
+
+
+def test_json_records_keep_their_other_values(tmp_path):
+    lines = '{"text": "a", "n": 1.50, "tags": [1, {"b": null}]}\n{"text": "b", "late": true}\n'
+    (tmp_path / "in.jsonl").write_text(lines)
+    Rewriter(Same()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text() == lines
+
+
+def test_a_file_is_streamed_with_the_noise_of_a_single_pass(tmp_path, monkeypatch):
+    monkeypatch.setattr(values, "BATCH_ROWS", 700)
+    written = []
+
+    class Watching(Same):
+        shard_size = 300
+
+        def rewrite(self, texts, rng):
+            written.append(sum(path.stat().st_size for path in tmp_path.glob(".partial*")))
+            return [f"{text} {rng.random()}" for text in texts]
+
+    texts, mechanism = list(map(str, range(3000))), PluginMechanism(Watching(), "watching")
+    pd.DataFrame({"text": texts}).to_csv(tmp_path / "in.csv")
+    rewrite_file(tmp_path / "in.csv", tmp_path / "out.json", mechanism, seed=5)
+    assert written[-1] > (tmp_path / "out.json").stat().st_size / 2
+    rewrites = [row["text"] for row in json.loads((tmp_path / "out.json").read_text())]
+    assert rewrites == privatize(mechanism, texts, np.random.SeedSequence(5))
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_two_calls_never_share_their_noise(seed):
+    rewriter = Rewriter("diffractor", 0.2, seed=seed)
+    assert rewriter([TEXT]) != rewriter([TEXT])

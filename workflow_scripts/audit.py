@@ -2,11 +2,14 @@
 
 import logging
 
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.job import workflow_job
 from dpsize_lib.report.audit_table import audit_table, audit_verdicts
 from dpsize_lib.storage import read_frames
 
 with workflow_job() as job:
+    if not job.inputs:
+        raise DpsizeError("There is nothing to audit: all rewrites of this study come from files.")
     checks = read_frames(job.inputs)
     audit_table(checks).write(job.outputs)
     for verdict in audit_verdicts(checks):

@@ -2,13 +2,17 @@
 
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.job import workflow_job
+from dpsize_lib.limits import check_classes
 from dpsize_lib.storage import read_frame, write_frame
 from dpsize_lib.subsample import row_counts, subsample, with_texts
 
 with workflow_job() as job:
-    settings, validation = job.settings, ValidationSettings(**job.settings["validation"])
-    frame = read_frame(job.inputs[0])
-    if settings["variant"] != "original":
-        frame = with_texts(frame, read_frame(job.inputs[1]), job.inputs[1])
+    settings, frame = job.settings, read_frame(job.inputs[0])
+    validation = ValidationSettings(**{"duplicates": "apart"} | settings["validation"])
+    for column in frame.filter(["label", "attribute"]):
+        check_classes(frame[column].nunique(), column, settings["dataset"])
     sample = subsample(frame, settings["size"], validation, settings["seed"], settings["dataset"])
-    write_frame(sample, job.outputs[0], {"settings": settings, "sample": row_counts(sample, validation)})
+    if settings["variant"] != "original":
+        sample["text"] = with_texts(frame, read_frame(job.inputs[1]), job.inputs[1])["text"]
+    drawn = row_counts(sample, validation) | {"duplicates": validation.duplicates}
+    write_frame(sample, job.outputs[0], {"settings": settings, "sample": drawn})

@@ -16,6 +16,9 @@ with workflow_job() as job:
         fit = Fit.train(read_frame(job.inputs[0]), target, options, job.settings["seed"], job.device, work)
         if len(job.outputs) > 1:
             fit.save(job.outputs[1], job.settings)
-        fit.write_predictions(job.inputs[0], job.outputs[0], job.settings)
+        # The sample follows from the dataset. Declaring that as an input too would rerun finished fits.
+        dataset = job.inputs[0].parents[3] / "datasets" / f"{job.settings['dataset']}.parquet"
+        transfers = target == "label" and job.settings["variant"] != "original"
+        fit.write_predictions(job.inputs[0], job.outputs[0], job.settings, dataset if transfers else None)
 
     job.resume(train, options)

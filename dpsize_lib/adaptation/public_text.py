@@ -2,12 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from dpsize_lib.config.mechanisms import AdaptationSettings
+from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
 from dpsize_lib.corpora.readers import read_table, text_column
 from dpsize_lib.errors import DpsizeError
 
@@ -33,7 +33,7 @@ def fingerprints(texts: Iterable[str]) -> np.ndarray:
     return np.unique(np.frombuffer(b"".join(one.digest()[:8] for one in hashes), dtype="<u8"))
 
 
-def require_separate(public: np.ndarray, texts: Sequence[str], corpus: str) -> None:
+def require_separate(public: np.ndarray, texts: Iterable[str], corpus: str) -> None:
     """A model that has trained on a text can write it from memory, which no noise prevents."""
     own = fingerprints(texts)
     shared = len(np.intersect1d(public, own, assume_unique=True))
@@ -44,7 +44,12 @@ def require_separate(public: np.ndarray, texts: Sequence[str], corpus: str) -> N
         )
 
 
-def check_adapted_model(model: str, texts: Sequence[str], corpus: str) -> None:
+def check_adapted_model(model: str, texts: Iterable[str], corpus: str) -> None:
     """Of a model that dpsize did not adapt, nothing is known."""
     if (path := Path(model, FINGERPRINTS)).is_file():
         require_separate(np.load(path), texts, corpus)
+
+
+def check_mechanism(mechanism: object, texts: Iterable[str], corpus: str) -> None:
+    if isinstance(settings := getattr(mechanism, "settings", None), DPBartSettings):
+        check_adapted_model(settings.model, texts, corpus)

@@ -23,6 +23,9 @@ FLAGS = {
     "inconsistent": Flag("i", "the printed cell does not follow from the paper's other numbers"),
     "control": Flag("k", "a control, which is left out of the plot and the statistics"),
     "noise": Flag("n", "the rewrites are noise, hardly closer to their originals than to other texts"),
+    "not_measurable": Flag("m", "privacy is not measurable, as no attacker beats chance on original text"),
+    "claimed": Flag("q", "this variant's guarantee is claimed, and not verified by dpsize"),
+    "misaligned": Flag("w", "the rewrites from this file look misaligned with their originals"),
     "no_guarantee": Flag("x", "this variant has no privacy guarantee"),
 }
 

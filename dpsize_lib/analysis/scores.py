@@ -130,6 +130,10 @@ class DatasetFiles:
             stock = made["mechanism"].get("model") == "facebook/bart-base"
             noise = stock and made["budget"] is not None and made["budget"] <= 1500
         flags = ["noise"] * bool(noise) + ["no_guarantee"] * (record["guarantee"]["notion"] == "none")
+        flags += ["claimed"] * record["guarantee"].get("claimed", False)
+        flags += ["misaligned"] * (
+            record["settings"].get("stage") == "files" and bool(record["provenance"]["warnings"])
+        )
         columns = {
             "empty_rewrites": record["empty_rewrites"],
             "truncated_texts": record["provenance"].get("truncated", 0),

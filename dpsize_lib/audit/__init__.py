@@ -18,12 +18,15 @@ _PAIRS = [
     ("I love the new school", "We must stop this war"),
     ("Call Zxqvbnor on 4711", "Call Wrtplkau on 9021"),
 ]
+_WORD_PAIRS = [("yes", "no"), ("Zxqvbnor", "Wrtplkau"), *_PAIRS[1:]]
 _TRIALS, _MODEL_TRIALS = 20_000, 400
 
 
 def default_pairs(mechanism: Mechanism) -> Sequence[Pair]:
     """A metric guarantee says little about texts far apart, so such a mechanism names its own."""
-    return mechanism.audit_pairs() if hasattr(mechanism, "audit_pairs") else _PAIRS
+    if hasattr(mechanism, "audit_pairs"):
+        return mechanism.audit_pairs()
+    return _WORD_PAIRS if mechanism.guarantee().unit == "word" else _PAIRS
 
 
 def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.DataFrame:

@@ -31,6 +31,10 @@ class Check:
 
 def claimed_epsilon(mechanism: Mechanism, pair: Pair) -> float:
     guarantee = mechanism.guarantee()
-    if guarantee.notion == "metric" and hasattr(mechanism, "distance"):
-        return guarantee.epsilon * mechanism.distance(*pair)
+    if guarantee.notion != "none" and hasattr(mechanism, "distance"):
+        return min(guarantee.epsilon * mechanism.distance(*pair), guarantee.epsilon_per_document)
+    first, second = (len(text.split()) for text in pair)
+    if guarantee.notion == "pure" and guarantee.unit == "word" and first == second:
+        # All words count, since each one's rewrite may depend on the others.
+        return min(guarantee.epsilon * first, guarantee.epsilon_per_document)
     return guarantee.epsilon_per_document

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.config.classifiers import ClassifierSettings
+from dpsize_lib.config.plugins import stage_of
 
 _REGISTRY = {
     "linear": "dpsize_lib.classifiers.linear:LinearClassifier",
     "transformer": "dpsize_lib.classifiers.transformer:TransformerClassifier",
+    "plugin": "dpsize_lib.classifiers.plugin:PluginClassifier",
 }
 
 
@@ -30,5 +32,5 @@ class Classifier(Protocol):
 
 
 def create_classifier(settings: ClassifierSettings, device: str = "auto") -> Classifier:
-    module, name = _REGISTRY[settings.type].split(":")
+    module, name = _REGISTRY[stage_of(settings)].split(":")
     return getattr(import_module(module), name)(settings, device)

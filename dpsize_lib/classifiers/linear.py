@@ -1,6 +1,7 @@
 """A linear SVM on TF-IDF of word and character n-grams."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,21 @@ from sklearn.svm import LinearSVC
 
 from dpsize_lib.classifiers.ngrams import NGRAMS, Ngrams, joined
 from dpsize_lib.config.classifiers import LinearSettings
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.limits import READ_CHARACTERS
+
+
+def _read(texts: pd.Series) -> list[str]:
+    return [text[:READ_CHARACTERS] for text in texts.tolist()]
+
+
+def _require_memory(features: int, classes: int) -> None:
+    needed, present = 12 * features * classes, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed > present:
+        raise DpsizeError(
+            f"A linear model of {classes:,} classes and {features:,} features needs {needed / 1e9:.0f} GB, "
+            f"and this machine has {present / 1e9:.0f}. Lower 'max_features', or set 'top_attributes'."
+        )
 
 
 class LinearClassifier:
@@ -23,7 +39,7 @@ class LinearClassifier:
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
         self.blocks, features = [], []
         for column in texts:
-            values = texts[column].tolist()
+            values = _read(texts[column])
             for block in map(Ngrams, NGRAMS):
                 if block.finds_any(values):
                     features.append(block.fit_transform(values, self.settings.max_features))
@@ -32,6 +48,7 @@ class LinearClassifier:
             # Only empty texts, or one class: the best guess is the most frequent class.
             self.blocks, self.bias = [], np.bincount(classes).astype(float)
             return
+        _require_memory(sum(len(block.terms) for _, block in self.blocks), int(classes.max()) + 1)
         # The problem is convex, so the seed is left out and one fit stands for all seeds.
         svm = self._solver(len(texts)).fit(joined(features), classes)
         self.weights, self.bias = svm.coef_.T.astype(np.float32), svm.intercept_
@@ -54,11 +71,17 @@ class LinearClassifier:
             random_state=0,
         )
 
-    def predict(self, texts: pd.DataFrame) -> np.ndarray:
+    def scores(self, texts: pd.DataFrame) -> np.ndarray:
         if not self.blocks:
-            return np.full(len(texts), self.bias.argmax())
-        features = joined([block.transform(texts[column].tolist()) for column, block in self.blocks])
-        return (features @ self.weights + self.bias).argmax(axis=1)
+            return np.tile(self.bias, (len(texts), 1))
+        features = joined([block.transform(_read(texts[column])) for column, block in self.blocks])
+        return features @ self.weights + self.bias
+
+    def predict(self, texts: pd.DataFrame) -> np.ndarray:
+        return self.scores(texts).argmax(axis=1)
+
+    def count_cut(self, texts: pd.DataFrame) -> int:
+        return int(np.any([texts[column].str.len() > READ_CHARACTERS for column in texts], axis=0).sum())
 
     def save(self, folder: Path) -> None:
         """As arrays and JSON: a pickle would tie the model to one version of scikit-learn."""

@@ -14,6 +14,7 @@ from transformers import AutoModelForSequenceClassification, set_seed
 from dpsize_lib.batches import Batcher
 from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.models import load_tokenizer, loading, resolve_device, resolved_revision
 from dpsize_lib.progress import Progress
 
@@ -37,15 +38,26 @@ class TransformerClassifier:
             )
         self.tokenizer = load_tokenizer(name, revision)
 
-    def _tokenize(self, texts: pd.DataFrame) -> list[dict[str, Any]]:
-        limit = min(
+    def _encode(self, texts: pd.DataFrame, spare: int = 0) -> Any:
+        columns = (
+            [text[:READ_CHARACTERS] for text in texts[name]] for name in texts.filter(["text", "text_pair"])
+        )
+        return self.tokenizer(*columns, truncation=True, max_length=self._limit() + spare)
+
+    def _limit(self) -> int:
+        return min(
             self.settings.max_length,
             self.tokenizer.model_max_length,
             getattr(self.model.config, "max_position_embeddings", self.settings.max_length),
         )
-        pairs = texts["text_pair"].tolist() if "text_pair" in texts else None
-        encoded = self.tokenizer(texts["text"].tolist(), pairs, truncation=True, max_length=limit)
+
+    def _tokenize(self, texts: pd.DataFrame) -> list[dict[str, Any]]:
+        encoded = self._encode(texts)
         return [dict(zip(encoded, row, strict=True)) for row in zip(*encoded.values(), strict=True)]
+
+    def count_cut(self, texts: pd.DataFrame) -> int:
+        lengths = np.array(list(map(len, self._encode(texts, spare=1)["input_ids"])))
+        return int(((lengths > self._limit()) | (texts["text"].str.len() > READ_CHARACTERS)).sum())
 
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
         """Out of memory, start again with each batch in two halves, whose gradients add up to the same."""
@@ -82,22 +94,25 @@ class TransformerClassifier:
         ]
         fine_tune(self.model, self.tokenizer, rows, self.settings, seed, self.device, work, splits)
 
-    @torch.inference_mode()
     def predict(self, texts: pd.DataFrame) -> np.ndarray:
+        return self.scores(texts).argmax(axis=1)
+
+    @torch.inference_mode()
+    def scores(self, texts: pd.DataFrame) -> np.ndarray:
         self.model.to(self.device).eval()
         rows = self._tokenize(texts)
         progress = Progress(len(rows), "texts")
 
-        def classify(chosen: list[int]) -> list[int]:
+        def classify(chosen: list[int]) -> list[np.ndarray]:
             batch = self.tokenizer.pad([rows[row] for row in chosen], return_tensors="pt").to(self.device)
             logits = self.model(**batch).logits
             if not torch.isfinite(logits).all():
                 raise DpsizeError(f"The classifier '{self.settings.model}' produced NaN or infinite scores.")
             progress.advance(len(chosen))
-            return logits.argmax(dim=1).tolist()
+            return list(logits.float().cpu().numpy())
 
         lengths = [len(row["input_ids"]) for row in rows]
-        return np.array(Batcher(4 * self.settings.batch_size).map(classify, lengths), dtype=np.int64)
+        return np.stack(Batcher(4 * self.settings.batch_size).map(classify, lengths))
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)

@@ -2,9 +2,11 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, Tag
 
 from dpsize_lib.config.base import Count, ModelSettings, Positive, Settings, added
+from dpsize_lib.config.plugins import PLUGIN, Plugin, by_type
+from dpsize_lib.plugins import CLASSIFIERS
 
 
 class LinearSettings(Settings):
@@ -35,4 +37,17 @@ class TransformerSettings(ModelSettings):
     """Tokens per text or pair; the model's own limit applies if it is lower."""
 
 
-ClassifierSettings = Annotated[LinearSettings | TransformerSettings, Field(discriminator="type")]
+class PluginClassifierSettings(Plugin):
+    group = CLASSIFIERS
+    built_in = ("linear", "transformer")
+
+    deterministic: bool = added(False)
+    """Whether it ignores its seed, so that one fit stands for all."""
+
+
+ClassifierSettings = Annotated[
+    Annotated[LinearSettings, Tag("linear")]
+    | Annotated[TransformerSettings, Tag("transformer")]
+    | Annotated[PluginClassifierSettings, Tag(PLUGIN)],
+    by_type(PluginClassifierSettings),
+]

@@ -4,11 +4,14 @@ import codecs
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
-from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath
+from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath, added
+from dpsize_lib.globs import expanded
 
 MajorityGuess = Literal["majority_share", "majority_f1", "none"]
+Value = Annotated[str, BeforeValidator(lambda value: str(value).lower() if type(value) is bool else value)]
+"""A cell's content as a configuration gives it."""
 
 
 class VaderLabel(Settings):
@@ -16,17 +19,49 @@ class VaderLabel(Settings):
     """Compound scores from this value up are positive, from its negative down negative."""
 
 
+class Bounds(Settings):
+    min: float | None = None
+    max: float | None = None
+
+
+Condition = Annotated[
+    Annotated[Distinct[Value], Tag("<values>")] | Annotated[Bounds, Tag("<bounds>")],
+    Discriminator(lambda value: "<bounds>" if isinstance(value, dict | Bounds) else "<values>"),
+]
+
+
+class HubDataset(Settings):
+    name: str
+    """A data set on the Hugging Face Hub, as owner/name."""
+    split: str = "train"
+    files: str | None = None
+    """A glob of the repository's files, in place of `split`."""
+    revision: str = "main"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"name": value} if isinstance(value, str) else value
+
+    @property
+    def source(self) -> dict[str, Any]:
+        chosen = {"files": self.files} if self.files else {"split": self.split}
+        return {"repository": self.name, "revision": self.revision, **chosen}
+
+
 class TextFormat(Settings):
-    """How a delimited text file is read."""
+    """How a file is read."""
 
     encoding: str | None = None
-    """UTF-8 if unset, or whatever a byte order mark says."""
+    """If unset: what a byte order mark says, else UTF-8, else Windows-1252 if the file looks like it."""
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """If unset, whichever of comma, tab, semicolon and bar reveals the named columns."""
     quoted: bool | None = None
     """Whether double quotes enclose fields. If unset they do, but a doubtful case in a TSV is an error."""
     columns: Distinct[str] | None = None
     """Column names for a file that has no header."""
+    sheet: str | None = None
+    """Of a workbook. If unset, the one that has the named columns."""
 
     @field_validator("encoding")
     @classmethod
@@ -54,11 +89,18 @@ class Dataset(Settings):
 
 class FileDataset(Dataset, TextFormat):
     path: UserPath | None = None
-    """A CSV, TSV or Parquet file, relative to the working directory."""
+    """A CSV, TSV, JSON Lines, JSON, Parquet or Excel file, or a glob of them."""
+    huggingface: HubDataset | None = None
+    """A data set on the Hub, in place of `path`."""
     bundled: Literal["sotu"] | None = None
     """A corpus that comes with dpsize, in place of `path`."""
-    text: str = "text"
-    """The column to rewrite."""
+    text: Annotated[
+        Annotated[str, Tag("<column>")] | Annotated[Distinct[str], Tag("<columns>")],
+        Discriminator(lambda value: "<columns>" if isinstance(value, list) else "<column>"),
+    ] = "text"
+    """The column to rewrite, or several to join."""
+    separator: str = added(" ")
+    """What joins them."""
     label: Annotated[
         Annotated[str, Tag("<column>")] | Annotated[VaderLabel, Tag("<vader>")],
         Discriminator(lambda value: "<vader>" if isinstance(value, dict | VaderLabel) else "<column>"),
@@ -72,25 +114,55 @@ class FileDataset(Dataset, TextFormat):
     """A column of unique identifiers. Rows are numbered from 0 if unset."""
     incomplete_rows: Literal["error", "drop"] = "error"
     """What to do about rows without a label, attribute or id."""
+    keep: dict[str, Condition] | None = None
+    """Keep only the rows that meet all of these: per column a value, a list of values, or {min, max}."""
+    drop: dict[str, Condition] | None = None
+    """Leave out the rows that meet any of these."""
+    drop_labels: Distinct[Value] | None = None
+    """Leave out the rows with these labels."""
+    label_map: dict[Value, Value] | None = None
+    """The class of each remaining label."""
+    top_attributes: Annotated[Count, Field(gt=1)] | None = None
+    """Last, keep the rows of this many most frequent attribute values."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.path is None) == (self.bundled is None):
-            raise ValueError("give exactly one of 'path', 'bundled', 'corpus' and 'subset_of'")
+        if sum(source is not None for source in (self.path, self.bundled, self.huggingface)) != 1:
+            raise ValueError("give exactly one of 'path', 'huggingface', 'bundled', 'corpus' and 'subset_of'")
+        texts = [column.strip().casefold() for column in self.text_columns]
         for role, column in self.roles.items():
-            if role != "text" and column.strip().casefold() == self.text.strip().casefold():
+            if role != "text" and column.strip().casefold() in texts:
                 raise ValueError(f"'{role}' names the same column as 'text', which would expose the text")
+        if self.top_attributes and not self.attribute:
+            raise ValueError("'top_attributes' needs an 'attribute'")
+        if self.separator != " " and len(texts) == 1:
+            raise ValueError("'separator' needs a list of columns as 'text'")
         return self
 
     @property
+    def text_columns(self) -> list[str]:
+        return [self.text] if isinstance(self.text, str) else self.text
+
+    @property
     def roles(self) -> dict[str, str]:
-        """The file's column for each column of the dataset."""
+        """The file's column for each column of the dataset that is read from a single one."""
         roles = {role: getattr(self, role) for role in ("id", "text", "label", "attribute", "text_pair")}
         return {role: column for role, column in roles.items() if isinstance(column, str)}
 
     @property
+    def needed(self) -> list[str]:
+        """All columns that are read."""
+        filters = [*(self.keep or ()), *(self.drop or ())]
+        return list(dict.fromkeys([*self.text_columns, *self.roles.values(), *filters]))
+
+    @property
     def file(self) -> Path:
         return self.path or Path(__file__).parents[1] / "data" / f"{self.bundled}.csv.gz"
+
+    @property
+    def files(self) -> list[Path]:
+        """None for a data set on the Hub, whose files are known once it is downloaded."""
+        return [] if self.huggingface else expanded(self.file)
 
 
 class SubsetDataset(Dataset):

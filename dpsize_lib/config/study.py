@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -35,6 +35,8 @@ from dpsize_lib.config.mechanisms import (
     Budgeted,
     ControlSettings,
     DiffractorSettings,
+    DPMLMSettings,
+    LaplaceSettings,
     MechanismSettings,
     WordListSettings,
 )
@@ -43,6 +45,8 @@ from dpsize_lib.errors import suggest
 PUBLISHED_RESULTS = Path("results/published")
 NO_NOISE_SUFFIX = "_no_noise"
 _PREDEFINED = {"mechanisms": ("diffractor", "dp_prompt", "dp_bart"), "classifiers": ("linear", "transformer")}
+_BASELINES: dict[str, Any] = {"laplace": LaplaceSettings, "dp_mlm": DPMLMSettings}
+"""Predefined too, but a study may use their names for entries of another type."""
 # Datasets share tables/ with the study's own tables, and variants share columns with the original.
 _RESERVED = {
     "datasets": r"scores|scores_by_classifier|regression|statistics|dunn|guarantees|comparison|table\d",
@@ -79,6 +83,8 @@ class ValidationSettings(Settings):
     mode: Literal["fixed", "per_size"] = "fixed"
     """One validation set for all sizes, or a share of each subsample as in the paper."""
     share: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    duplicates: Literal["together", "apart"] | None = added(None)
+    """Whether equal texts stay on one side. If unset they do, except in a dataset that is already split."""
 
 
 class EncoderSettings(ModelSettings):
@@ -114,7 +120,7 @@ class Config(Settings):
     run: Distinct[Name] | None = None
     """The datasets to evaluate; all of them if unset."""
     mechanisms: dict[Name, MechanismSettings] = Field(default={}, validate_default=True)
-    """Adds to, or changes, the predefined diffractor, dp_prompt and dp_bart."""
+    """Adds to, or changes, the predefined diffractor, laplace, dp_prompt, dp_bart and dp_mlm."""
     word_lists: dict[Name, WordListSettings] = Field(default={})
     classifiers: dict[Name, ClassifierSettings] = Field(default={}, validate_default=True)
     """Adds to, or changes, the predefined linear and transformer."""
@@ -158,14 +164,18 @@ class Config(Settings):
                 if entry.get("type", name) != name:
                     raise ValueError(f"'{name}' is predefined and cannot take the type '{entry['type']}'")
                 merged[name] = {**entry, "type": name}
+            elif "type" not in entry and info.field_name == "mechanisms" and name in _BASELINES:
+                merged[name] = {**entry, "type": name}
             elif "type" not in entry:
                 hint = suggest(str(name), predefined)
                 raise ValueError(f"'{name}' is not predefined, so it needs a 'type'. {hint}")
         return merged
 
     def _add_controls(self) -> None:
-        """Controls need no entry in the catalogue: a dataset that names one defines it."""
+        """Controls and baselines need no entry in the catalogue: a dataset that names one defines it."""
         for name in (name for dataset in self.datasets.values() for name in dataset.mechanisms):
+            if (plain := name.removesuffix(NO_NOISE_SUFFIX)) in _BASELINES:
+                self.mechanisms.setdefault(plain, _BASELINES[plain]())
             noisy = self.mechanisms.get(name.removesuffix(NO_NOISE_SUFFIX))
             if name in ("redact", "shuffle"):
                 self.mechanisms.setdefault(name, ControlSettings.model_validate({"type": name}))
@@ -188,7 +198,11 @@ class Config(Settings):
                 _require(mechanism.lists, [BUNDLED_LISTS, *self.word_lists], f"mechanisms.{name}.lists")
         for name, dataset in self.datasets.items():
             for used in dataset.mechanisms:
-                _require(used, [*self.mechanisms, "redact", "shuffle"], f"datasets.{name}.mechanisms")
+                _require(
+                    used,
+                    dict.fromkeys([*self.mechanisms, *_BASELINES, "redact", "shuffle"]),
+                    f"datasets.{name}.mechanisms",
+                )
             root = self.root(name)
             if isinstance(dataset, SubsetDataset) and dataset.top_attributes and not root.attribute:
                 raise ValueError(f"datasets.{name}.top_attributes needs a dataset with an 'attribute'")
@@ -198,7 +212,7 @@ class Config(Settings):
             raise ValueError(f"results cannot be {PUBLISHED_RESULTS}, which the target 'published' writes to")
         return self
 
-    def root(self, name: str) -> FileDataset | CorpusDataset:
+    def root_name(self, name: str) -> str:
         """The dataset that `name` is, or is in the end a subset of."""
         chain = [name]
         while isinstance(dataset := self.datasets[chain[-1]], SubsetDataset):
@@ -206,4 +220,7 @@ class Config(Settings):
             if dataset.subset_of in chain:
                 raise ValueError(f"datasets.{dataset.subset_of} is a subset of itself")
             chain.append(dataset.subset_of)
-        return dataset
+        return chain[-1]
+
+    def root(self, name: str) -> FileDataset | CorpusDataset:
+        return cast(FileDataset | CorpusDataset, self.datasets[self.root_name(name)])

@@ -9,58 +9,110 @@ import pandas as pd
 from nltk import word_tokenize
 
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, VaderLabel
-from dpsize_lib.corpora.readers import read_table, text_column
+from dpsize_lib.corpora.selection import (
+    Place,
+    mapped_labels,
+    meets,
+    of_top_attributes,
+    plain_labels,
+    top_values,
+)
+from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, too_long
 from dpsize_lib.parallel import parallel_map
 from dpsize_lib.progress import Progress
 from dpsize_lib.storage import write_frame
 from dpsize_lib.subsample import shuffled
 
+__all__ = ["COLUMNS", "from_dataset", "from_file", "top_values", "write_dataset"]
 logger = logging.getLogger(__name__)
 COLUMNS = ("id", "text", "label", "attribute", "text_pair")
+_WORDS_AT_ONCE = 2000
 
 
-def from_file(settings: FileDataset, workers: int = 1) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The rows, and how many were left out for each reason."""
-    path, roles = settings.file, settings.roles
-    source = read_table(path, list(roles.values()), settings)
-    frame = pd.DataFrame({role: text_column(source.table, name, path) for role, name in roles.items()})
-    if frame.empty:
-        raise DpsizeError(f"{path} has no rows.")
+def _columns(source: Shards, settings: FileDataset) -> pd.DataFrame:
+    frame = pd.DataFrame({role: source.column(name) for role, name in settings.roles.items()})
+    if "text" not in frame:
+        parts = zip(*map(source.column, settings.text_columns), strict=True)
+        joined = pd.Series([settings.separator.join(filter(None, row)) for row in parts], dtype="str")
+        if (long := joined.str.len() > MAX_CHARACTERS).any():
+            raise DpsizeError(too_long(source.place(long.idxmax())))
+        frame["text"] = joined
+    return frame
 
-    blank = frame.filter(["id", "label", "attribute"]).map(lambda value: not value.strip()).astype(bool)
+
+def _wanted(source: Shards, settings: FileDataset, index: pd.Index) -> pd.Series:
+    wanted = pd.Series(True, index)
+    for key, conditions in (("keep", settings.keep), ("drop", settings.drop)):
+        for name, condition in (conditions or {}).items():
+            identifier = name in (settings.id, settings.attribute)
+            met = meets(source.column(name), condition, f"{key}.{name}", source.place, identifier)
+            wanted &= met if key == "keep" else ~met
+    return wanted
+
+
+def _complete(frame: pd.DataFrame, settings: FileDataset, place: Place) -> pd.Series:
+    required = frame.filter(["id", "label", "attribute"])
+    blank = pd.DataFrame({role: required[role].str.strip() == "" for role in required}, frame.index)
     incomplete = blank.any(axis=1)
     if incomplete.any() and settings.incomplete_rows == "error":
         row = incomplete.idxmax()
         raise DpsizeError(
-            f"The column '{roles[blank.loc[row].idxmax()]}' is empty at {source.place(row)} of {path} "
+            f"The column '{settings.roles[blank.loc[row].idxmax()]}' is empty at {place(row)} "
             f"(incomplete rows: {incomplete.sum()}). Fill it in, or set 'incomplete_rows: drop'."
         )
-    if "id" not in frame:
-        frame["id"] = frame.index.astype(str)
-    frame = frame[~incomplete]
-    if (repeated := frame["id"].duplicated()).any():
-        raise DpsizeError(f"The id at {source.place(repeated.idxmax())} of {path} repeats an earlier one.")
+    return ~incomplete
 
+
+def _labels(frame: pd.DataFrame, settings: FileDataset, place: Place, workers: int) -> pd.Series:
     if isinstance(settings.label, VaderLabel):
         from dpsize_lib.corpora.vader import vader_labels
 
-        frame["label"] = vader_labels(frame["text"].tolist(), settings.label.vader, workers)
-    else:
-        # 5 and 5.0 are one class. Attributes and ids are identifiers, and stay as typed.
-        frame["label"] = frame["label"].str.strip().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-        odd = pd.to_numeric(frame["label"], errors="coerce").isna()
-        if 0 < odd.mean() < 0.5:
-            logger.warning(
-                f"Most labels are numbers, but {odd.sum():,} are not, the first at "
-                f"{source.place(odd.idxmax())} of {path}. They count as classes of their own."
-            )
-    return frame, {"blank_title_or_header": source.skipped_rows, "incomplete": int(incomplete.sum())}
+        labels = pd.Series(vader_labels(frame["text"].tolist(), settings.label.vader, workers), frame.index)
+        return mapped_labels(labels.astype("str"), settings, place)
+    labels = mapped_labels(plain_labels(frame["label"]), settings, place)
+    odd = pd.to_numeric(labels.dropna(), errors="coerce").isna()
+    if 0 < odd.mean() < 0.5:
+        logger.warning(
+            f"Most labels are numbers, but {odd.sum():,} are not, the first at {place(odd.idxmax())}. "
+            "They count as classes of their own."
+        )
+    return labels
 
 
-def top_values(counts: pd.Series, top: int) -> pd.Index:
-    """The `top` values with the highest counts; ties go to the value that sorts first."""
-    return counts.sort_index().sort_values(ascending=False, kind="stable").index[:top]
+def from_file(
+    settings: FileDataset, workers: int = 1, files: Sequence[Path] = ()
+) -> tuple[pd.DataFrame, dict[str, int]]:
+    """The rows, and how many were left out for each reason. `files` are those of a download."""
+    source, name = Shards(files or settings.files, settings.needed, settings), _source_name(settings)
+    frame, dropped = _columns(source, settings), {"blank_title_or_header": source.skipped_rows}
+    if frame.empty:
+        raise DpsizeError(f"{name} has no rows.")
+
+    def kept(rows: pd.Series, reason: str) -> pd.DataFrame:
+        dropped[reason] = int((~rows).sum())
+        if not rows.any():
+            raise DpsizeError(f"All rows of {name} are left out: {reason.replace('_', ' ')}.")
+        return frame[rows]
+
+    if settings.keep or settings.drop:
+        frame = kept(_wanted(source, settings, frame.index), "filtered")
+    frame = kept(_complete(frame, settings, source.place), "incomplete")
+    if "id" not in frame:
+        frame["id"] = frame.index.astype(str)
+    if (repeated := frame["id"].duplicated()).any():
+        raise DpsizeError(f"The id at {source.place(repeated.idxmax())} repeats an earlier one.")
+    frame["label"] = _labels(frame, settings, source.place, workers)
+    if settings.drop_labels:
+        frame = kept(frame["label"].notna(), "label_dropped")
+    if settings.top_attributes:
+        frame = kept(of_top_attributes(frame, settings.top_attributes, name), "outside_top_attributes")
+    return frame, dropped
+
+
+def _source_name(settings: FileDataset) -> str:
+    return settings.huggingface.name if settings.huggingface else str(settings.file)
 
 
 def _balanced(frame: pd.DataFrame, rows: int) -> pd.DataFrame:
@@ -78,12 +130,7 @@ def from_dataset(
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     frame = parent
     if top := settings.top_attributes:
-        counts = frame["attribute"].value_counts()
-        if top > len(counts):
-            raise DpsizeError(
-                f"top_attributes is {top}, but '{settings.subset_of}' has {len(counts)} values."
-            )
-        frame = frame[frame["attribute"].isin(top_values(counts, top))]
+        frame = frame[of_top_attributes(frame, top, f"'{settings.subset_of}'")]
     if rows := settings.rows:
         if rows > len(frame):
             raise DpsizeError(f"rows is {rows}, but this subset of '{settings.subset_of}' has {len(frame)}.")
@@ -93,8 +140,12 @@ def from_dataset(
 
 
 def _word_count(text: str) -> int:
+    pieces = [text]
+    if len(text) > 10 * _WORDS_AT_ONCE:  # some of nltk's patterns take time in the square of a run's length
+        words = [word[:100] for word in text.split()]
+        pieces = [" ".join(words[at : at + _WORDS_AT_ONCE]) for at in range(0, len(words), _WORDS_AT_ONCE)]
     # preserve_line spares nltk its sentence model, which would have to be downloaded.
-    return len(word_tokenize(text, preserve_line=True))
+    return sum(len(word_tokenize(piece, preserve_line=True)) for piece in pieces)
 
 
 def write_dataset(
@@ -123,6 +174,7 @@ def write_dataset(
         "utility_labels": frame["label"].nunique(),
         "privacy_labels": frame["attribute"].nunique() if "attribute" in frame else None,
         "empty_texts": int((frame["text"].str.strip() == "").sum()),
+        "long_texts": int((frame["text"].str.len() > READ_CHARACTERS).sum()),
         "dropped": dropped,
         "malformed_at": list(malformed_at),
     }

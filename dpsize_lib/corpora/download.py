@@ -9,7 +9,9 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+from dpsize_lib.corpora.shards import split_files
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.globs import in_natural_order
 from dpsize_lib.progress import Progress
 from dpsize_lib.storage import check_format, stamp, write_text
 
@@ -23,12 +25,18 @@ def _from_hub(source: dict[str, Any], folder: Path) -> list[Path]:
     where = {"repo_id": source["repository"], "repo_type": "dataset", "revision": source["revision"]}
     try:
         # Not snapshot_download: offline, it passes off a half-filled folder as the whole.
-        names = sorted(name for name in HfApi().list_repo_files(**where) if Path(name).match(source["files"]))
+        names = HfApi().list_repo_files(**where)
+        if "files" in source:
+            names = in_natural_order(name for name in names if Path(name).match(source["files"]))
+        else:
+            names = split_files(names, source["split"], source["repository"])
         progress, paths = Progress(len(names), "files"), []
         for name in names:
             hf_hub_download(filename=name, local_dir=folder, **where)
             paths.append(folder / name)
             progress.advance()
+    except DpsizeError:
+        raise
     except Exception as error:  # the Hub client passes on the errors of whichever HTTP library it uses
         raise DpsizeError(
             f"Downloading {source['repository']} failed ({type(error).__name__}). {_ADVICE}"
@@ -82,10 +90,14 @@ def download(source: dict[str, Any], receipt: Path) -> None:
     write_text(json.dumps(stamp({"source": source, "files": files}), indent=2), receipt)
 
 
-def downloaded_files(receipt: Path) -> list[Path]:
+def listed_files(receipt: Path) -> list[Path]:
     record = json.loads(receipt.read_text())
     check_format(record, receipt)
-    paths = [receipt.parent / name for name in record["files"]]
+    return [receipt.parent / name for name in record["files"]]
+
+
+def downloaded_files(receipt: Path) -> list[Path]:
+    paths = listed_files(receipt)
     if gone := [path for path in paths if not path.is_file()]:
         raise DpsizeError(f"The downloaded file {gone[0]} is gone. Delete {receipt} to fetch it again.")
     return paths

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 from nltk.sentiment.vader import SentimentIntensityAnalyzer, VaderConstants
 
+from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.parallel import parallel_map
 from dpsize_lib.progress import Progress
 
@@ -25,7 +26,7 @@ def _analyzer() -> _Analyzer:
 
 
 def _label(threshold: float, text: str) -> str:
-    score = _analyzer().polarity_scores(text)["compound"]
+    score = _analyzer().polarity_scores(text[:READ_CHARACTERS])["compound"]
     return "positive" if score >= threshold else "negative" if score <= -threshold else "neutral"
 
 

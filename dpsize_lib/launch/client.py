@@ -11,7 +11,7 @@ import socket
 import sys
 from typing import NoReturn
 
-_GPU_STAGES = {"adapt", "dp_bart", "dp_prompt", "embed", "neighbors", "preview", "transformer"}
+_GPU_STAGES = {"adapt", "dp_bart", "dp_mlm", "dp_prompt", "embed", "neighbors", "preview", "transformer"}
 _COLD_STAGES = {"dataset", "download", "word_lists"}
 """These start worker processes or load faiss."""
 
@@ -41,11 +41,12 @@ def main(arguments: list[str]) -> NoReturn:
     os.environ["PYTHONPATH"] = os.pathsep.join(
         filter(None, [os.environ["DPSIZE_PATH"], os.getenv("PYTHONPATH")])
     )
-    stage = json.loads(arguments[arguments.index("--settings") + 1])["stage"]
+    settings = json.loads(arguments[arguments.index("--settings") + 1])
+    stage, options = settings["stage"], settings.get("mechanism") or settings.get("options") or {}
     # A local run has a folder. On a cluster there is none, and the scheduler's choice of GPU stands.
     if not (folder := os.getenv("DPSIZE_RUN")) or stage in _COLD_STAGES:
         _become(arguments)
-    if stage in _GPU_STAGES and (gpus := os.getenv("DPSIZE_GPUS")):
+    if (stage in _GPU_STAGES or options.get("gpu")) and (gpus := os.getenv("DPSIZE_GPUS")):
         os.environ["CUDA_VISIBLE_DEVICES"] = claim_gpu(gpus.split(","), folder)
         _become(arguments)  # a CUDA context does not survive a fork
 

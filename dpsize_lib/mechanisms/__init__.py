@@ -7,9 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from dpsize_lib.config import parse
-from dpsize_lib.config.mechanisms import MechanismSettings
+from dpsize_lib.config.mechanisms import Budgeted, MechanismSettings, PluginMechanismSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import Guarantee
+from dpsize_lib.mechanisms.plugin import PluginMechanism
+from dpsize_lib.plugins import MECHANISMS, instantiate
 
 __all__ = ["Guarantee", "Mechanism", "create_mechanism", "mechanism_for_job"]
 
@@ -17,9 +19,15 @@ _REGISTRY = {
     "diffractor": "dpsize_lib.mechanisms.diffractor:Diffractor",
     "dp_prompt": "dpsize_lib.mechanisms.dp_prompt:DPPrompt",
     "dp_bart": "dpsize_lib.mechanisms.dp_bart:DPBart",
+    "files": "dpsize_lib.mechanisms.rewritten:Rewritten",
     "redact": "dpsize_lib.mechanisms.controls:Redact",
     "shuffle": "dpsize_lib.mechanisms.controls:Shuffle",
 }
+_BASELINES = {
+    "laplace": "dpsize_lib.mechanisms.laplace:Laplace",
+    "dp_mlm": "dpsize_lib.mechanisms.dp_mlm:DPMLM",
+}
+"""These are created just as a user's own class is, so they serve as examples of one."""
 
 
 class Mechanism(Protocol):
@@ -37,9 +45,13 @@ class Mechanism(Protocol):
 
 
 def create_mechanism(settings: MechanismSettings, budget: float | None, device: str = "auto") -> Mechanism:
-    """`budget` is None for a control."""
-    if budget is None and not settings.control:
+    """`budget` is None for a control, and for a user's mechanism that has no budgets."""
+    if budget is None and isinstance(settings, Budgeted) and not settings.control:
         raise DpsizeError(f"The mechanism {settings.type} needs a budget.")
+    if isinstance(settings, PluginMechanismSettings):
+        return PluginMechanism.load(settings, budget, device)
+    if settings.type in _BASELINES:
+        return instantiate(_BASELINES[settings.type], MECHANISMS, [budget], settings.model_dump(), device)
     module, name = _REGISTRY[settings.type].split(":")
     return getattr(import_module(module), name)(settings, budget, device)
 

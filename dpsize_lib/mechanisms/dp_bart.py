@@ -16,6 +16,7 @@ from dpsize_lib.kernels import likeliest
 from dpsize_lib.mechanisms.gaussian import analytic_sigma
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.seq2seq import Seq2Seq
+from dpsize_lib.mechanisms.truncation import Truncating, Truncation
 from dpsize_lib.models import loading
 
 
@@ -26,14 +27,14 @@ def framed(pieces: Sequence[Sequence[int]], length: int, config: Any) -> tuple[t
     return ids, (torch.arange(length) < torch.tensor([len(row) for row in rows])[:, None]).long()
 
 
-class DPBart:
+class DPBart(Truncating):
     def __init__(self, settings: DPBartSettings, budget: float | None, device: str = "auto") -> None:
         if settings.adapt:
             raise DpsizeError("'adapt' is carried out by a study. Give the folder that it wrote as 'model'.")
         self.settings, self.epsilon, self.device = settings, budget or math.inf, device
         self.shard_size = 2 * settings.batch_size
         self._batcher = Batcher(settings.batch_size)
-        self.truncated = self.tokens = self.truncated_tokens = 0
+        self.cut = Truncation()
         with loading(settings.model):
             config = AutoConfig.from_pretrained(settings.model, revision=settings.revision)
         if config.model_type != "bart":
@@ -74,32 +75,31 @@ class DPBart:
         )
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        room = self.settings.chunks * (self.settings.max_length - 2)
-        for ids in self._tokenize(texts):
-            self.tokens += len(ids)
-            self.truncated += len(ids) > room
-            self.truncated_tokens += max(0, len(ids) - room)
+        ids = self._tokenize(texts, self.cut)
 
         def rewrite_batch(rows: list[int]) -> list[str]:
             before = rng.bit_generator.state
             try:
-                return self.decode(self.release(self.encode([texts[row] for row in rows]), rng))
+                return self.decode(self.release(self._encode([ids[row] for row in rows]), rng))
             except torch.OutOfMemoryError:
                 rng.bit_generator.state = before  # smaller batches then give each text the same noise
                 raise
 
         return self._batcher.map(rewrite_batch, [0] * len(texts))
 
-    def _tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        if not texts:
-            return []
-        return self._model.tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]
+    def _tokenize(self, texts: Sequence[str], cut: Truncation) -> list[list[int]]:
+        return cut.token_ids(
+            self._model.tokenizer, texts, self.settings.chunks * (self.settings.max_length - 2)
+        )
 
     def encode(self, texts: Sequence[str]) -> torch.Tensor:
         """The encoder's output, `max_length` positions for every chunk of every text."""
+        return self._encode(self._tokenize(texts, Truncation()))
+
+    def _encode(self, texts: Sequence[Sequence[int]]) -> torch.Tensor:
         length = self.settings.max_length
         starts = range(0, self.settings.chunks * (length - 2), length - 2)
-        pieces = [ids[start : start + length - 2] for ids in self._tokenize(texts) for start in starts]
+        pieces = [ids[start : start + length - 2] for ids in texts for start in starts]
         return self._model.encode(*framed(pieces, length, self._model.model.config)).view(-1, *self.shape)
 
     def release(self, states: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
@@ -124,7 +124,5 @@ class DPBart:
         return {
             "model_revision": self._model.revision,
             "decoding": "greedy after a forced start marker, no n-gram ban",
-            "truncated": self.truncated,
-            "tokens": self.tokens,
-            "truncated_tokens": self.truncated_tokens,
+            **self.cut.counts(),
         }

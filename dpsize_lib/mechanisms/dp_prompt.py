@@ -1,6 +1,5 @@
 """DP-Prompt (Utpala et al. 2023): a language model paraphrases, and each token is sampled privately."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -10,30 +9,26 @@ import numpy as np
 
 from dpsize_lib.batches import Batcher
 from dpsize_lib.config.mechanisms import DPPromptSettings
+from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee, no_guarantee
 from dpsize_lib.mechanisms.token_sampler import TokenSampler
+from dpsize_lib.mechanisms.truncation import Truncating, Truncation
 
 if TYPE_CHECKING:
     from dpsize_lib.mechanisms.seq2seq import Seq2Seq
 
 
-class DPPrompt:
+class DPPrompt(Truncating):
     def __init__(self, settings: DPPromptSettings, budget: float | None, device: str = "auto") -> None:
         self.settings, self.device = settings, device
         self.shard_size = 4 * settings.batch_size
         self._batcher = Batcher(settings.batch_size)
-        self.truncated = self.tokens = self.truncated_tokens = 0
-        if budget is None or not settings.noise:
-            self.sampler = TokenSampler(settings.sampling, settings.bounds, 1.0, top_k=1)  # greedy
-            return
-        if settings.temperatures:
+        self.cut, budget = Truncation(), budget if settings.noise else None
+        if budget and settings.temperatures:
             temperature = settings.temperatures[settings.budgets.index(budget)]
+            self.sampler = TokenSampler(settings.sampling, settings.bounds, temperature, settings.top_k)
         else:
-            width = TokenSampler.width(settings.sampling, settings.bounds)
-            temperature = 2 * width / budget
-            while 2 * width / temperature > budget:  # rounding must not push the loss above the budget
-                temperature = math.nextafter(temperature, math.inf)
-        self.sampler = TokenSampler(settings.sampling, settings.bounds, temperature, settings.top_k)
+            self.sampler = TokenSampler.at(settings.sampling, settings.bounds, budget, settings.top_k)
 
     @cached_property
     def _model(self) -> "Seq2Seq":
@@ -78,8 +73,7 @@ class DPPrompt:
         prompts = tokenizer([self._prompt(text) for text in texts])["input_ids"]
         caps = [cap] * len(texts)
         if self.settings.cap_from_input:
-            own = tokenizer(list(texts), add_special_tokens=False, truncation=True, max_length=cap)
-            caps = [max(1, len(ids)) for ids in own["input_ids"]]
+            caps = [max(1, len(ids)) for ids in Truncation().token_ids(tokenizer, texts, cap)]
         # A generator per text, so that its draws do not depend on how its batch is made up.
         seeds = rng.bit_generator.seed_seq.spawn(len(texts))  # type: ignore[attr-defined]
 
@@ -96,20 +90,17 @@ class DPPrompt:
     def _prompt(self, text: str) -> str:
         """Cut the text, not the prompt, whose instruction comes last."""
         limit, tokenizer = self.settings.max_input_tokens, self._model.tokenizer
-        encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        read = text[:READ_CHARACTERS]
+        encoded = tokenizer(read, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         spans = encoded["offset_mapping"]
-        self.tokens += len(spans)
-        if len(spans) > limit:
-            self.truncated += 1
-            self.truncated_tokens += len(spans) - limit
-            text = text[: spans[limit - 1][1]]
-        return self.settings.prompt.replace("{text}", text)
+        self.cut.add(text, len(spans), limit)
+        return self.settings.prompt.replace(
+            "{text}", read[: spans[limit - 1][1]] if len(spans) > limit else read
+        )
 
     def provenance(self) -> dict[str, Any]:
         return {
             "model_revision": self._model.revision,
             "decoding": "sampling",
-            "truncated": self.truncated,
-            "tokens": self.tokens,
-            "truncated_tokens": self.truncated_tokens,
+            **self.cut.counts(),
         }

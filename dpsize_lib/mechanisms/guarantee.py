@@ -25,9 +25,9 @@ class Guarantee:
     unit: str
     """What one `epsilon` is spent on."""
     epsilon: float
-    delta: float
-    epsilon_per_document: float
-    """The loss between any two texts; infinite where none holds for all pairs."""
+    delta: float = 0.0
+    epsilon_per_document: float = math.nan
+    """The loss between any two texts. If not given, `epsilon` for the unit "document", and else infinite."""
     caveats: tuple[str, ...] = ()
     parameters: dict[str, float] = field(default_factory=dict)
     """The numbers from which the loss follows."""
@@ -35,8 +35,21 @@ class Guarantee:
     """The loss of one generated token, or the most that changing one word can cost. NaN if not stated."""
     unchanged: float = math.nan
     """For metric DP, the chance that a protected word comes out as it went in."""
+    claimed: bool = False
+    """Whether it is a user's statement, which dpsize passes on and has not derived."""
 
     def __post_init__(self) -> None:
+        if self.notion not in ("pure", "approximate", "metric", "none"):
+            raise ValueError("the notion must be pure, approximate, metric or none")
+        if not (self.epsilon >= 0 and 0 <= self.delta < 1) or self.epsilon_per_document < 0:
+            raise ValueError("epsilon must not be negative or NaN, and delta must be from 0 to below 1")
+        if self.notion == "pure" and self.delta:
+            raise ValueError("pure DP has no delta")
+        if isinstance(self.caveats, str):
+            raise ValueError("caveats must be a tuple of sentences")
+        if math.isnan(self.epsilon_per_document):
+            whole = self.unit == "document" and self.notion != "metric"
+            object.__setattr__(self, "epsilon_per_document", self.epsilon if whole else math.inf)
         if (self.notion == "none") != math.isinf(self.epsilon):
             raise ValueError("epsilon is infinite exactly when there is no guarantee")
 
@@ -48,7 +61,7 @@ class Guarantee:
             text += f", delta {format_loss(self.delta)}"
         if self.unit != "document" and math.isfinite(self.epsilon_per_document):
             text += f", {format_loss(self.epsilon_per_document)} per document"
-        return " ".join((f"{text}.", *self.caveats))
+        return " ".join((*["Claimed, and not verified by dpsize:"] * self.claimed, f"{text}.", *self.caveats))
 
 
 def no_guarantee(*reasons: str, unit: str = "document") -> Guarantee:

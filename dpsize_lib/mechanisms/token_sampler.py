@@ -1,4 +1,4 @@
-"""DP-Prompt's choice of one token: bound the logits, then sample from integer weights.
+"""The private choice of one token: bound the logits, then sample from integer weights.
 
 A softmax in floating point rounds rare tokens to probability zero, and then no epsilon holds. Here each
 token gets a whole number of tickets between a floor and a ceiling, and one ticket is drawn uniformly. The
@@ -31,6 +31,19 @@ class TokenSampler:
     bounds: tuple[float, float]
     temperature: float
     top_k: int | None = None
+
+    @classmethod
+    def at(
+        cls, sampling: str, bounds: tuple[float, float], budget: float | None, top_k: int | None = None
+    ) -> "TokenSampler":
+        """At the lowest temperature that keeps to the budget; greedy if there is none."""
+        if budget is None:
+            return cls(sampling, bounds, 1.0, top_k=1)
+        width = cls.width(sampling, bounds)
+        temperature = 2 * width / budget
+        while 2 * width / temperature > budget:  # rounding must not push the loss above the budget
+            temperature = math.nextafter(temperature, math.inf)
+        return cls(sampling, bounds, temperature, top_k)
 
     @staticmethod
     def width(sampling: str, bounds: tuple[float, float]) -> float:

@@ -92,6 +92,16 @@ def count_first(originals: np.ndarray, rewrites: np.ndarray, device: str, querie
     return counter.counts[:, :, :queries].cpu().numpy()
 
 
+def _silent(texts: pd.Series, queries: int) -> np.ndarray:
+    """Where an empty text or a constant one ranks is an accident of the encoder; it identifies no one."""
+    return (texts.iloc[:queries].str.strip() == "").to_numpy() | (texts.nunique() == 1)
+
+
+def ties_from(counts: np.ndarray, texts: pd.Series) -> np.ndarray:
+    """How many other rewrites are just as close to each original as its own."""
+    return np.where(_silent(texts, counts.shape[2]), len(texts) - 1, counts[0, 1] - counts[0, 0])
+
+
 def ranks_from(counts: np.ndarray, texts: pd.Series, cap: int) -> pd.DataFrame:
     """`texts` are all rewrites of the pool, of which the first are the queries'."""
     closer, pool = counts[:, 0].astype(np.int64), len(texts)
@@ -103,9 +113,7 @@ def ranks_from(counts: np.ndarray, texts: pd.Series, cap: int) -> pd.DataFrame:
             "share_closer": (closer[0] + tied[0] / 2) / (pool - 1),
         }
     )
-    # Where an empty text or a constant one ranks is an accident of the encoder; it identifies no one.
-    silent = (texts.iloc[: len(ranks)].str.strip() == "").to_numpy() | (texts.nunique() == 1)
-    ranks.loc[silent] = [chance_rank(pool, cap), chance_rank(pool, cap), 0.5]
+    ranks.loc[_silent(texts, len(ranks))] = [chance_rank(pool, cap), chance_rank(pool, cap), 0.5]
     return ranks
 
 

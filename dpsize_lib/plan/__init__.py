@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from snakemake.common.configfile import load_configfile
-from snakemake.utils import update_config
 
-from dpsize_lib.config import Config, parse
+from dpsize_lib.config.files import load_config
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.plan.costs import Costs, PlannedJob
 from dpsize_lib.report.table import Table, fixed
@@ -44,10 +42,7 @@ def plan(workflow: Path, files: Sequence[Path], cores: int) -> Table:
         raise DpsizeError("--cores must be at least 1.")
     files = files or [workflow / "config" / "config.yaml"]
     jobs = pending_jobs(workflow, files, cores)
-    merged: dict[str, Any] = {}
-    for path in files:
-        update_config(merged, load_configfile(str(path)))
-    costs = Costs(Study(parse(Config, merged)), jobs)
+    costs = Costs(Study(load_config(files)), jobs)
     rows = []
     for job in jobs:
         cost = costs.of(job)

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from dpsize_lib.config.classifiers import ClassifierSettings
+from dpsize_lib.config.classifiers import ClassifierSettings, TransformerSettings
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, VaderLabel
+from dpsize_lib.config.plugins import Plugin, runs_model
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.sizing import Sizing
-from dpsize_lib.stages import QUICK_BYTES
+from dpsize_lib.stages import is_quick
 from dpsize_lib.storage import read_frame, write_frame
 from dpsize_lib.study import ORIGINAL, Study
 from dpsize_lib.subsample import split_counts
@@ -91,7 +92,7 @@ class Costs:
             if rows != len(parent):
                 return parent, Sizing(self.config).rows(name), 0.0
             spent, (frame, _) = _timed(lambda: from_dataset(parent, dataset, self.config.sample_seed))
-        elif isinstance(dataset, FileDataset) and dataset.file.stat().st_size <= QUICK_BYTES:
+        elif isinstance(dataset, FileDataset) and is_quick(dataset.files):
             spent, (frame, _) = _timed(lambda: from_file(dataset))
         elif built.exists():
             spent, frame = _timed(lambda: read_frame(built))
@@ -111,11 +112,15 @@ class Costs:
             return 0, 0, texts
         logger.info(f"Timing {name} on {dataset}.")
         variant = self.study.variants[name]
+        if variant.rewritten_files(dataset):
+            return 0, 0, texts
         described = describe(self.config, variant, adapted=False)
         if "lists" in described["mechanism"] and not Path(described["mechanism"]["lists"]).exists():
             described["mechanism"]["lists"] = "bundled"
-        count = getattr(variant.settings, "batch_size", _LINEAR_ROWS)
-        if hasattr(variant.settings, "model"):
+        count = getattr(
+            variant.settings, "batch_size", 64 if isinstance(variant.settings, Plugin) else _LINEAR_ROWS
+        )
+        if runs_model(variant.settings):
             self.on_gpu()
         mechanism, rng = mechanism_for_job(described, self.config.device), np.random.default_rng(0)
         load, _ = _timed(lambda: mechanism.rewrite(texts[:2], rng))
@@ -153,8 +158,8 @@ class Costs:
         logger.info(f"Timing {classifier} on the {target} of {dataset}.")
         frame, settings = self.frame(dataset)[0], self.config.classifiers[classifier]
         options: ClassifierSettings
-        if settings.type == "linear":
-            most, options = min(_LINEAR_ROWS, len(frame)), settings
+        if not isinstance(settings, TransformerSettings):
+            most, options = min(256 if runs_model(settings) else _LINEAR_ROWS, len(frame)), settings
         else:
             self.on_gpu()
             most, options = (
@@ -196,7 +201,7 @@ class Costs:
             """A linear model grows with its terms, until it has all that it may have."""
             return line(name, min(train, 3 * many)) if settings.type == "linear" else measured.loc[many, name]
 
-        on_gpu, predict = settings.type != "linear" and self.on_gpu(), line("predict", held)
+        on_gpu, predict = runs_model(settings) and self.on_gpu(), line("predict", held)
         if job.script == "apply_attacker":
             return Cost(step, weights("load") + predict, 20 * held, on_gpu)
         fit, kept = line("fit", train * getattr(settings, "epochs", 1)), made["role"] == "static"
@@ -232,7 +237,7 @@ class Costs:
         if script == "privatize_dataset":
             rows //= made.get("part", (0, 1))[1]
             load, each, _ = self.rewriting(dataset, made["variant"])
-            on_gpu = "model" in made["mechanism"] and self.on_gpu()
+            on_gpu = runs_model(self.study.variants[made["variant"]].settings) and self.on_gpu()
             return Cost(f"Rewrite with {made['stage']}", load + each * rows, text * rows, on_gpu)
         if script == "embed_texts":
             each, width = self.embedding(dataset, job.output.stem)

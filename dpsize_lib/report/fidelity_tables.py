@@ -4,11 +4,11 @@ import math
 
 import pandas as pd
 
-from dpsize_lib.analysis.flags import FLAGS
+from dpsize_lib.analysis.flags import FLAGS, Flag
 from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.report.table import Cell, Table, fixed
 
-_VOID = FLAGS["no_guarantee"]
+_VOID, _CLAIMED = FLAGS["no_guarantee"], FLAGS["claimed"]
 _SHARES = {
     "words_kept": "Words kept",
     "rare_words_kept": "Rare words kept",
@@ -18,12 +18,17 @@ _SHARES = {
 }
 
 
+def _flags(row: dict) -> list[Flag]:
+    return [_VOID] * (row["notion"] == "none") + [_CLAIMED] * bool(row.get("claimed"))
+
+
 def _names(row: dict) -> list[Cell | str]:
-    return [row["dataset"], Cell(row["variant"], marks=_VOID.mark * (row["notion"] == "none"))]
+    return [row["dataset"], Cell(row["variant"], marks=",".join(flag.mark for flag in _flags(row)))]
 
 
-def _void_note(rows: pd.DataFrame) -> list[str]:
-    return [f"({_VOID.mark}) {_VOID.meaning}."] * bool((rows["notion"] == "none").any())
+def _flag_notes(rows: pd.DataFrame) -> list[str]:
+    flags = dict.fromkeys(flag for row in rows.to_dict("records") for flag in _flags(row))
+    return [f"({flag.mark}) {flag.meaning}." for flag in flags]
 
 
 def _loss(value: float) -> str:
@@ -42,7 +47,7 @@ def fidelity_table(measured: pd.DataFrame) -> Table:
     notes = [
         "Cosine: of a rewrite's embedding with its original's, and with those of the other originals. The "
         "rest is in percent. A rare word stands in one text of the dataset only.",
-        *_void_note(measured),
+        *_flag_notes(measured),
     ]
     header = ["Dataset", "Variant", "Cosine", "To others", *_SHARES.values()]
     return Table("Fidelity of the rewrites", measured, header, rows, notes, text_columns=2)
@@ -61,9 +66,10 @@ def exposure_table(measured: pd.DataFrame) -> Table:
     notes = [
         "An author is a value of the attribute, and the loss is that of the one with the most texts. Where "
         "the attribute is a group such as gender, it is an upper bound for each member.",
-        "Metric DP bounds no loss between arbitrary texts, so it has none per author.",
+        "Metric DP, and DP that leaves a text's length open, bound no loss between arbitrary texts or per "
+        "author.",
         "Passed through: tokens, punctuation included, that are copied with no noise and have no protection.",
-        *_void_note(measured),
+        *_flag_notes(measured),
     ]
     header = [
         *("Dataset", "Variant", "Median texts", "Most texts"),

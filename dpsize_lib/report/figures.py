@@ -22,7 +22,7 @@ _NO_DATES: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".svg":
 
 def mean_gains(observations: Observations) -> pd.DataFrame:
     """Gamma per variant and size, averaged over both attackers and all datasets."""
-    groups = observations.rows.groupby(["mechanism", "epsilon", "split"], sort=False)
+    groups = observations.rows.groupby(["mechanism", "epsilon", "split"], sort=False, dropna=False)
     return groups.agg(
         gamma=("gamma", "mean"),
         rows=("rows", "mean"),
@@ -34,7 +34,9 @@ def mean_gains(observations: Observations) -> pd.DataFrame:
 
 def _draw_mechanism(axes: Axes, means: pd.DataFrame, as_shares: bool) -> None:
     x = 100 * means["split"] if as_shares else means["rows"]
-    for (level, budget), line in means.assign(x=x).sort_values("x").groupby(["budget_level", "epsilon"]):
+    for (level, budget), line in (
+        means.assign(x=x).sort_values("x").groupby(["budget_level", "epsilon"], dropna=False)
+    ):
         warnings = [_WARNINGS[flag] for flag in split_flags(*line["flags"]) if flag in _WARNINGS]
         color, marker = (options[(int(level) - 1) % len(options)] for options in (_COLORS, _MARKERS))
         axes.plot(
@@ -43,7 +45,8 @@ def _draw_mechanism(axes: Axes, means: pd.DataFrame, as_shares: bool) -> None:
             color=color,
             marker=marker,
             linestyle="--" if warnings else "-",
-            label=number_label(budget) + (f" ({', '.join(warnings)})" if warnings else ""),
+            label=("none" if pd.isna(budget) else number_label(budget))
+            + (f" ({', '.join(warnings)})" if warnings else ""),
         )
         unstable = line[has_flag(line, "unstable")]
         axes.plot(unstable["x"], unstable["gamma"], marker=marker, color=color, linestyle="", mfc="white")

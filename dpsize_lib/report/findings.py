@@ -33,7 +33,7 @@ def cautions(scores: pd.DataFrame) -> list[str]:
     found = []
     for dataset, rows in scores.groupby("dataset", sort=False):
         control = has_flag(rows, "control")
-        for flag in ("no_guarantee", "noise"):
+        for flag in ("no_guarantee", "claimed", "misaligned", "noise"):
             if len(flagged := rows[has_flag(rows, flag) & ~control]):
                 sentence = f"{dataset}, {', '.join(flagged['variant'].unique())}: {FLAGS[flag].meaning}."
                 if flag == "noise" and (flagged["mechanism_type"] == "dp_bart").any():

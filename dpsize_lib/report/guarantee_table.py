@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dpsize_lib.config import number_label
@@ -30,6 +31,7 @@ def guarantee_rows(variants: Sequence[dict[str, Any]]) -> pd.DataFrame:
                 "caveats": " ".join(guarantee.caveats),
                 "epsilon_per_token": guarantee.epsilon_per_token,
                 "unchanged": guarantee.unchanged,
+                "claimed": guarantee.claimed,
             }
         )
     return pd.DataFrame(rows)
@@ -42,7 +44,7 @@ def guarantee_table(guarantees: pd.DataFrame) -> Table:
     losses = ("epsilon", "delta", "epsilon_per_token", "epsilon_per_document")
     rows = [
         [
-            *(row["variant"], row["notion"], row["unit"]),
+            *(row["variant"], row["notion"] + " (claimed)" * bool(row.get("claimed")), row["unit"]),
             "" if pd.isna(row["nominal_epsilon"]) else number_label(float(row["nominal_epsilon"])),
             *(cell(row, name) for name in losses),
             "" if pd.isna(row.get("unchanged")) else f"{row['unchanged']:.0%}",
@@ -53,6 +55,8 @@ def guarantee_table(guarantees: pd.DataFrame) -> Table:
         "The nominal epsilon is only a label. Epsilons with different units cannot be compared.",
         "Per token: the loss of one generated token, or the most that one changed word can cost. Unchanged: "
         "the chance that a protected word comes out as it went in.",
+        *["Claimed: stated by the mechanism's author or the configuration, and not verified by dpsize."]
+        * bool(np.any(guarantees.get("claimed", False))),
         NOT_COVERED,
         "Studies draw their noise from a seed, and no guarantee holds against someone who knows it.",
         *(f"{row.variant}: {row.caveats}" for row in guarantees.fillna("").itertuples() if row.caveats),

@@ -20,9 +20,17 @@ METRICS = {
     "nn": ("Neighbour rank", 1),
 }
 # These hold for a whole variant, so its column heading carries them.
-_VARIANT_FLAGS = ("control", "noise", "no_guarantee")
+_VARIANT_FLAGS = ("control", "noise", "claimed", "misaligned", "no_guarantee")
 # A gamma with one of these is never shown as the best.
-_DOUBTFUL = {"one_class_attacker", "unstable", "inconsistent", "noise", "control"}
+_DOUBTFUL = {
+    "one_class_attacker",
+    "unstable",
+    "inconsistent",
+    "noise",
+    "control",
+    "misaligned",
+    "not_measurable",
+}
 
 
 def labelled(frame: pd.DataFrame) -> pd.DataFrame:

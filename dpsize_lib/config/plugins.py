@@ -1,0 +1,51 @@
+"""What the settings of a user's own mechanism and classifier share."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from pydantic import Discriminator, JsonValue, field_validator
+
+from dpsize_lib.config.base import ModelSettings, Settings, added
+from dpsize_lib.errors import suggest
+from dpsize_lib.plugins import installed
+
+PLUGIN = "<plugin>"
+
+
+class Plugin(Settings):
+    group: ClassVar[str]
+    built_in: ClassVar[Sequence[str]]
+
+    type: str
+    """A class as module:Class, or the name of an entry point."""
+    options: dict[str, JsonValue] = added({})
+    """Keyword arguments of the class."""
+    gpu: bool = added(False)
+    """Whether its jobs get a GPU and several threads."""
+
+    @field_validator("type")
+    @classmethod
+    def _findable(cls, name: str) -> str:
+        if ":" in name and not re.fullmatch(r"\w+(\.\w+)*(?<!\.py):\w+(\.\w+)*", name):
+            raise ValueError(f"'{name}' is not module:Class, as in my_file:MyClass for my_file.py")
+        if ":" not in name and name not in installed(cls.group):
+            hint = suggest(name, [*cls.built_in, *installed(cls.group)])
+            raise ValueError(f"unknown type '{name}' (a class of your own is module:Class). {hint}")
+        return name
+
+
+def by_type(kind: type[Plugin]) -> Discriminator:
+    def tag(value: Any) -> str:
+        name = value.get("type") if isinstance(value, dict) else getattr(value, "type", None)
+        return str(name) if name in kind.built_in else PLUGIN
+
+    return Discriminator(tag)
+
+
+def stage_of(settings: Any) -> str:
+    return "plugin" if isinstance(settings, Plugin) else settings.type
+
+
+def runs_model(settings: object) -> bool:
+    return isinstance(settings, ModelSettings) or (isinstance(settings, Plugin) and settings.gpu)

@@ -1,0 +1,72 @@
+"""Which rows of a user's file enter the dataset, and under which label."""
+
+import logging
+from collections.abc import Callable
+
+import pandas as pd
+
+from dpsize_lib.config.datasets import Bounds, Condition, FileDataset
+from dpsize_lib.errors import DpsizeError
+
+logger = logging.getLogger(__name__)
+Place = Callable[[int], str]
+"""Where a row stands in its file."""
+
+
+def plain_labels(values: pd.Series) -> pd.Series:
+    """5 and 5.0 are one class. Attributes and ids are identifiers, and stay as typed."""
+    return values.str.strip().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+
+
+def _comparable(values: pd.Series, as_typed: bool = False) -> pd.Series:
+    """YAML, JSON, pandas and Excel each spell true and false in their own way."""
+    values = values if as_typed else plain_labels(values)
+    return values.mask(values.str.lower().isin(["true", "false"]), values.str.lower())
+
+
+def _listed(values: pd.Series, wanted: list[str], key: str, as_typed: bool = False) -> pd.Series:
+    found, asked = _comparable(values, as_typed), _comparable(pd.Series(wanted, dtype="str"), as_typed)
+    if unused := int((~asked.isin(found)).sum()):
+        logger.warning(f"{unused} of the {len(asked)} values of {key} match no row.")
+    return found.isin(asked)
+
+
+def meets(values: pd.Series, condition: Condition, key: str, place: Place, identifier: bool) -> pd.Series:
+    """An empty cell is within no bounds."""
+    if not isinstance(condition, Bounds):
+        return _listed(values, condition, key, as_typed=identifier)
+    numbers = pd.to_numeric(values.str.strip(), errors="coerce")
+    if (odd := numbers.isna() & (values.str.strip() != "")).any():
+        raise DpsizeError(f"{key} compares numbers, and the value at {place(odd.idxmax())} is none.")
+    low, high = (condition.min, condition.max)
+    return numbers.between(-float("inf") if low is None else low, float("inf") if high is None else high)
+
+
+def mapped_labels(labels: pd.Series, settings: FileDataset, place: Place) -> pd.Series:
+    """Missing where the row is to be dropped."""
+    if settings.drop_labels:
+        labels = labels.mask(_listed(labels, settings.drop_labels, "drop_labels"))
+    if settings.label_map is None:
+        return labels
+    sources = _comparable(pd.Series(list(settings.label_map), dtype="str"))
+    if sources.duplicated().any():
+        raise DpsizeError("label_map names one label twice, as in 5 and 5.0.")
+    mapped = _comparable(labels).map(dict(zip(sources, settings.label_map.values(), strict=True)))
+    if (unknown := mapped.isna() & labels.notna()).any():
+        raise DpsizeError(
+            f"The label at {place(unknown.idxmax())} is not in label_map (such rows: {unknown.sum():,}). "
+            "Add it there, or to 'drop_labels'."
+        )
+    return mapped.astype("str")
+
+
+def top_values(counts: pd.Series, top: int) -> pd.Index:
+    """The `top` values with the highest counts; ties go to the value that sorts first."""
+    return counts.sort_index().sort_values(ascending=False, kind="stable").index[:top]
+
+
+def of_top_attributes(frame: pd.DataFrame, top: int, source: str) -> pd.Series:
+    counts = frame["attribute"].value_counts()
+    if top > len(counts):
+        raise DpsizeError(f"top_attributes is {top}, but {source} has {len(counts)} values.")
+    return frame["attribute"].isin(top_values(counts, top))

@@ -1,0 +1,130 @@
+"""JSON Lines, and JSON documents that hold a table."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.config.datasets import TextFormat
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.formats.header import kept_places, matches
+from dpsize_lib.formats.streams import format_of, lines_of, open_text
+from dpsize_lib.formats.values import ABSENT, Number, Rows, batched
+
+SETTINGS = ("encoding",)
+Records = Iterator[tuple[int, dict[str, Any] | None]]
+"""Numbered records; a blank line is None."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(record := dict(pairs)) < len(pairs):
+        raise ValueError("an object has the same key twice")
+    return record
+
+
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object,
+    parse_int=Number,
+    parse_float=Number,
+    parse_constant=lambda name: None if name == "NaN" else Number(name),
+    strict=False,
+)
+
+
+def _decode(text: str, path: Path, line: int | None = None) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        line = line or getattr(error, "lineno", None)
+        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        where = f"Line {line} of {path}" if line else str(path)
+        raise DpsizeError(f"{where} is not valid JSON ({getattr(error, 'msg', reason)}).") from None
+
+
+def _has_lines(path: Path, encoding: str | None) -> bool:
+    """Many files named .json are JSON Lines."""
+    if format_of(path) == "jsonl":
+        return True
+    with open_text(path, encoding, whole=False) as stream:
+        start = [line.strip() for line in stream.read(2**24).split("\n") if line.strip()][:2]
+    return len(start) == 2 and start[0].endswith("}") and all(line.startswith("{") for line in start)
+
+
+def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, Any]]:
+    with open_text(path, encoding) as stream:
+        for number, line in enumerate(lines_of(stream, path), start=1):
+            yield number, _decode(line.lstrip("\ufeff"), path, number) if line.strip() else None
+
+
+def _table(document: Any, needed: Sequence[str], path: Path) -> list[Any]:
+    """The records of a list, of an object that wraps one, or of the layouts that pandas writes."""
+    if isinstance(document, list):
+        return document
+    parts = document if isinstance(document, dict) else {}
+    try:
+        if isinstance(parts.get("columns"), list) and isinstance(parts.get("data"), list):
+            return [_object(list(zip(parts["columns"], row, strict=True))) for row in parts["data"]]
+        if parts and all(matches(list(parts), name) for name in needed):
+            if all(isinstance(column, list) for column in parts.values()):
+                return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
+            if all(isinstance(column, dict) for column in parts.values()):
+                keys = dict.fromkeys(key for column in parts.values() for key in column)
+                return [{name: column.get(key) for name, column in parts.items()} for key in keys]
+            return [parts]
+    except (ValueError, TypeError):
+        raise DpsizeError(f"The columns of {path} are not all of one length.") from None
+    lists = [part for part in parts.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
+    if len(lists) != 1:
+        raise DpsizeError(f"{path} holds {len(lists)} lists of records, and a table needs exactly one.")
+    return lists[0]
+
+
+def _flat(record: dict[str, Any], dotted: Sequence[str]) -> dict[str, Any]:
+    """With the nested values that names such as user.id ask for."""
+    for name in dotted:
+        value: Any = record
+        for key in name.split("."):
+            value = value.get(key, ABSENT) if isinstance(value, dict) else ABSENT
+        if value is not ABSENT:
+            record = {name: value} | record
+    return record
+
+
+def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool) -> Rows:
+    unit = "line" if _has_lines(path, form.encoding) else "record"
+    if unit == "record":
+        with open_text(path, form.encoding) as stream:
+            table = _table(_decode(stream.read(), path), needed, path)
+    # A copy of the file would hold the nested original beside its rewrite.
+    dotted = [] if all_columns else [name for name in needed if "." in name]
+
+    def records() -> Records:
+        for number, record in _lines(path, form.encoding) if unit == "line" else zip(count(1), table):
+            if not isinstance(record, dict | None):
+                raise DpsizeError(f"{unit.capitalize()} {number} of {path} is not a JSON object.")
+            yield number, record and _flat(record, dotted)
+
+    keys: dict[str, None] = {}
+    for _, record in records():
+        keys.update(dict.fromkeys(record or ()))
+        if not all_columns and all(matches(list(keys), name) for name in needed):
+            break
+    if not keys:
+        raise DpsizeError(f"{path} is empty.")
+    header = list(keys)
+    names = [header[place] for place in kept_places(header, needed, all_columns, path)]
+    spelling = {name.strip().casefold(): name for name in names if any(matches([name], n) for n in needed)}
+
+    def read() -> Iterator[tuple[int, list[Any]]]:
+        for number, record in records():
+            if not record:
+                rows.skipped += 1
+                continue
+            for key in record if any(name not in record for name in spelling.values()) else ():
+                if (usual := spelling.get(key.strip().casefold(), key)) not in record:
+                    raise DpsizeError(f"The key '{usual}' is spelled '{key}' at {unit} {number} of {path}.")
+            yield number, [record.get(name, ABSENT) for name in names]
+
+    rows = Rows(names, batched(read()), unit)
+    return rows

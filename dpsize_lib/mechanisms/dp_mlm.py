@@ -1,0 +1,90 @@
+"""DP-MLM (Meisenbacher et al. 2024): each token in turn is masked, and privately sampled anew."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dpsize_lib.batches import Batcher
+from dpsize_lib.config import parse
+from dpsize_lib.config.mechanisms import DPMLMSettings, options_for
+from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
+from dpsize_lib.mechanisms.token_sampler import TokenSampler
+from dpsize_lib.mechanisms.truncation import Truncating, Truncation
+
+if TYPE_CHECKING:
+    from dpsize_lib.mechanisms.masked_lm import MaskedLM
+
+
+class DPMLM(Truncating):
+    def __init__(self, epsilon: float | None, device: str = "auto", **options: Any) -> None:
+        self.settings: DPMLMSettings = parse(DPMLMSettings, options_for(epsilon, options))
+        self.device, self.cut = device, Truncation()
+        self.shard_size = 8 * self.settings.batch_size
+        self._batcher = Batcher(self.settings.batch_size)
+        clip, width = self.settings.clip, self.settings.width or 10.0
+        budget = epsilon if self.settings.noise else None
+        self.sampler = TokenSampler.at("clipped" if clip else "recentered", clip or (-width, 0.0), budget)
+
+    @cached_property
+    def _model(self) -> "MaskedLM":
+        from dpsize_lib.mechanisms.masked_lm import MaskedLM
+
+        return MaskedLM(self.settings, self.device)
+
+    @property
+    def vocabulary_size(self) -> int:
+        return len(self._model.outputs)
+
+    def guarantee(self) -> Guarantee:
+        if not self.settings.noise:
+            return NO_NOISE
+        return Guarantee(
+            notion="pure",
+            unit="token",
+            epsilon=self.sampler.epsilon,
+            delta=0.0,
+            epsilon_per_document=math.inf,
+            caveats=(
+                "The number of tokens is not protected. Between two texts of n tokens the loss is n times "
+                "epsilon.",
+            ),
+            parameters={"temperature": self.sampler.temperature, "max_tokens": self.settings.max_tokens},
+            epsilon_per_token=self.sampler.epsilon,
+        )
+
+    def _tokenize(self, texts: Sequence[str], cut: Truncation) -> list[list[int]]:
+        return cut.token_ids(
+            self._model.tokenizer, texts, self.settings.max_tokens, split_special_tokens=True
+        )
+
+    def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
+        originals = self._tokenize(texts, self.cut)
+        # A generator per text, so that its draws do not depend on how its batch is made up.
+        seeds = rng.bit_generator.seed_seq.spawn(len(texts))  # type: ignore[attr-defined]
+
+        def replace_tokens(batch: list[int]) -> list[str]:
+            drafts = {row: list(originals[row]) for row in batch}
+            rngs = {row: np.random.default_rng(seeds[row]) for row in batch}
+            for place in range(max(map(len, drafts.values()))):
+                rows = [row for row in batch if place < len(drafts[row])]
+                logits = self._model.logits([originals[r] for r in rows], [drafts[r] for r in rows], place)
+                chosen = self.sampler.sample(logits, [rngs[row] for row in rows])
+                for row, token in zip(rows, self._model.outputs[chosen.cpu()].tolist(), strict=True):
+                    drafts[row][place] = token
+            return [self._model.tokenizer.decode(drafts[row]).strip() for row in batch]
+
+        return self._batcher.map(replace_tokens, list(map(len, originals)))
+
+    def distance(self, first: str, second: str) -> float:
+        """Every step sees the whole original, so all tokens count, and not only those that differ."""
+        one, other = self._tokenize([first, second], Truncation())
+        return math.inf if len(one) != len(other) else len(one) * (one != other)
+
+    def audit_pairs(self) -> list[tuple[str, str]]:
+        return [("yes", "no"), ("the war", "the people"), ("we want peace", "they need more")]
+
+    def provenance(self) -> dict[str, Any]:
+        return {"model_revision": self._model.revision, **self.cut.counts()}

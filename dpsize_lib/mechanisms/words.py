@@ -1,0 +1,102 @@
+"""What the word-by-word mechanisms share: which tokens get noise, and what the rest become."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from dpsize_lib.config.mechanisms import WordSettings
+from dpsize_lib.mechanisms.tokens import (
+    MASK,
+    PUNCTUATION,
+    STOP_WORDS,
+    detokenize_all,
+    spellings,
+    tokenize,
+    tokenize_all,
+)
+
+# A token's code is its number in the vocabulary, or one of these.
+_CODES = {"keep": -1, "mask": -2, "random": -3}
+
+
+class WordMechanism(ABC):
+    shard_size = 20_000
+
+    def __init__(self, settings: WordSettings, budget: float | None, words: np.ndarray) -> None:
+        self.settings, self.epsilon, self.words = settings, budget or math.inf, words
+        self._spellings = spellings([*words, MASK])
+        self._codes = {word: number for number, word in enumerate(words)}
+        self._codes |= dict.fromkeys(PUNCTUATION, _CODES["keep"])
+        if settings.stop_words != "perturb":
+            self._codes |= dict.fromkeys(STOP_WORDS, _CODES[settings.stop_words])
+
+    @abstractmethod
+    def _perturb(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray: ...
+
+    @abstractmethod
+    def _word_distance(self, one: int, other: int) -> float: ...
+
+    def _caveats(self, vocabulary: str) -> list[str]:
+        caveats = [f"Length, punctuation and whether a word is in the {vocabulary} are not protected."]
+        if self.settings.stop_words == "keep":
+            caveats.append("Stop words pass through unchanged.")
+        elif self.settings.stop_words != "perturb":
+            caveats.append("Whether a word is a stop word is not protected.")
+        if self.settings.unknown_words == "keep":
+            caveats.append("Unknown words, such as rare names and numbers, pass through unchanged.")
+        return caveats
+
+    def _pairs_around(self, one: str, other: str) -> list[tuple[str, str]]:
+        """Two close words, once and thrice; unknown names; stop words."""
+        return [
+            (one, other),
+            (f"{one} {one} {one}", f"{other} {other} {other}"),
+            ("Zxqvbnor 4711 kq@example.org", "Wrtplkau 90210 zj@example.org"),
+            *[("she", "he")] * (self.settings.stop_words != "perturb"),
+        ]
+
+    def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
+        distinct, tokens, edges = tokenize_all(texts)
+        distinct_codes = self._encode(distinct)
+        codes, kept = distinct_codes[tokens], distinct_codes == _CODES["keep"]
+
+        # Output tokens are numbered: the lists' words, then the mask, then the tokens that are kept.
+        mask = len(self.words)
+        numbers = np.where(kept, mask + kept.cumsum(), mask)[tokens]
+        listed, random = codes >= 0, codes == _CODES["random"]
+        numbers[listed] = self._perturb(codes[listed], rng) if self.settings.noise else codes[listed]
+        numbers[random] = rng.choice(mask, random.sum())
+
+        forms, allows = (
+            np.hstack(parts) for parts in zip(self._spellings, spellings(distinct[kept]), strict=True)
+        )
+        return detokenize_all(forms, allows, numbers, edges)
+
+    def _encode(self, tokens: Sequence[str] | np.ndarray) -> np.ndarray:
+        unknown = repeat(_CODES[self.settings.unknown_words])
+        return np.fromiter(map(self._codes.get, tokens, unknown), dtype=np.int64, count=len(tokens))
+
+    def provenance(self) -> dict[str, Any]:
+        return {}
+
+    def passed_through(self, texts: Sequence[str]) -> tuple[int, int]:
+        """How many tokens are copied to the output with no noise, and how many there are."""
+        distinct, tokens, _ = tokenize_all(texts)
+        return int((self._encode(distinct) == _CODES["keep"])[tokens].sum()), len(tokens)
+
+    def distance(self, first: str, second: str) -> float:
+        """The metric of the guarantee. Infinite between texts that differ in what is not protected."""
+        tokens = tokenize(first), tokenize(second)
+        if len(tokens[0]) != len(tokens[1]):
+            return math.inf
+        total = 0.0
+        for one, other, left, right in zip(*tokens, *map(self._encode, tokens), strict=True):
+            if left >= 0 and right >= 0:
+                total += self._word_distance(left, right)
+            elif left != right or (left == _CODES["keep"] and one != other):
+                return math.inf
+        return float(total)

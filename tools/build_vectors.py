@@ -1,0 +1,22 @@
+"""Makes dpsize_lib/data/word_vectors.parquet: the vectors of the bundled lists' words, as whole numbers.
+
+Usage: python tools/build_vectors.py glove.6B.50d.txt
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from dpsize_lib.config.mechanisms import BUNDLED_LISTS, BUNDLED_VECTORS_PATH
+from dpsize_lib.mechanisms.word_lists import WordLists
+from dpsize_lib.storage import vector_column, write_frame
+from dpsize_lib.vectors import read_vectors
+
+source, listed = read_vectors(Path(sys.argv[1])), set(WordLists.load(BUNDLED_LISTS).words)
+words = [word for word in source if word in listed]
+vectors = np.stack([source[word] for word in words])
+step = float(np.abs(vectors).max() / 127)
+table = pa.table({"word": words, "vector": vector_column(np.rint(vectors / step).astype(np.int8))})
+write_frame(table, BUNDLED_VECTORS_PATH, {"step": step})
