@@ -8,6 +8,9 @@ if not workflow.overwrite_configfiles and "datasets" not in config:
     configfile: os.path.join(workflow.basedir, "config", "config.yaml")
 
 
+report: "rules/captions/workflow.rst"
+
+
 include: "rules/common.smk"
 include: "rules/inputs.smk"
 include: "rules/resources.smk"

@@ -32,3 +32,5 @@ neighbors:
   encoder: {batch_size: 16} # quicker on a CPU
 validation:
   share: 0.2 # a tenth of the subset would be too few rows to score on
+report:
+  examples: 3 # these texts are public; leave it at 0 for a sensitive corpus

@@ -20,7 +20,7 @@ from dpsize_lib.config.files import load_config
 from dpsize_lib.config.mechanisms import PluginMechanismSettings
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.preflight import check_config_file
-from dpsize_lib.study import Study
+from dpsize_lib.study import ORIGINAL, Study
 
 VIOLATED = 3
 """The exit status of an audit that refutes a claim; 1 and 2 are errors."""
@@ -128,6 +128,51 @@ def _plan(args: argparse.Namespace) -> None:
     print(plan(workflow_folder(), _config_files(args), args.cores).markdown())
 
 
+def _status(args: argparse.Namespace) -> None:
+    from dpsize_lib.status import Status
+
+    print(Status(workflow_folder(), _config_files(args)).table().markdown())
+
+
+def _report(args: argparse.Namespace) -> None:
+    from dpsize_lib.report.contents import Report
+    from dpsize_lib.results import Results
+    from dpsize_lib.status import Status
+    from dpsize_lib.storage import write_text
+
+    status = Status(workflow_folder(), _config_files(args))
+    report = Report(Results(status.study, status.finished))
+    # Under another name, or Snakemake would take it for the finished study's.
+    path = status.study.config.results / "partial_report.html"
+    write_text(report.html(json.loads(status.study.report_settings())["config"], status.unfinished), path)
+    print(f"{report.text()}\nThe report is {path}")
+
+
+def _recommend(args: argparse.Namespace) -> None:
+    from dpsize_lib.report.recommendation import recommendation
+    from dpsize_lib.results import Results
+    from dpsize_lib.status import Status
+    from dpsize_lib.storage import read_record
+
+    limits = args.min_utility, args.max_attack
+    if not all(0 <= limit <= 100 for limit in limits) or 0 < args.min_utility <= 1:
+        raise DpsizeError("--min-utility and --max-attack are accuracies in percent, such as 80 and 25.")
+    status = Status(workflow_folder(), _config_files(args))
+    study, results = status.study, Results(status.study, status.finished)
+    if status.unfinished:
+        print(
+            "The study is not finished, so only a part is judged. Still to do: "
+            f"{'; '.join(status.unfinished)}.\n"
+        )
+    for name, measures in results.measures.groupby("dataset", sort=False):
+        files = {one: Path(study.texts_file(name, one)) for one in set(measures["variant"]) - {ORIGINAL}}
+        stated = {variant: read_record(path)["guarantee"]["statement"] for variant, path in files.items()}
+        lines = recommendation(
+            measures, limits, args.attacker, stated, study.config.analysis, results.refuted
+        )
+        print(f"Dataset {name}", *lines, "", sep="\n")
+
+
 def _rewrite(args: argparse.Namespace) -> None:
     from dpsize_lib.adaptation.public_text import FINGERPRINTS
     from dpsize_lib.mechanisms.guarantee import NOT_COVERED
@@ -203,6 +248,19 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     on_study("check", "look for faults in a study's configuration and data")
+    on_study("status", "show what of a study is done")
+    on_study("report", "write a report on the part of a study that is done")
+    recommend = on_study(
+        "recommend", "name the variants and sizes that meet a least utility and a most attack"
+    )
+    recommend.add_argument("--min-utility", required=True, type=float, help="accuracy in percent")
+    recommend.add_argument("--max-attack", required=True, type=float, help="accuracy in percent")
+    recommend.add_argument(
+        "--attacker",
+        choices=["strongest", "pooled"],
+        default="strongest",
+        help="on single texts (default) or pooled ones",
+    )
     plan = on_study("plan", "estimate the jobs, hours and disk that a study still needs")
     plan.add_argument("--cores", type=int, default=os.cpu_count(), help="default: all")
     return parser
@@ -218,8 +276,15 @@ def main(argv: Sequence[str] | None = None) -> None:
         elif (args := _parser().parse_args(arguments)).command == "schema":
             print(json.dumps(Config.model_json_schema(), indent=2))
         else:
-            {"audit": _audit, "check": _check, "init": _init, "plan": _plan, "rewrite": _rewrite}[
-                args.command
-            ](args)
+            {
+                "audit": _audit,
+                "check": _check,
+                "init": _init,
+                "plan": _plan,
+                "recommend": _recommend,
+                "report": _report,
+                "rewrite": _rewrite,
+                "status": _status,
+            }[args.command](args)
     except (DpsizeError, OSError) as error:
         sys.exit(f"{ERROR_PREFIX}{error}")

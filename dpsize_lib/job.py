@@ -50,7 +50,7 @@ class Job:
     threads: int
 
     def outputs_named(self, stem: str) -> list[Path]:
-        return [path for path in self.outputs if path.stem == stem]
+        return [path for path in self.outputs if path.stem.removesuffix("-study") == stem]
 
     def resume(self, make: Callable[[Path], None], *models: object) -> None:
         """Call `make` with the folder of this job's unfinished work, which `models` are settings behind."""

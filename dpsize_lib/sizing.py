@@ -24,6 +24,7 @@ _UNKNOWN_ROWS = 100_000
 # allowances with room to spare, not measurements. A row of `adapt` is a step.
 _ALLOWANCES = {
     "table": (2000, 2, 10, 0.01),
+    "score": (2000, 6, 10, 0.1),
     "dataset": (4000, 2, 60, 0.2),
     "word_lists": (8000, 0, 60, 0),
     "adapt": (12000, 0, 30, 8),

@@ -30,8 +30,8 @@ STAGE_VERSIONS = {
     "embed": 1,
     "neighbors": 1,
     "fidelity": 1,
-    "score": 2,
-    "report": 2,  # statistics, tables and figures, which share code and take seconds
+    "score": 3,
+    "report": 3,  # statistics, tables and figures, which share code and take seconds
 }
 """Snakemake does not see edits to this library. Raise a stage's number when its results change."""
 

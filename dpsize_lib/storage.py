@@ -55,6 +55,11 @@ def read_frame(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame
         return file.read(columns).to_pandas()
 
 
+def column_names(path: Path) -> list[str]:
+    with _opened(path) as file:
+        return file.schema_arrow.names
+
+
 def count_rows(path: Path) -> int:
     with _opened(path) as file:
         return file.metadata.num_rows

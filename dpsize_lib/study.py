@@ -16,7 +16,7 @@ from dpsize_lib.config import Config, number_label
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.config.mechanisms import BUNDLED_LISTS, DiffractorSettings, FilesSettings
-from dpsize_lib.config.plugins import Plugin, stage_of
+from dpsize_lib.config.plugins import Plugin, runs_model, stage_of
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.corpora.sources import DOWNLOADS, find_yelp, local_files
 from dpsize_lib.errors import DpsizeError
@@ -92,6 +92,9 @@ class Study:
     def score_files(self, datasets: Iterable[str] | None = None) -> list[str]:
         return [f"{self.results}/scores/{dataset}.parquet" for dataset in datasets or self.selected]
 
+    def measure_files(self, datasets: Iterable[str] | None = None) -> list[str]:
+        return [f"{self.results}/measures/{dataset}.parquet" for dataset in datasets or self.selected]
+
     def dataset_sources(self, name: str) -> list[str]:
         dataset = self.config.datasets[name]
         if isinstance(dataset, SubsetDataset):
@@ -146,22 +149,42 @@ class Study:
         names = {v.settings.lists for v in variants if isinstance(v.settings, DiffractorSettings)}
         return [word_list_file(self.config, name) for name in sorted(names - {BUNDLED_LISTS})]
 
-    def score_inputs(self, dataset: str) -> list[str]:
-        private = [variant.name for variant in self.variants_of([dataset])]
-        roles = {"utility": [ORIGINAL, *private]}
-        if self.config.root(dataset).attribute:
-            roles |= {"static": [ORIGINAL, *private], "adaptive": private}
-        predictions = [
+    def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
+        attackers = ["static"] if variant == ORIGINAL else ["static", "adaptive"]
+        return [
             self.predictions_file(dataset, classifier, role, variant, size, seed)
             for classifier in self.config.classifier
-            for role, variants in roles.items()
-            for variant in variants
-            for size in self.sizes
+            for role in ["utility", *attackers * bool(self.config.root(dataset).attribute)]
             for seed in self.seeds(classifier)
         ]
-        ranked = private if self.config.datasets[dataset].neighbors else []
-        ranks = [f"{self.results}/ranks/{dataset}/{v}/{size}.parquet" for v in ranked for size in self.sizes]
-        return [self.texts_file(dataset, variant) for variant in [ORIGINAL, *private]] + predictions + ranks
+
+    def ranks_file(self, dataset: str, variant: str, size: str) -> str:
+        return f"{self.results}/ranks/{dataset}/{variant}/{size}.parquet"
+
+    def score_inputs(self, dataset: str) -> list[str]:
+        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+        ranked = names[1:] * self.config.datasets[dataset].neighbors
+        return [
+            *(self.texts_file(dataset, name) for name in names),
+            *(file for name in names for size in self.sizes for file in self.fit_files(dataset, name, size)),
+            *(self.ranks_file(dataset, name, size) for name in ranked for size in self.sizes),
+        ]
+
+    def audit_file(self, variant: Variant) -> str:
+        return f"{self.results}/audits/{variant.name}.parquet"
+
+    def report_audits(self) -> list[str]:
+        """Those that the report asks for, and any that the target `audit` has made."""
+        wanted = self.config.report.audit
+        return [
+            self.audit_file(one)
+            for one in self.auditable()
+            if Path(self.audit_file(one)).exists()
+            or (
+                not one.settings.control
+                and (wanted == "all" or (wanted == "quick" and not runs_model(one.settings)))
+            )
+        ]
 
     def dataset_settings(self, name: str) -> str:
         dataset = self.config.datasets[name]
@@ -310,6 +333,8 @@ class Study:
             classifiers=self.config.classifier,
             majority_guess=self.config.datasets[dataset].majority_guess or self.config.majority_guess,
             query=self.config.neighbors.query,
+            pool_texts=self.config.analysis.pool_texts,
+            pool_rows=self.config.analysis.pool_rows,
         )
 
     def analysis_settings(self, datasets: Sequence[str] = ()) -> str:

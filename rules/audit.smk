@@ -62,7 +62,7 @@ rule audit_variant:
 rule audit:
     """Tabulate the audits of all variants."""
     input:
-        [f"{RESULTS}/audits/{variant.name}.parquet" for variant in study.auditable()],
+        list(map(study.audit_file, study.auditable())),
     output:
         table_files(study.table_name("audit")),
     log:

@@ -1,7 +1,7 @@
 rule tabulate_dataset:
     """Lay out one dataset's scores like the paper's Table 2."""
     input:
-        rules.score_dataset.output,
+        study.score_files(["{dataset}"]),
     output:
         table_files("{dataset}"),
     log:
@@ -21,7 +21,8 @@ rule plot_gamma:
     input:
         study.score_files(),
     output:
-        figure_files("gamma"),
+        multiext(f"{RESULTS}/figures/gamma", ".png", ".pdf", ".csv"),
+        report(f"{RESULTS}/figures/gamma.svg", caption="captions/gamma.rst", category="Figures"),
     log:
         f"{LOGS}/figures/gamma.log",
     conda:
@@ -35,15 +36,19 @@ rule plot_gamma:
 
 
 rule write_report:
-    """Gather findings, cautions, the plot and the tables on one page."""
+    """Gather findings, charts, tables, guarantees, warnings and provenance on one page."""
     input:
         f"{RESULTS}/figures/gamma.svg",
         f"{RESULTS}/tables/guarantees.csv",
         rules.list_exposure.output[0],
         rules.tabulate_fidelity.output[0],
+        rules.list_truncation.output[0],
+        rules.draw_conclusions.output[0],
+        study.report_audits(),
         study.score_files(),
+        study.measure_files(),
     output:
-        f"{RESULTS}/report.html",
+        report(f"{RESULTS}/report.html", caption="captions/report.rst", category="Report"),
         f"{RESULTS}/findings.txt",
     log:
         f"{LOGS}/report.log",

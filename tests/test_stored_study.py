@@ -40,4 +40,5 @@ def test_an_upgrade_repeats_no_costly_job_and_keeps_the_scores(stored):
     run = snakemake(stored, "--configfile", "study.yaml")
     assert run.returncode == 0, run.stdout
     pd.testing.assert_frame_equal(pd.read_csv(stored / "out/tables/scores.csv")[before.columns], before)
+    assert "duplicates are not kept together" in (stored / "out/findings.txt").read_text()
     assert json.loads((stored / "out/manifest.json").read_text())["model_revisions"]

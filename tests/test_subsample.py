@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
@@ -44,6 +45,28 @@ def test_the_shuffle_is_that_of_pandas_at_the_same_seed():
 def test_impossible_sizes_are_refused(size, mode):
     with pytest.raises(DpsizeError, match="dataset 'd'"):
         parts(size, mode)
+
+
+@pytest.mark.parametrize("mode", ["fixed", "per_size"])
+def test_duplicates_stay_on_one_side_and_sizes_stay_nested(mode):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        groups = rng.zipf(1.3, 1000) % 700
+        frame = FRAME.assign(
+            text=[rng.choice(["Say {}!", "say  {}"]).format(n) for n in groups], group=groups
+        )
+        small, whole, apart = (
+            subsample(frame, size, ValidationSettings(mode=mode, duplicates=duplicates), seed, "d")
+            for size, duplicates in ((0.4, None), (1, None), (1, "apart"))
+        )
+        assert (
+            whole.groupby("group")["part"].nunique().max()
+            == 1
+            < apart.groupby("group")["part"].nunique().max()
+        )
+        assert sorted(whole["id"]) == sorted(FRAME["id"])
+        assert small.equals(whole.head(len(small)))
+        assert mode == "per_size" or (whole["part"] == "validation").sum() == 100
 
 
 def test_rewrites_are_joined_by_id():

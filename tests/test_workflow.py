@@ -23,6 +23,7 @@ ANALYSIS = {
     "regress_gamma",
     "tabulate_dataset",
     "plot_gamma",
+    "draw_conclusions",
     "write_report",
     "write_manifest",
 }

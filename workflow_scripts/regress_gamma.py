@@ -11,4 +11,5 @@ with workflow_job() as job:
     statistics = Statistics.of(observations(read_frames(job.inputs), settings))
     statistics.regression_table().write(job.outputs_named("regression"))
     statistics.dunn_table().write(job.outputs_named("dunn"))
+    statistics.dunn_table(holm=True).write(job.outputs_named("dunn_holm"))
     write_csv(statistics.summary(), *job.outputs_named("statistics"))

@@ -32,6 +32,8 @@ groups:
   compare_with_paper: analysis
   plot_gamma: analysis
   plot_paper_figure: analysis
+  draw_conclusions: analysis
+  list_truncation: analysis
   write_report: analysis
 group-components:
   samples: 40

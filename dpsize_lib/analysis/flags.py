@@ -23,11 +23,13 @@ FLAGS = {
     "inconsistent": Flag("i", "the printed cell does not follow from the paper's other numbers"),
     "control": Flag("k", "a control, which is left out of the plot and the statistics"),
     "noise": Flag("n", "the rewrites are noise, hardly closer to their originals than to other texts"),
-    "not_measurable": Flag("m", "privacy is not measurable, as no attacker beats chance on original text"),
+    "not_measurable": Flag("m", "privacy is not measurable, as the attacker is at chance on original text"),
     "claimed": Flag("q", "this variant's guarantee is claimed, and not verified by dpsize"),
     "misaligned": Flag("w", "the rewrites from this file look misaligned with their originals"),
     "no_guarantee": Flag("x", "this variant has no privacy guarantee"),
 }
+VARIANT_FLAGS = ("control", "noise", "claimed", "misaligned", "no_guarantee")
+"""These hold for a whole variant, so its name carries them."""
 
 
 def join_flags(names: Iterable[str]) -> str:
@@ -41,5 +43,6 @@ def split_flags(*cells: str) -> list[str]:
     return [name for name in FLAGS if name in present]
 
 
-def has_flag(rows: pd.DataFrame, name: str) -> pd.Series:
-    return rows["flags"].map(lambda cell: name in cell.split(";")).astype(bool)
+def has_flag(rows: pd.DataFrame, name: str, *others: str) -> pd.Series:
+    """Any of them."""
+    return rows["flags"].map(lambda cell: not {name, *others}.isdisjoint(cell.split(";"))).astype(bool)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scikit_posthocs import posthoc_dunn
 from scipy.stats import kruskal
+from statsmodels.stats.multitest import multipletests
 
 BINS = 5
 
@@ -18,6 +19,14 @@ class SizeTests:
     kruskal_p: float
     dunn: pd.DataFrame
     """Unadjusted p-values, with bins as index and columns. Empty where the tests cannot be run."""
+
+    @property
+    def holm(self) -> pd.DataFrame:
+        """The same, corrected for the number of pairs."""
+        values, pairs = np.eye(len(self.dunn)), np.triu_indices(len(self.dunn), 1)
+        if len(self.dunn):
+            values[pairs] = values.T[pairs] = multipletests(self.dunn.to_numpy()[pairs], method="holm")[1]
+        return pd.DataFrame(values, self.dunn.index, self.dunn.columns)
 
 
 def compare_sizes(rows: pd.DataFrame) -> SizeTests:

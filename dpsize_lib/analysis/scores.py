@@ -92,6 +92,7 @@ class DatasetFiles:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.summary: Row = {}
+        self.dataset = Path()
         self.variants: dict[str, Row] = {}
         self.sizes: dict[float, Row] = {}
         self.ranks: dict[tuple[str, float], Path] = {}
@@ -100,7 +101,7 @@ class DatasetFiles:
             record = read_record(path)
             made = record["settings"]
             if "summary" in record:
-                self.summary = record["summary"]
+                self.summary, self.dataset = record["summary"], path
             elif "guarantee" in record:
                 self.variants[made["variant"]] = record
             elif "role" in made:
@@ -111,7 +112,7 @@ class DatasetFiles:
                 self.ranks[made["variant"], made["size"]] = path
 
     def fits(self, classifier: str, variant: str, size: float) -> dict[str, Scored]:
-        roles = self.predictions[classifier, variant, size]
+        roles = self.predictions.get((classifier, variant, size), {})
         fits = {role: Scored.read(by_seed) for role, by_seed in roles.items()}
         if "static" in fits:
             # On original text the adaptive attacker is the static one.
@@ -121,8 +122,8 @@ class DatasetFiles:
     def describe(self, variant: str) -> tuple[Row, list[str]]:
         """The columns and flags that all rows of a variant share."""
         record = self.variants[variant]
-        largest = max(self.sizes, key=lambda size: self.sizes[size]["rows"])
-        if self.ranks:
+        if ranked := [size for name, size in self.ranks if name == variant]:
+            largest = max(ranked, key=lambda size: self.sizes[size]["rows"])
             noise = read_frame(self.ranks[variant, largest])["share_closer"].mean() >= NOISE_SHARE
         else:
             # Nothing to measure it by, but stock BART is known to write noise at the usual budgets.
@@ -152,7 +153,7 @@ COLUMNS = [
 def score_dataset(paths: Sequence[Path], settings: dict[str, Any]) -> pd.DataFrame:
     files = DatasetFiles(paths)
     variants = [({"variant": "original", "mechanism": "baseline"}, list[str]())]
-    for variant in settings["variants"]:
+    for variant in (one for one in settings["variants"] if one["variant"] in files.variants):
         columns, flags = files.describe(variant["variant"])
         if variant.get("control"):  # that it says nothing is its purpose, and no warning
             flags = ["control", *(flag for flag in flags if flag != "noise")]
@@ -167,13 +168,15 @@ def score_dataset(paths: Sequence[Path], settings: dict[str, Any]) -> pd.DataFra
             for variant, flags in variants:
                 name = variant["variant"]
                 fits = baseline if name == "original" else files.fits(classifier, name, size)
+                if not fits:  # in a study that is not finished
+                    continue
                 if any(fit.ids != baseline["utility"].ids for fit in fits.values()):
                     raise DpsizeError(f"The predictions for {name} at size {size:g} cover different rows.")
                 rows = list(_fit_rows(fits))
                 if name != "original":
                     if "static" in fits:
                         rows += _gain_rows(fits, baseline, settings["majority_guess"])
-                    if files.ranks:
+                    if (name, size) in files.ranks:
                         rows += _rank_rows(files.ranks[name, size], settings["query"])
                 scores += [
                     shared | variant | row | {"flags": join_flags([*row["flags"], *flags])} for row in rows

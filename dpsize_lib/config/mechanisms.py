@@ -200,7 +200,7 @@ class DPBartSettings(GenerativeSettings):
 class DPMLMSettings(GenerativeSettings):
     type: Literal["dp_mlm"] = "dp_mlm"
     model: str = "FacebookAI/roberta-base"
-    budgets: Distinct[Positive] = Field(default=[20.0, 25.0, 30.0])
+    budgets: Distinct[Positive] = Field(default=[20.0, 22.0, 25.0])
     """Epsilon per token."""
     batch_size: Count = 16
     width: Positive | None = None

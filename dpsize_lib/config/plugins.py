@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from pydantic import Discriminator, JsonValue, field_validator
+from pydantic import Discriminator, field_validator
 
 from dpsize_lib.config.base import ModelSettings, Settings, added
 from dpsize_lib.errors import suggest
@@ -19,7 +19,7 @@ class Plugin(Settings):
 
     type: str
     """A class as module:Class, or the name of an entry point."""
-    options: dict[str, JsonValue] = added({})
+    options: dict[str, Any] = added({})
     """Keyword arguments of the class."""
     gpu: bool = added(False)
     """Whether its jobs get a GPU and several threads."""

@@ -105,6 +105,23 @@ class NeighborSettings(Settings):
 class AnalysisSettings(Settings):
     one_class_attackers: Literal["drop", "keep"] = "drop"
     """Whether gamma enters the plot and the tests where an attacker predicted one class only."""
+    pool_texts: Annotated[Count, Field(gt=1)] = added(5)
+    """How many texts by one author the pooling attacker sees at once."""
+    pool_rows: Annotated[Count, Field(gt=1)] = added(1000)
+    """The size of the fixed pool for neighbour ranks."""
+    target_utility: Annotated[Positive, Field(le=100)] | None = None
+    """In percent. The learning curves estimate the rows at which it is met."""
+    target_attack: Annotated[Positive, Field(le=100)] | None = None
+    """Likewise for the strongest attacker."""
+    backtest_error: Positive = added(2.0)
+    """A curve that misses the largest size by more points than this is not extrapolated."""
+
+
+class ReportSettings(Settings):
+    examples: Annotated[int, Field(ge=0, le=100)] = 0
+    """Original texts per dataset that the page shows with their rewrites. Above 0 it names groups too."""
+    audit: Literal["quick", "all", "none"] = "quick"
+    """Which variants are audited for the page: 'quick' takes those that run no model."""
 
 
 class Config(Settings):
@@ -141,6 +158,7 @@ class Config(Settings):
     """The utility that gamma counts as zero."""
     neighbors: NeighborSettings = NeighborSettings()
     analysis: AnalysisSettings = AnalysisSettings()
+    report: ReportSettings = added(ReportSettings())
     device: Literal["auto", "cpu", "cuda"] = "auto"
     audit: AuditSettings = added(AuditSettings())
     preview_texts: Annotated[Count, Field(ge=4)] = added(16)

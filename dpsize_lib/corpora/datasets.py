@@ -18,6 +18,7 @@ from dpsize_lib.corpora.selection import (
     top_values,
 )
 from dpsize_lib.corpora.shards import Shards
+from dpsize_lib.duplicates import first_copies
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, too_long
 from dpsize_lib.parallel import parallel_map
@@ -174,6 +175,7 @@ def write_dataset(
         "utility_labels": frame["label"].nunique(),
         "privacy_labels": frame["attribute"].nunique() if "attribute" in frame else None,
         "empty_texts": int((frame["text"].str.strip() == "").sum()),
+        "repeated_texts": len(frame) - len(set(first_copies(frame["text"]))),
         "long_texts": int((frame["text"].str.len() > READ_CHARACTERS).sum()),
         "dropped": dropped,
         "malformed_at": list(malformed_at),

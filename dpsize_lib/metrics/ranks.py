@@ -22,3 +22,8 @@ def sampled_interval(ranks: np.ndarray, pool: int) -> dict[str, float]:
     error = ranks.std(ddof=1) * np.sqrt((1 - len(ranks) / pool) / len(ranks))
     reach = t.isf(0.025, len(ranks) - 1) * error
     return {"low": max(1.0, ranks.mean() - reach), "high": ranks.mean() + reach}
+
+
+def found_within(closer: np.ndarray, tied: np.ndarray, places: int) -> np.ndarray:
+    """The chance that a text is among the first `places` when ties are broken at random."""
+    return np.clip((places - closer) / (tied + 1), 0, 1)

@@ -17,9 +17,9 @@ from dpsize_lib.report.table import Table, fixed
 from dpsize_lib.study import Study
 
 
-def pending_jobs(workflow: Path, files: Sequence[Path], cores: int) -> list[PlannedJob]:
+def pending_jobs(workflow: Path, files: Sequence[Path], cores: int, *flags: str) -> list[PlannedJob]:
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow / "Snakefile")]
-    command += [f"--cores={cores}", "--dry-run", "--printshellcmds", "--configfile", *map(str, files)]
+    command += [f"--cores={cores}", *flags, "--dry-run", "--printshellcmds", "--configfile", *map(str, files)]
     run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     lines = run.stdout.splitlines()
     if run.returncode:

@@ -34,8 +34,10 @@ _JOB_SECONDS = 0.35
 _FIXED_SECONDS = {
     "plot_gamma": 4.0,
     "regress_gamma": 4.0,
-    "write_report": 4.0,
-    "score_dataset": 3.0,
+    "draw_conclusions": 8.0,
+    "write_report": 8.0,
+    "audit_variant": 5.0,
+    "score_dataset": 6.0,
     "list_guarantees": 8.0,
     "list_exposure": 8.0,
 }

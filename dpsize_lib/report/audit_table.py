@@ -43,3 +43,7 @@ def audit_verdicts(checks: pd.DataFrame) -> list[str]:
         )
         sentences.append(f"{variant}: {verdict}.")
     return sentences
+
+
+def refuted_variants(checks: pd.DataFrame) -> list[str]:
+    return list(checks.loc[checks["verdict"] == "violated", "variant"].unique())

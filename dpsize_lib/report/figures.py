@@ -11,12 +11,16 @@ from matplotlib.figure import Figure
 from dpsize_lib.analysis.flags import has_flag, split_flags
 from dpsize_lib.analysis.observations import Observations
 from dpsize_lib.config import number_label
+from dpsize_lib.report.charts import COLORS
 from dpsize_lib.storage import atomic_path, write_csv
 
-# From Okabe and Ito's palette, which stays apart under colour blindness.
-_COLORS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"]
 _MARKERS = "os^Dv"
-_WARNINGS = {"noise": "noise", "no_guarantee": "no guarantee", "one_class_attacker": "one-class attacker"}
+_WARNINGS = {
+    "noise": "noise",
+    "no_guarantee": "no guarantee",
+    "one_class_attacker": "one-class attacker",
+    "not_measurable": "partly not measurable",
+}
 _NO_DATES: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
 
 
@@ -38,7 +42,7 @@ def _draw_mechanism(axes: Axes, means: pd.DataFrame, as_shares: bool) -> None:
         means.assign(x=x).sort_values("x").groupby(["budget_level", "epsilon"], dropna=False)
     ):
         warnings = [_WARNINGS[flag] for flag in split_flags(*line["flags"]) if flag in _WARNINGS]
-        color, marker = (options[(int(level) - 1) % len(options)] for options in (_COLORS, _MARKERS))
+        color, marker = (options[(int(level) - 1) % len(options)] for options in (COLORS, _MARKERS))
         axes.plot(
             line["x"],
             line["gamma"],
@@ -90,12 +94,15 @@ def gain_figure(observations: Observations) -> Figure:
     return figure
 
 
-def write_gain_figure(observations: Observations, paths: Sequence[Path]) -> None:
-    """Each path gets the format that its suffix names; a CSV gets the plotted values."""
-    figure = gain_figure(observations)
+def save_figure(figure: Figure, paths: Sequence[Path]) -> None:
+    """Each path gets the format that its suffix names."""
     for path in paths:
-        if path.suffix == ".csv":
-            write_csv(mean_gains(observations), path)
-            continue
         with atomic_path(path) as scratch, matplotlib.rc_context({"svg.hashsalt": "dpsize"}):
             figure.savefig(scratch, dpi=130, metadata=_NO_DATES[path.suffix])
+
+
+def write_gain_figure(observations: Observations, paths: Sequence[Path]) -> None:
+    """A CSV gets the plotted values."""
+    save_figure(gain_figure(observations), [path for path in paths if path.suffix != ".csv"])
+    for path in (path for path in paths if path.suffix == ".csv"):
+        write_csv(mean_gains(observations), path)

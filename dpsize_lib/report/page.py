@@ -1,15 +1,37 @@
-"""The report, which holds no corpus text, and the preview, which does. Neither needs a network."""
+"""The HTML pages. None needs a network, and the templates escape all that they are given."""
 
 import base64
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, Template
 
 from dpsize_lib import __version__
 from dpsize_lib.report.table import Table
+
+if TYPE_CHECKING:
+    from dpsize_lib.report.charts import Chart
+
+
+@dataclass(frozen=True)
+class Block:
+    table: Table
+    dataset: str = ""
+    """If it is about one only."""
+    is_open: bool = False
+    wraps: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    lead: str
+    charts: Sequence["Chart"] = ()
+    blocks: Sequence[Block] = ()
 
 
 def _template(name: str) -> Template:
@@ -20,9 +42,20 @@ def render_preview(tables: Sequence[Table]) -> str:
     return _template("preview.html").render(tables=tables)
 
 
+def render_report(provenance: dict[str, Any], **contents: Any) -> str:
+    from plotly.offline import get_plotlyjs
+
+    from dpsize_lib.report.chart_specs import chart_spec
+
+    config = json.dumps(provenance["config"], indent=2, ensure_ascii=False)
+    tools = {"plotly": get_plotlyjs(), "chart_spec": chart_spec}
+    return _template("report.html").render(provenance=provenance, config=config, **tools, **contents)
+
+
 def render_page(
     finding: str, cautions: Sequence[str], figure: Path, tables: Sequence[Table], config: dict[str, Any]
 ) -> str:
+    """A plain page of one figure and some tables, with no script."""
     return _template("page.html").render(
         finding=finding,
         cautions=cautions,

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from dpsize_lib.analysis.flags import FLAGS, split_flags
+from dpsize_lib.analysis.flags import FLAGS, VARIANT_FLAGS, split_flags
 from dpsize_lib.analysis.observations import headline
 from dpsize_lib.config import number_label
 from dpsize_lib.report.table import Cell, Table, fixed
@@ -19,8 +19,6 @@ METRICS = {
     "gamma_adaptive": ("Gamma, adaptive", 2),
     "nn": ("Neighbour rank", 1),
 }
-# These hold for a whole variant, so its column heading carries them.
-_VARIANT_FLAGS = ("control", "noise", "claimed", "misaligned", "no_guarantee")
 # A gamma with one of these is never shown as the best.
 _DOUBTFUL = {
     "one_class_attacker",
@@ -41,7 +39,7 @@ def labelled(frame: pd.DataFrame) -> pd.DataFrame:
 
 def tidy_scores(scores: pd.DataFrame) -> pd.DataFrame:
     counts = dict.fromkeys(["seeds", "empty_rewrites", "truncated_texts"], "Int64")
-    intervals = scores.reindex(columns=["low", "high"])
+    intervals = scores.reindex(columns=["low", "high", "advantage", "advantage_low", "advantage_high"])
     return labelled(pd.concat([scores.loc[:, :"truncated_texts"].astype(counts), intervals], axis=1))
 
 
@@ -52,19 +50,19 @@ def _best_gains(scores: pd.DataFrame) -> pd.Series:
     return gains == gains.groupby([scores[key] for key in ("dataset", "variant", "metric")]).transform("max")
 
 
-def _marks(flags: Sequence[str], of_variant: bool) -> str:
-    return ",".join(FLAGS[name].mark for name in flags if (name in _VARIANT_FLAGS) == of_variant)
+def marks(flags: Sequence[str], of_variant: bool) -> str:
+    return ",".join(FLAGS[name].mark for name in flags if (name in VARIANT_FLAGS) == of_variant)
 
 
 def _cell(score: Any) -> Cell:
     text = fixed(score.value, METRICS[score.metric][1])
-    if pd.notna(high := getattr(score, "high", None)):
+    if getattr(score, "sampled", True) and pd.notna(high := getattr(score, "high", None)):
         text += f" \N{PLUS-MINUS SIGN} {fixed(high - score.value, METRICS[score.metric][1])}"
     return Cell(
         text,
         bold=score.best,
         italic=score.std > HIGH_DEVIATION,
-        marks=_marks(split_flags(score.flags), of_variant=False),
+        marks=marks(split_flags(score.flags), of_variant=False),
     )
 
 
@@ -94,13 +92,13 @@ def score_table(scores: pd.DataFrame, title: str) -> Table:
             rows.append([*lead, METRICS[metric][0], *cells, "" if pd.isna(chance) else fixed(chance, 1)])
             lead = [""] * len(lead)
 
-    heads = [Cell(name, marks=_marks(flags, of_variant=True)) for name, flags in variants.items()]
+    heads = [Cell(name, marks=marks(flags, of_variant=True)) for name, flags in variants.items()]
     notes = [
         "Utility and attackers: micro-F1 in percent, mean over seeds. Chance: the share of the most frequent "
         "class among the validation rows, or the expected neighbour rank of an unrelated text.",
         f"Bold: a variant's best gamma over the sizes. Italic: a standard deviation above {HIGH_DEVIATION}.",
         *["Ranks with \N{PLUS-MINUS SIGN} are those of a sample of queries, with a 95% interval."]
-        * ("high" in scores and bool(scores["high"].notna().any())),
+        * ("high" in scores and bool((scores["high"].notna() & scores.get("sampled", True)).any())),
         *(f"({FLAGS[name].mark}) {FLAGS[name].meaning}." for name in split_flags(*scores["flags"])),
     ]
     frame = pd.DataFrame(data) if stacked else pd.DataFrame(data).drop(columns="dataset")

@@ -69,8 +69,8 @@ class Statistics:
         header = ["Term", "Coefficient", "Std. error", "t", "p"]
         return Table("OLS regression of mean gamma", fit.table, header, rows, notes)
 
-    def dunn_table(self) -> Table:
-        bins, dunn = self.tests.bins, self.tests.dunn
+    def dunn_table(self, holm: bool = False) -> Table:
+        bins, dunn = self.tests.bins, self.tests.holm if holm else self.tests.dunn
         rows: list[list[Cell | str]] = [
             [
                 *(str(row.bin), f"{row.from_rows:,} to {row.to_rows:,}", str(row.observations)),
@@ -83,12 +83,12 @@ class Statistics:
         else:
             notes = [
                 f"Kruskal-Wallis H {self.tests.kruskal_h:.2f}, p {p_value(self.tests.kruskal_p)}. "
-                "Dunn's p-values are not adjusted for multiple tests; bold: below 0.05."
+                f"Dunn's p-values are {'' if holm else 'not '}adjusted for multiple tests; bold: below 0.05."
             ]
         if self.observations.rows["dataset"].nunique() > 1:
             notes.append("The bins pool all datasets, so a difference can be one between datasets.")
         if empty := BINS - len(bins):
             notes.append(f"Empty bins dropped: {empty} of {BINS}.")
         header = ["Bin", "Rows", "Observations", *map(str, dunn)]
-        title = "Dunn's test of mean gamma between bins of log size"
+        title = "Dunn's test of mean gamma between bins of log size" + ", with Holm's correction" * holm
         return Table(title, bins.join(dunn, on="bin"), header, rows, notes, text_columns=2)

@@ -1,0 +1,179 @@
+"""A synthetic study through the whole workflow: what it concludes, recommends and shows in a browser."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import planted
+import pytest
+from checks import snakemake
+from playwright.sync_api import sync_playwright
+
+from dpsize_lib.cli import main
+
+DATASET = {"path": "d.csv", "attribute": "author", "neighbors": False}
+CONFIG = {
+    "results": "out",
+    "datasets": {
+        "with_effect": DATASET | {"mechanisms": ["growing"]},
+        "without": DATASET | {"mechanisms": ["flat", "redact"]},
+    },
+    "mechanisms": {
+        "growing": {"type": "planted:Mark", "budgets": [1], "options": {"kind": "growing"}},
+        "flat": {"type": "planted:Mark"},
+    },
+    "classifiers": {"oracle": {"type": "planted:Oracle", "deterministic": True}},
+    "classifier": "oracle",
+    "validation": {"share": 0.5},
+    "sizes": [0.1, 0.25, 0.5, 1],
+    "report": {"examples": 2, "audit": "none"},
+    "noise_seed": 918273645,
+}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("planted")
+    planted.corpus().to_csv(folder / "d.csv")
+    shutil.copy(planted.__file__, folder)
+    run = snakemake(folder, config=CONFIG)
+    assert run.returncode == 0, run.stdout
+    return folder
+
+
+@pytest.fixture
+def dpsize(study, monkeypatch, capsys):
+    def run(*arguments, folder=study):
+        monkeypatch.chdir(folder)
+        main([*arguments, "--configfile", "study.yaml"])
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_planted_effect_is_found_and_no_other(study):
+    effects = pd.read_csv(study / "out/tables/size_effects.csv").set_index(["outcome", "dataset", "variant"])
+    found, none = (effects.loc["gamma_strongest", name, "(rewrites)"] for name in CONFIG["datasets"])
+    assert 0 < found["low"] < 0.08 / (0.9 - 0.5) < found["high"]
+    assert none["low"] < 0 < none["high"] < found["low"]
+    assert "redact" not in effects.index.get_level_values("variant")
+    findings = (study / "out/findings.txt").read_text()
+    assert "with_effect: Gamma against the strongest attacker rises with size" in findings
+    assert "Gamma rises because rewrites keep a larger share of the utility." in findings
+    assert "without: Gamma against the strongest attacker shows no clear effect" in findings
+
+
+def test_the_measures_match_the_planted_accuracies(study):
+    measures = pd.read_csv(study / "out/tables/measures.csv").query("variant == 'flat' and split == 1")
+    values = measures.set_index("metric")["value"]
+    for metric, truth in {"utility": 80, "utility_on_original": 90, "strongest": 40}.items():
+        assert values[metric] == pytest.approx(truth, abs=2.5)
+    assert values["pooled"] > values["strongest"] + 5
+    assert values["gamma_strongest"] == pytest.approx(0.3 / 0.4 - 0.4 / 0.8, abs=0.08)
+    scores = pd.read_csv(study / "out/tables/scores.csv")
+    assert ((scores["low"] < scores["value"]) & (scores["value"] < scores["high"])).all()
+    groups = pd.read_csv(study / "out/tables/groups.csv").query("variant == 'flat' and split == 1")
+    assert groups["group"].tolist() == planted.AUTHORS
+    assert (groups["value"] * groups["units"]).sum() / 3000 == pytest.approx(values["utility"])
+
+
+def test_recommend_names_what_meets_both_limits_or_comes_closest(dpsize):
+    growing, flat = dpsize("recommend", "--min-utility=81", "--max-attack=45").split("Dataset without")
+    assert [
+        line.split("|")[2].strip() for line in growing.splitlines() if line.startswith("| growing-1")
+    ] == ["3,000"]
+    assert "growing-1: Claimed" in growing
+    assert "No variant and size" in flat
+    assert "flat comes closest: its utility may be" in flat
+    assert "Not considered (a control): redact" in flat
+    with pytest.raises(SystemExit, match="in percent"):
+        dpsize("recommend", "--min-utility=0.8", "--max-attack=0.3")
+
+
+def test_status_and_a_report_on_a_partial_study(study, dpsize, tmp_path):
+    assert "The study is finished" in dpsize("status")
+    shutil.copytree(study, tmp_path, dirs_exist_ok=True)
+    changed = json.loads(json.dumps(CONFIG)) | {"report": {"audit": "none"}}
+    changed["mechanisms"]["flat"]["budgets"] = [2]  # no rewrite yet
+    changed["mechanisms"]["growing"]["options"]["kind"] = "flat"  # files that are there, but stale
+    (tmp_path / "study.yaml").write_text(json.dumps(changed))
+    assert "|Rewrites|1|3|" in dpsize("status", folder=tmp_path).replace(" ", "")
+    assert "with_effect" not in dpsize("report", folder=tmp_path)
+    page = (tmp_path / "out/partial_report.html").read_text()
+    assert "This study is not finished" in page
+    assert "window.injected" not in page
+    assert "&lt;b&gt;w" not in page
+
+
+def test_snakemakes_own_report_holds_ours(study):
+    run = snakemake(study, "--report", "all.zip", config=CONFIG)
+    assert run.returncode == 0, run.stdout
+    shutil.unpack_archive(study / "all.zip", study / "all")
+    assert {"report.html", "frontier.svg"} <= {path.name for path in study.glob("all/*/data/raw/*/*")}
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_names_stay_text_in_latex_and_markdown(study, tmp_path):
+    assert r"\<b>w\</b>\_\$" in (study / "out/tables/groups.md").read_text()
+    tables = "".join(path.read_text() for path in study.glob("out/tables/*.tex")).replace("table*}", "table}")
+    tables = tables.replace(r"\end{table}", r"\end{table}\clearpage")
+    head = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
+    (tmp_path / "t.tex").write_text(rf"{head}{tables}\end{{document}}")
+    run = subprocess.run(
+        ["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stdout
+
+
+BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+
+@pytest.mark.skipif(not BROWSER, reason="THE REPORT WAS NOT TESTED IN A BROWSER: needs Chromium")
+def test_the_page_works_offline_in_a_browser(study):
+    report = study / "out/report.html"
+    assert str(CONFIG["noise_seed"]) not in report.read_text()
+    assert all(Path(study, "out/figures", f"frontier.{kind}").stat().st_size for kind in ("pdf", "svg"))
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER, args=["--disable-quic"])
+        page, problems, requests = browser.new_page(viewport={"width": 1280, "height": 800}), [], []
+        page.on(
+            "console", lambda message: message.type in ("error", "warning") and problems.append(message.text)
+        )
+        page.on("pageerror", lambda error: problems.append(error))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(report.as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+
+        def legends():
+            return set(page.locator("figure:visible .legendtext").all_text_contents()) - {"chance"}
+
+        def cells():
+            return " ".join(page.locator("#tables table:visible").all_inner_texts())
+
+        assert page.locator("figure:visible .scatterlayer").count() == 8
+        assert legends() == {"original", "growing-1 (claimed)", "flat (claimed)", "redact (control)"}
+        assert planted.MARKUP in page.inner_text("#examples")
+        assert planted.AUTHORS[0] in cells()
+        assert page.evaluate("window.injected") is None
+
+        page.locator("#gamma .point").first.hover(force=True)
+        page.wait_for_selector("#gamma .hovertext")
+        assert "300 rows" in page.text_content("#gamma .hovertext")
+
+        page.select_option("#corpus", "without")
+        assert legends() == {"original", "flat (claimed)", "redact (control)"}
+        assert "with_effect" not in page.inner_text("#findings") + cells()
+        assert "redact" in cells()
+        page.select_option("#mechanism", "flat")
+        assert legends() == {"original", "flat (claimed)"}
+        assert "redact" not in cells()
+        page.select_option("#corpus", "")
+        page.select_option("#mechanism", "")
+        assert page.locator("figure:visible").count() == 8
+
+        page.set_viewport_size({"width": 390, "height": 800})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
+        browser.close()
+    assert (problems, requests) == ([], [report.as_uri()])

@@ -1,0 +1,74 @@
+"""The two how-to pages, run block by block as a reader would."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+from checks import ROOT, planned, two_presidents
+
+BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+
+
+def follow(page, folder):
+    """Returns all that the commands printed."""
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    printed = ""
+    for name, language, code in BLOCK.findall((ROOT / "docs" / page).read_text()):
+        if name:
+            (folder / name).write_text(code)
+        elif language != "toml":  # test_plugins.py installs an entry point
+            command = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
+            run = subprocess.run([*command, code], cwd=folder, env=env, text=True, capture_output=True)
+            assert run.returncode == 0, run.stdout + run.stderr
+            printed += run.stdout
+    return printed
+
+
+def test_own_corpus(tmp_path, sotu):
+    rng = np.random.default_rng(0)
+    rows = pd.concat([two_presidents(sotu, 400), sotu[sotu["year"] == 1985].head(9)])
+    stars = rng.integers(1, 6, len(rows))
+    reviews = pd.DataFrame(
+        {
+            "title": np.array(["Terrible", "Poor", "Fair", "Good", "Excellent"])[stars - 1],
+            "body": rows["text"].to_numpy(),
+            "stars": stars,
+            "author": rows["president"].to_numpy(),
+            "language": rng.choice(["en", "de"], len(rows), p=[0.9, 0.1]),
+        }
+    )
+    reviews.to_csv(tmp_path / "reviews.csv", index=False)
+    printed = follow("own-corpus.md", tmp_path)
+
+    kept = reviews.head(400).query("language == 'en' and stars != 3")
+    dataset = pd.read_parquet(tmp_path / "results/reviews/datasets/reviews.parquet")
+    assert dataset["text"].tolist() == (kept["title"] + " " + kept["body"]).tolist()
+    assert dataset["label"].tolist() == np.where(kept["stars"] > 3, "positive", "negative").tolist()
+    card = pd.read_csv(tmp_path / "results/reviews/cards/reviews.csv", index_col="figure")["value"]
+    assert card["Rows"] + card["Left out in all"] == len(reviews)
+    assert "diffractor-3" in printed
+    assert printed.count("Metric DP: epsilon 3") >= 2
+    written = list(openpyxl.load_workbook(tmp_path / "private.xlsx").active.values)[1:]
+    assert [row[3] for row in written] == reviews["author"].tolist()
+    assert not {row[1] for row in written} & set(reviews["body"])
+
+
+def test_own_mechanism(tmp_path):
+    printed, tables = follow("own-mechanism.md", tmp_path), tmp_path / "results/mine/tables"
+    assert "mine-2: Claimed, and not verified by dpsize: Pure DP: epsilon 2 per word" in printed
+    assert "RandomizedResponse-1: not refuted" in printed
+    claimed = pd.read_csv(tables / "guarantees.csv", index_col="variant")["claimed"]
+    assert claimed.to_dict() == {"mine-2": True, "laplace-10": False}
+    assert "pure (claimed)" in (tmp_path / "results/mine/report.html").read_text()
+    assert "theirs-5 (x)" in (tables / "sentences.md").read_text()
+    measures = pd.read_csv(tables / "measures.csv").query("metric == 'static'")
+    assert len(measures.groupby(["classifier", "variant"])) == 2 * 3
+
+    with (tmp_path / "my_mechanism.py").open("a") as file:
+        file.write("# edited\n")
+    assert planned(tmp_path, "--configfile", "study.yaml")["privatize_dataset"] == 1

@@ -1,0 +1,24 @@
+"""Write the tables and figures of all that dpsize adds to the paper's analysis."""
+
+from dpsize_lib.analysis.conclusions import Conclusions
+from dpsize_lib.config.study import AnalysisSettings
+from dpsize_lib.job import workflow_job
+from dpsize_lib.report.audit_table import refuted_variants
+from dpsize_lib.report.chart_files import chart_figure
+from dpsize_lib.report.charts import study_charts
+from dpsize_lib.report.conclusion_tables import conclusion_tables
+from dpsize_lib.report.figures import save_figure
+from dpsize_lib.report.measure_tables import tidy_measures
+from dpsize_lib.storage import read_frames, write_csv
+
+with workflow_job() as job:
+    count = len(job.settings["datasets"])
+    measures, audits = read_frames(job.inputs[:count]), job.inputs[count:]
+    conclusions = Conclusions.of(measures, AnalysisSettings(**job.settings["analysis"]))
+    write_csv(tidy_measures(measures), *job.outputs_named("measures"))
+    for name, table in conclusion_tables(conclusions).items():
+        table.write(job.outputs_named(name))
+    for name, charts in study_charts(
+        conclusions, refuted_variants(read_frames(audits)) if audits else ()
+    ).items():
+        save_figure(chart_figure(charts), job.outputs_named(name))
