@@ -21,11 +21,12 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS, check_classes
 from dpsize_lib.mechanisms import Mechanism, create_mechanism
 from dpsize_lib.mechanisms.rewritten import Rewritten
-from dpsize_lib.preflight import check_mechanism_files, check_model
+from dpsize_lib.preflight import Preflight, check_mechanism_files, check_model, require_file
 from dpsize_lib.privatize import privatize
 from dpsize_lib.storage import read_frame, read_record
 from dpsize_lib.study import Study
 from dpsize_lib.subsample import shuffled, subsample
+from dpsize_lib.variants import Variant
 
 _FEW_ROWS = 5
 _GIVEAWAY = 0.25
@@ -45,12 +46,12 @@ def _duplicates(frame: pd.DataFrame, largest: pd.DataFrame) -> Finding:
     copies = int((first_copies(frame["text"]) != np.arange(len(frame))).sum())
     if not copies:
         return Finding(False, "No text is repeated.")
-    repeated = f"{copies:,} rows repeat an earlier text, ignoring case and punctuation"
+    repeated = f"Rows that repeat an earlier text, ignoring case and punctuation: {copies:,}"
     if not (leaked := crossing(largest)):
         return Finding(False, f"{repeated}. No duplicate crosses training and validation.")
     return Finding(
         True,
-        f"{repeated}, and duplicates cross the split: {leaked:,} of "
+        f"{repeated}. Some duplicates cross the split: {leaked:,} of "
         f"{(largest['part'] == 'validation').sum():,} validation texts also stand in training, which "
         "inflates the scores. Set 'validation.duplicates: together'.",
     )
@@ -137,9 +138,20 @@ class Checker:
         receipt = Path(self.study.download_receipt(name))
         return from_file(dataset, files=downloaded_files(receipt)) if receipt.exists() else None
 
+    def _check_files(self, variant: Variant, dataset: str) -> None:
+        settings, key = variant.settings, f"mechanisms.{variant.mechanism}"
+        check_mechanism_files(settings, key)
+        if adapt := getattr(settings, "adapt", None):
+            require_file(adapt.file, f"{key}.adapt.path")
+            if variant.level == 1:
+                Preflight(self.config).check_public_text(adapt, f"{key}.adapt", [dataset])
+        if lists := self.config.word_lists.get(name := getattr(settings, "lists", "")):
+            for path in lists.vectors:
+                require_file(path, f"word_lists.{name}.vectors")
+
     def _mechanisms(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
         for variant in self.study.variants_of([name]):
-            check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
+            self._check_files(variant, name)
             if not (isinstance(variant.settings, Plugin) or variant.rewritten_files(name)):
                 continue
             mechanism = create_mechanism(variant.settings, variant.budget, self.config.device)

@@ -1,4 +1,4 @@
-"""The `dpsize` command."""
+"""The arguments of the `dpsize` command."""
 
 import argparse
 import json
@@ -6,42 +6,29 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from dpsize_lib import __version__
-from dpsize_lib.config import Config, number_label, parse
-from dpsize_lib.config.audit import AuditSettings
-from dpsize_lib.config.datasets import TextFormat
-from dpsize_lib.config.files import load_config
-from dpsize_lib.config.mechanisms import PluginMechanismSettings
+from dpsize_lib.commands import mechanism, study
+from dpsize_lib.commands.mechanism import VIOLATED
+from dpsize_lib.commands.study import workflow_folder
+from dpsize_lib.config import Config
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
-from dpsize_lib.preflight import check_config_file
-from dpsize_lib.study import ORIGINAL, Study
 
-VIOLATED = 3
-"""The exit status of an audit that refutes a claim; 1 and 2 are errors."""
-
-
-def workflow_folder() -> Path:
-    """The checkout if this is one, or else the copy of the workflow inside the package."""
-    package = Path(__file__).parent
-    return package.parent if (package.parent / "Snakefile").is_file() else package / "workflow"
-
-
-def _run(arguments: Sequence[str]) -> None:
-    # Snakemake reads these before our rules do, and answers a missing one with a traceback.
-    parser = argparse.ArgumentParser(prog="dpsize run", add_help=False, allow_abbrev=False)
-    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
-    for path in parser.parse_known_args(arguments)[0].configfile:
-        check_config_file(path)
-    snakemake = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_folder() / "Snakefile")]
-    chosen = ("-c", "-j", "--cores", "--jobs", "--profile", "--workflow-profile")
-    defaults = [] if any(argument.startswith(chosen) for argument in arguments) else ["--cores=all"]
-    os.execv(sys.executable, [*snakemake, *defaults, *arguments])
+__all__ = ["VIOLATED", "main", "workflow_folder"]
+_COMMANDS = {
+    "audit": mechanism.audit_command,
+    "rewrite": mechanism.rewrite_command,
+    "init": study.init_command,
+    "check": study.check_command,
+    "plan": study.plan_command,
+    "status": study.status_command,
+    "report": study.report_command,
+    "recommend": study.recommend_command,
+}
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -52,146 +39,6 @@ def _setting(text: str) -> tuple[str, Any]:
         return key, yaml.safe_load(value) if value.startswith("[") else value
     except yaml.YAMLError:
         raise argparse.ArgumentTypeError(f"'{value}' is not a list such as [-0.1, 0.1]") from None
-
-
-def _typed(value: Any) -> Any:
-    """A built-in mechanism's settings know their types, and a user's options do not."""
-    with suppress(ValueError, TypeError):
-        return json.loads(value)
-    return value
-
-
-def _mechanism(args: argparse.Namespace) -> Any:
-    from dpsize_lib.rewrite import named_mechanism
-
-    if args.seed is not None and args.seed < 0:
-        raise DpsizeError("--seed must not be negative.")
-    own = args.mechanism not in PluginMechanismSettings.built_in
-    options = {key: _typed(value) if own else value for key, value in args.set}
-    return named_mechanism(args.mechanism, args.epsilon, options, args.device)
-
-
-def _config_files(args: argparse.Namespace) -> list[Path]:
-    for path in args.configfile:
-        check_config_file(path)
-    return args.configfile or [workflow_folder() / "config" / "config.yaml"]
-
-
-def _check(args: argparse.Namespace) -> None:
-    from dpsize_lib.check import Checker
-
-    study = Study(load_config(_config_files(args)))
-    checker, warnings = Checker(study), 0
-    checker.check_classifiers()
-    for name in study.selected:
-        print(f"Dataset {name}", flush=True)
-        for finding in checker.findings(name):
-            warnings += finding.warning
-            print(f"  {'warning' if finding.warning else 'ok':8}{finding.text}", flush=True)
-    print(f"Warnings: {warnings}.")
-
-
-def _audit(args: argparse.Namespace) -> None:
-    from dpsize_lib.audit import audit, default_pairs
-    from dpsize_lib.report.audit_table import audit_table, audit_verdicts
-
-    mechanism = _mechanism(args)
-    given = {key: getattr(args, key) for key in AuditSettings.model_fields}
-    settings = parse(AuditSettings, {key: value for key, value in given.items() if value is not None})
-    print(f"Claim: {mechanism.guarantee()}")
-    for number, pair in enumerate([] if settings.pairs else default_pairs(mechanism), start=1):
-        print(f"Pair {number}: {pair[0]!r} and {pair[1]!r}")
-    name = f"{args.mechanism}-{number_label(args.epsilon)}" if args.epsilon else args.mechanism
-    checks = audit(mechanism, settings).assign(variant=name)
-    print("", audit_table(checks).markdown(), *audit_verdicts(checks), sep="\n")
-    if (checks["verdict"] == "violated").any():
-        sys.exit(VIOLATED)
-
-
-def _init(args: argparse.Namespace) -> None:
-    shipped = workflow_folder() / "config"
-    copies = {args.file: shipped / "starter.yaml"}
-    if args.slurm:
-        copies[args.file.parent / "slurm" / "config.yaml"] = shipped / "slurm" / "config.yaml"
-    if taken := [path for path in copies if path.exists()]:
-        raise DpsizeError(f"{taken[0]} exists already, and is not overwritten.")
-    for path, source in copies.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(source.read_text().replace("study.yaml", str(args.file)))
-        print(f"Wrote {path}.")
-    print(f"Edit, then run: dpsize run --configfile {args.file}")
-
-
-def _plan(args: argparse.Namespace) -> None:
-    from dpsize_lib.plan import plan
-
-    print(plan(workflow_folder(), _config_files(args), args.cores).markdown())
-
-
-def _status(args: argparse.Namespace) -> None:
-    from dpsize_lib.status import Status
-
-    print(Status(workflow_folder(), _config_files(args)).table().markdown())
-
-
-def _report(args: argparse.Namespace) -> None:
-    from dpsize_lib.report.contents import Report
-    from dpsize_lib.results import Results
-    from dpsize_lib.status import Status
-    from dpsize_lib.storage import write_text
-
-    status = Status(workflow_folder(), _config_files(args))
-    report = Report(Results(status.study, status.finished))
-    # Under another name, or Snakemake would take it for the finished study's.
-    path = status.study.config.results / "partial_report.html"
-    write_text(report.html(json.loads(status.study.report_settings())["config"], status.unfinished), path)
-    print(f"{report.text()}\nThe report is {path}")
-
-
-def _recommend(args: argparse.Namespace) -> None:
-    from dpsize_lib.report.recommendation import recommendation
-    from dpsize_lib.results import Results
-    from dpsize_lib.status import Status
-    from dpsize_lib.storage import read_record
-
-    limits = args.min_utility, args.max_attack
-    if not all(0 <= limit <= 100 for limit in limits) or 0 < args.min_utility <= 1:
-        raise DpsizeError("--min-utility and --max-attack are accuracies in percent, such as 80 and 25.")
-    status = Status(workflow_folder(), _config_files(args))
-    study, results = status.study, Results(status.study, status.finished)
-    if status.unfinished:
-        print(
-            "The study is not finished, so only a part is judged. Still to do: "
-            f"{'; '.join(status.unfinished)}.\n"
-        )
-    for name, measures in results.measures.groupby("dataset", sort=False):
-        files = {one: Path(study.texts_file(name, one)) for one in set(measures["variant"]) - {ORIGINAL}}
-        stated = {variant: read_record(path)["guarantee"]["statement"] for variant, path in files.items()}
-        lines = recommendation(
-            measures, limits, args.attacker, stated, study.config.analysis, results.refuted
-        )
-        print(f"Dataset {name}", *lines, "", sep="\n")
-
-
-def _rewrite(args: argparse.Namespace) -> None:
-    from dpsize_lib.adaptation.public_text import FINGERPRINTS
-    from dpsize_lib.mechanisms.guarantee import NOT_COVERED
-    from dpsize_lib.rewrite import rewrite_file
-
-    mechanism = _mechanism(args)
-    form = parse(TextFormat, {key: getattr(args, key) for key in TextFormat.model_fields})
-    rows = rewrite_file(args.input, args.output, mechanism, args.column, args.seed, form)
-    print(f"Wrote {rows:,} rows to {args.output}. Only the column '{args.column}' is rewritten.")
-    print(mechanism.guarantee())
-    print(NOT_COVERED)
-    if rows and (cut := mechanism.provenance().get("truncated")):
-        print(f"Texts cut to the mechanism's token limit: {cut:,}.")
-    if args.seed is not None:
-        print(
-            "The noise is seeded: the guarantee does not hold against anyone who knows or guesses the seed."
-        )
-    if args.mechanism == "dp_bart" and not Path(mechanism.settings.model, FINGERPRINTS).exists():
-        print("DP-BART writes noise unless its model was adapted to the clipping and noise.")
 
 
 def _add_mechanism_options(command: argparse.ArgumentParser) -> None:
@@ -225,6 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     rewrite.add_argument("--delimiter", help="of the input (default: found from the header)")
     rewrite.add_argument("--quoted", choices=["true", "false"], help="whether quotes enclose its fields")
     rewrite.add_argument("--columns", nargs="+", metavar="NAME", help="names for an input with no header")
+    rewrite.add_argument("--header-line", type=int, help="of the input (default: looked for)")
     rewrite.add_argument("--sheet", help="of a workbook (default: the one that has the column)")
 
     audit = commands.add_parser("audit", help="try to refute a mechanism's guarantee")
@@ -272,19 +120,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     logging.getLogger("dpsize_lib").setLevel(logging.INFO)
     try:
         if arguments[:1] == ["run"]:
-            _run(arguments[1:])
+            study.run_command(arguments[1:])
         elif (args := _parser().parse_args(arguments)).command == "schema":
             print(json.dumps(Config.model_json_schema(), indent=2))
         else:
-            {
-                "audit": _audit,
-                "check": _check,
-                "init": _init,
-                "plan": _plan,
-                "recommend": _recommend,
-                "report": _report,
-                "rewrite": _rewrite,
-                "status": _status,
-            }[args.command](args)
+            _COMMANDS[args.command](args)
     except (DpsizeError, OSError) as error:
         sys.exit(f"{ERROR_PREFIX}{error}")

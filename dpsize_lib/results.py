@@ -10,9 +10,10 @@ import pandas as pd
 from dpsize_lib.analysis.measures import measure_dataset, with_intervals
 from dpsize_lib.analysis.scores import score_dataset
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.report.audit_table import refuted_variants
-from dpsize_lib.storage import read_frame, read_frames
+from dpsize_lib.report.audit_table import refuted_variants, verdict_of_each
+from dpsize_lib.storage import read_frame, read_frames, read_record
 from dpsize_lib.study import ORIGINAL, Study
+from dpsize_lib.variants import Variant, describe
 
 
 class Results:
@@ -59,10 +60,22 @@ class Results:
         names = dict.fromkeys(["dataset", "variant", "unit"], str)  # a name such as NA is no missing value
         return pd.read_csv(path, float_precision="round_trip", converters=names)
 
+    def _audited(self, variant: Variant) -> bool:
+        """A verdict stands as long as the mechanism does, even if the audit's own settings have changed."""
+        if not (path := Path(self.study.audit_file(variant))).exists():
+            return False
+        return describe(self.study.config, variant).items() <= read_record(path)["settings"].items()
+
     @cached_property
     def audits(self) -> pd.DataFrame | None:
-        files = list(filter(self._has, map(self.study.audit_file, self.study.auditable())))
-        return read_frames(list(map(Path, files))) if files else None
+        files = [Path(self.study.audit_file(one)) for one in self.study.auditable() if self._audited(one)]
+        return read_frames(files) if files else None
+
+    def statement(self, dataset: str, variant: str) -> str:
+        """Its guarantee, and what the audit made of it."""
+        stated = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
+        verdicts = {} if self.audits is None else verdict_of_each(self.audits)
+        return f"{stated} Audit: {verdicts.get(variant, 'not run')}."
 
     @property
     def refuted(self) -> list[str]:

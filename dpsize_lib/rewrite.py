@@ -37,10 +37,13 @@ def named_mechanism(name: str, epsilon: float | None, options: dict[str, Any], d
             f"{name} is {'' if name == 'files' else 'a control '}for studies, and takes no epsilon."
         )
     if name not in PluginMechanismSettings.built_in:
-        options = {"options": options}
-    elif epsilon is None:
+        own = parse(PluginMechanismSettings, {"type": name})
+        return create_mechanism(
+            own.model_copy(update={"options": options}), epsilon, device
+        )  # of any type here
+    if epsilon is None:
         raise DpsizeError(f"The mechanism {name} needs an epsilon.")
-    settings = parse(MechanismSettings, {**options, "type": name, "budgets": epsilon and [epsilon]})
+    settings = parse(MechanismSettings, {**options, "type": name, "budgets": [epsilon]})
     return create_mechanism(settings, epsilon, device)
 
 
@@ -164,6 +167,6 @@ class Rewriter:
         return list(_with_progress(_stream(self.mechanism, iter(listed), self._noise()), len(listed)))
 
     def file(self, source: Path | str, target: Path | str, column: str = "text", **form: Any) -> int:
-        """`form` takes encoding, delimiter, quoted, columns and sheet. Returns the number of rows."""
+        """`form` takes the settings of `TextFormat`, such as encoding. Returns the number of rows."""
         paths = Path(source), Path(target)
         return _rewrite_file(*paths, self.mechanism, column, self._noise(), parse(TextFormat, form))

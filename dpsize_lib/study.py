@@ -333,6 +333,7 @@ class Study:
             classifiers=self.config.classifier,
             majority_guess=self.config.datasets[dataset].majority_guess or self.config.majority_guess,
             query=self.config.neighbors.query,
+            corpus=self.config.root_name(dataset),
             pool_texts=self.config.analysis.pool_texts,
             pool_rows=self.config.analysis.pool_rows,
         )

@@ -60,13 +60,16 @@ def _fill(order: np.ndarray, group_sizes: np.ndarray, wanted: int) -> np.ndarray
 def subsample(
     frame: pd.DataFrame, size: float, validation: ValidationSettings, seed: int, dataset: str
 ) -> pd.DataFrame:
-    """`frame` holds the original texts. Copies follow their first row, so all groups have equal chances."""
+    """To keep duplicates together, `validation` must say so and `frame` must hold the original texts.
+
+    Copies follow their first row, so that a large group is no likelier to be held out than a small one.
+    """
     total, order = len(frame), shuffled(len(frame), seed)
-    firsts = np.arange(total) if validation.duplicates == "apart" else first_copies(frame["text"])
+    firsts = first_copies(frame["text"]) if validation.duplicates == "together" else np.arange(total)
+    wanted, group_sizes = _part_of(total, validation.share), np.bincount(firsts, minlength=total)
+    group_sizes[group_sizes > max(10, wanted / 20)] = 0  # one text must not decide the scores
     if validation.mode == "fixed":
-        is_held = _fill(order, np.bincount(firsts, minlength=total), _part_of(total, validation.share))[
-            firsts
-        ]
+        is_held = _fill(order, group_sizes, wanted)[firsts]
         order = order[np.argsort(~is_held[order], kind="stable")]
         rows = order[: sum(split_counts(total, size, validation, dataset, int(is_held.sum())))]
     else:
@@ -75,7 +78,10 @@ def subsample(
         is_held[order] = (
             np.diff([count * share.numerator // share.denominator for count in range(total + 1)]) > 0
         )
-        is_held, rows = is_held[firsts], order[: sum(split_counts(total, size, validation, dataset))]
+        is_held, rows = (
+            (is_held & (group_sizes > 0))[firsts],
+            order[: sum(split_counts(total, size, validation, dataset))],
+        )
         _require_rows(int((~is_held[rows]).sum()), int(is_held[rows].sum()), size, dataset)
     return frame.iloc[rows].assign(part=np.where(is_held[rows], "validation", "train"))
 

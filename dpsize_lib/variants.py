@@ -67,8 +67,10 @@ def adapted_model(config: Config, variant: Variant) -> str | None:
 
 
 def plugin_fingerprint(settings: Plugin) -> str | None:
-    """Of the module that holds the class, so that an edit to it reruns what the class made."""
+    """Of the module or package that `type` names, so that an edit to it reruns what the class made."""
     path = source_file(settings.type, settings.group)
+    if path and path.name == "__init__.py":
+        return key_of(list(map(fingerprint, sorted(path.parent.rglob("*.py")))))
     return fingerprint(path) if path else None
 
 

@@ -107,6 +107,17 @@ def test_status_and_a_report_on_a_partial_study(study, dpsize, tmp_path):
     assert "&lt;b&gt;w" not in page
 
 
+def test_a_refuted_variant_stays_out_when_only_the_audits_settings_change(study, dpsize, tmp_path):
+    shutil.copytree(study, tmp_path, dirs_exist_ok=True)
+    asked = "recommend", "--min-utility=70", "--max-attack=50"
+    assert "| flat " in dpsize(*asked, folder=tmp_path)
+    assert snakemake(tmp_path, "out/audits/flat.parquet", config=CONFIG).returncode == 0
+    (tmp_path / "study.yaml").write_text(json.dumps(CONFIG | {"audit": {"trials": 40}}))
+    answer = dpsize(*asked, folder=tmp_path)
+    assert "| flat " not in answer
+    assert "(the audit refuted its guarantee): flat" in answer
+
+
 def test_snakemakes_own_report_holds_ours(study):
     run = snakemake(study, "--report", "all.zip", config=CONFIG)
     assert run.returncode == 0, run.stdout

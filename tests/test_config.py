@@ -11,6 +11,7 @@ from checks import ROOT, assert_plain_error, snakemake
 
 from dpsize_lib.config import Config, parse
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.preflight import check_config_file
 from dpsize_lib.study import Study
 
 MINIMAL = {"datasets": {"d": {"path": "d.csv"}}}
@@ -31,6 +32,7 @@ MINIMAL = {"datasets": {"d": {"path": "d.csv"}}}
         ("datasets: {d: {corpus: yepl}}", "unknown corpus 'yepl'. Did you mean 'yelp'?"),
         ("datasets: {d: {corpus: mnli, top_users: 5}}", "at datasets.d: unknown key 'top_users'"),
         ("datasets: {d: {corpus: yelp, positive_stars: [2, 5]}}", "overlap"),
+        ("mechanisms: {mine: {type: 'a:B', options: {clip: .inf}}}", "'clip' must be made of"),
         ("run: [e]", "run names 'e'"),
         ("sizes: [0.5, 0]", "at sizes[1]: input should be greater than 0"),
         ("sizes: [1.5]", "1.5 is neither"),
@@ -120,3 +122,12 @@ def test_a_faulty_configuration_file_is_named(tmp_path, content, message):
     if content:
         (tmp_path / "c.yaml").write_text(content)
     assert_plain_error(snakemake(tmp_path, "--configfile", "c.yaml"), "c.yaml", message)
+
+
+@pytest.mark.parametrize("setting", ["drop: {author: [007]}", "keep: {language: no}", "label_map: {yes: p}"])
+def test_a_value_that_yaml_would_change_must_be_quoted(tmp_path, setting):
+    (tmp_path / "c.yaml").write_text(
+        f"datasets:\n  d:\n    drop_labels: [3, 5.0, true, '007']\n    {setting}\n"
+    )
+    with pytest.raises(DpsizeError, match=r"line 4 .* quotes"):
+        check_config_file(tmp_path / "c.yaml")

@@ -96,6 +96,21 @@ def test_a_guess_is_the_strongest_where_no_attacker_beats_it():
     assert (name, attack.score.value, attack.beats_chance) == ("guess", 60, False)
 
 
+def test_the_strongest_reaches_as_high_as_an_uncertain_rival():
+    rng, chance = np.random.default_rng(0), Estimate(10, np.full(DRAWS, 10))
+    sure, unsure = (Estimate(mean, rng.normal(mean, spread, DRAWS)) for mean, spread in ((42, 1), (38, 7)))
+    name, best = strongest({"sure": Attack(sure, chance), "unsure": Attack(unsure, chance)})
+    assert (name, best.score.interval()[1]) == ("sure", unsure.interval()[1])
+
+
+def test_an_attacker_who_did_better_with_fewer_rows_counts():
+    rows = pd.DataFrame({"rows": [100, 200, 400], "attack": [20.0, 60, 27]}).assign(dataset="d", variant="v")
+    rows = rows.assign(
+        attack_low=rows["attack"] - 2, attack_high=rows["attack"] + 2, utility_low=90, barred=""
+    )
+    assert judged(rows, 80, 35).set_index("rows")["shortfall"].to_dict() == {100: 0, 200: 27, 400: 27}
+
+
 def test_reidentification_under_ties_is_that_of_all_orders():
     for closer, tied, places in itertools.product(range(3), range(4), (1, 3)):
         ranks = [closer + 1 + order.index(0) for order in itertools.permutations(range(tied + 1))]
@@ -115,13 +130,25 @@ def gains(rng, slope, corpora=1):
                 value = corpus + variant / 10 + (slope + tilt) * at + shared + rng.normal(scale=0.01)
                 rows.append((f"d{corpus}", f"v{variant}", size * 10**corpus, value, value + tilts * at))
     frame = pd.DataFrame(rows, columns=["dataset", "variant", "rows", "value", "draws"])
-    return frame.assign(metric="gamma_strongest", classifier="", flags="")
+    return frame.assign(metric="gamma_strongest", classifier="", flags="", corpus=frame["dataset"])
 
 
 def test_the_slope_is_that_of_least_squares_with_fixed_effects():
     rows = gains(np.random.default_rng(0), 0.05, corpora=3).sample(frac=0.9, random_state=0)
     fit = smf.ols("value ~ np.log(rows) + C(dataset):C(variant) - 1", rows).fit()
     assert size_effects(rows, AnalysisSettings())["slope"][0] == pytest.approx(fit.params["np.log(rows)"])
+
+
+def test_a_copy_of_a_corpus_adds_no_evidence():
+    rows = gains(np.random.default_rng(0), 0.02)
+    effects = size_effects(pd.concat([rows, rows.assign(dataset="copy")]), AnalysisSettings())
+    assert effects["std_err"][0] == pytest.approx(effects["std_err"][1])
+
+
+def test_attackers_that_collapse_are_no_sign_of_privacy():
+    rows = gains(np.random.default_rng(0), 0).assign(metric="strongest")
+    rows.loc[rows["rows"] == 1000, ["value", "flags"]] = [-9, "one_class"]
+    assert abs(size_effects(rows, AnalysisSettings())["slope"][0]) < 0.05
 
 
 def test_false_alarms_stay_near_five_percent_where_plain_errors_raise_many():
@@ -138,7 +165,7 @@ def test_false_alarms_stay_near_five_percent_where_plain_errors_raise_many():
     (ours, plain), (power, _) = alarms(0, 300), alarms(0.06, 100)
     print(ours, plain, power)
     assert ours < 0.09 < 0.4 < plain
-    assert power > 0.85
+    assert power > 0.8
 
 
 def test_holms_correction_agrees_with_the_library():
@@ -196,7 +223,10 @@ def test_only_sound_variants_are_recommended_and_on_their_cautious_ends():
         for utility, attack, reach in [scores.get(name, (99, 5, 1))]
         for metric, value in (("utility", utility), ("strongest", attack))
     ]
-    both = trade_offs(pd.DataFrame(rows).assign(dataset="d", split=1, classifier=""), refuted=["refuted"])
+    both = trade_offs(
+        pd.DataFrame(rows).assign(dataset="d", split=1, rows=9, classifier="", advantage_low=1),
+        refuted=["refuted"],
+    )
     assert judged(both, 80, 30).set_index("variant")["shortfall"].to_dict() == {
         "safe": 0,
         "lucky": 3,

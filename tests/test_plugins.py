@@ -99,6 +99,14 @@ def test_the_audit_refutes_a_false_claim_per_word():
     assert checks["verdict"].tolist()[:2] == ["violated", "violated"]
 
 
+def test_a_claim_that_bounds_no_pair_is_said_to_be_untested():
+    class PerToken(Copy):
+        def guarantee(self):
+            return Guarantee("pure", "token", 1)
+
+    assert set(audit(Rewriter(PerToken(1)).mechanism, AuditSettings(trials=100))["verdict"]) == {"not tested"}
+
+
 def test_a_plugin_resumes_with_the_same_noise(tmp_path, monkeypatch):
     write_frame(pd.DataFrame({"id": list("abcdef"), "text": list("uvwxyz")}), tmp_path / "d.parquet", {})
     settings = {

@@ -69,9 +69,16 @@ def as_delimited(rng, rows, encoding):
 
 def as_json(rng, rows, encoding):
     frame = pd.DataFrame(rows, columns=NAMES).astype({"stars": rng.choice([int, float, str])})
-    layout, ascii_only = rng.choice(["lines", "records", "columns", "split", "wrapped"]), rng.random() < 0.5
+    layout, ascii_only = (
+        rng.choice(["lines", "records", "columns", "index", "split", "wrapped"]),
+        rng.random() < 0.5,
+    )
     if layout == "wrapped":
-        text = json.dumps({"version": 1, "data": frame.to_dict("records")}, indent=1, ensure_ascii=ascii_only)
+        text = json.dumps(
+            {"columns": NAMES, "key": "v1", "data": frame.to_dict("records")},
+            indent=1,
+            ensure_ascii=ascii_only,
+        )
     else:
         lines = layout == "lines"
         text = frame.to_json(orient="records" if lines else layout, lines=lines, force_ascii=ascii_only)
@@ -171,6 +178,8 @@ RECORD = '{"body": "secret", "stars": 1, "author": "a"}\n'
         ("d.jsonl", RECORD + RECORD.replace("secret", r"secret\ud83d"), "line 2 .* surrogate"),
         ("d.jsonl", RECORD.replace("stars", "body"), "same key twice"),
         ("d.json", f'{{"train": [{RECORD}], "test": [{RECORD}]}}', "2 lists of records"),
+        ("d.csv", "body,stars,author,\nfine,1,a\nmy, secret,1,a\n", "Line 3 .* column with no name"),
+        ("d.csv", f"Exported,on,Monday\n{HEAD}", "set 'header_line'"),
         ("d.json", "[" * 100_000, "nested too deeply"),
         ("d.xls", b"\xd0\xcf\x11\xe0....", "Save it as a plain .xlsx"),
         ("d.csv", gzip.compress(HEAD.encode(), mtime=0), "Give it its own ending"),
@@ -211,6 +220,12 @@ def test_a_workbook_shows_its_numbers_and_two_fitting_sheets_need_a_choice(tmp_p
         ["42", "5", "007", "0"],
         ["", "1", "7", "1"],
     ]
+
+
+def test_a_header_can_be_pointed_to(tmp_path):
+    (tmp_path / "d.csv").write_text(f"Exported,on,Monday\n{HEAD}")
+    frame, dropped = load(tmp_path / "d.csv", header_line=2)
+    assert (frame["text"].tolist(), sum(dropped.values())) == (["fine"], 1)
 
 
 def test_json_numbers_stay_as_typed_and_keys_can_be_nested(tmp_path):

@@ -156,3 +156,15 @@ def test_a_file_is_streamed_with_the_noise_of_a_single_pass(tmp_path, monkeypatc
 def test_two_calls_never_share_their_noise(seed):
     rewriter = Rewriter("diffractor", 0.2, seed=seed)
     assert rewriter([TEXT]) != rewriter([TEXT])
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("in.csv", "Text,\nauthor,text\nann,zxqvb\n"),
+        ("in.json", '{"text": "An export", "rows": [{"text": "zxqvb"}]}'),
+    ],
+)
+def test_a_title_that_reads_like_the_column_does_not_let_the_text_out(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    assert pd.read_csv(rewrite(tmp_path / name, "out.csv"))["text"].tolist() == ["[unk]"]

@@ -57,7 +57,7 @@ def test_duplicates_stay_on_one_side_and_sizes_stay_nested(mode):
         )
         small, whole, apart = (
             subsample(frame, size, ValidationSettings(mode=mode, duplicates=duplicates), seed, "d")
-            for size, duplicates in ((0.4, None), (1, None), (1, "apart"))
+            for size, duplicates in ((0.4, "together"), (1, "together"), (1, "apart"))
         )
         assert (
             whole.groupby("group")["part"].nunique().max()
@@ -67,6 +67,7 @@ def test_duplicates_stay_on_one_side_and_sizes_stay_nested(mode):
         assert sorted(whole["id"]) == sorted(FRAME["id"])
         assert small.equals(whole.head(len(small)))
         assert mode == "per_size" or (whole["part"] == "validation").sum() == 100
+        assert whole[whole["part"] == "validation"].groupby("group").size().max() <= 10
 
 
 def test_rewrites_are_joined_by_id():

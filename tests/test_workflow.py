@@ -122,11 +122,14 @@ def test_a_second_run_does_nothing(study):
     assert planned(study.folder, "--cores=1", config=study.config | {"device": "cpu"}) == {}
 
 
+CUTS = {"list_truncation": 1}
+
+
 def one_variant(count=1):
     """The jobs behind that many variants, at two sizes and with two classifiers."""
     once = {"privatize_dataset": 1, "embed_texts": 1, "measure_fidelity": 1}
     per_size = {"subsample_variant": 2, "rank_neighbors": 2, "train_model": 8, "apply_attacker": 4}
-    return {rule: count * jobs for rule, jobs in (once | per_size).items()} | {"tabulate_fidelity": 1}
+    return {rule: count * jobs for rule, jobs in (once | per_size).items()} | {"tabulate_fidelity": 1} | CUTS
 
 
 ACCOUNTING = {"list_guarantees": 1, "list_exposure": 1}
@@ -143,14 +146,14 @@ ONE_SIZE = {
 @pytest.mark.parametrize(
     ("key", "value", "jobs"),
     [
-        ("mechanisms.diffractor.budgets", [0.5, 1], one_variant() | ACCOUNTING),
-        ("mechanisms.diffractor.budgets", [2], one_variant() | ACCOUNTING),
+        ("mechanisms.diffractor.budgets", [0.5, 1], one_variant() | ACCOUNTING | {"audit_variant": 1}),
+        ("mechanisms.diffractor.budgets", [2], one_variant() | ACCOUNTING | {"audit_variant": 1}),
         ("mechanisms.dp_prompt.model", "other/model", one_variant() | ACCOUNTING),
         ("noise_seed", 1, one_variant(3)),
         ("seeds", [0, 1], TRANSFORMERS),
-        ("classifiers.transformer.model", "other/model", TRANSFORMERS),
-        ("sizes", [0.5, 0.75, 1], ONE_SIZE),
-        ("sizes", [1], {}),
+        ("classifiers.transformer.model", "other/model", TRANSFORMERS | CUTS),
+        ("sizes", [0.5, 0.75, 1], ONE_SIZE | CUTS),
+        ("sizes", [1], CUTS),
         ("majority_guess", "none", {}),
         ("neighbors.cap", 50, {"rank_neighbors": 6}),
     ],
@@ -200,7 +203,7 @@ def test_a_changed_input_reruns_all_that_reads_it(elsewhere):
 def test_a_new_stage_version_reruns_that_stage_and_what_follows(elsewhere):
     stages = elsewhere.checkout / "dpsize_lib/stages.py"
     stages.write_text(stages.read_text().replace('"transformer": ', '"transformer": 1 + '))
-    assert elsewhere.planned() == TRANSFORMERS | dict.fromkeys(ANALYSIS, 1)
+    assert elsewhere.planned() == TRANSFORMERS | CUTS | dict.fromkeys(ANALYSIS, 1)
 
 
 def test_the_manifest_says_how_the_study_was_made(study, models):

@@ -8,11 +8,11 @@ from dpsize_lib.subsample import row_counts, subsample, with_texts
 
 with workflow_job() as job:
     settings, frame = job.settings, read_frame(job.inputs[0])
-    validation = ValidationSettings(**{"duplicates": "apart"} | settings["validation"])
+    validation = ValidationSettings(**settings["validation"])
     for column in frame.filter(["label", "attribute"]):
         check_classes(frame[column].nunique(), column, settings["dataset"])
     sample = subsample(frame, settings["size"], validation, settings["seed"], settings["dataset"])
     if settings["variant"] != "original":
         sample["text"] = with_texts(frame, read_frame(job.inputs[1]), job.inputs[1])["text"]
-    drawn = row_counts(sample, validation) | {"duplicates": validation.duplicates}
+    drawn = row_counts(sample, validation) | {"duplicates": validation.duplicates or "apart"}
     write_frame(sample, job.outputs[0], {"settings": settings, "sample": drawn})

@@ -59,7 +59,8 @@ def strongest(attacks: Mapping[str, Attack]) -> tuple[str, Attack]:
     chance, draws = best.chance, best.score.draws
     spread = norm.isf(0.025 / len(attacks)) / norm.isf(0.025)
     draws = best.score.value + spread * (draws - best.score.value)
-    rivals = np.max([attack.score.draws for attack in attacks.values()], axis=0)
-    draws = np.where(draws > best.score.value, np.maximum(draws, rivals), draws)
+    upper = np.argsort(draws)[len(draws) // 2 :]
+    rivals = np.max([np.sort(attack.score.draws)[len(draws) // 2 :] for attack in attacks.values()], axis=0)
+    draws[upper] = np.maximum(draws[upper], rivals)
     score = Estimate(max(best.score.value, chance.value), np.maximum(draws, chance.draws).clip(max=100))
     return GUESS if best.score.value <= chance.value else name, Attack(score, chance)

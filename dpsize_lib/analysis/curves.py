@@ -89,7 +89,8 @@ class Curve:
 def learning_curves(measures: pd.DataFrame, settings: AnalysisSettings) -> dict[tuple[str, str, str], Curve]:
     """Of utility and of the strongest attacker, by dataset, variant and metric."""
     rows = select(measures, *_DEFAULT_TARGETS)
-    lines = rows[~has_flag(rows, "control")].groupby(["dataset", "variant", "metric"], sort=False)
+    failed = (rows["metric"] == "strongest") & has_flag(rows, "one_class") & (rows["variant"] != "original")
+    lines = rows[~has_flag(rows, "control") & ~failed].groupby(["dataset", "variant", "metric"], sort=False)
     return {key: Curve.fit(points, settings.backtest_error) for key, points in lines}
 
 

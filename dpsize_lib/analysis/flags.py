@@ -20,6 +20,9 @@ FLAGS = {
         "gamma is undefined, as baseline utility is no better than a guess or the baseline attacker scores 0",
     ),
     "unstable": Flag("e", "gamma is unstable, as baseline utility is within two standard errors of a guess"),
+    "unbounded": Flag(
+        "u", "gamma has no bounded interval, as its baselines vary too much over rows or seeds"
+    ),
     "inconsistent": Flag("i", "the printed cell does not follow from the paper's other numbers"),
     "control": Flag("k", "a control, which is left out of the plot and the statistics"),
     "noise": Flag("n", "the rewrites are noise, hardly closer to their originals than to other texts"),

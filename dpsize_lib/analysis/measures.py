@@ -20,7 +20,7 @@ KEY = ["classifier", "split", "variant", "metric"]
 INTERVALS = ["low", "high", "advantage", "advantage_low", "advantage_high"]
 COLUMNS = [
     *("dataset", "split", "mechanism", "epsilon", "metric", "value", "low", "high", "chance", *INTERVALS[2:]),
-    *("flags", "classifier", "attacker", "variant", "rows", "units", "group", "draws"),
+    *("flags", "classifier", "attacker", "variant", "corpus", "rows", "units", "group", "draws"),
 ]
 ALL = ""
 """In the column `classifier`, for a measure that belongs to none of them."""
@@ -142,7 +142,7 @@ class _Measurer:
         gain = (utility - kept).scaled(np.nan if blind else 1)
         flags = [*blind, *gain_flags, *["one_class_attacker"] * failed]
         flags += ["undefined"] * bool(np.isnan(utility.value))
-        flags += ["unstable"] * bool(np.isinf(gain.interval()).any())
+        flags += ["unbounded"] * bool("unstable" not in flags and np.isinf(gain.interval()).any())
         yield _row(f"gamma_{metric}", gain, flags, attacker=name)
         if metric == "strongest":
             yield _row("utility_kept", utility, flags)
@@ -169,8 +169,10 @@ class _Measurer:
         closer = self.bootstrap.mean(ranks["id"], ranks["share_closer"].to_numpy(), share=False)
         yield _row("nn_vs_chance", closer.scaled(200), chance=100.0, units=len(ranks))
         yield _row("nn_fixed_pool", closer.scaled(fixed - 1, 1), chance=(fixed + 1) / 2, units=len(ranks))
-        tied = ranks["tied"].to_numpy() if "tied" in ranks else np.zeros(len(ranks))
-        ahead = np.rint(2 * ranks["share_closer"].to_numpy() * (pool - 1) - tied) / 2
+        if "tied" not in ranks:  # stored by an earlier version; without them, duplicates would seem safe
+            return
+        tied = ranks["tied"].to_numpy()
+        ahead = np.rint(ranks["share_closer"].to_numpy() * (pool - 1) - tied / 2)
         for places in (1, 10):
             found = self.bootstrap.mean(ranks["id"], found_within(ahead, tied, places))
             yield _row(f"reid_{places}", found, chance=100 * min(1, places / pool), units=len(ranks))
@@ -221,6 +223,7 @@ def measure_dataset(paths: Sequence[Path], settings: Mapping[str, Any], scores: 
         row for size, some in scores.groupby("split", sort=False) for row in measurer.size_rows(size, some)
     ]
     frame = pd.DataFrame(rows, columns=COLUMNS).fillna({"attacker": "", "group": ""})
+    frame["corpus"] = settings["corpus"]
     return frame.astype({"epsilon": float, "units": float, "attacker": "str", "group": "str"})
 
 

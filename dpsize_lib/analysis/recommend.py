@@ -20,14 +20,15 @@ def trade_offs(
     measures: pd.DataFrame, attacker: str = "strongest", refuted: Collection[str] = ()
 ) -> pd.DataFrame:
     """Utility beside the attack for each dataset, variant and size. `barred` says why one is no candidate."""
-    keys, scores = ["dataset", "variant", "split"], ["value", "low", "high"]
-    utility = select(measures, "utility")[keys + scores].rename(
-        columns={"value": "utility", "low": "utility_low", "high": "utility_high"}
+    keys = ["dataset", "variant", "split"]
+    utility, attack = (
+        select(measures, metric).rename(columns={"value": name, "low": f"{name}_low", "high": f"{name}_high"})
+        for metric, name in (("utility", "utility"), (attacker, "attack"))
     )
-    attack = select(measures, attacker).rename(
-        columns={"value": "attack", "low": "attack_low", "high": "attack_high"}
-    )
-    rows = attack.merge(utility, on=keys).assign(barred="")
+    utility = utility.assign(guessing=utility["advantage_low"] <= 0)
+    rows = attack.merge(utility[[*keys, "utility", "utility_low", "utility_high", "guessing"]], on=keys)
+    rows["barred"] = ""
+    rows.loc[rows["guessing"], "barred"] = "utility does not clearly beat a guess"
     for flag, reason in reversed(_BARS.items()):
         rows.loc[has_flag(rows, flag), "barred"] = reason
     rows.loc[rows["variant"].isin(refuted), "barred"] = "the audit refuted its guarantee"
@@ -37,6 +38,12 @@ def trade_offs(
 
 def judged(rows: pd.DataFrame, min_utility: float, max_attack: float) -> pd.DataFrame:
     """The candidates, best first. `shortfall` adds up the points by which the two limits are missed."""
+    # An attacker can leave rows unused, so one who did better with fewer of them counts at this size too.
+    rows, attack = rows.sort_values("rows", kind="stable"), ["attack", "attack_low", "attack_high"]
+    lines = [rows["dataset"], rows["variant"]]
+    rows[attack] = (
+        rows[attack].where(rows["attack"] == rows["attack"].groupby(lines).cummax()).groupby(lines).ffill()
+    )
     rows = rows[rows["barred"] == ""]
     short = (min_utility - rows["utility_low"]).clip(lower=0) + (rows["attack_high"] - max_attack).clip(
         lower=0

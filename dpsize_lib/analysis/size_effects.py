@@ -44,6 +44,7 @@ class _Slope:
     df: int
     resampled: float
     observations: int
+    corpus: str
 
 
 def _corpus_slope(rows: pd.DataFrame) -> _Slope | None:
@@ -60,7 +61,9 @@ def _corpus_slope(rows: pd.DataFrame) -> _Slope | None:
     scatter = np.square(residuals).sum() / (sizes - 2) * np.square(leverage.groupby(rows["rows"]).sum()).sum()
     # From quantiles, since a ratio's draws have long tails.
     low, high = np.nanquantile(leverage.to_numpy() @ np.stack(rows["draws"].tolist()), [0.025, 0.975])
-    return _Slope(slope, weight, scatter, sizes - 2, ((high - low) / 3.92) ** 2, len(rows))
+    return _Slope(
+        slope, weight, scatter, sizes - 2, ((high - low) / 3.92) ** 2, len(rows), rows["corpus"].iloc[0]
+    )
 
 
 def _combined(slopes: Sequence[_Slope]) -> dict[str, Any]:
@@ -68,11 +71,13 @@ def _combined(slopes: Sequence[_Slope]) -> dict[str, Any]:
     shares = np.array([one.weight for one in slopes]) / sum(one.weight for one in slopes)
     scatter = shares**2 * [one.scatter for one in slopes]
     slope = shares @ [one.value for one in slopes]
-    error = np.sqrt(scatter.sum() + shares**2 @ [one.resampled for one in slopes])
+    variances = scatter + shares**2 * [one.resampled for one in slopes]
+    # Subsets of one corpus share rows, so their errors are taken to move together.
+    error = np.linalg.norm(pd.Series(np.sqrt(variances)).groupby([one.corpus for one in slopes]).sum())
     # Each part's 1 / df by its share of the variance.
     # Satterthwaite's squared shares raise too many false alarms at five sizes.
     spread = (scatter / [one.df for one in slopes]).sum()
-    df = min(error**2 / spread, 1000) if spread else 1000
+    df = min(variances.sum() / spread, 1000) if spread else 1000
     reach, p = t.isf(0.025, df) * error, 2 * t.sf(abs(slope) / max(error, 1e-9), df)
     found = {"slope": slope, "low": slope - reach, "high": slope + reach, "std_err": error, "df": df, "p": p}
     return found | {"observations": sum(one.observations for one in slopes)}
@@ -85,6 +90,9 @@ def _slopes(rows: pd.DataFrame) -> Iterator[tuple[str, str, list[_Slope]]]:
     }
     if len(pooled) > 1:
         yield ALL, REWRITES, list(pooled.values())
+        originals = rows[(rows["variant"] == "original") & rows["dataset"].isin(list(pooled))]
+        if slopes := [slope for _, line in originals.groupby("dataset") if (slope := _corpus_slope(line))]:
+            yield ALL, "original", slopes
     for dataset, some in rows.groupby("dataset", sort=False):
         if dataset in pooled:
             yield dataset, REWRITES, [pooled[dataset]]
@@ -98,9 +106,11 @@ def size_effects(measures: pd.DataFrame, settings: AnalysisSettings) -> pd.DataF
     found = []
     for outcome in OUTCOMES:
         rows = select(measures, outcome)
-        left_out = ["control", "unstable", "undefined"]
+        left_out = ["control", "unstable", "unbounded", "undefined"]
         left_out += ["not_measurable"] * (outcome != "strongest")
-        left_out += ["one_class_attacker"] * (settings.one_class_attackers == "drop")
+        left_out += ["one_class" if outcome == "strongest" else "one_class_attacker"] * (
+            settings.one_class_attackers == "drop"
+        )
         rows = rows[rows["value"].notna() & ~has_flag(rows, *left_out)]
         found += [
             {"outcome": outcome, "dataset": d, "variant": v, **_combined(some)}

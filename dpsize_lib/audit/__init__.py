@@ -1,5 +1,6 @@
 """Trying to refute a mechanism's own claim. Nothing here can prove one."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,7 @@ from dpsize_lib.mechanisms import Mechanism
 
 __all__ = ["audit", "default_pairs"]
 
+logger = logging.getLogger(__name__)
 _PAIRS = [
     ("Yes", "The people of this great nation will work for peace in the world, this year and in every year."),
     ("I love the new school", "We must stop this war"),
@@ -42,4 +44,10 @@ def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.Dat
         for number, (pair, seed) in enumerate(zip(pairs, games, strict=True), start=1)
     ]
     checks += exact_checks(mechanism, pairs, risk, np.random.default_rng(exact))
-    return pd.DataFrame([vars(check) | {"verdict": check.verdict} for check in checks])
+    rows = pd.DataFrame([vars(check) | {"verdict": check.verdict} for check in checks])
+    if mechanism.guarantee().claimed and (rows["verdict"] == "no claim").all():
+        logger.warning(
+            "The claim bounds no pair of texts. Give the class distance(), or epsilon_per_document."
+        )
+        rows["verdict"] = "not tested"
+    return rows

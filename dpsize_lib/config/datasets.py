@@ -60,6 +60,8 @@ class TextFormat(Settings):
     """Whether double quotes enclose fields. If unset they do, but a doubtful case in a TSV is an error."""
     columns: Distinct[str] | None = None
     """Column names for a file that has no header."""
+    header_line: Count | None = None
+    """The header's line, or row in a workbook. If unset, it is looked for in the first 20."""
     sheet: str | None = None
     """Of a workbook. If unset, the one that has the named columns."""
 

@@ -21,7 +21,10 @@ def _merged(earlier: Any, later: Any) -> Any:
 def load_config(files: Sequence[Path]) -> Config:
     merged: dict[str, Any] = {}
     for path in files:
-        content = (json.loads if path.suffix == ".json" else yaml.safe_load)(path.read_bytes())
+        try:
+            content = (json.loads if path.suffix == ".json" else yaml.safe_load)(path.read_bytes())
+        except (ValueError, yaml.YAMLError) as error:
+            raise DpsizeError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
         if not isinstance(content, dict):
             raise DpsizeError(f"{path} must hold keys and values, such as 'datasets:'.")
         merged = _merged(merged, content)

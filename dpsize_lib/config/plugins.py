@@ -1,7 +1,9 @@
 """What the settings of a user's own mechanism and classifier share."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from pydantic import Discriminator, field_validator
@@ -33,6 +35,19 @@ class Plugin(Settings):
             hint = suggest(name, [*cls.built_in, *installed(cls.group)])
             raise ValueError(f"unknown type '{name}' (a class of your own is module:Class). {hint}")
         return name
+
+    @field_validator("options")
+    @classmethod
+    def _unchanged_by_json(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """They reach a job as JSON, and an option that changed on the way could change epsilon."""
+        for key, value in options.items():
+            with suppress(TypeError, ValueError):
+                if json.loads(json.dumps(value, allow_nan=False)) == value:
+                    continue
+            raise ValueError(
+                f"'{key}' must be made of text, finite numbers, lists and mappings with text keys"
+            )
+        return options
 
 
 def by_type(kind: type[Plugin]) -> Discriminator:

@@ -1,6 +1,7 @@
 """Reading users' files, in any format. Every value stays the text it was typed as."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -116,6 +117,8 @@ def _as_text(table: pa.Table, name: str, path: Path) -> pa.ChunkedArray:
     try:
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
+            with suppress(pa.ArrowInvalid):  # whole numbers, which Arrow would write as 1.2e+13
+                column = column.cast(pa.int64())
         return column.cast(pa.large_string()).fill_null("")
     except pa.ArrowException:
         raise DpsizeError(f"The column '{name}' of {path} holds {column.type} values, not text.") from None

@@ -15,7 +15,7 @@ Place = Callable[[int], str]
 
 def plain_labels(values: pd.Series) -> pd.Series:
     """5 and 5.0 are one class. Attributes and ids are identifiers, and stay as typed."""
-    return values.str.strip().str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    return values.str.strip().str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
 
 
 def _comparable(values: pd.Series, as_typed: bool = False) -> pd.Series:

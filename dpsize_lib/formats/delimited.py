@@ -7,12 +7,12 @@ from pathlib import Path
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.formats.header import Record, candidates, fit, is_blank, kept_places, repeats
+from dpsize_lib.formats.header import Record, candidates, fit, is_blank, kept_places, named_width, repeats
 from dpsize_lib.formats.streams import lines_of, open_text
 from dpsize_lib.formats.values import Rows, batched
 from dpsize_lib.limits import MAX_CHARACTERS, too_long
 
-SETTINGS = ("encoding", "delimiter", "quoted", "columns")
+SETTINGS = ("encoding", "delimiter", "quoted", "columns", "header_line")
 csv.field_size_limit(MAX_CHARACTERS)
 
 
@@ -58,7 +58,7 @@ def _find_header(path: Path, needed: Sequence[str], form: TextFormat) -> tuple[s
     rows = [
         (delimiter, *record)
         for delimiter in form.delimiter or usual
-        for record in candidates(_records(path, form, delimiter, strict=False))
+        for record in candidates(_records(path, form, delimiter, strict=False), form.header_line)
     ]
     if not rows:
         with suppress(StopIteration):
@@ -66,7 +66,11 @@ def _find_header(path: Path, needed: Sequence[str], form: TextFormat) -> tuple[s
         raise DpsizeError(f"{path} is empty.")
     if form.columns:
         width = len(form.columns)
-        return min(rows, key=lambda row: (len(row[2]) != width, row[1]))[0], 0, form.columns
+        return (
+            min(rows, key=lambda row: (len(row[2]) != width, row[1]))[0],
+            form.header_line or 0,
+            form.columns,
+        )
     return max(rows, key=lambda row: fit(row[1:], needed))
 
 
@@ -76,9 +80,10 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
     # Where the header has a space after each delimiter, such spaces are layout and not text.
     spaced = len(header) > 1 and all(name.startswith(" ") for name in header[1:])
     # A line that ends in a delimiter adds a column with no name, which other lines need not have.
-    named = max(place for place, name in enumerate(header) if name.strip()) + 1
+    named = named_width(header)
 
     def read() -> Iterator[Record]:
+        overflowing: dict[bool, int] = {}
         for line, fields in _records(path, form, delimiter, spaced=spaced):
             if line <= header_line or is_blank(fields, header) or repeats(fields, header):
                 rows.skipped += line != header_line
@@ -88,6 +93,13 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
                     f"A text that holds {delimiter!r} or a line break must be in double quotes."
                 )
             else:
+                # If only some rows fill such a column, it holds the rest of a text with a bare delimiter.
+                overflowing.setdefault(named < len(fields) and named_width(fields) > named, line)
+                if True in overflowing and (all_columns or False in overflowing):
+                    raise DpsizeError(
+                        f"Line {overflowing[True]} of {path} has a value in a column with no name. Name the "
+                        f"column, or put a text that holds {delimiter!r} in double quotes."
+                    )
                 yield line, [fields[place] if place < len(fields) else "" for place in kept]
 
     rows = Rows([header[place] for place in kept], batched(read()), "line", delimiter)

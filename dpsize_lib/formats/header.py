@@ -25,10 +25,13 @@ def find_column(header: Sequence[str], name: str, path: Path) -> int:
         raise DpsizeError(f"{path} has {len(found)} columns named '{name}'. Rename all but one.")
     if found:
         return found[0]
+    lower = "If a table's header stands further down, set 'header_line'."
     # A first row that is really data must not be quoted, so only what looks like names is listed.
     if all(column.isidentifier() for column in header if column) or get_close_matches(name, header):
-        raise DpsizeError(f"{path} has no column '{name}'. {suggest(name, filter(None, header))}")
-    raise DpsizeError(f"{path} has no column '{name}'. If it has no header, name its columns with 'columns'.")
+        raise DpsizeError(f"{path} has no column '{name}'. {suggest(name, filter(None, header))} {lower}")
+    raise DpsizeError(
+        f"{path} has no column '{name}'. If it has no header, name its columns with 'columns'. {lower}"
+    )
 
 
 def kept_places(header: Sequence[str], needed: Sequence[str], all_columns: bool, path: Path) -> list[int]:
@@ -36,20 +39,27 @@ def kept_places(header: Sequence[str], needed: Sequence[str], all_columns: bool,
     return sorted(range(len(header)) if all_columns else places)
 
 
-def candidates(records: Iterable[Record]) -> Iterator[Record]:
+def named_width(fields: Sequence[str]) -> int:
+    """Without the empty fields that spreadsheets pad a row with."""
+    return max((place + 1 for place, field in enumerate(fields) if field.strip()), default=0)
+
+
+def candidates(records: Iterable[Record], header_line: int | None = None) -> Iterator[Record]:
     """Early rows, except those below a filled row of their own width, which are data whatever they hold."""
-    widths = set()
-    for line, fields in islice(records, _SEARCHED_ROWS):
-        filled = sum(bool(field.strip()) for field in fields)
-        if filled and len(fields) not in widths:
+    widths = set[int]()
+    for line, fields in islice(records, header_line or _SEARCHED_ROWS):
+        width = named_width(fields)
+        if width and (line == header_line if header_line else widths.isdisjoint({width, len(fields)})):
             yield line, fields
-            if filled >= min(2, len(fields)) and 2 * filled > len(fields):
-                widths.add(len(fields))
+            if sum(bool(field.strip()) for field in fields) >= min(2, len(fields)):
+                widths.add(width)
 
 
-def fit(record: Record, needed: Sequence[str]) -> tuple[int, int, int]:
-    """Highest for the likeliest header."""
-    return sum(bool(matches(record[1], name)) for name in needed), -record[0], len(record[1])
+def fit(record: Record, needed: Sequence[str]) -> tuple[int, bool, int, int]:
+    """Highest for the likeliest header. A padded title may read like a column's name."""
+    line, fields = record
+    is_title = named_width(fields) == 1 < len(fields)
+    return sum(bool(matches(fields, name)) for name in needed), not is_title, -line, len(fields)
 
 
 def is_blank(fields: Sequence[str], header: Sequence[str]) -> bool:

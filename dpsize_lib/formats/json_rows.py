@@ -44,10 +44,10 @@ def _decode(text: str, path: Path, line: int | None = None) -> Any:
 
 def _has_lines(path: Path, encoding: str | None) -> bool:
     """Many files named .json are JSON Lines."""
-    if format_of(path) == "jsonl":
-        return True
     with open_text(path, encoding, whole=False) as stream:
         start = [line.strip() for line in stream.read(2**24).split("\n") if line.strip()][:2]
+    if format_of(path) == "jsonl":
+        return not (start and start[0].startswith("["))
     return len(start) == 2 and start[0].endswith("}") and all(line.startswith("{") for line in start)
 
 
@@ -62,22 +62,26 @@ def _table(document: Any, needed: Sequence[str], path: Path) -> list[Any]:
     if isinstance(document, list):
         return document
     parts = document if isinstance(document, dict) else {}
+    lists = [part for part in parts.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
+    fitting = [part for part in lists if matches(list(part[0]), needed[0])] if needed else lists
+    has_needed = bool(parts) and all(matches(list(parts), name) for name in needed)
     try:
-        if isinstance(parts.get("columns"), list) and isinstance(parts.get("data"), list):
+        if not lists and isinstance(parts.get("columns"), list) and isinstance(parts.get("data"), list):
             return [_object(list(zip(parts["columns"], row, strict=True))) for row in parts["data"]]
-        if parts and all(matches(list(parts), name) for name in needed):
-            if all(isinstance(column, list) for column in parts.values()):
-                return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
-            if all(isinstance(column, dict) for column in parts.values()):
-                keys = dict.fromkeys(key for column in parts.values() for key in column)
-                return [{name: column.get(key) for name, column in parts.items()} for key in keys]
-            return [parts]
+        if has_needed and not fitting and all(isinstance(column, list) for column in parts.values()):
+            return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
     except (ValueError, TypeError):
         raise DpsizeError(f"The columns of {path} are not all of one length.") from None
-    lists = [part for part in parts.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
-    if len(lists) != 1:
-        raise DpsizeError(f"{path} holds {len(lists)} lists of records, and a table needs exactly one.")
-    return lists[0]
+    if parts and all(isinstance(part, dict) for part in parts.values()):
+        if not has_needed:
+            return list(parts.values())
+        keys = dict.fromkeys(key for column in parts.values() for key in column)
+        return [{name: column.get(key) for name, column in parts.items()} for key in keys]
+    if has_needed and not fitting:
+        return [parts]
+    if len(found := fitting or lists) != 1:
+        raise DpsizeError(f"{path} holds {len(found)} lists of records, and a table needs exactly one.")
+    return found[0]
 
 
 def _flat(record: dict[str, Any], dotted: Sequence[str]) -> dict[str, Any]:

@@ -89,7 +89,13 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     with _whole(path), ExitStack() as stack:
         if path.suffix.lower() == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(path))
-            yield stack.enter_context(archive.open(_member(archive, path)))
+            try:
+                member = archive.open(_member(archive, path))
+            except RuntimeError:
+                raise DpsizeError(
+                    f"{path} is encrypted, or packed by a rare method. Unpack it first."
+                ) from None
+            yield stack.enter_context(member)
         else:
             yield stack.enter_context(COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb"))
 

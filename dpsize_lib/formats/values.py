@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
 from typing import Any
 
 BATCH_ROWS = 10_000
@@ -72,6 +71,4 @@ def as_text(value: Any) -> str:
         return ""
     if isinstance(value, bool | dict | list | tuple):
         return as_json(value)
-    if isinstance(value, datetime) and value.time() == time() and not value.tzinfo:
-        return date.isoformat(value)  # a workbook keeps dates as midnight
     return str(value)

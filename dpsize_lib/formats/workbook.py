@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from dpsize_lib.formats.header import Record, candidates, fit, is_blank, kept_pl
 from dpsize_lib.formats.streams import seekable
 from dpsize_lib.formats.values import Rows, as_text, batched
 
-SETTINGS = ("columns", "sheet")
+SETTINGS = ("columns", "header_line", "sheet")
 # How a workbook spells the characters that XML cannot hold, and the underscore that starts such a spelling.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
@@ -38,6 +39,8 @@ def _value(cell: Any) -> Any:
     value = cell.value
     if isinstance(value, str):
         return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), value)
+    if isinstance(value, datetime) and value.time() == time() and "h" not in cell.number_format.lower():
+        return value.date()
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         value = int(value)
     if type(value) is int and re.fullmatch("00+", cell.number_format):  # 7, shown as 007
@@ -55,9 +58,11 @@ def _cells(sheet: Any) -> Iterator[tuple[int, list[Any]]]:
 
 
 def _header(sheet: Any, needed: Sequence[str], form: TextFormat) -> Record | None:
-    found = list(candidates((number, list(map(as_text, row))) for number, row in _cells(sheet)))
+    found = list(
+        candidates(((number, list(map(as_text, row))) for number, row in _cells(sheet)), form.header_line)
+    )
     if found and form.columns:
-        return 0, form.columns
+        return form.header_line or 0, form.columns
     return max(found, key=lambda record: fit(record, needed), default=None)
 
 

@@ -122,4 +122,7 @@ def write_rows(path: Path, names: Sequence[str], batches: Iterable[Columns], del
                 _write_json(stream, names, batches, lines=kind == "jsonl")
             else:
                 writer = csv.writer(stream, delimiter="\t" if kind == "tsv" else delimiter.replace("\t", ","))
-                writer.writerows(chain([names], (map(as_text, row) for row in _rows(batches))))
+                rows = (
+                    [cell if type(cell) is bool else as_text(cell) for cell in row] for row in _rows(batches)
+                )
+                writer.writerows(chain([names], rows))

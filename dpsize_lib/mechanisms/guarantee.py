@@ -47,8 +47,10 @@ class Guarantee:
             raise ValueError("pure DP has no delta")
         if isinstance(self.caveats, str):
             raise ValueError("caveats must be a tuple of sentences")
+        whole = self.unit == "document" and self.notion != "metric"
+        if whole and self.epsilon_per_document > self.epsilon:
+            raise ValueError("with the unit 'document', epsilon_per_document cannot exceed epsilon")
         if math.isnan(self.epsilon_per_document):
-            whole = self.unit == "document" and self.notion != "metric"
             object.__setattr__(self, "epsilon_per_document", self.epsilon if whole else math.inf)
         if (self.notion == "none") != math.isinf(self.epsilon):
             raise ValueError("epsilon is infinite exactly when there is no guarantee")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from inspect import ismethod
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ class PluginMechanism:
 
     def __getattr__(self, name: str) -> Any:
         """The optional hooks of the audit and of the exposure table."""
-        return getattr(object.__getattribute__(self, "instance"), name)
+        hook = getattr(object.__getattribute__(self, "instance"), name)
+        return calling(f"{name}() of '{self.name}'", sees_texts=True)(hook) if ismethod(hook) else hook
 
     def guarantee(self) -> Guarantee:
         with calling(f"guarantee() of '{self.name}'", sees_texts=False):
@@ -46,6 +48,7 @@ class PluginMechanism:
         with calling(f"rewrite() of '{self.name}'", sees_texts=True):
             result = self.instance.rewrite(list(texts), rng)
             listed = hasattr(result, "__iter__") and not isinstance(result, str | bytes | dict | set)
+            listed = listed and getattr(result, "ndim", 1) == 1
             rewrites = list(result) if listed else []
         if not listed:
             raise DpsizeError(f"rewrite() of '{self.name}' returned {type(result).__name__}, not a list.")
@@ -62,4 +65,8 @@ class PluginMechanism:
 
     def provenance(self) -> dict[str, Any]:
         with calling(f"provenance() of '{self.name}'", sees_texts=True):
-            return dict(json.loads(json.dumps(getattr(self.instance, "provenance", dict)())))
+            stated: Any = getattr(self.instance, "provenance", dict)()
+        try:
+            return dict(json.loads(json.dumps(stated, default=lambda number: number.tolist())))
+        except (AttributeError, TypeError, ValueError):
+            raise DpsizeError(f"provenance() of '{self.name}' must return a dict of plain values.") from None

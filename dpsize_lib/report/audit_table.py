@@ -27,22 +27,23 @@ def audit_table(checks: pd.DataFrame) -> Table:
         "inputs, that of the private step on which the claim rests. An audit can never prove a claim.",
         "Reachable: the largest bound that this many trials could show.",
     ]
-    claims = checks[checks["verdict"] != "no claim"]
+    claims = checks[~checks["verdict"].isin(["no claim", "not tested"])]
     if blind := (claims["reachable"] <= claims["claimed"]).sum():
         notes.append(f"In {blind} of the games the claim is out of reach, so they could not have refuted it.")
     header = ["Variant", "Check", "On", "Verdict", "Evidence", "Claimed", "Lower bound", "Reachable"]
     return Table("Audit of the guarantees", checks, header, rows, notes, text_columns=5)
 
 
+def verdict_of_each(checks: pd.DataFrame) -> dict[str, str]:
+    verdicts = ("violated", "not refuted", "not tested", "no claim")
+    return {
+        name: min(rows["verdict"], key=verdicts.index) for name, rows in checks.groupby("variant", sort=False)
+    }
+
+
 def audit_verdicts(checks: pd.DataFrame) -> list[str]:
     """A sentence per variant."""
-    sentences = []
-    for variant, rows in checks.groupby("variant", sort=False):
-        verdict = next(
-            name for name in ("violated", "not refuted", "no claim") if name in set(rows["verdict"])
-        )
-        sentences.append(f"{variant}: {verdict}.")
-    return sentences
+    return [f"{variant}: {verdict}." for variant, verdict in verdict_of_each(checks).items()]
 
 
 def refuted_variants(checks: pd.DataFrame) -> list[str]:

@@ -74,7 +74,7 @@ class _Charts:
         rows = rows[~has_flag(rows, "control")]
         if rows.empty:
             return []
-        shown = rows[rows["value"].notna() & ~has_flag(rows, "unstable", "one_class_attacker")]
+        shown = rows[rows["value"].notna() & ~has_flag(rows, "unstable", "unbounded", "one_class_attacker")]
         note = (
             f"{len(rows) - len(shown)} of {len(rows)} points are left out as unstable, undefined or not "
             "measurable."
@@ -93,7 +93,8 @@ class _Charts:
         ends = {"low": "utility_low", "high": "utility_high", "x_low": "attack_low", "x_high": "attack_high"}
         rows = rows.assign(**{name: rows[column].mask(rows["hollow"]) for name, column in ends.items()})
         series = []
-        for _, line in rows.groupby("variant", sort=False):
+        for _, ascending in rows.groupby("variant", sort=False):
+            line = ascending.iloc[::-1]  # a legend shows the first point's marker
             hover = [
                 f"{row.rows:,} rows: utility {ranged(row.y, row.utility_low, row.utility_high)}\n"
                 f"attacker {ranged(row.x, row.attack_low, row.attack_high)}"

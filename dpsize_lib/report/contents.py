@@ -29,6 +29,15 @@ from dpsize_lib.storage import read_record
 from dpsize_lib.study import ORIGINAL
 
 
+def _without_filter_values(config: dict[str, Any]) -> dict[str, Any]:
+    """They may be people's names. The columns stay."""
+    datasets = {
+        name: {key: list(value) if key in ("keep", "drop") else value for key, value in dataset.items()}
+        for name, dataset in config["datasets"].items()
+    }
+    return config | {"datasets": datasets}
+
+
 class Report:
     def __init__(self, results: Results) -> None:
         self.results, self.study, self.config = results, results.study, results.study.config
@@ -43,6 +52,13 @@ class Report:
             yield (
                 f"{name}, at {', '.join(f'{rows:,}' for rows in sizes)} rows: "
                 f"{FLAGS['not_measurable'].meaning}."
+            )
+        if count := has_flag(select(measures, "gamma_strongest"), "unbounded").sum():
+            yield f"{name}: in {count} of the scores, {FLAGS['unbounded'].meaning}. Use three seeds or more."
+        if len(select(measures, "reid_1")) < len(select(measures, "nn")):
+            yield (
+                f"{name}: ranks from an earlier dpsize give no re-identification rates. Delete ranks/ to get "
+                "them."
             )
         repeats = read_record(Path(self.study.dataset_file(name)))["summary"].get("repeated_texts")
         if self.study.validation(name).duplicates == "apart" and repeats != 0:
@@ -65,7 +81,7 @@ class Report:
 
     def text(self) -> str:
         lines = [
-            f"{'All datasets' if name == ALL else name}: {' '.join(some)}"
+            f"{'Averaged over datasets' if name == ALL else name}: {' '.join(some)}"
             for name, some in self.findings.items()
         ]
         lines.append(f"By the paper's method: {size_effect(self.statistics)}")
@@ -162,7 +178,7 @@ class Report:
 
     def html(self, shown: dict[str, Any], unfinished: Collection[str] = ()) -> str:
         """`shown` is the configuration without its noise seed."""
-        provenance = manifest(self.study, shown)
+        provenance = manifest(self.study, _without_filter_values(shown))
         del provenance["seeds"]["noise"]
         measures = self.results.measures
         variants = measures[measures["variant"] != ORIGINAL].set_index("variant")["mechanism"].to_dict()

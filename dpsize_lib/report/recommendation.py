@@ -82,9 +82,14 @@ def recommendation(
         pooling = trade_offs(measures, "pooled").merge(met.head(1)[["variant", "split"]])
         for row in pooling.itertuples() if attacker != "pooled" else ():
             yield (
-                f"Against the first, an attacker who pools {settings.pool_texts} texts by one author gets "
-                f"{ranged(row.attack, row.attack_low, row.attack_high)}. Use --attacker pooled if texts can "
-                "be linked."
+                f"Against the first, an attacker who pools {settings.pool_texts} texts by one author or "
+                f"group gets {ranged(row.attack, row.attack_low, row.attack_high)}. Use --attacker pooled if "
+                "texts can be linked."
+            )
+        for row in select(measures, "reid_1").merge(met.head(1)[["variant", "split"]]).itertuples():
+            yield (
+                "Someone who holds an original finds the first one's rewrite of it in "
+                f"{ranged(row.value, row.low, row.high)} percent of cases."
             )
     barred = everything[~everything["barred"].isin(["", "not rewritten"])]
     for reason, some in barred.groupby("barred", sort=False):

@@ -21,7 +21,7 @@ def _effect(effects: pd.DataFrame, outcome: str, variant: str = REWRITES) -> Any
 
 
 def _direction(effect: Any) -> int:
-    return 0 if effect.p >= 0.05 else 1 if effect.slope > 0 else -1
+    return 0 if effect.p_holm >= 0.05 else 1 if effect.slope > 0 else -1
 
 
 def _per_doubling(effect: Any, decimals: int) -> str:
@@ -35,7 +35,7 @@ def _size_sentences(effects: pd.DataFrame) -> Iterator[str]:
         verdict = ["shows no clear effect of size", "rises with size", "falls with size"][_direction(gain)]
         yield (
             f"Gamma against the strongest attacker {verdict}: {_per_doubling(gain, 3)} per doubling of the "
-            f"rows, p {p_value(gain.p)}."
+            f"rows, p {p_value(gain.p_holm)}."
         )
     else:
         yield (
@@ -45,7 +45,7 @@ def _size_sentences(effects: pd.DataFrame) -> Iterator[str]:
     if not (attack and (original := _effect(effects, "strongest", "original"))):
         return
     meaning = [
-        "There is no clear sign that more data changes privacy",
+        "Whether more data changes privacy is not clear",
         "More data means less privacy",
         "More data means more privacy",
     ][_direction(attack)]
@@ -63,6 +63,20 @@ def _size_sentences(effects: pd.DataFrame) -> Iterator[str]:
             yield f"Gamma rises because {' and '.join(causes)}."
 
 
+def _rows_sentence(conclusions: Conclusions, dataset: str, name: str) -> Iterator[str]:
+    needed = conclusions.needed.set_index(["dataset", "variant", "metric"]).loc[dataset, name, "utility"]
+    goal = f"a utility of {needed['target']:.1f}%"
+    if needed["status"] in ("interpolated", "extrapolated"):
+        yield f"For {goal} it needs about {rows_needed(needed)} rows, {needed['status']}."
+    elif needed["status"] == "declined":
+        yield f"It has not reached {goal}, and its learning curve predicts too poorly to say when it would."
+    elif needed["status"] == "out of reach":
+        perhaps = f", though its interval does from {needed['rows_low']:,.0f}" * math.isfinite(
+            needed["rows_low"]
+        )
+        yield f"Its learning curve does not reach {goal} within ten times the rows{perhaps}."
+
+
 def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[str]) -> Iterator[str]:
     rows = conclusions.measures[conclusions.measures["dataset"] == dataset]
     rows = rows[rows["rows"] == rows["rows"].max()]
@@ -78,31 +92,32 @@ def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[st
         f"With {utility.rows:,} rows of original text, utility is {percent(utility)} where a guess gets "
         f"{utility.chance:.1f}%"
     )
-    if not attack:
+    if attack:
+        yield (
+            f"{start}, and the strongest attacker is right for {percent(attack)} where a guess gets "
+            f"{attack.chance:.1f}%."
+        )
+    else:
         yield f"{start}. There is no attribute, so no attacker was trained."
-        for row in (
-            select(rows[~has_flag(rows, "control")], "utility").iloc[1:].nlargest(1, "value").itertuples()
-        ):
-            yield f"Of the rewrites, {row.variant} has the highest utility, {percent(row)}."
-        return
-    yield (
-        f"{start}, and the strongest attacker is right for {percent(attack)} where a guess gets "
-        f"{attack.chance:.1f}%."
-    )
-    if not attack.advantage_low > 0:
+    if attack and not attack.advantage_low > 0:
         yield (
             "Privacy is not measurable: an attacker that fails on original text says nothing by failing on "
             "rewrites."
         )
-        return
     gains, candidates = (
         select(rows, "gamma_strongest"),
         trade_offs(rows, refuted=refuted).query("barred == ''"),
     )
     gains = gains[
-        gains["variant"].isin(candidates["variant"]) & ~has_flag(gains, "unstable", "undefined", "noise")
+        gains["variant"].isin(candidates["variant"])
+        & ~has_flag(gains, "unstable", "unbounded", "undefined", "noise")
     ]
     if gains.empty:
+        for row in (
+            select(rows[~has_flag(rows, "control")], "utility").iloc[1:].nlargest(1, "value").itertuples()
+        ):
+            yield f"Of the rewrites, {row.variant} has the highest utility, {percent(row)}."
+            yield from _rows_sentence(conclusions, dataset, row.variant)
         return
     best = gains.loc[gains["value"].idxmax()]
     name, rivals = best["variant"], gains[gains["variant"] != best["variant"]]
@@ -117,26 +132,21 @@ def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[st
         + f". Its utility is {percent(of(name, 'utility'))} "
         + f"and its attacker gets {percent(of(name, 'strongest'))}."
     )
+    if best["low"] <= 0:
+        yield (
+            "Original text has a gamma of 0, so by this measure it is "
+            f"{'worse' if best['high'] < 0 else 'not clearly better'} than no rewriting."
+        )
     if pooled := of(name, "pooled"):
         yield (
-            f"An attacker who pools {conclusions.settings.pool_texts} of its texts by one author gets "
-            f"{percent(pooled)}."
+            f"An attacker who pools {conclusions.settings.pool_texts} of its texts by one author or group "
+            f"gets {percent(pooled)}."
         )
     if found := of(name, "reid_1"):
         yield (
             f"Someone who holds an original finds its rewrite at the first try in {percent(found)} of cases."
         )
-    needed = conclusions.needed.set_index(["dataset", "variant", "metric"]).loc[dataset, name, "utility"]
-    goal = f"a utility of {needed['target']:.1f}%"
-    if needed["status"] in ("interpolated", "extrapolated"):
-        yield f"For {goal} it needs about {rows_needed(needed)} rows, {needed['status']}."
-    elif needed["status"] == "declined":
-        yield f"It has not reached {goal}, and its learning curve predicts too poorly to say when it would."
-    elif needed["status"] == "out of reach":
-        perhaps = f", though its interval does from {needed['rows_low']:,.0f}" * math.isfinite(
-            needed["rows_low"]
-        )
-        yield f"Its learning curve does not reach {goal} within ten times the rows{perhaps}."
+    yield from _rows_sentence(conclusions, dataset, name)
 
 
 def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[str]]:
@@ -148,5 +158,9 @@ def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()
         attacks = select(rows, "strongest")
         measurable = (~has_flag(attacks, "not_measurable")).any()
         sized = list(_size_sentences(effects[effects["dataset"] == dataset])) if measurable else []
+        if effect := _effect(effects[effects["dataset"] == dataset], "utility"):
+            sized.append(
+                f"Per doubling of the rows, utility on rewrites changes by {_per_doubling(effect, 1)} points."
+            )
         found[dataset] = [*sized, *_best_variant(conclusions, dataset, refuted)]
     return found

@@ -1,0 +1,1 @@
+"""What the subcommands do. Each imports what it needs only when it runs, so that `dpsize` starts quickly."""

@@ -1,0 +1,72 @@
+"""The commands that take one mechanism: audit and rewrite."""
+
+import argparse
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.config import number_label, parse
+from dpsize_lib.config.audit import AuditSettings
+from dpsize_lib.config.datasets import TextFormat
+from dpsize_lib.config.mechanisms import PluginMechanismSettings
+from dpsize_lib.errors import DpsizeError
+
+VIOLATED = 3
+"""The exit status of an audit that refutes a claim; 1 and 2 are errors."""
+
+
+def _typed(value: Any) -> Any:
+    """A built-in mechanism's settings know their types, and a user's options do not."""
+    with suppress(ValueError, TypeError):
+        return json.loads(value)
+    return value
+
+
+def _mechanism(args: argparse.Namespace) -> Any:
+    from dpsize_lib.rewrite import named_mechanism
+
+    if args.seed is not None and args.seed < 0:
+        raise DpsizeError("--seed must not be negative.")
+    own = args.mechanism not in PluginMechanismSettings.built_in
+    options = {key: _typed(value) if own else value for key, value in args.set}
+    return named_mechanism(args.mechanism, args.epsilon, options, args.device)
+
+
+def audit_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.audit import audit, default_pairs
+    from dpsize_lib.report.audit_table import audit_table, audit_verdicts
+
+    mechanism = _mechanism(args)
+    given = {key: getattr(args, key) for key in AuditSettings.model_fields}
+    settings = parse(AuditSettings, {key: value for key, value in given.items() if value is not None})
+    print(f"Claim: {mechanism.guarantee()}")
+    for number, pair in enumerate([] if settings.pairs else default_pairs(mechanism), start=1):
+        print(f"Pair {number}: {pair[0]!r} and {pair[1]!r}")
+    name = f"{args.mechanism}-{number_label(args.epsilon)}" if args.epsilon else args.mechanism
+    checks = audit(mechanism, settings).assign(variant=name)
+    print("", audit_table(checks).markdown(), *audit_verdicts(checks), sep="\n")
+    if (checks["verdict"] == "violated").any():
+        sys.exit(VIOLATED)
+
+
+def rewrite_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.adaptation.public_text import FINGERPRINTS
+    from dpsize_lib.mechanisms.guarantee import NOT_COVERED
+    from dpsize_lib.rewrite import rewrite_file
+
+    mechanism = _mechanism(args)
+    form = parse(TextFormat, {key: getattr(args, key) for key in TextFormat.model_fields})
+    rows = rewrite_file(args.input, args.output, mechanism, args.column, args.seed, form)
+    print(f"Wrote {rows:,} rows to {args.output}. Only the column '{args.column}' is rewritten.")
+    print(mechanism.guarantee())
+    print(NOT_COVERED)
+    if rows and (cut := mechanism.provenance().get("truncated")):
+        print(f"Texts cut to the mechanism's token limit: {cut:,}.")
+    if args.seed is not None:
+        print(
+            "The noise is seeded: the guarantee does not hold against anyone who knows or guesses the seed."
+        )
+    if args.mechanism == "dp_bart" and not Path(mechanism.settings.model, FINGERPRINTS).exists():
+        print("DP-BART writes noise unless its model was adapted to the clipping and noise.")

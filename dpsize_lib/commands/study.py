@@ -1,0 +1,116 @@
+"""The commands that take a study."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from dpsize_lib.config.files import load_config
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.preflight import check_config_file
+from dpsize_lib.study import ORIGINAL, Study
+
+
+def workflow_folder() -> Path:
+    """The checkout if this is one, or else the copy of the workflow inside the package."""
+    package = Path(__file__).parents[1]
+    return package.parent if (package.parent / "Snakefile").is_file() else package / "workflow"
+
+
+def run_command(arguments: Sequence[str]) -> None:
+    # Snakemake reads these before our rules do, and answers a missing one with a traceback.
+    parser = argparse.ArgumentParser(prog="dpsize run", add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
+    for path in parser.parse_known_args(arguments)[0].configfile:
+        check_config_file(path)
+    snakemake = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_folder() / "Snakefile")]
+    chosen = ("-c", "-j", "--cores", "--jobs", "--profile", "--workflow-profile")
+    defaults = [] if any(argument.startswith(chosen) for argument in arguments) else ["--cores=all"]
+    os.execv(sys.executable, [*snakemake, *defaults, *arguments])
+
+
+def _config_files(args: argparse.Namespace) -> list[Path]:
+    for path in args.configfile:
+        check_config_file(path)
+    return args.configfile or [workflow_folder() / "config" / "config.yaml"]
+
+
+def init_command(args: argparse.Namespace) -> None:
+    shipped = workflow_folder() / "config"
+    copies = {args.file: shipped / "starter.yaml"}
+    if args.slurm:
+        copies[args.file.parent / "slurm" / "config.yaml"] = shipped / "slurm" / "config.yaml"
+    if taken := [path for path in copies if path.exists()]:
+        raise DpsizeError(f"{taken[0]} exists already, and is not overwritten.")
+    for path, source in copies.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(source.read_text().replace("study.yaml", str(args.file)))
+        print(f"Wrote {path}.")
+    print(f"Edit, then run: dpsize run --configfile {args.file}")
+
+
+def check_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.check import Checker
+
+    study = Study(load_config(_config_files(args)))
+    checker, warnings = Checker(study), 0
+    checker.check_classifiers()
+    for name in study.selected:
+        print(f"Dataset {name}", flush=True)
+        for finding in checker.findings(name):
+            warnings += finding.warning
+            print(f"  {'warning' if finding.warning else 'ok':8}{finding.text}", flush=True)
+    print(f"Warnings: {warnings}.")
+
+
+def plan_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.plan import plan
+
+    print(plan(workflow_folder(), _config_files(args), args.cores).markdown())
+
+
+def status_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.status import Status
+
+    print(Status(workflow_folder(), _config_files(args)).table().markdown())
+
+
+def _say_unfinished(steps: Sequence[str]) -> None:
+    if steps:
+        print(f"The study is not finished, so this rests on a part of it. Still to do: {'; '.join(steps)}.\n")
+
+
+def report_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.report.contents import Report
+    from dpsize_lib.results import Results
+    from dpsize_lib.status import Status
+    from dpsize_lib.storage import write_text
+
+    status = Status(workflow_folder(), _config_files(args))
+    report = Report(Results(status.study, status.finished))
+    # Under another name, or Snakemake would take it for the finished study's.
+    path = status.study.config.results / "partial_report.html"
+    write_text(report.html(json.loads(status.study.report_settings())["config"], status.unfinished), path)
+    _say_unfinished(status.unfinished)
+    print(f"{report.text()}\nThe report is {path}")
+
+
+def recommend_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.report.recommendation import recommendation
+    from dpsize_lib.results import Results
+    from dpsize_lib.status import Status
+
+    limits = args.min_utility, args.max_attack
+    if not all(0 <= limit <= 100 for limit in limits) or 0 < args.min_utility <= 1:
+        raise DpsizeError("--min-utility and --max-attack are accuracies in percent, such as 80 and 25.")
+    status = Status(workflow_folder(), _config_files(args))
+    study, results = status.study, Results(status.study, status.finished)
+    _say_unfinished(status.unfinished)
+    for name, measures in results.measures.groupby("dataset", sort=False):
+        stated = {one: results.statement(name, one) for one in set(measures["variant"]) - {ORIGINAL}}
+        lines = recommendation(
+            measures, limits, args.attacker, stated, study.config.analysis, results.refuted
+        )
+        print(f"Dataset {name}", *lines, "", sep="\n")
