@@ -12,6 +12,7 @@ from checks import snakemake
 from playwright.sync_api import sync_playwright
 
 from dpsize_lib.cli import main
+from dpsize_lib.storage import read_frame, read_record, write_frame
 
 DATASET = {"path": "d.csv", "attribute": "author", "neighbors": False}
 CONFIG = {
@@ -116,6 +117,21 @@ def test_a_refuted_variant_stays_out_when_only_the_audits_settings_change(study,
     answer = dpsize(*asked, folder=tmp_path)
     assert "| flat " not in answer
     assert "(the audit refuted its guarantee): flat" in answer
+
+
+def test_an_attacker_at_chance_makes_privacy_not_measurable_and_never_good(study, dpsize, tmp_path):
+    shutil.copytree(study, tmp_path, dirs_exist_ok=True)
+    for path in tmp_path.glob("out/predictions/without/oracle/[as]*/*/*/0.parquet"):
+        rows = read_frame(path)
+        write_frame(rows.assign(predicted=rows["predicted"].to_numpy()[::-1]), path, read_record(path))
+    answer = dpsize("recommend", "--min-utility=70", "--max-attack=50", folder=tmp_path).split(
+        "Dataset without"
+    )[1]
+    assert "Nothing can be recommended" in answer
+    assert "(privacy is not measurable): flat" in answer
+    findings = dpsize("report", folder=tmp_path)
+    assert "without: Gamma" not in findings
+    assert "Privacy is not measurable" in findings
 
 
 def test_snakemakes_own_report_holds_ours(study):

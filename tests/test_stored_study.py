@@ -39,6 +39,10 @@ def test_an_upgrade_repeats_no_costly_job_and_keeps_the_scores(stored):
     assert not COSTLY & set(planned(stored, "--configfile", "study.yaml"))
     run = snakemake(stored, "--configfile", "study.yaml")
     assert run.returncode == 0, run.stdout
-    pd.testing.assert_frame_equal(pd.read_csv(stored / "out/tables/scores.csv")[before.columns], before)
+    after = pd.read_csv(stored / "out/tables/scores.csv")
+    # This study is so small that its attacker is at chance, which its gammas now say.
+    assert after.query("variant == 'original' and metric == 'static'")["advantage_low"].item() <= 0
+    before["flags"] += ";not_measurable"
+    pd.testing.assert_frame_equal(after[before.columns], before)
     assert "duplicates are not kept together" in (stored / "out/findings.txt").read_text()
     assert json.loads((stored / "out/manifest.json").read_text())["model_revisions"]

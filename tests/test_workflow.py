@@ -10,11 +10,12 @@ import time
 from hashlib import sha256
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 from checks import ROOT, assert_plain_error, planned, snakemake, two_presidents
 
-from dpsize_lib.storage import read_frame, read_record
+from dpsize_lib.storage import read_embeddings, read_frame, read_record
 
 VARIANTS = ["diffractor-1", "dp_prompt-8", "dp_bart-500"]
 ANALYSIS = {
@@ -108,6 +109,43 @@ def test_tables_figures_and_findings_are_written(study):
     assert (study.out / "figures/gamma.png").read_bytes().startswith(b"\x89PNG")
     for text in (study.output, (study.out / "report.html").read_text()):
         assert "the rewrites are noise" in text
+
+
+def test_the_strongest_attacker_is_the_best_of_all_classifiers(study):
+    measures = pd.read_csv(study.out / "tables/measures.csv")
+    for _, rows in measures.groupby(["variant", "split"]):
+        attackers = rows[rows["metric"].isin(["static", "adaptive"])]
+        assert set(attackers["classifier"]) == {"linear", "transformer"}
+        best = attackers[["value", "chance"]].max(axis=None)
+        assert rows.loc[rows["metric"] == "strongest", "value"].item() == best
+
+
+def test_neighbour_measures_agree_with_sorting_and_with_drawing_pools(study):
+    ids = read_frame(study.out / "samples/speeches/original/1.parquet")["id"]
+    originals, rewrites = (
+        read_embeddings(study.out / f"embeddings/speeches/{name}.parquet", ids)
+        for name in ("original", "diffractor-1")
+    )
+    cosines = originals @ rewrites.T
+    ranks = (cosines > cosines.diagonal()[:, None]).sum(axis=1) + 1
+    measures = pd.read_csv(study.out / "tables/measures.csv").query(
+        "variant == 'diffractor-1' and split == 1"
+    )
+    values = measures.set_index("metric")["value"]
+    assert [values["reid_1"], values["reid_10"]] == pytest.approx(
+        [100 * (ranks <= k).mean() for k in (1, 10)], abs=0.6
+    )
+    others = (np.arange(200)[:, None] + np.random.default_rng(0).integers(1, 200, (200, 999))) % 200
+    drawn = (np.take_along_axis(cosines, others, axis=1) > cosines.diagonal()[:, None]).sum(axis=1) + 1
+    assert values["nn_fixed_pool"] == pytest.approx(drawn.mean(), abs=2.5)
+    assert 5 < values["reid_1"] < values["reid_10"] < 100
+
+
+def test_every_stage_says_how_many_texts_it_cut(study):
+    cut = pd.read_csv(study.out / "tables/truncation.csv").set_index(["stage", "variant"])["texts_cut"]
+    assert len(cut) == 3 + 3 * 4
+    assert cut.notna().all()
+    assert cut["rewriting", "dp_bart-500"] > 50 > cut["rewriting", "dp_prompt-8"] == 0
 
 
 def test_no_corpus_text_reaches_logs_or_the_report(study):
