@@ -58,7 +58,7 @@ class Results:
         if not self._has(path):
             return None
         names = dict.fromkeys(["dataset", "variant", "unit"], str)  # a name such as NA is no missing value
-        return pd.read_csv(path, float_precision="round_trip", converters=names)
+        return pd.read_csv(path, converters=names)
 
     def _audited(self, variant: Variant) -> bool:
         """A verdict stands as long as the mechanism does, even if the audit's own settings have changed."""

@@ -59,7 +59,11 @@ def guarantee_table(guarantees: pd.DataFrame) -> Table:
         * bool(np.any(guarantees.get("claimed", False))),
         NOT_COVERED,
         "Studies draw their noise from a seed, and no guarantee holds against someone who knows it.",
-        *(f"{row.variant}: {row.caveats}" for row in guarantees.dropna(subset="caveats").itertuples() if row.caveats),
+        *(
+            f"{row.variant}: {row.caveats}"
+            for row in guarantees.dropna(subset="caveats").itertuples()
+            if row.caveats
+        ),
     ]
     header = [
         "Variant",

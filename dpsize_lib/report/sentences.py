@@ -53,14 +53,15 @@ def _size_sentences(effects: pd.DataFrame) -> Iterator[str]:
         f"{meaning}: per doubling, the attacker's accuracy changes by {_per_doubling(attack, 1)} points on "
         f"rewrites, and by {_per_doubling(original, 1)} on original text."
     )
-    if gain and _direction(gain) > 0 <= _direction(attack):
+    if gain and (way := _direction(gain)):
         causes = []
-        if _direction(_effect(effects, "utility_kept")) > 0:
-            causes.append("rewrites keep a larger share of the utility")
-        if _direction(_effect(effects, "attack_kept")) < 0:
-            causes.append("the attacker on original text improves faster")
+        if _direction(_effect(effects, "utility_kept")) == way:
+            causes.append(f"rewrites keep a {'larger' if way > 0 else 'smaller'} share of the utility")
+        if _direction(_effect(effects, "attack_kept")) == -way:
+            side = "original text" if way > 0 else "rewrites"
+            causes.append(f"the attacker on {side} improves faster, in proportion")
         if causes:
-            yield f"Gamma rises because {' and '.join(causes)}."
+            yield f"Gamma {'rises' if way > 0 else 'falls'} because {' and '.join(causes)}."
 
 
 def _rows_sentence(conclusions: Conclusions, dataset: str, name: str) -> Iterator[str]:
@@ -134,7 +135,7 @@ def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[st
     )
     if best["low"] <= 0:
         yield (
-            "Original text has a gamma of 0, so by this measure it is "
+            f"Original text has a gamma of 0, so by this measure {name} is "
             f"{'worse' if best['high'] < 0 else 'not clearly better'} than no rewriting."
         )
     if pooled := of(name, "pooled"):
