@@ -37,10 +37,9 @@ def named_mechanism(name: str, epsilon: float | None, options: dict[str, Any], d
             f"{name} is {'' if name == 'files' else 'a control '}for studies, and takes no epsilon."
         )
     if name not in PluginMechanismSettings.built_in:
-        own = parse(PluginMechanismSettings, {"type": name})
-        return create_mechanism(
-            own.model_copy(update={"options": options}), epsilon, device
-        )  # of any type here
+        # Set after validation: these options never pass through JSON, so they may be of any type.
+        own = parse(PluginMechanismSettings, {"type": name}).model_copy(update={"options": options})
+        return create_mechanism(own, epsilon, device)
     if epsilon is None:
         raise DpsizeError(f"The mechanism {name} needs an epsilon.")
     settings = parse(MechanismSettings, {**options, "type": name, "budgets": [epsilon]})

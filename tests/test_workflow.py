@@ -15,7 +15,10 @@ import pandas as pd
 import pytest
 from checks import ROOT, assert_plain_error, planned, snakemake, two_presidents
 
+from dpsize_lib.config import Config, parse
+from dpsize_lib.manifest import manifest
 from dpsize_lib.storage import read_embeddings, read_frame, read_record
+from dpsize_lib.study import Study
 
 VARIANTS = ["diffractor-1", "dp_prompt-8", "dp_bart-500"]
 ANALYSIS = {
@@ -256,6 +259,12 @@ def test_the_manifest_says_how_the_study_was_made(study, models):
     assert (manifest["stages"]["transformer"]["jobs"], manifest["stages"]["embed"]["jobs"]) == (22, 4)
     assert manifest["stages"]["embed"]["seconds"] > 0
     assert len(manifest["hardware"]) == 1
+
+
+def test_the_manifest_survives_a_deleted_input(study, elsewhere, monkeypatch):
+    monkeypatch.chdir(elsewhere.study)
+    (elsewhere.study / "my corpus.csv").unlink()
+    assert manifest(Study(parse(Config, study.config)), {})["input_sha256"]["my corpus.csv"] is None
 
 
 def test_no_work_files_are_left(study):
