@@ -16,9 +16,8 @@ from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.language import language
-from dpsize_lib.duplicates import crossing, first_copies
-from dpsize_lib.errors import DpsizeError
-from dpsize_lib.limits import READ_CHARACTERS, check_classes
+from dpsize_lib.duplicates import count_repeats, crossing
+from dpsize_lib.limits import READ_CHARACTERS, check_classes, require_two_classes
 from dpsize_lib.mechanisms import Mechanism, create_mechanism
 from dpsize_lib.mechanisms.rewritten import Rewritten
 from dpsize_lib.preflight import Preflight, check_mechanism_files, check_model, require_file
@@ -43,7 +42,7 @@ class Finding:
 
 
 def _duplicates(frame: pd.DataFrame, largest: pd.DataFrame) -> Finding:
-    copies = int((first_copies(frame["text"]) != np.arange(len(frame))).sum())
+    copies = count_repeats(frame["text"])
     if not copies:
         return Finding(False, "No text is repeated.")
     repeated = f"Rows that repeat an earlier text, ignoring case and punctuation: {copies:,}"
@@ -183,8 +182,8 @@ class Checker:
         yield Finding(False, f"{len(frame):,} rows{f'; left out: {reasons}' * bool(reasons)}.")
         targets = list(frame.filter(["label", "attribute"]))
         for column in targets:
-            if (classes := frame[column].nunique()) < 2:
-                raise DpsizeError(f"The {column} of dataset '{name}' needs two classes, and has {classes}.")
+            classes = frame[column].nunique()
+            require_two_classes(classes, column, name)
             check_classes(classes, column, name)
         validation, seed = self.study.validation(name), self.config.sample_seed
         samples = {size: subsample(frame, size, validation, seed, name) for size in self.config.sizes}

@@ -23,6 +23,12 @@ def first_copies(texts: Iterable[str]) -> np.ndarray:
     return np.fromiter(rows, np.int64)
 
 
+def count_repeats(texts: Iterable[str]) -> int:
+    """The rows that repeat an earlier one."""
+    firsts = first_copies(texts)
+    return int((firsts != np.arange(len(firsts))).sum())
+
+
 def crossing(sample: pd.DataFrame) -> int:
     """The validation rows whose text also stands among the training rows."""
     copies, held = first_copies(sample["text"]), (sample["part"] == "validation").to_numpy()

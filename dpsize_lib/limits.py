@@ -14,6 +14,11 @@ def too_long(place: str) -> str:
     return f"The field at {place} is longer than the limit of {MAX_CHARACTERS:,} characters. Split or cut it."
 
 
+def require_two_classes(classes: int, column: str, dataset: str) -> None:
+    if classes < 2:
+        raise DpsizeError(f"The {column} of dataset '{dataset}' needs two classes, and has {classes}.")
+
+
 def check_classes(classes: int, column: str, dataset: str) -> None:
     """For a dataset that is studied. One that subsets are only drawn from may have any number."""
     if classes > MAX_CLASSES:

@@ -10,6 +10,10 @@ class Flag(NamedTuple):
     mark: str
     meaning: str
 
+    @property
+    def footnote(self) -> str:
+        return f"({self.mark}) {self.meaning}."
+
 
 FLAGS = {
     "one_class": Flag("a", "the classifier predicted a single class"),

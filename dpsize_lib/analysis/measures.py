@@ -77,7 +77,6 @@ class _Measurer:
         for classifier in self.settings["classifiers"]:
             for role in self.files.predictions[classifier, variant, size]:
                 frames = self._predictions(classifier, variant, size, role)
-                one_class = any(rows["predicted"].nunique() == 1 for rows in frames)
                 for metric, column in ((role, "predicted"), ("utility_on_original", "predicted_on_original")):
                     if all(column in rows for rows in frames):
                         correct = [rows[column] == rows["truth"] for rows in frames]
@@ -93,6 +92,7 @@ class _Measurer:
                     ]
                     if len(pools[0]) >= _FEWEST_POOLS and pools[0]["truth"].nunique() > 1:
                         credit = [rows["credit"] for rows in pools]
+                        one_class = fits[classifier, role].one_class
                         fits[classifier, f"pooled_{role}"] = self._fit(pools[0], credit, one_class)
                         units[f"pooled_{role}"] = len(pools[0])
         return fits, units

@@ -18,9 +18,9 @@ from dpsize_lib.corpora.selection import (
     top_values,
 )
 from dpsize_lib.corpora.shards import Shards
-from dpsize_lib.duplicates import first_copies
+from dpsize_lib.duplicates import count_repeats
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, too_long
+from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, require_two_classes, too_long
 from dpsize_lib.parallel import parallel_map
 from dpsize_lib.progress import Progress
 from dpsize_lib.storage import write_frame
@@ -159,10 +159,7 @@ def write_dataset(
 ) -> None:
     """Store the rows with the figures that describe them."""
     for column in frame.filter(["label", "attribute"]):
-        if (classes := frame[column].nunique()) < 2:
-            raise DpsizeError(
-                f"The {column} of dataset '{settings['dataset']}' needs two classes, and has {classes}."
-            )
+        require_two_classes(frame[column].nunique(), column, settings["dataset"])
     dropped = {reason: count for reason, count in dropped.items() if count}
     for reason, count in dropped.items():
         logger.info(f"{count:,} rows left out: {reason.replace('_', ' ')}")
@@ -175,7 +172,7 @@ def write_dataset(
         "utility_labels": frame["label"].nunique(),
         "privacy_labels": frame["attribute"].nunique() if "attribute" in frame else None,
         "empty_texts": int((frame["text"].str.strip() == "").sum()),
-        "repeated_texts": len(frame) - len(set(first_copies(frame["text"]))),
+        "repeated_texts": count_repeats(frame["text"]),
         "long_texts": int((frame["text"].str.len() > READ_CHARACTERS).sum()),
         "dropped": dropped,
         "malformed_at": list(malformed_at),

@@ -28,7 +28,7 @@ def _names(row: dict) -> list[Cell | str]:
 
 def _flag_notes(rows: pd.DataFrame) -> list[str]:
     flags = dict.fromkeys(flag for row in rows.to_dict("records") for flag in _flags(row))
-    return [f"({flag.mark}) {flag.meaning}." for flag in flags]
+    return [flag.footnote for flag in flags]
 
 
 def _loss(value: float) -> str:

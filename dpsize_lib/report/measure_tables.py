@@ -53,9 +53,7 @@ def _lead(row: Any) -> list[Cell | str]:
 
 
 def _flag_notes(rows: pd.DataFrame, only: Sequence[str] = tuple(FLAGS)) -> list[str]:
-    return [
-        f"({FLAGS[name].mark}) {FLAGS[name].meaning}." for name in split_flags(*rows["flags"]) if name in only
-    ]
+    return [FLAGS[name].footnote for name in split_flags(*rows["flags"]) if name in only]
 
 
 def _by_variant(rows: pd.DataFrame) -> pd.DataFrame:

@@ -99,7 +99,7 @@ def score_table(scores: pd.DataFrame, title: str) -> Table:
         f"Bold: a variant's best gamma over the sizes. Italic: a standard deviation above {HIGH_DEVIATION}.",
         *["Ranks with \N{PLUS-MINUS SIGN} are those of a sample of queries, with a 95% interval."]
         * ("high" in scores and bool((scores["high"].notna() & scores.get("sampled", True)).any())),
-        *(f"({FLAGS[name].mark}) {FLAGS[name].meaning}." for name in split_flags(*scores["flags"])),
+        *(FLAGS[name].footnote for name in split_flags(*scores["flags"])),
     ]
     frame = pd.DataFrame(data) if stacked else pd.DataFrame(data).drop(columns="dataset")
     header: list[Cell | str] = [*["Dataset"] * stacked, "Size", "Rows", "Metric", *heads, "Chance"]
