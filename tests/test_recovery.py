@@ -47,7 +47,10 @@ def small_study(folder, sotu, models):
             "dp_bart": {"model": models.bart, "budgets": [500], "batch_size": 1, "adapt": {"steps": 150}},
         },
         "classifier": "transformer",
-        "classifiers": {"transformer": {"model": models.bert, "batch_size": 4, "learning_rate": 0.005}},
+        # Long enough that a fit is still at work when the kill comes.
+        "classifiers": {
+            "transformer": {"model": models.bert, "batch_size": 4, "learning_rate": 0.005, "epochs": 8}
+        },
         "neighbors": {"encoder": {"model": models.bert}},
         "majority_guess": "none",
         "sizes": [0.5, 1],
