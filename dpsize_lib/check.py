@@ -20,12 +20,11 @@ from dpsize_lib.duplicates import count_repeats, crossing
 from dpsize_lib.limits import READ_CHARACTERS, check_classes, require_two_classes
 from dpsize_lib.mechanisms import Mechanism, create_mechanism
 from dpsize_lib.mechanisms.rewritten import Rewritten
-from dpsize_lib.preflight import Preflight, check_mechanism_files, check_model, require_file
+from dpsize_lib.preflight import Preflight, check_mechanism_files, check_model
 from dpsize_lib.privatize import privatize
 from dpsize_lib.storage import read_frame, read_record
 from dpsize_lib.study import Study
 from dpsize_lib.subsample import shuffled, subsample
-from dpsize_lib.variants import Variant
 
 _FEW_ROWS = 5
 _GIVEAWAY = 0.25
@@ -123,6 +122,7 @@ def _repeatable(mechanism: Mechanism, texts: list[str]) -> bool:
 class Checker:
     def __init__(self, study: Study) -> None:
         self.study, self.config, self.rows = study, study.config, cache(self._rows)
+        self.preflight = Preflight(self.config)
 
     def _rows(self, name: str) -> tuple[pd.DataFrame, dict[str, int]] | None:
         """None for a dataset that has still to be downloaded or built."""
@@ -137,20 +137,11 @@ class Checker:
         receipt = Path(self.study.download_receipt(name))
         return from_file(dataset, files=downloaded_files(receipt)) if receipt.exists() else None
 
-    def _check_files(self, variant: Variant, dataset: str) -> None:
-        settings, key = variant.settings, f"mechanisms.{variant.mechanism}"
-        check_mechanism_files(settings, key)
-        if adapt := getattr(settings, "adapt", None):
-            require_file(adapt.file, f"{key}.adapt.path")
-            if variant.level == 1:
-                Preflight(self.config).check_public_text(adapt, f"{key}.adapt", [dataset])
-        if lists := self.config.word_lists.get(name := getattr(settings, "lists", "")):
-            for path in lists.vectors:
-                require_file(path, f"word_lists.{name}.vectors")
-
     def _mechanisms(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
         for variant in self.study.variants_of([name]):
-            self._check_files(variant, name)
+            check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
+            self.preflight.check_word_lists(getattr(variant.settings, "lists", ""))
+            self.preflight.check_adaptation(variant, [name])
             if not (isinstance(variant.settings, Plugin) or variant.rewritten_files(name)):
                 continue
             mechanism = create_mechanism(variant.settings, variant.budget, self.config.device)

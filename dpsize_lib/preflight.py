@@ -17,6 +17,7 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import check_classes
 from dpsize_lib.plugins import source_file
 from dpsize_lib.stages import is_quick
+from dpsize_lib.variants import Variant
 
 
 def require_file(path: Path | str, key: str) -> None:
@@ -89,6 +90,7 @@ class Preflight:
         self._rows: dict[str, int | None] = {}
         self._attribute_values: dict[str, int] = {}
         self._labels: dict[str, int] = {}
+        self._separate: set[tuple[str, str]] = set()
 
     def check_dataset(self, name: str) -> int | None:
         """Check a dataset's source, and return its number of rows if that is cheap to know."""
@@ -131,6 +133,19 @@ class Preflight:
             self._labels[name] = plain_labels(source.column(dataset.label)).nunique()
         return len(source.column(dataset.text_columns[0]))
 
+    def check_word_lists(self, name: str) -> None:
+        for path in self.config.word_lists[name].vectors if name in self.config.word_lists else ():
+            require_file(path, f"word_lists.{name}.vectors")
+
+    def check_adaptation(self, variant: Variant, datasets: Iterable[str]) -> None:
+        """Its public text, if it has any, exists and is none of these datasets."""
+        if adapt := getattr(variant.settings, "adapt", None):
+            key = f"mechanisms.{variant.mechanism}.adapt"
+            require_file(adapt.file, f"{key}.path")
+            unchecked = [name for name in datasets if (key, name) not in self._separate]
+            self.check_public_text(adapt, key, unchecked)
+            self._separate.update((key, name) for name in unchecked)
+
     def check_public_text(self, adapt: AdaptationSettings, key: str, datasets: Iterable[str]) -> None:
         """Before hours of training. The rewriting checks again, whatever the size or source of a dataset."""
         from dpsize_lib.adaptation.public_text import fingerprints, read_public_text, require_separate
@@ -148,9 +163,8 @@ class Preflight:
                 )
             if is_quick(files) and is_quick([adapt.file]):
                 public = fingerprints(read_public_text(adapt)) if public is None else public
-                source = Shards(files, root.text_columns, root)
-                texts = map(root.separator.join, zip(*map(source.column, root.text_columns), strict=True))
-                require_separate(public, list(texts), f"dataset '{name}'")
+                texts = Shards(files, root.text_columns, root).joined(root.text_columns, root.separator)
+                require_separate(public, texts, f"dataset '{name}'")
 
     def check_size(self, name: str, size: float) -> None:
         from dpsize_lib.subsample import split_counts

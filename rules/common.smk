@@ -107,7 +107,8 @@ def settled_jobs():
 
 
 def clear_work():
-    clear_finished(Path(job.output[0]) for job in settled_jobs() if job.output)
+    outputs = [Path(job.output[0]) for job in settled_jobs() if job.output]
+    clear_finished([*outputs, *study.config.downloads.glob("models/bart-*")])
 
 
 def check_kept_results():

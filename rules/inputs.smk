@@ -21,10 +21,8 @@ def paper_scores(table):
 
 @plain_errors()
 def vector_files(wildcards):
-    paths = study.config.word_lists[wildcards.lists].vectors
-    for path in paths:
-        require_file(path, f"word_lists.{wildcards.lists}.vectors")
-    return list(map(str, paths))
+    preflight.check_word_lists(wildcards.lists)
+    return list(map(str, study.config.word_lists[wildcards.lists].vectors))
 
 
 @plain_errors()
@@ -34,20 +32,33 @@ def mechanism_files(variants):
     return study.word_list_files(variants)
 
 
+def is_kept(model):
+    """Whether an adapted model is whole, and the command line does not ask for it."""
+    asked = workflow.dag_settings
+    named = map(str, [*asked.forcerun, *asked.targets])
+    if asked.forceall or any(name == "adapt_bart" or Path(model).name in name for name in named):
+        return False
+    return Path(model, "dpsize.json").is_file()
+
+
+def model_files(variant):
+    if not (model := adapted_model(study.config, variant)):
+        return []
+    # Ancient, since the folder's name says what it holds, and a touched folder would pass for a changed one.
+    # It must then be no job's output, which `before_update` sees to. If that job ran again, as after a kill,
+    # Snakemake would plan nothing behind it and report success (snakemake/snakemake#4166).
+    return [before_update(ancient(model)) if is_kept(model) else model]
+
+
 @plain_errors()
 def rewriting_files(wildcards):
     """What a variant needs in order to rewrite: its word lists, its adapted model, or finished rewrites."""
-    variant = study.variants[wildcards.variant]
-    if adapt := getattr(variant.settings, "adapt", None):
-        require_file(adapt.file, f"mechanisms.{variant.mechanism}.adapt.path")
-    # The folder's name says what it holds, and Snakemake would take a touched folder for a changed one.
-    # Only once it exists: behind an ancient input that is still to be made, changed settings go unnoticed.
-    adapted = adapted_model(study.config, variant)
-    models = [ancient(adapted) if Path(adapted).is_dir() else adapted] if adapted else []
-    finished = variant.rewritten_files(wildcards.dataset) if "dataset" in wildcards.keys() else []
+    variant, dataset = study.variants[wildcards.variant], wildcards.get("dataset")
+    preflight.check_adaptation(variant, [dataset] if dataset and workflow.is_main_process else [])
+    finished = variant.rewritten_files(dataset) if dataset else []
     for path in finished:
         require_file(path, f"mechanisms.{variant.mechanism}.path")
-    return mechanism_files([variant]) + models + list(map(str, finished))
+    return mechanism_files([variant]) + model_files(variant) + list(map(str, finished))
 
 
 def adapted_variants(wildcards):
@@ -63,9 +74,9 @@ def adapted_variants(wildcards):
 def public_text(wildcards):
     variants = adapted_variants(wildcards)
     datasets = [name for name in study.selected if any(v in variants for v in study.variants_of([name]))]
-    adapt = variants[0].settings.adapt
-    preflight.check_public_text(adapt, f"mechanisms.{variants[0].mechanism}.adapt", datasets)
-    return [str(adapt.path)] if adapt.path else []
+    preflight.check_adaptation(variants[0], datasets)
+    path = variants[0].settings.adapt.path
+    return [str(path)] if path else []
 
 
 @plain_errors()

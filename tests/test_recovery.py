@@ -31,7 +31,6 @@ MOMENTS = [
     ("regress_gamma", "out/logs/tables/regression.log"),
     ("write_report", "out/logs/report.log"),
 ]
-OFTEN = {"DPSIZE_CHECKPOINT_SECONDS": "0.1"}
 
 
 def small_study(folder, sotu, models):
@@ -47,10 +46,7 @@ def small_study(folder, sotu, models):
             "dp_bart": {"model": models.bart, "budgets": [500], "batch_size": 1, "adapt": {"steps": 150}},
         },
         "classifier": "transformer",
-        # Long enough that a fit is still at work when the kill comes.
-        "classifiers": {
-            "transformer": {"model": models.bert, "batch_size": 4, "learning_rate": 0.005, "epochs": 8}
-        },
+        "classifiers": {"transformer": {"model": models.bert, "batch_size": 4, "learning_rate": 0.005}},
         "neighbors": {"encoder": {"model": models.bert}},
         "majority_guess": "none",
         "sizes": [0.5, 1],
@@ -95,11 +91,14 @@ def test_twenty_kills_end_in_the_bytes_of_a_clean_run(tmp_path, sotu, models):
     config = small_study(killed, sotu, models)
     assert len(MOMENTS) == 20
     for rule, pattern in MOMENTS:
-        since = time.time()
+        # With a checkpoint at every step, a kill leaves steps for the next one on a machine of any speed.
+        often = {"DPSIZE_CHECKPOINT_SECONDS": "0" if SHARDS in pattern else "0.1"}
+        # A job's only shard can come and go between two looks. The mark that replaces it stays.
+        signs, since = {pattern, pattern.replace(SHARDS, "/**/finished")}, time.time()
         process = start(
-            killed, "--cores=2", "--until", rule, config=config, env=OFTEN, output=tmp_path / "output"
+            killed, "--cores=2", "--until", rule, config=config, env=often, output=tmp_path / "output"
         )
-        wait_until(lambda pattern=pattern, since=since: fresh(killed, pattern, since), process)
+        wait_until(lambda signs=signs, since=since: any(fresh(killed, one, since) for one in signs), process)
         time.sleep(rng.uniform(0, 0.1))
         kill(process, whole_group=rng.random() < 0.7)
 

@@ -35,8 +35,7 @@ _WORDS_AT_ONCE = 2000
 def _columns(source: Shards, settings: FileDataset) -> pd.DataFrame:
     frame = pd.DataFrame({role: source.column(name) for role, name in settings.roles.items()})
     if "text" not in frame:
-        parts = zip(*map(source.column, settings.text_columns), strict=True)
-        joined = pd.Series([settings.separator.join(filter(None, row)) for row in parts], dtype="str")
+        joined = source.joined(settings.text_columns, settings.separator)
         if (long := joined.str.len() > MAX_CHARACTERS).any():
             raise DpsizeError(too_long(source.place(long.idxmax())))
         frame["text"] = joined

@@ -31,6 +31,11 @@ class Shards:
             ignore_index=True,
         )
 
+    def joined(self, names: Sequence[str], separator: str) -> pd.Series:
+        """Each row's cells of these columns, less the empty ones."""
+        rows = zip(*map(self.column, names), strict=True)
+        return pd.Series([separator.join(filter(None, row)) for row in rows], dtype="str")
+
     def place(self, row: int) -> str:
         shard = bisect_right(self._starts, row) - 1
         return f"{self._sources[shard].place(row - self._starts[shard])} of {self._paths[shard]}"
