@@ -75,6 +75,9 @@ def test_the_measures_match_the_planted_accuracies(study):
     assert values["gamma_strongest"] == pytest.approx(0.3 / 0.4 - 0.4 / 0.8, abs=0.08)
     scores = pd.read_csv(study / "out/tables/scores.csv")
     assert ((scores["low"] < scores["value"]) & (scores["value"] < scores["high"])).all()
+    fits = scores.dropna(subset="macro_f1")
+    assert set(fits["metric"]) == {"utility", "static", "adaptive"}
+    assert ((fits["macro_f1_low"] < fits["macro_f1"]) & (fits["macro_f1"] < fits["macro_f1_high"])).all()
     groups = pd.read_csv(study / "out/tables/groups.csv").query("variant == 'flat' and split == 1")
     assert groups["group"].tolist() == planted.AUTHORS
     assert (groups["value"] * groups["units"]).sum() / 3000 == pytest.approx(values["utility"])

@@ -9,14 +9,17 @@ import statsmodels.formula.api as smf
 from scikit_posthocs import posthoc_dunn
 from scipy.special import expit
 from scipy.stats import beta, norm, t
+from sklearn.metrics import f1_score
 
 from dpsize_lib.analysis.attackers import Attack, pool_texts, strongest
 from dpsize_lib.analysis.bootstrap import DRAWS, Bootstrap, Estimate
 from dpsize_lib.analysis.curves import Curve
+from dpsize_lib.analysis.measures import macro_f1
 from dpsize_lib.analysis.posthoc import compare_sizes
 from dpsize_lib.analysis.recommend import frontier, judged, trade_offs
 from dpsize_lib.analysis.size_effects import _combined, _corpus_slope, size_effects
 from dpsize_lib.config.study import AnalysisSettings
+from dpsize_lib.metrics.f1 import macro_f1_by_row
 from dpsize_lib.metrics.ranks import found_within
 
 IDS = pd.Series(range(300)).astype(str)
@@ -78,6 +81,36 @@ def test_intervals_cover_a_score_gamma_and_the_strongest_of_four_equals(design, 
     print(design, coverage)
     assert coverage.min() >= 0.92  # 95% less three standard errors
     assert coverage[:2].max() <= most
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_macro_f1_by_row_is_the_jackknife_of_the_librarys(seed):
+    rng = np.random.default_rng(seed)
+    truth, predicted = (pd.Series([*rng.choice(list("aaabcd"), 12), *rare]) for rare in ("efa", "eag"))
+    whole, *without = (
+        f1_score(truth.drop(rows), predicted.drop(rows), average="macro") for rows in ([], *range(15))
+    )
+    value, by_row = macro_f1_by_row(truth, predicted)
+    assert value == pytest.approx(whole)
+    assert by_row == pytest.approx(15 * whole - 14 * np.array(without))
+
+
+@pytest.mark.parametrize(
+    ("shares", "rows"), [([0.7, 0.2, 0.1], 300), ([0.1] * 10, 300), ([0.01] * 100, 1000)]
+)
+def test_intervals_cover_macro_f1(shares, rows):
+    """Six rows in ten get their own class, and the rest any class."""
+    shares, ids, hits = np.array(shares), pd.Series(range(rows)), []
+    named = 0.6 * shares + 0.4 / len(shares)
+    true = 100 * np.mean(2 * shares * (0.6 + 0.4 / len(shares)) / (shares + named))
+    bootstrap = Bootstrap(ids)
+    for rng in map(np.random.default_rng, range(400)):
+        truth = rng.choice(len(shares), rows, p=shares)
+        predicted = np.where(rng.random(rows) < 0.6, truth, rng.integers(len(shares), size=rows))
+        fit = pd.DataFrame({"id": ids, "truth": truth, "predicted": predicted})
+        hits.append(covers(macro_f1(bootstrap, [fit], "predicted"), true))
+    print(len(shares), np.mean(hits))
+    assert 0.92 <= np.mean(hits) <= 0.985
 
 
 def test_pooling_counts_votes_or_adds_evidence_and_shares_out_ties():

@@ -12,15 +12,17 @@ from dpsize_lib.analysis.bootstrap import Bootstrap, Estimate
 from dpsize_lib.analysis.flags import VARIANT_FLAGS, join_flags, split_flags
 from dpsize_lib.analysis.scores import DatasetFiles, Row
 from dpsize_lib.duplicates import first_copies
+from dpsize_lib.metrics.f1 import macro_f1_by_row
 from dpsize_lib.metrics.gain import majority_score
 from dpsize_lib.metrics.ranks import found_within
 from dpsize_lib.storage import column_names, positions, read_frame, read_record
 
 KEY = ["classifier", "split", "variant", "metric"]
-INTERVALS = ["low", "high", "advantage", "advantage_low", "advantage_high"]
+_ADVANTAGE, _MACRO = ([name, f"{name}_low", f"{name}_high"] for name in ("advantage", "macro_f1"))
+INTERVALS = ["low", "high", *_ADVANTAGE, *_MACRO[1:]]
 COLUMNS = [
-    *("dataset", "split", "mechanism", "epsilon", "metric", "value", "low", "high", "chance", *INTERVALS[2:]),
-    *("flags", "classifier", "attacker", "variant", "corpus", "rows", "units", "group", "draws"),
+    *("dataset", "split", "mechanism", "epsilon", "metric", "value", "low", "high", "chance", *_ADVANTAGE),
+    *("flags", "classifier", "attacker", "variant", "corpus", "rows", "units", *_MACRO, "group", "draws"),
 ]
 ALL = ""
 """In the column `classifier`, for a measure that belongs to none of them."""
@@ -37,10 +39,20 @@ def _row(metric: str, estimate: Estimate, flags: Sequence[str] = (), **columns: 
     return {"classifier": ALL, "flags": list(flags), **found, **columns}
 
 
+def _with_ends(names: Sequence[str], estimate: Estimate) -> Row:
+    return dict(zip(names, (estimate.value, *estimate.interval()), strict=True))
+
+
 def _fit_row(metric: str, fit: Attack, flags: Sequence[str] = (), **columns: Any) -> Row:
-    advantage = dict(zip(INTERVALS[2:], (fit.advantage.value, *fit.advantage.interval()), strict=True))
+    advantage = _with_ends(_ADVANTAGE, fit.advantage)
     flags = [*flags, *["one_class"] * fit.one_class]
     return _row(metric, fit.score, flags, chance=fit.chance.value, **advantage, **columns)
+
+
+def macro_f1(bootstrap: Bootstrap, seeds: Sequence[pd.DataFrame], column: str) -> Estimate:
+    """Of each seed's predictions in `column`, which are for the same rows in the same order."""
+    values, by_row = zip(*(macro_f1_by_row(rows["truth"], rows[column]) for rows in seeds), strict=True)
+    return Estimate(round(100 * np.mean(values), 10), bootstrap.mean(seeds[0]["id"], np.array(by_row)).draws)
 
 
 class _Measurer:
@@ -71,9 +83,9 @@ class _Measurer:
             for rows in frames
         ]
 
-    def fits(self, variant: str, size: float) -> tuple[Fits, dict[str, int]]:
-        """And for each metric, how many rows or pools it is measured on."""
-        fits, units = Fits(), {}
+    def fits(self, variant: str, size: float) -> tuple[Fits, dict[tuple[str, str], Row]]:
+        """And the further columns of each: how many rows or pools it is measured on, and its macro-F1."""
+        fits, further = Fits(), {}
         for classifier in self.settings["classifiers"]:
             for role in self.files.predictions[classifier, variant, size]:
                 frames = self._predictions(classifier, variant, size, role)
@@ -81,10 +93,9 @@ class _Measurer:
                     if all(column in rows for rows in frames):
                         correct = [rows[column] == rows["truth"] for rows in frames]
                         constant = any(rows[column].nunique() == 1 for rows in frames)
-                        fits[classifier, metric], units[metric] = (
-                            self._fit(frames[0], correct, constant),
-                            len(frames[0]),
-                        )
+                        fits[classifier, metric] = self._fit(frames[0], correct, constant)
+                        macro = _with_ends(_MACRO, macro_f1(self.bootstrap, frames, column))
+                        further[classifier, metric] = {"units": len(frames[0]), **macro}
                 if role != "utility":
                     pools = [
                         pool_texts(rows, self.settings["pool_texts"], classifier in self.by_votes)
@@ -94,8 +105,8 @@ class _Measurer:
                         credit = [rows["credit"] for rows in pools]
                         one_class = fits[classifier, role].one_class
                         fits[classifier, f"pooled_{role}"] = self._fit(pools[0], credit, one_class)
-                        units[f"pooled_{role}"] = len(pools[0])
-        return fits, units
+                        further[classifier, f"pooled_{role}"] = {"units": len(pools[0])}
+        return fits, further
 
     def _utility_kept(self, fits: Fits, baseline: Fits, classifier: str) -> Estimate:
         original, kind = baseline[classifier, "utility"], self.settings["majority_guess"]
@@ -180,9 +191,9 @@ class _Measurer:
     def size_rows(self, size: float, scores: pd.DataFrame) -> Iterator[Row]:
         baseline = self.fits("original", size)
         for variant, known in scores.groupby("variant", sort=False):
-            fits, units = baseline if variant == "original" else self.fits(variant, size)
+            fits, further = baseline if variant == "original" else self.fits(variant, size)
             rows = [
-                _fit_row(metric, fit, classifier=one, units=units[metric])
+                _fit_row(metric, fit, classifier=one, **further[one, metric])
                 for (one, metric), fit in fits.items()
             ]
             gains = known[known["metric"].str.startswith("gamma") & (known["classifier"] == self.first)]

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, VARIANT_FLAGS, split_flags
+from dpsize_lib.analysis.measures import INTERVALS
 from dpsize_lib.analysis.observations import headline
 from dpsize_lib.config import number_label
 from dpsize_lib.report.table import Cell, Table, fixed
@@ -39,7 +40,7 @@ def labelled(frame: pd.DataFrame) -> pd.DataFrame:
 
 def tidy_scores(scores: pd.DataFrame) -> pd.DataFrame:
     counts = dict.fromkeys(["seeds", "empty_rewrites", "truncated_texts"], "Int64")
-    intervals = scores.reindex(columns=["low", "high", "advantage", "advantage_low", "advantage_high"])
+    intervals = scores.reindex(columns=INTERVALS)
     return labelled(pd.concat([scores.loc[:, :"truncated_texts"].astype(counts), intervals], axis=1))
 
 
