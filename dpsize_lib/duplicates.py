@@ -8,8 +8,13 @@ import numpy as np
 import pandas as pd
 
 
+def plain_words(text: str) -> list[str]:
+    """Without case and punctuation. Adapted models store hashes of these, so the rule must not change."""
+    return re.findall(r"\w+", text.casefold())
+
+
 def _key(text: str) -> bytes:
-    plain = " ".join(re.findall(r"\w+", text.casefold())) or text.strip()
+    plain = " ".join(plain_words(text)) or text.strip()
     return hashlib.blake2b(plain.encode(), digest_size=16).digest() if plain else b""
 
 

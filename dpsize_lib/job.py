@@ -93,7 +93,8 @@ def _message(error: Exception, log: Path) -> str:
 
 def _record_usage(args: argparse.Namespace, seconds: float) -> None:
     usage = {
-        "stage": args.settings["stage"],
+        # An audit's settings name its mechanism's stage, which says where and how the job runs.
+        "stage": "audit" if "audit" in args.settings else args.settings["stage"],
         "seconds": round(seconds, 3),
         "threads": args.threads,
         "peak_mb": round(peak_megabytes()),

@@ -18,6 +18,11 @@ def resolve_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def require_finite(values: torch.Tensor, model: str) -> None:
+    if not torch.isfinite(values.sum(dtype=torch.float32)):
+        raise DpsizeError(f"The model '{model}' produced NaN or infinite values; nothing was kept.")
+
+
 def load_tokenizer(model: str, revision: str | None) -> Any:
     from transformers import AutoTokenizer
 

@@ -93,13 +93,17 @@ def _rewrite_file(
             waiting.append(batch.columns)
             yield from text_column(table, column, source)
 
+    def with_rewrites(columns: list[Any], rewrites: list[str]) -> list[Any]:
+        return [*columns[:place], pa.array(rewrites, pa.large_string()), *columns[place + 1 :]]
+
     def batches() -> Iterator[list[Any]]:
         done = list[str]()
+        if not total and rows.empty:
+            yield with_rewrites(rows.empty, [])
         for rewrite in _with_progress(_stream(mechanism, texts(), noise), total):
             done.append(rewrite)
             if len(done) == len(waiting[0][place]):
-                columns = waiting.popleft()
-                yield [*columns[:place], pa.array(done, pa.large_string()), *columns[place + 1 :]]
+                yield with_rewrites(waiting.popleft(), done)
                 done = []
 
     write_rows(target, rows.names, batches(), rows.delimiter)

@@ -4,6 +4,8 @@ import json
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from dpsize_lib import Guarantee, Rewriter
@@ -131,6 +133,23 @@ def test_json_records_keep_their_other_values(tmp_path):
     (tmp_path / "in.jsonl").write_text(lines)
     Rewriter(Same()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl")
     assert (tmp_path / "out.jsonl").read_text() == lines
+
+
+def test_a_missing_text_is_rewritten_as_an_empty_one(tmp_path):
+    class Padded(Same):
+        def rewrite(self, texts, rng):
+            return [f"<{text}>" for text in texts]
+
+    (tmp_path / "in.jsonl").write_text('{"n": 1, "text": null}\n{"n": 2}\n')
+    Rewriter(Padded()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl")
+    assert (tmp_path / "out.jsonl").read_text() == '{"n": 1, "text": "<>"}\n{"n": 2, "text": "<>"}\n'
+
+
+def test_parquet_without_rows_keeps_its_column_types(tmp_path):
+    schema = pa.schema({"n": pa.int32(), "text": pa.large_string(), "day": pa.date32()})
+    pq.write_table(schema.empty_table(), tmp_path / "in.parquet")
+    assert Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / "out.parquet") == 0
+    assert pq.read_schema(tmp_path / "out.parquet") == schema
 
 
 def test_a_file_is_streamed_with_the_noise_of_a_single_pass(tmp_path, monkeypatch):

@@ -257,6 +257,7 @@ def test_the_manifest_says_how_the_study_was_made(study, models):
     assert manifest["seeds"] == {"training": [0], "sample": 42, "noise": 42}
     assert manifest["versions"]["pandas"] == [pd.__version__]
     assert (manifest["stages"]["transformer"]["jobs"], manifest["stages"]["embed"]["jobs"]) == (22, 4)
+    assert (manifest["stages"]["diffractor"]["jobs"], manifest["stages"]["audit"]["jobs"]) == (1, 1)
     assert manifest["stages"]["embed"]["seconds"] > 0
     assert len(manifest["hardware"]) == 1
 

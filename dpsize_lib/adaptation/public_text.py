@@ -1,7 +1,6 @@
 """The text that BART is adapted on, and the check that it is not the corpus under study."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
 from dpsize_lib.corpora.readers import read_table, text_column
+from dpsize_lib.duplicates import plain_words
 from dpsize_lib.errors import DpsizeError
 
 FINGERPRINTS = "public_text.npy"
@@ -28,7 +28,7 @@ def read_public_text(settings: AdaptationSettings) -> list[str]:
 
 def fingerprints(texts: Iterable[str]) -> np.ndarray:
     """A number for each distinct text that is long enough to tell, whatever its case and punctuation."""
-    split = (re.findall(r"\w+", text.casefold()) for text in texts)
+    split = map(plain_words, texts)
     hashes = (hashlib.sha256(" ".join(words).encode()) for words in split if len(words) >= _TELLING_WORDS)
     return np.unique(np.frombuffer(b"".join(one.digest()[:8] for one in hashes), dtype="<u8"))
 

@@ -28,8 +28,9 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
 
 def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool) -> Rows:
     with open_parquet(path) as file:
-        header = file.schema_arrow.names
-    names = [header[place] for place in kept_places(header, needed, all_columns, path)]
+        schema = file.schema_arrow
+    fields = [schema.field(place) for place in kept_places(schema.names, needed, all_columns, path)]
+    names = [field.name for field in fields]
 
     def read() -> Iterator[Batch]:
         with open_parquet(path) as file:
@@ -38,4 +39,4 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
                 yield Batch(batch.columns, range(start, start + len(batch)))
                 start += len(batch)
 
-    return Rows(names, read(), "row")
+    return Rows(names, read(), "row", empty=[pa.nulls(0, field.type) for field in fields])

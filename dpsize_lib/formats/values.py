@@ -37,6 +37,8 @@ class Rows:
     delimiter: str = ","
     skipped: int = 0
     """Blank rows, rows above the header and repeats of the header, so far."""
+    empty: list[Any] | None = None
+    """The columns without any row, where the format gives them types."""
 
 
 def batched(rows: Iterator[tuple[int, Sequence[Any]]]) -> Iterator[Batch]:

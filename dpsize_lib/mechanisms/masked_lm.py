@@ -10,7 +10,7 @@ from transformers import AutoModelForMaskedLM
 from dpsize_lib.config.mechanisms import DPMLMSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.kernels import accelerate
-from dpsize_lib.models import load_tokenizer, loading, resolve_device, resolved_revision
+from dpsize_lib.models import load_tokenizer, loading, require_finite, resolve_device, resolved_revision
 
 
 class MaskedLM:
@@ -77,9 +77,7 @@ class MaskedLM:
         if self._typed:
             inputs["token_type_ids"] = columns >= starts[:, None]
         self._masked = (starts + place).to(self.device)
-        logits = self.model(**{key: value.long().to(self.device) for key, value in inputs.items()}).logits[
-            :, 0
-        ]
-        if not torch.isfinite(logits.sum(dtype=torch.float32)):
-            raise DpsizeError(f"The model '{self.name}' produced NaN or infinite values; nothing was kept.")
+        placed = {key: value.long().to(self.device) for key, value in inputs.items()}
+        logits = self.model(**placed).logits[:, 0]
+        require_finite(logits, self.name)
         return logits[:, self.outputs.to(self.device)]

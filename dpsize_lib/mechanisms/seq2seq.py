@@ -13,7 +13,7 @@ from dpsize_lib.config.mechanisms import GenerativeSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.kernels import accelerate
 from dpsize_lib.mechanisms.decoders import decoder_for
-from dpsize_lib.models import load_tokenizer, loading, resolve_device, resolved_revision
+from dpsize_lib.models import load_tokenizer, loading, require_finite, resolve_device, resolved_revision
 
 _CPU_ENCODER_ROWS = 16
 Chooser = Callable[[torch.Tensor, list[int]], torch.Tensor]
@@ -34,8 +34,7 @@ class Seq2Seq:
         self.revision = resolved_revision(self.name, settings.revision)
 
     def require_finite(self, values: torch.Tensor) -> None:
-        if not torch.isfinite(values.sum(dtype=torch.float32)):
-            raise DpsizeError(f"The model '{self.name}' produced NaN or infinite values; nothing was kept.")
+        require_finite(values, self.name)
 
     def _require_room(self, tokens: int, setting: str) -> None:
         if tokens > (limit := getattr(self.model.config, "max_position_embeddings", tokens)):
