@@ -24,6 +24,7 @@ include: "rules/neighbors.smk"
 include: "rules/analyze.smk"
 include: "rules/report.smk"
 include: "rules/paper.smk"
+include: "rules/missing.smk"
 
 
 rule all:

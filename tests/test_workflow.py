@@ -241,6 +241,32 @@ def test_a_changed_input_reruns_all_that_reads_it(elsewhere):
     assert "list_guarantees" not in jobs
 
 
+def test_a_deleted_result_is_made_again_with_what_follows_it(elsewhere):
+    (elsewhere.study / "out/private/speeches/diffractor-1.parquet").unlink()
+    assert elsewhere.planned() == one_variant() | dict.fromkeys(ANALYSIS, 1)
+
+
+def test_files_deleted_to_make_room_are_made_again_only_if_their_settings_are_unknown(study, elsewhere):
+    sample = "out/samples/speeches/dp_bart-500/1.parquet"
+    for folder in ("samples", "embeddings", "attackers"):
+        shutil.rmtree(elsewhere.study / "out" / folder)
+    assert elsewhere.planned() == {}
+    snakemake(elsewhere.study, "--cleanup-metadata", sample, config=study.config)  # as a failure does
+    assert "train_model" in elsewhere.planned()
+
+
+def test_results_behind_a_failed_job_do_not_pass_for_finished(study, elsewhere, models):
+    broken = shutil.copytree(models.t5, elsewhere.study / "broken")
+    (broken / "model.safetensors").write_bytes(b"")
+    config = copy.deepcopy(study.config)
+    config["mechanisms"]["dp_prompt"]["model"] = str(broken)
+    rewrite = "out/private/speeches/dp_prompt-8.parquet"
+    assert snakemake(elsewhere.study, rewrite, config=config).returncode
+    assert not (elsewhere.study / rewrite).exists()
+    jobs = planned(elsewhere.study, "out/tables/speeches.csv", config=config)
+    assert (jobs["privatize_dataset"], jobs["train_model"], jobs["tabulate_dataset"]) == (1, 8, 1)
+
+
 def test_a_new_stage_version_reruns_that_stage_and_what_follows(elsewhere):
     stages = elsewhere.checkout / "dpsize_lib/stages.py"
     stages.write_text(stages.read_text().replace('"transformer": ', '"transformer": 1 + '))
