@@ -23,19 +23,28 @@ def hub_models(study: Study) -> list[dict[str, Any]]:
 
 
 def _fetch(model: str, revision: str | None) -> str:
-    from huggingface_hub import HfApi, snapshot_download
+    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub.utils import filter_repo_objects
 
     try:
+        # Not snapshot_download: it lists the files again by commit, which a mirror may not answer, and then
+        # passes off whatever the cache holds as the whole.
         names = HfApi().list_repo_files(model, revision=revision)
         # Repositories hold the same weights in up to five formats.
         safe = any("/" not in name and name.endswith(".safetensors") for name in names)
         patterns = [*_SMALL_FILES, "*.safetensors" if safe else "*pytorch_model*.bin"]
-        folder = snapshot_download(
-            model, revision=revision, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"]
-        )
+        wanted = filter_repo_objects(names, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"])
+        commits = {
+            Path(hf_hub_download(model, name, revision=revision)).parents[name.count("/")].name
+            for name in wanted
+        }
     except Exception as error:  # the Hub client passes on the errors of whichever HTTP library it uses
         raise DpsizeError(f"The model '{model}' could not be fetched ({type(error).__name__}).") from error
-    return Path(folder).name
+    if not commits:
+        raise DpsizeError(f"'{model}' holds none of a model's files.")
+    if len(commits) > 1:
+        raise DpsizeError(f"The model '{model}' changed while it was being fetched. Run again.")
+    return commits.pop()
 
 
 def fetch_models(models: Sequence[dict[str, Any]], receipt: Path) -> None:

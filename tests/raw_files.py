@@ -14,6 +14,8 @@ import pandas as pd
 
 from dpsize_lib.corpora.sources import DOWNLOADS, YELP_REVIEWS
 
+MAIN = "a" * 40  # the commit that every main branch points to
+
 
 def parquet(**columns):
     return pd.DataFrame(columns).to_parquet()
@@ -61,7 +63,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(content) - start))
         self.send_header("ETag", f'"{hashlib.sha256(content).hexdigest()}"')
         if "/resolve/" in path:
-            self.send_header("X-Repo-Commit", path.split("/resolve/")[1][:40])
+            revision = path.split("/resolve/")[1].split("/")[0]
+            self.send_header("X-Repo-Commit", MAIN if revision == "main" else revision)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(content[start : site.cut_at.pop(path, None)])

@@ -7,7 +7,7 @@ from checks import ROOT, snakemake, start, two_presidents, wait_until
 from cluster import cluster, obstacle
 
 pytestmark = pytest.mark.skipif(bool(obstacle()), reason=f"THE SLURM PROFILE WAS NOT TESTED: {obstacle()}")
-ENCODER = "google/bert_uncased_L-2_H-128_A-2"
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def test_a_study_runs_offline_on_slurm_and_a_cancelled_job_resumes(tmp_path, sotu, models):
