@@ -11,7 +11,14 @@ import socket
 import sys
 from typing import NoReturn
 
-_GPU_STAGES = {"adapt", "dp_bart", "dp_mlm", "dp_prompt", "embed", "neighbors", "preview", "transformer"}
+_TRANSFORMERS_STAGES = ["adapt", "dp_bart", "dp_mlm", "dp_prompt", "transformer"]
+_GPU_STAGES = {
+    **{stage: ["transformers.modeling_utils"] for stage in _TRANSFORMERS_STAGES},
+    "embed": ["sentence_transformers"],
+    "neighbors": ["torch"],
+    "preview": [],
+}
+"""Each with the slow imports that it is sure to need."""
 _COLD_STAGES = {"dataset", "download", "word_lists"}
 """These start worker processes or load faiss."""
 
@@ -57,7 +64,7 @@ def main(arguments: list[str]) -> NoReturn:
         except OSError:
             _become(arguments)
         request = {
-            "kind": f"{arguments[0]} {stage}",
+            "needs": _GPU_STAGES.get(stage, []),
             "arguments": arguments,
             "folder": os.path.realpath("."),
             "environment": dict(os.environ),

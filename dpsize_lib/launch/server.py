@@ -1,8 +1,8 @@
 """Runs workflow scripts in forks of one process that has their libraries imported already.
 
 Most jobs of a study take less time than importing scikit-learn or transformers. Each fork reports what it
-imported, and the server imports the same before that script's next turn. The server itself never computes,
-so it has no thread pool or CUDA context that a fork could inherit.
+imported. Before the next fork the server imports the same, and what that job is known to need. The server
+itself never computes, so it has no thread pool or CUDA context that a fork could inherit.
 
 Usage: python -m dpsize_lib.launch.server DESCRIPTOR, where DESCRIPTOR is a listening socket. It ends when its
 standard input closes.
@@ -10,7 +10,6 @@ standard input closes.
 
 import contextlib
 import gc
-import hashlib
 import json
 import os
 import runpy
@@ -53,12 +52,12 @@ def _run(client: socket.socket, request: dict[str, Any], streams: list[int], lea
             sys.modules["numpy.random"].seed()
         if "torch" in sys.modules:
             sys.modules["torch"].default_generator.seed()
-        sys.argv = request["arguments"]
+        sys.argv, inherited = request["arguments"], set(sys.modules)
         runpy.run_path(sys.argv[0], run_name="__main__")
         status = 0
-        scratch = learnt.with_suffix(f".{os.getpid()}")
-        scratch.write_text(" ".join(name for name in list(sys.modules) if name.split(".")[0] in _SHARED))
-        scratch.replace(learnt)
+        new = [name for name in list(sys.modules) if name not in inherited and name.split(".")[0] in _SHARED]
+        with learnt.open("ab", buffering=0) as report:  # one write, since other forks append too
+            report.write(" ".join([*new, ""]).encode())
     except SystemExit as stop:
         status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
         if isinstance(stop.code, str):
@@ -73,8 +72,8 @@ def _run(client: socket.socket, request: dict[str, Any], streams: list[int], lea
         os._exit(status)
 
 
-def _import_all(learnt: Path, tried: set[str]) -> None:
-    for name in learnt.read_text().split() if learnt.exists() else ():
+def _import_all(names: list[str], tried: set[str]) -> None:
+    for name in names:
         if name not in sys.modules and name not in tried:
             tried.add(name)
             with contextlib.suppress(Exception):  # a module that was made at run time; the job makes it again
@@ -84,15 +83,15 @@ def _import_all(learnt: Path, tried: set[str]) -> None:
 
 def serve(listener: socket.socket) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # forks report to their clients, and need no reaping
-    folder, tried = Path(listener.getsockname()).parent, set[str]()
+    learnt, tried = Path(f"{listener.getsockname()}-imports"), set[str]()
+    learnt.touch()
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         client, _ = listener.accept()
         with client:
             _, streams, _, _ = socket.recv_fds(client, 1, 3)
             with contextlib.suppress(ValueError, OSError):  # the client was killed while it wrote
                 request = json.loads(client.makefile("rb").readline())
-                learnt = folder / hashlib.sha256(request["kind"].encode()).hexdigest()
-                _import_all(learnt, tried)
+                _import_all([*request["needs"], *learnt.read_text().split()], tried)
                 if os.fork() == 0:
                     listener.close()
                     _run(client, request, streams, learnt)
