@@ -118,9 +118,10 @@ def test_twenty_kills_end_in_the_bytes_of_a_clean_run(tmp_path, sotu, models):
 
 
 @pytest.fixture
-def words(tmp_path):
-    """A study of four shards that needs no model."""
-    pd.DataFrame({"text": "we must act", "label": [0, 1] * 35_000}).to_csv(tmp_path / "d.csv")
+def words(tmp_path, request):
+    """A study that needs no model."""
+    pairs = getattr(request, "param", 10_000) // 2
+    pd.DataFrame({"text": "we must act", "label": [0, 1] * pairs}).to_csv(tmp_path / "d.csv")
     return {"results": "out", "datasets": {"d": {"path": "d.csv"}}}
 
 
@@ -155,6 +156,7 @@ def test_a_run_on_another_host_counts_as_live_until_it_falls_silent(tmp_path, wo
 
 
 @pytest.mark.skipif(not shutil.which("prlimit"), reason="needs prlimit")
+@pytest.mark.parametrize("words", [70_000], indirect=True)  # four shards
 def test_a_full_disk_is_named_and_the_shards_are_kept(tmp_path, words):
     assert snakemake(tmp_path, REWRITE, config=words).returncode == 0
     whole = (tmp_path / REWRITE).read_bytes()
