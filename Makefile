@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-slurm bench bench-scale setup lint format
+.PHONY: demo test test-slow test-slurm bench bench-scale setup lint format
 
 demo: $(READY)
 	$(BIN)/snakemake --cores all --quiet rules host $(ARGS)
 
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: $(READY)
+	$(PYTEST) -m slow $(ARGS)
 
 test-slurm: $(READY)
 	$(BIN)/pytest tests/slurm/check_profile.py $(ARGS)

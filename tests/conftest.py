@@ -5,10 +5,12 @@ import tiny_models
 
 from dpsize_lib.config.datasets import FileDataset
 
+LONGEST = {"adaptation", "conclusions", "docs", "kills", "paper", "recovery", "workflow"}
+
 
 def pytest_collection_modifyitems(items):
-    """The longest file first, so that the other workers get through the rest meanwhile."""
-    items.sort(key=lambda item: item.path.name != "test_recovery.py")
+    """The longest files first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
 
 
 @pytest.fixture(scope="session")

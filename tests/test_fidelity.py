@@ -116,6 +116,7 @@ def study(tmp_path_factory, sotu, models):
     return folder / "out", run.stdout, rows["text"]
 
 
+@pytest.mark.slow
 def test_controls_are_scored_and_stay_out_of_the_statistics(study):
     scores = pd.read_csv(study[0] / "tables/scores.csv").set_index(["variant", "metric"])
     assert scores.loc[("redact", "utility"), "value"] <= scores.loc[("redact", "utility"), "chance"]
@@ -133,11 +134,13 @@ def test_controls_are_scored_and_stay_out_of_the_statistics(study):
     )
 
 
+@pytest.mark.slow
 def test_fidelity_orders_the_variants(study):
     kept = pd.read_csv(study[0] / "tables/fidelity.csv", index_col="variant")["words_kept"]
     assert kept["redact"] == 0 < kept["shuffle"] < 0.3 < kept["diffractor-3"] < kept["diffractor_no_noise"]
 
 
+@pytest.mark.slow
 def test_a_void_guarantee_is_marked_wherever_its_results_appear(study):
     tables = study[0] / "tables"
     assert pd.read_csv(tables / "guarantees.csv", index_col="variant").loc["capped-1", "epsilon"] == math.inf
@@ -148,6 +151,7 @@ def test_a_void_guarantee_is_marked_wherever_its_results_appear(study):
     assert "diffractor-3: not refuted." in study[1]
 
 
+@pytest.mark.slow
 def test_the_preview_warns_of_noise_and_keeps_text_out_of_the_logs(study):
     out, terminal, texts = study
     warned = [line for line in terminal.splitlines() if NOISE_WARNING in line]

@@ -157,6 +157,7 @@ def run(tmp_path_factory, sotu, models):
     return SimpleNamespace(out=folder / "results/paper", tables=folder / "results/paper/tables")
 
 
+@pytest.mark.slow
 def test_the_experiment_runs_from_raw_files_to_the_five_tables_and_the_figure(run):
     first, second, third, fourth, fifth = (pd.read_csv(run.tables / f"table{n}.csv") for n in range(1, 6))
     assert first[["dataset", "metric"]].to_numpy().tolist() == [["ag_news", "utility"], ["mnli", "utility"]]
@@ -171,6 +172,7 @@ def test_the_experiment_runs_from_raw_files_to_the_five_tables_and_the_figure(ru
     )
 
 
+@pytest.mark.slow
 def test_mnlis_hypothesis_is_not_rewritten(run):
     original, private = (
         read_frame(run.out / f"samples/mnli/{v}/1.parquet") for v in ("original", "dp_bart-500")
@@ -179,6 +181,7 @@ def test_mnlis_hypothesis_is_not_rewritten(run):
     assert (private["text"] != original["text"]).all()
 
 
+@pytest.mark.slow
 def test_cards_stand_beside_the_papers_figures(run):
     card = pd.read_csv(run.out / "cards/yelp.csv", index_col="figure")
     assert card.loc["Rows"].tolist() == [150, 22043]
@@ -186,6 +189,7 @@ def test_cards_stand_beside_the_papers_figures(run):
     assert "Yelp-JSON.zip line 151" in (run.out / "cards/yelp.md").read_text()
 
 
+@pytest.mark.slow
 def test_the_comparison_lists_every_published_cell(run):
     cells = pd.read_csv(run.tables / "comparison.csv")
     assert len(cells) == 970

@@ -10,6 +10,7 @@ from dpsize_lib.plan import plan
 from dpsize_lib.sizing import Sizing
 
 
+@pytest.mark.slow
 def test_the_plan_counts_the_jobs_that_are_left_and_writes_nothing(tmp_path, sotu, models, monkeypatch):
     monkeypatch.chdir(tmp_path)
     two_presidents(sotu, 200).to_csv("d.csv")
