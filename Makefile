@@ -15,7 +15,7 @@ test-slow: $(READY)
 	$(PYTEST) -m slow $(ARGS)
 
 test-slurm: $(READY)
-	$(BIN)/pytest tests/slurm/check_profile.py $(ARGS)
+	$(BIN)/pytest tests/workflow/check_slurm.py $(ARGS)
 
 bench: $(READY)
 	$(BIN)/python benchmarks/run.py $(ARGS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from checks import ROOT, assert_plain_error, snakemake
+from checks import ROOT
 
 from dpsize_lib.config import Config, parse
 from dpsize_lib.errors import DpsizeError
@@ -112,16 +112,6 @@ def test_imports_stay_light(modules, absent):
 
 def test_the_home_folder_is_expanded():
     assert parse(Config, MINIMAL | {"results": "~/out"}).results == Path.home() / "out"
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [(None, "does not exist"), ("a:\n  b: 1\n  b: 2\n", "'b' at line 3"), ("a: [1\n", "not valid YAML")],
-)
-def test_a_faulty_configuration_file_is_named(tmp_path, content, message):
-    if content:
-        (tmp_path / "c.yaml").write_text(content)
-    assert_plain_error(snakemake(tmp_path, "--configfile", "c.yaml"), "c.yaml", message)
 
 
 @pytest.mark.parametrize("setting", ["drop: {author: [007]}", "keep: {language: no}", "label_map: {yes: p}"])

@@ -1,6 +1,7 @@
 """Studies that earlier releases stored. Add an archive for each new format version, and change none."""
 
 import json
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from dpsize_lib.config.classifiers import LinearSettings
 from dpsize_lib.storage import FORMAT_VERSION, read_frame, read_record
 from dpsize_lib.train import Fit
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 COSTLY = {"build_dataset", "privatize_dataset", "subsample_variant", "embed_texts", "rank_neighbors"}
 COSTLY |= {"train_model", "train_attacker", "apply_attacker"}
 
@@ -46,3 +47,27 @@ def test_an_upgrade_repeats_no_costly_job_and_keeps_the_scores(stored):
     pd.testing.assert_frame_equal(after[before.columns], before)
     assert "duplicates are not kept together" in (stored / "out/findings.txt").read_text()
     assert json.loads((stored / "out/manifest.json").read_text())["model_revisions"]
+
+
+def test_a_study_by_8575fe4_keeps_its_tables_when_all_are_made_again(tmp_path):
+    """It has two seeds, a control, and a user's attacker whose pickle names a module of that commit."""
+    with tarfile.open(STORED / "release_8575fe4.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    before = {path.name: pd.read_csv(path) for path in tmp_path.glob("out/tables/*.csv")}
+    costly = {
+        path: path.stat().st_mtime_ns
+        for folder in ("datasets", "private", "samples", "predictions", "attackers", "embeddings", "ranks")
+        for path in (tmp_path / "out" / folder).rglob("*.*")
+    }
+    reapplied = tmp_path / "out/predictions/speeches/bayes/static/diffractor-3/1/0.parquet"
+    del costly[reapplied]
+    reapplied.unlink()
+    for folder in ("scores", "measures", "tables"):
+        shutil.rmtree(tmp_path / "out" / folder)
+
+    run = snakemake(tmp_path, "--configfile", "study.yaml")
+    assert run.returncode == 0, run.stdout
+    assert {path: path.stat().st_mtime_ns for path in costly} == costly
+    assert len(before) > 15
+    for name, table in before.items():
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out/tables" / name), table, obj=name)

@@ -1,12 +1,9 @@
 import gzip
-import itertools
 
 import numpy as np
 import pytest
-from checks import snakemake
 
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.storage import read_frame
 from dpsize_lib.vectors import read_vectors
 
 WORDS = ["cat", "Dog", "caf\u00e9", "3rd", "eel"]
@@ -49,28 +46,3 @@ def test_broken_files_are_named(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(DpsizeError, match=message):
         read_vectors(tmp_path / name)
-
-
-def test_the_rule_builds_greedy_walks_over_the_shared_words(tmp_path):
-    """Through the workflow, which keeps faiss out of this process and so away from torch."""
-    words = ["".join(letters) for letters in itertools.product("abcdefg", repeat=3)]
-    vectors = np.random.default_rng(0).normal(size=(len(words), 4)).round(4)
-    lines = [f"{word} {' '.join(map(str, vector))}\n" for word, vector in zip(words, vectors, strict=True)]
-    (tmp_path / "all.txt").write_text("".join(lines))
-    (tmp_path / "fewer.txt").write_text("".join(lines[:9:-1]))
-    config = {
-        "datasets": {"d": {"bundled": "sotu"}},
-        "word_lists": {"mine": {"vectors": ["all.txt", "fewer.txt"], "words": 300}},
-        "mechanisms": {"diffractor": {"lists": "mine"}},
-    }
-    run = snakemake(tmp_path, "results/study/tables/guarantees.csv", config=config)
-    assert run.returncode == 0, run.stdout
-
-    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    walk, left = [10], set(range(11, 310))
-    while left:
-        walk.append(max(left, key=lambda row: unit[row] @ unit[walk[-1]]))
-        left.remove(walk[-1])
-    lists = read_frame(tmp_path / "results/study/word_lists/mine.parquet")
-    assert lists.to_numpy().T.tolist() == [[words[row] for row in walk]] * 2
-    assert "lists=2; words=300" in (tmp_path / "results/study/tables/guarantees.csv").read_text()

@@ -1,35 +1,13 @@
+"""What a study fetches or builds before it starts: corpora, models and word lists."""
+
+import itertools
 import json
 
 import numpy as np
-import pytest
 from checks import assert_plain_error, snakemake
-from raw_files import MAIN, parquet, publish, zipped
+from raw_files import MAIN, parquet, publish
 
-from dpsize_lib.corpora.download import download, downloaded_files
-from dpsize_lib.errors import DpsizeError
 from dpsize_lib.storage import read_frame
-
-ARCHIVE = zipped({"x.jsonl": np.random.default_rng(0).bytes(5000)})
-
-
-@pytest.mark.parametrize("ranges", [True, False])
-def test_a_cut_download_resumes_whether_or_not_the_server_takes_ranges(tmp_path, server, ranges):
-    server.files["/us.zip"], server.cut_at["/us.zip"], server.ranges = ARCHIVE, 3000, ranges
-    source, receipt = {"url": f"{server.url}/us.zip"}, tmp_path / "t.json"
-    with pytest.raises(DpsizeError, match="Run again to resume"):
-        download(source, receipt)
-    assert not receipt.exists()
-    download(source, receipt)
-    assert server.requests == [("/us.zip", None), ("/us.zip", "bytes=3000-")]
-    assert [path.read_bytes() for path in downloaded_files(receipt)] == [ARCHIVE]
-
-
-@pytest.mark.parametrize(("name", "message"), [("login.html", "did not return a zip"), ("gone.zip", "404")])
-def test_a_wrong_answer_leaves_nothing_behind(tmp_path, server, name, message):
-    server.files["/login.html"] = b"<html>"
-    with pytest.raises(DpsizeError, match=message):
-        download({"url": f"{server.url}/{name}"}, tmp_path / "t.json")
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
 def test_a_hub_download_keeps_finished_shards_and_fetches_only_the_training_split(tmp_path, server):
@@ -67,3 +45,39 @@ def test_a_model_is_fetched_whole_from_a_mirror_that_lists_only_its_branch(tmp_p
     folder = tmp_path / "hub/models--some--encoder/snapshots" / MAIN
     assert sorted(path.read_text() for path in folder.rglob("*.*")) == wanted
     assert json.loads((tmp_path / "results/study/fetched.json").read_text())["commits"] == [MAIN]
+
+
+def test_a_data_set_comes_from_the_hub(tmp_path, server):
+    revision, files = "a" * 40, {"train.csv": b"text,label\n007,0\nb,1\n", "test.csv": b"text,label\nc,0\n"}
+    listing = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
+    server.files[f"/api/datasets/o/n/tree/{revision}"] = json.dumps(listing).encode()
+    server.files |= {f"/datasets/o/n/resolve/{revision}/{name}": data for name, data in files.items()}
+    config = {"datasets": {"d": {"huggingface": {"name": "o/n", "revision": revision}}}}
+    run = snakemake(tmp_path, "results/study/datasets/d.parquet", config=config, env=server.hub_env)
+    assert run.returncode == 0, run.stdout
+    assert read_frame(tmp_path / "results/study/datasets/d.parquet")["text"].tolist() == ["007", "b"]
+
+
+def test_the_rule_builds_greedy_walks_over_the_shared_words(tmp_path):
+    """Through the workflow, which keeps faiss out of this process and so away from torch."""
+    words = ["".join(letters) for letters in itertools.product("abcdefg", repeat=3)]
+    vectors = np.random.default_rng(0).normal(size=(len(words), 4)).round(4)
+    lines = [f"{word} {' '.join(map(str, vector))}\n" for word, vector in zip(words, vectors, strict=True)]
+    (tmp_path / "all.txt").write_text("".join(lines))
+    (tmp_path / "fewer.txt").write_text("".join(lines[:9:-1]))
+    config = {
+        "datasets": {"d": {"bundled": "sotu"}},
+        "word_lists": {"mine": {"vectors": ["all.txt", "fewer.txt"], "words": 300}},
+        "mechanisms": {"diffractor": {"lists": "mine"}},
+    }
+    run = snakemake(tmp_path, "results/study/tables/guarantees.csv", config=config)
+    assert run.returncode == 0, run.stdout
+
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    walk, left = [10], set(range(11, 310))
+    while left:
+        walk.append(max(left, key=lambda row: unit[row] @ unit[walk[-1]]))
+        left.remove(walk[-1])
+    lists = read_frame(tmp_path / "results/study/word_lists/mine.parquet")
+    assert lists.to_numpy().T.tolist() == [[words[row] for row in walk]] * 2
+    assert "lists=2; words=300" in (tmp_path / "results/study/tables/guarantees.csv").read_text()

@@ -13,7 +13,6 @@ import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pytest
-from checks import snakemake
 
 from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import FileDataset
@@ -21,7 +20,6 @@ from dpsize_lib.corpora.datasets import from_file
 from dpsize_lib.corpora.shards import split_files
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import MAX_CHARACTERS
-from dpsize_lib.storage import read_frame
 
 NAMES = ["key", "body", "stars", "author"]
 WESTERN = [
@@ -311,14 +309,3 @@ def test_a_splits_files_are_found_by_name(names, split, found):
             split_files(names.split(), split, "o/n")
     else:
         assert split_files(names.split(), split, "o/n") == [names.split()[place] for place in found]
-
-
-def test_a_data_set_comes_from_the_hub(tmp_path, server):
-    revision, files = "a" * 40, {"train.csv": b"text,label\n007,0\nb,1\n", "test.csv": b"text,label\nc,0\n"}
-    listing = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
-    server.files[f"/api/datasets/o/n/tree/{revision}"] = json.dumps(listing).encode()
-    server.files |= {f"/datasets/o/n/resolve/{revision}/{name}": data for name, data in files.items()}
-    config = {"datasets": {"d": {"huggingface": {"name": "o/n", "revision": revision}}}}
-    run = snakemake(tmp_path, "results/study/datasets/d.parquet", config=config, env=server.hub_env)
-    assert run.returncode == 0, run.stdout
-    assert read_frame(tmp_path / "results/study/datasets/d.parquet")["text"].tolist() == ["007", "b"]

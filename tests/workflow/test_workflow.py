@@ -361,3 +361,13 @@ def test_an_input_replaced_by_an_older_file_is_read_again(tmp_path):
     assert snakemake(tmp_path, target, config=config).returncode == 0
     (tmp_path / "older.csv").replace(tmp_path / "d.csv")
     assert planned(tmp_path, target, config=config) == {"build_dataset": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(None, "does not exist"), ("a:\n  b: 1\n  b: 2\n", "'b' at line 3"), ("a: [1\n", "not valid YAML")],
+)
+def test_a_faulty_configuration_file_is_named(tmp_path, content, message):
+    if content:
+        (tmp_path / "c.yaml").write_text(content)
+    assert_plain_error(snakemake(tmp_path, "--configfile", "c.yaml"), "c.yaml", message)
