@@ -14,7 +14,7 @@ from dpsize_lib.config.mechanisms import DPBartSettings, DPPromptSettings
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.dp_bart import DPBart
 from dpsize_lib.mechanisms.dp_prompt import DPPrompt
-from dpsize_lib.models import resolve_device
+from dpsize_lib.neural.models import resolve_device
 
 TEXTS, SINGLY, BATCH, ROUNDS = 128, 12, 128, 2
 _PLAIN = {"num_beams": 1, "no_repeat_ngram_size": 0, "early_stopping": False}

@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.config.mechanisms import DPPromptSettings
 from dpsize_lib.config.study import EncoderSettings
-from dpsize_lib.embeddings import Encoder
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.metrics.fidelity import cosines
+from dpsize_lib.stages.embed import Encoder
 
 TEXTS, CAP = 64, 48
 WIDE, NARROW = (30, 100, 150, 200, 300, 600), (16, 20, 23, 26, 30, 40)

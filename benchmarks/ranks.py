@@ -15,7 +15,7 @@ from timing import Result, medians, seconds, spliced
 
 from dpsize_lib.config.mechanisms import DiffractorSettings
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.privatize import privatize
+from dpsize_lib.stages.privatize import privatize
 
 WIDTH, CAP = 384, 10_000
 SIZES = (10_000, 25_000, 50_000, 75_000, 100_000)
@@ -59,8 +59,8 @@ def measure() -> Iterator[Result]:
     import pandas as pd
     import torch
 
-    from dpsize_lib.kernels import products
-    from dpsize_lib.rank import write_ranks
+    from dpsize_lib.neural.kernels import products
+    from dpsize_lib.stages.rank import write_ranks
 
     originals, rewrites = vectors(SIZES[-1])
     sample = pd.DataFrame(dict.fromkeys(["id", "text"], np.arange(SIZES[-1]).astype(str)))

@@ -13,8 +13,8 @@ import pandas as pd
 from tabulate import tabulate
 from timing import Result
 
+from dpsize_lib.disk.storage import write_csv
 from dpsize_lib.hardware import describe_hardware
-from dpsize_lib.storage import write_csv
 
 NAMES = ["words", "word_list", "generation", "ranks", "training", "study"]
 

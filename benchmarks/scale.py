@@ -12,8 +12,8 @@ import yaml
 from ranks import CAP, vectors
 from timing import run_measured, seconds, spliced
 
+from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.metrics.ranks import chance_rank, sampled_interval
-from dpsize_lib.storage import read_frame
 
 FOLDER, QUERIES = Path("results/benchmarks/scale"), 2000
 CONFIG = {
@@ -37,7 +37,7 @@ def through_the_workflow(rows: int) -> None:
 
 
 def sampled_ranks(rows: int) -> None:
-    from dpsize_lib.rank import write_ranks
+    from dpsize_lib.stages.rank import write_ranks
 
     sides, output = vectors(rows), FOLDER / "ranks.parquet"
     sample = pd.DataFrame(dict.fromkeys(["id", "text"], pd.RangeIndex(rows).astype(str)))

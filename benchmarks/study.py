@@ -11,7 +11,7 @@ from pathlib import Path
 from timing import Result, run_measured
 
 from dpsize_lib.cli import workflow_folder
-from dpsize_lib.job import USAGE_PREFIX
+from dpsize_lib.launch.job import USAGE_PREFIX
 from dpsize_lib.plan import plan
 
 FOLDER = Path("results/benchmarks/study")

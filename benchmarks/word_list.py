@@ -8,7 +8,7 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from timing import Result, seconds
 
-from dpsize_lib.build_word_lists import greedy_walk
+from dpsize_lib.stages.build_word_lists import greedy_walk
 
 WORDS, DIMENSIONS = 34_000, 50
 

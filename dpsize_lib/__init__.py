@@ -1,7 +1,10 @@
 """Evaluate differentially private text rewriting across dataset sizes."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from dpsize_lib.moved import OldPaths
 
 if TYPE_CHECKING:
     from dpsize_lib.mechanisms.guarantee import Guarantee
@@ -10,6 +13,8 @@ if TYPE_CHECKING:
 __all__ = ["Guarantee", "Rewriter", "__version__"]
 __version__ = "0.1.0"
 _MODULES = {"Guarantee": "mechanisms.guarantee", "Rewriter": "rewrite"}
+
+sys.meta_path.insert(0, OldPaths())
 
 
 def __getattr__(name: str) -> Any:

@@ -13,17 +13,17 @@ import numpy as np
 import pyarrow as pa
 from tqdm import tqdm
 
-from dpsize_lib.adaptation.public_text import check_mechanism
 from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.config.mechanisms import MechanismSettings, PluginMechanismSettings
+from dpsize_lib.corpora.public_text import check_mechanism
 from dpsize_lib.corpora.readers import checked_tables, find_column, open_rows, text_column
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.writers import check_fits, output_format, write_rows
 from dpsize_lib.mechanisms import Guarantee, Mechanism, create_mechanism
 from dpsize_lib.mechanisms.plugin import PluginMechanism
-from dpsize_lib.privatize import rewrite_shard
 from dpsize_lib.progress import Progress
+from dpsize_lib.stages.privatize import rewrite_shard
 
 logger = logging.getLogger(__name__)
 

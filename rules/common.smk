@@ -13,22 +13,16 @@ from dpsize_lib.config import Config, parse as parse_config  # Snakemake has a g
 from dpsize_lib.config.study import PUBLISHED_RESULTS
 from dpsize_lib.corpora.sources import yelp_instructions
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
-from dpsize_lib.fetch import all_fetched, hub_models
-from dpsize_lib.job import logged_errors
+from dpsize_lib.stages.fetch import all_fetched, hub_models
+from dpsize_lib.launch.job import logged_errors
 from dpsize_lib.launch import job_environment, start_local_run
-from dpsize_lib.locks import claim_run
-from dpsize_lib.preflight import (
-    Preflight,
-    check_config_file,
-    check_made_with,
-    check_mechanism_files,
-    check_model,
-    check_writable,
-    require_file,
-)
-from dpsize_lib.study import ORIGINAL, PAPER_TABLES, Study, job_settings
-from dpsize_lib.variants import adaptation_settings, adapted_model
-from dpsize_lib.work import clear_finished
+from dpsize_lib.resume.locks import claim_run
+from dpsize_lib.study.preflight import Preflight, check_config_file, check_made_with, check_mechanism_files, check_model, check_writable, require_file
+from dpsize_lib.study.layout import ORIGINAL, PAPER_TABLES
+from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.versions import job_settings
+from dpsize_lib.study.variants import adaptation_settings, adapted_model
+from dpsize_lib.resume.work import clear_finished
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import math
 
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.plugins import runs_model, stage_of
-from dpsize_lib.sizing import Sizing
+from dpsize_lib.study.sizing import Sizing
 
 sizing = Sizing(study.config)
 

@@ -2,8 +2,8 @@
 
 from dpsize_lib.config import parse
 from dpsize_lib.config.classifiers import ClassifierSettings
-from dpsize_lib.job import workflow_job
-from dpsize_lib.train import Fit
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.stages.train import Fit
 
 with workflow_job() as job:
     sample, model = job.inputs

@@ -6,8 +6,8 @@ from dpsize_lib.config.study import DatasetSettings
 from dpsize_lib.corpora.builders import build_corpus
 from dpsize_lib.corpora.datasets import from_dataset, from_file, write_dataset
 from dpsize_lib.corpora.download import downloaded_files
-from dpsize_lib.job import workflow_job
-from dpsize_lib.storage import read_frame
+from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.launch.job import workflow_job
 
 with workflow_job() as job:
     source, malformed_at = parse(DatasetSettings, job.settings["source"]), list[str]()

@@ -1,8 +1,8 @@
 """Flatten word vectors into 1-Diffractor's lists."""
 
-from dpsize_lib.build_word_lists import build_word_lists
 from dpsize_lib.config.mechanisms import WordListSettings
-from dpsize_lib.job import workflow_job
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.stages.build_word_lists import build_word_lists
 
 with workflow_job() as job:
     build_word_lists(WordListSettings(**job.settings["lists"]), job.outputs[0])

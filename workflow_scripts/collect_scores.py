@@ -1,9 +1,9 @@
 """Write the tidy scores of the headline classifier, and of all classifiers."""
 
 from dpsize_lib.analysis.observations import headline
-from dpsize_lib.job import workflow_job
-from dpsize_lib.report.score_tables import tidy_scores
-from dpsize_lib.storage import read_frames, write_csv
+from dpsize_lib.disk.storage import read_frames, write_csv
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.report.tables.scores import tidy_scores
 
 with workflow_job() as job:
     scores = tidy_scores(read_frames(job.inputs))

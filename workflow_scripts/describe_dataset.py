@@ -1,9 +1,9 @@
 """Write a dataset's card."""
 
 from dpsize_lib.analysis.published import published_datasets
-from dpsize_lib.job import workflow_job
+from dpsize_lib.disk.storage import read_frame, read_record
+from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.card import dataset_card
-from dpsize_lib.storage import read_frame, read_record
 
 with workflow_job() as job:
     name, [path] = job.settings["dataset"], job.inputs

@@ -2,14 +2,13 @@
 
 from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.config.study import AnalysisSettings
-from dpsize_lib.job import workflow_job
-from dpsize_lib.report.audit_table import refuted_variants
-from dpsize_lib.report.chart_files import chart_figure
-from dpsize_lib.report.charts import study_charts
-from dpsize_lib.report.conclusion_tables import conclusion_tables
-from dpsize_lib.report.figures import save_figure
-from dpsize_lib.report.measure_tables import tidy_measures
-from dpsize_lib.storage import read_frames, write_csv
+from dpsize_lib.disk.storage import read_frames, write_csv
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.report.charts.conclusions import study_charts
+from dpsize_lib.report.charts.files import chart_figure, save_figure
+from dpsize_lib.report.tables.audit import refuted_variants
+from dpsize_lib.report.tables.conclusions import conclusion_tables
+from dpsize_lib.report.tables.measures import tidy_measures
 
 with workflow_job() as job:
     count = len(job.settings["datasets"])

@@ -3,9 +3,9 @@
 from functools import partial
 
 from dpsize_lib.config.study import EncoderSettings
-from dpsize_lib.embeddings import write_embeddings
-from dpsize_lib.job import workflow_job
-from dpsize_lib.storage import read_frame
+from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.stages.embed import write_embeddings
 
 with workflow_job() as job:
     rows, encoder = read_frame(job.inputs[0], ["id", "text"]), EncoderSettings(**job.settings["encoder"])

@@ -1,7 +1,7 @@
 """Fetch all models of a study."""
 
-from dpsize_lib.fetch import fetch_models
-from dpsize_lib.job import workflow_job
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.stages.fetch import fetch_models
 
 with workflow_job() as job:
     fetch_models(job.settings["models"], job.outputs[0])

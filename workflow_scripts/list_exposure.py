@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from dpsize_lib.fidelity import measure_exposure
-from dpsize_lib.job import workflow_job
+from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.mechanisms import mechanism_for_job
-from dpsize_lib.report.fidelity_tables import exposure_table
-from dpsize_lib.storage import read_frame
+from dpsize_lib.report.tables.fidelity import exposure_table
+from dpsize_lib.stages.fidelity import measure_exposure
 
 with workflow_job() as job:
     rows = []

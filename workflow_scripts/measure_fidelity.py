@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from dpsize_lib.fidelity import measure_fidelity
-from dpsize_lib.job import workflow_job
-from dpsize_lib.storage import write_frame
+from dpsize_lib.disk.storage import write_frame
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.stages.fidelity import measure_fidelity
 
 with workflow_job() as job:
     names = {key: job.settings[key] for key in ("dataset", "variant")}

@@ -1,9 +1,9 @@
 """Show each variant's few rewrites beside their originals."""
 
-from dpsize_lib.job import workflow_job
-from dpsize_lib.preview import preview_tables
+from dpsize_lib.disk.storage import write_text
+from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.page import render_preview
-from dpsize_lib.storage import write_text
+from dpsize_lib.stages.preview import preview_tables
 
 with workflow_job() as job:
     tables = preview_tables(job.inputs)

@@ -2,8 +2,8 @@
 
 from dpsize_lib.config import parse
 from dpsize_lib.config.mechanisms import MechanismSettings
-from dpsize_lib.job import workflow_job
-from dpsize_lib.privatize import join_parts, privatize_dataset
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.stages.privatize import join_parts, privatize_dataset
 
 with workflow_job() as job:
     dataset, [output] = job.inputs[0], job.outputs

@@ -1,11 +1,11 @@
 """Put the paper's printed scores through this project's gamma and statistics code."""
 
 from dpsize_lib.analysis.published import published_scores
-from dpsize_lib.job import workflow_job
-from dpsize_lib.report.figures import write_gain_figure
-from dpsize_lib.report.published_tables import published_tables, statistics_of
-from dpsize_lib.report.score_tables import tidy_scores
-from dpsize_lib.storage import write_csv
+from dpsize_lib.disk.storage import write_csv
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.report.charts.gain import write_gain_figure
+from dpsize_lib.report.tables.published import published_tables, statistics_of
+from dpsize_lib.report.tables.scores import tidy_scores
 
 with workflow_job() as job:
     printed = published_scores()

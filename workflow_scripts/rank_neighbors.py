@@ -1,8 +1,8 @@
 """Rank each rewrite and its original among one sample."""
 
-from dpsize_lib.job import workflow_job
-from dpsize_lib.rank import write_ranks
-from dpsize_lib.storage import read_embeddings, read_frame
+from dpsize_lib.disk.storage import read_embeddings, read_frame
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.stages.rank import write_ranks
 
 with workflow_job() as job:
     sample = read_frame(job.inputs[0], ["id", "text"])

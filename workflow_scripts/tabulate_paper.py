@@ -1,9 +1,9 @@
 """Write one of the paper's numbered tables."""
 
 from dpsize_lib.config.study import AnalysisSettings
-from dpsize_lib.job import workflow_job
-from dpsize_lib.report.paper_tables import paper_table
-from dpsize_lib.storage import read_frames
+from dpsize_lib.disk.storage import read_frames
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.report.tables.paper import paper_table
 
 with workflow_job() as job:
     analysis = AnalysisSettings(**job.settings["analysis"])

@@ -3,10 +3,10 @@
 import json
 
 from dpsize_lib.config import Config, parse
-from dpsize_lib.job import workflow_job
-from dpsize_lib.manifest import manifest
-from dpsize_lib.storage import write_text
-from dpsize_lib.study import Study
+from dpsize_lib.disk.storage import write_text
+from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.report.manifest import manifest
+from dpsize_lib.study.jobs import Study
 
 with workflow_job() as job:
     shown = job.settings["config"]

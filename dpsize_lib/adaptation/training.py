@@ -10,15 +10,16 @@ import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSeq2SeqLM
 
-from dpsize_lib.adaptation.public_text import FINGERPRINTS, fingerprints
 from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
+from dpsize_lib.corpora.public_text import FINGERPRINTS, fingerprints
+from dpsize_lib.disk.atomic import atomic_path
+from dpsize_lib.disk.storage import stamp
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.kernels import has_fast_bfloat16
 from dpsize_lib.mechanisms.dp_bart import DPBart, framed
-from dpsize_lib.models import load_tokenizer, loading, resolve_device, resolved_revision
-from dpsize_lib.pieces import Pieces
+from dpsize_lib.neural.kernels import has_fast_bfloat16
+from dpsize_lib.neural.models import load_tokenizer, loading, resolve_device, resolved_revision
 from dpsize_lib.progress import Progress
-from dpsize_lib.storage import atomic_path, stamp
+from dpsize_lib.resume.pieces import Pieces
 
 logger = logging.getLogger(__name__)
 _OVERSHOOT = 3.0

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dpsize_lib.analysis.attackers import Attack, pool_texts, strongest
-from dpsize_lib.analysis.bootstrap import Bootstrap, Estimate
 from dpsize_lib.analysis.flags import VARIANT_FLAGS, join_flags, split_flags
 from dpsize_lib.analysis.scores import DatasetFiles, Row
-from dpsize_lib.duplicates import first_copies
+from dpsize_lib.corpora.duplicates import first_copies
+from dpsize_lib.disk.storage import column_names, positions, read_frame, read_record
+from dpsize_lib.metrics.attackers import Attack, pool_texts, strongest
+from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 from dpsize_lib.metrics.f1 import macro_f1_by_row
 from dpsize_lib.metrics.gain import majority_score
 from dpsize_lib.metrics.ranks import found_within
-from dpsize_lib.storage import column_names, positions, read_frame, read_record
 
 KEY = ["classifier", "split", "variant", "metric"]
 _ADVANTAGE, _MACRO = ([name, f"{name}_low", f"{name}_high"] for name in ("advantage", "macro_f1"))

@@ -11,11 +11,11 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import join_flags
 from dpsize_lib.config.datasets import MajorityGuess
+from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.metrics.f1 import f1_scores
 from dpsize_lib.metrics.gain import majority_score, relative_gain
 from dpsize_lib.metrics.ranks import chance_rank, sampled_interval
-from dpsize_lib.storage import read_frame, read_record
 
 NOISE_SHARE = 0.4
 """Rewrites count as noise when this share of all others is closer to the original. Chance is 0.5."""

@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from dpsize_lib.audit.checks import Check, Pair, claimed_epsilon
 from dpsize_lib.mechanisms import Mechanism
-from dpsize_lib.privatize import privatize
+from dpsize_lib.stages.privatize import privatize
 
 _PLACES = 32
 

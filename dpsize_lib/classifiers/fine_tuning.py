@@ -13,9 +13,9 @@ from transformers import DataCollatorWithPadding, Trainer, TrainerCallback, Trai
 
 from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.kernels import has_fast_bfloat16
-from dpsize_lib.pieces import Pieces
+from dpsize_lib.neural.kernels import has_fast_bfloat16
 from dpsize_lib.progress import Progress
+from dpsize_lib.resume.pieces import Pieces
 
 logger = logging.getLogger(__name__)
 _FAST_FACTOR = 4

@@ -11,11 +11,11 @@ import torch
 import transformers
 from transformers import AutoModelForSequenceClassification, set_seed
 
-from dpsize_lib.batches import Batcher
 from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
-from dpsize_lib.models import load_tokenizer, loading, resolve_device, resolved_revision
+from dpsize_lib.neural.batches import Batcher
+from dpsize_lib.neural.models import load_tokenizer, loading, resolve_device, resolved_revision
 from dpsize_lib.progress import Progress
 
 logger = logging.getLogger(__name__)

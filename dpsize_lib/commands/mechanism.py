@@ -36,7 +36,7 @@ def _mechanism(args: argparse.Namespace) -> Any:
 
 def audit_command(args: argparse.Namespace) -> None:
     from dpsize_lib.audit import audit, default_pairs
-    from dpsize_lib.report.audit_table import audit_table, audit_verdicts
+    from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
 
     mechanism = _mechanism(args)
     given = {key: getattr(args, key) for key in AuditSettings.model_fields}
@@ -52,7 +52,7 @@ def audit_command(args: argparse.Namespace) -> None:
 
 
 def rewrite_command(args: argparse.Namespace) -> None:
-    from dpsize_lib.adaptation.public_text import FINGERPRINTS
+    from dpsize_lib.corpora.public_text import FINGERPRINTS
     from dpsize_lib.mechanisms.guarantee import NOT_COVERED
     from dpsize_lib.rewrite import rewrite_file
 

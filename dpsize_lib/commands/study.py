@@ -9,8 +9,9 @@ from pathlib import Path
 
 from dpsize_lib.config.files import load_config
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.preflight import check_config_file
-from dpsize_lib.study import ORIGINAL, Study
+from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import ORIGINAL
+from dpsize_lib.study.preflight import check_config_file
 
 
 def workflow_folder() -> Path:
@@ -52,7 +53,7 @@ def init_command(args: argparse.Namespace) -> None:
 
 
 def check_command(args: argparse.Namespace) -> None:
-    from dpsize_lib.check import Checker
+    from dpsize_lib.commands.check import Checker
 
     study = Study(load_config(_config_files(args)))
     checker, warnings = Checker(study), 0
@@ -72,7 +73,7 @@ def plan_command(args: argparse.Namespace) -> None:
 
 
 def status_command(args: argparse.Namespace) -> None:
-    from dpsize_lib.status import Status
+    from dpsize_lib.commands.status import Status
 
     print(Status(workflow_folder(), _config_files(args)).table().markdown())
 
@@ -83,10 +84,10 @@ def _say_unfinished(steps: Sequence[str]) -> None:
 
 
 def report_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.commands.status import Status
+    from dpsize_lib.disk.storage import write_text
     from dpsize_lib.report.contents import Report
-    from dpsize_lib.results import Results
-    from dpsize_lib.status import Status
-    from dpsize_lib.storage import write_text
+    from dpsize_lib.report.results import Results
 
     status = Status(workflow_folder(), _config_files(args))
     report = Report(Results(status.study, status.finished))
@@ -98,9 +99,9 @@ def report_command(args: argparse.Namespace) -> None:
 
 
 def recommend_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.commands.status import Status
     from dpsize_lib.report.recommendation import recommendation
-    from dpsize_lib.results import Results
-    from dpsize_lib.status import Status
+    from dpsize_lib.report.results import Results
 
     limits = args.min_utility, args.max_attack
     if not all(0 <= limit <= 100 for limit in limits) or 0 < args.min_utility <= 1:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath, added
-from dpsize_lib.globs import expanded
+from dpsize_lib.disk.globs import expanded
 
 MajorityGuess = Literal["majority_share", "majority_f1", "none"]
 Value = Annotated[str, BeforeValidator(lambda value: str(value).lower() if type(value) is bool else value)]

@@ -19,7 +19,7 @@ from dpsize_lib.config.base import (
 )
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.config.plugins import PLUGIN, Plugin, by_type
-from dpsize_lib.globs import expanded
+from dpsize_lib.disk.globs import expanded
 from dpsize_lib.plugins import MECHANISMS
 
 BUNDLED_LISTS = "bundled"

@@ -9,6 +9,8 @@ import pandas as pd
 from nltk import word_tokenize
 
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, VaderLabel
+from dpsize_lib.corpora.duplicates import count_repeats
+from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.selection import (
     Place,
     mapped_labels,
@@ -18,13 +20,11 @@ from dpsize_lib.corpora.selection import (
     top_values,
 )
 from dpsize_lib.corpora.shards import Shards
-from dpsize_lib.duplicates import count_repeats
+from dpsize_lib.corpora.subsample import shuffled
+from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, require_two_classes, too_long
-from dpsize_lib.parallel import parallel_map
 from dpsize_lib.progress import Progress
-from dpsize_lib.storage import write_frame
-from dpsize_lib.subsample import shuffled
 
 __all__ = ["COLUMNS", "from_dataset", "from_file", "top_values", "write_dataset"]
 logger = logging.getLogger(__name__)

@@ -10,10 +10,10 @@ from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 from dpsize_lib.corpora.shards import split_files
+from dpsize_lib.disk.globs import in_natural_order
+from dpsize_lib.disk.storage import check_format, stamp, write_text
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.globs import in_natural_order
 from dpsize_lib.progress import Progress
-from dpsize_lib.storage import check_format, stamp, write_text
 
 _ADVICE = "Run again to resume, or set the dataset's 'path' to a local copy."
 _MEGABYTE = 2**20

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from dpsize_lib.config.datasets import TextFormat
+from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.readers import check_columns, find_column, open_parquet
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.parallel import parallel_map
 from dpsize_lib.progress import Progress
 
 T = TypeVar("T")

@@ -10,9 +10,9 @@ import pandas as pd
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.readers import read_table, text_column
+from dpsize_lib.disk.globs import in_natural_order
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.streams import named_format
-from dpsize_lib.globs import in_natural_order
 
 _SPLITS = ("train", "test", "validation", "valid", "val", "dev")
 _NO_DATA = ("dataset_info.json", "dataset_infos.json", "state.json", "config.json")

@@ -20,10 +20,10 @@ from joblib import Parallel, delayed
 
 from dpsize_lib.config.corpora import Twitter
 from dpsize_lib.corpora.language import language
+from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.raw import Tally, parquet_batches
 from dpsize_lib.corpora.vader import vader_labels
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.parallel import parallel_map
 from dpsize_lib.progress import Progress
 
 logger = logging.getLogger(__name__)

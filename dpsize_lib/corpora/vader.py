@@ -6,8 +6,8 @@ from importlib.resources import files
 
 from nltk.sentiment.vader import SentimentIntensityAnalyzer, VaderConstants
 
+from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.limits import READ_CHARACTERS
-from dpsize_lib.parallel import parallel_map
 from dpsize_lib.progress import Progress
 
 

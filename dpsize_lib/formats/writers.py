@@ -14,7 +14,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dpsize_lib.atomic import atomic_path
+from dpsize_lib.disk.atomic import atomic_path
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.streams import COMPRESSIONS, is_compressed, named_format
 from dpsize_lib.formats.values import ABSENT, Number, as_json, as_text

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from dpsize_lib.checksums import key_of
+from dpsize_lib.disk.checksums import key_of
 
 _LIBRARY = Path(__file__).parents[1]
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")]

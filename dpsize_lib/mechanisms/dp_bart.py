@@ -9,15 +9,15 @@ import numpy as np
 import torch
 from transformers import AutoConfig
 
-from dpsize_lib.batches import Batcher
 from dpsize_lib.config.mechanisms import DPBartSettings
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.kernels import likeliest
 from dpsize_lib.mechanisms.gaussian import analytic_sigma
+from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
-from dpsize_lib.mechanisms.seq2seq import Seq2Seq
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
-from dpsize_lib.models import loading
+from dpsize_lib.neural.batches import Batcher
+from dpsize_lib.neural.kernels import likeliest
+from dpsize_lib.neural.models import loading
 
 
 def framed(pieces: Sequence[Sequence[int]], length: int, config: Any) -> tuple[torch.Tensor, torch.Tensor]:

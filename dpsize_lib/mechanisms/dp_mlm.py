@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dpsize_lib.batches import Batcher
 from dpsize_lib.config import parse
 from dpsize_lib.config.mechanisms import DPMLMSettings, options_for
+from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
-from dpsize_lib.mechanisms.token_sampler import TokenSampler
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
+from dpsize_lib.neural.batches import Batcher
 
 if TYPE_CHECKING:
-    from dpsize_lib.mechanisms.masked_lm import MaskedLM
+    from dpsize_lib.mechanisms.generation.masked_lm import MaskedLM
 
 
 class DPMLM(Truncating):
@@ -30,7 +30,7 @@ class DPMLM(Truncating):
 
     @cached_property
     def _model(self) -> "MaskedLM":
-        from dpsize_lib.mechanisms.masked_lm import MaskedLM
+        from dpsize_lib.mechanisms.generation.masked_lm import MaskedLM
 
         return MaskedLM(self.settings, self.device)
 

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dpsize_lib.batches import Batcher
 from dpsize_lib.config.mechanisms import DPPromptSettings
 from dpsize_lib.limits import READ_CHARACTERS
+from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee, no_guarantee
-from dpsize_lib.mechanisms.token_sampler import TokenSampler
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
+from dpsize_lib.neural.batches import Batcher
 
 if TYPE_CHECKING:
-    from dpsize_lib.mechanisms.seq2seq import Seq2Seq
+    from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
 
 
 class DPPrompt(Truncating):
@@ -32,7 +32,7 @@ class DPPrompt(Truncating):
 
     @cached_property
     def _model(self) -> "Seq2Seq":
-        from dpsize_lib.mechanisms.seq2seq import Seq2Seq
+        from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
 
         return Seq2Seq(self.settings, self.device)
 

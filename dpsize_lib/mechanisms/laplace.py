@@ -9,11 +9,11 @@ import pyarrow.parquet as pq
 
 from dpsize_lib.config import parse
 from dpsize_lib.config.mechanisms import BUNDLED_VECTORS_PATH, LaplaceSettings, options_for
+from dpsize_lib.disk.storage import read_record, vectors_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
+from dpsize_lib.mechanisms.vectors import read_vectors
 from dpsize_lib.mechanisms.words import WordMechanism
-from dpsize_lib.storage import read_record, vectors_of
-from dpsize_lib.vectors import read_vectors
 
 _WORDS_AT_ONCE = 256
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.config.mechanisms import BUNDLED_LISTS, BUNDLED_LISTS_PATH
+from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.storage import read_frame
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import torch
 
-from dpsize_lib.kernels import products
 from dpsize_lib.metrics.ranks import chance_rank, tied_rank
-from dpsize_lib.models import resolve_device
+from dpsize_lib.neural.kernels import products
+from dpsize_lib.neural.models import resolve_device
 from dpsize_lib.progress import Progress
 
 TIE = 1e-6

@@ -12,9 +12,9 @@ import pandas as pd
 
 from dpsize_lib.config.files import load_config
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
+from dpsize_lib.formats.table import Table, fixed
 from dpsize_lib.plan.costs import Costs, PlannedJob
-from dpsize_lib.report.table import Table, fixed
-from dpsize_lib.study import Study
+from dpsize_lib.study.jobs import Study
 
 
 def pending_jobs(workflow: Path, files: Sequence[Path], cores: int, *flags: str) -> list[PlannedJob]:

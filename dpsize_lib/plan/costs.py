@@ -16,12 +16,13 @@ from dpsize_lib.config.classifiers import ClassifierSettings, TransformerSetting
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, VaderLabel
 from dpsize_lib.config.plugins import Plugin, runs_model
 from dpsize_lib.corpora.datasets import from_dataset, from_file
-from dpsize_lib.sizing import Sizing
-from dpsize_lib.stages import is_quick
-from dpsize_lib.storage import read_frame, write_frame
-from dpsize_lib.study import ORIGINAL, Study
-from dpsize_lib.subsample import split_counts
-from dpsize_lib.variants import describe
+from dpsize_lib.corpora.subsample import split_counts
+from dpsize_lib.disk.checksums import is_quick
+from dpsize_lib.disk.storage import read_frame, write_frame
+from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import ORIGINAL
+from dpsize_lib.study.sizing import Sizing
+from dpsize_lib.study.variants import describe
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -81,7 +82,7 @@ class Costs:
         """Also gives torch the threads that a job would have."""
         import torch
 
-        from dpsize_lib.models import resolve_device
+        from dpsize_lib.neural.models import resolve_device
 
         torch.set_num_threads(self.threads)
         return resolve_device(self.config.device).type == "cuda"
@@ -130,7 +131,7 @@ class Costs:
         return load, spent / len(rewrites), rewrites
 
     def _encoder(self) -> Any:
-        from dpsize_lib.embeddings import Encoder
+        from dpsize_lib.stages.embed import Encoder
 
         self.on_gpu()
         encoder = Encoder(self.config.neighbors.encoder, self.config.device)
@@ -155,7 +156,7 @@ class Costs:
 
     def _fitting(self, dataset: str, classifier: str, target: str) -> pd.DataFrame:
         """The seconds and bytes of fits on two small samples, by their rows."""
-        from dpsize_lib.train import Fit
+        from dpsize_lib.stages.train import Fit
 
         logger.info(f"Timing {classifier} on the {target} of {dataset}.")
         frame, settings = self.frame(dataset)[0], self.config.classifiers[classifier]
@@ -214,9 +215,9 @@ class Costs:
         return split_counts(rows, size or made["size"], self.config.validation, made["dataset"])
 
     def _adapt(self, made: dict[str, Any]) -> Cost:
-        from dpsize_lib.adaptation.public_text import read_public_text
         from dpsize_lib.adaptation.training import Adaptation
         from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
+        from dpsize_lib.corpora.public_text import read_public_text
 
         logger.info("Timing BART's adaptation.")
         recipe, on_gpu = AdaptationSettings(**made["adapt"]), self.on_gpu()

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from dpsize_lib.report.table import Table
+from dpsize_lib.formats.table import Table
 
 _CLASSES_LISTED = 20
 

@@ -11,22 +11,22 @@ from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.observations import observations
 from dpsize_lib.analysis.size_effects import ALL
-from dpsize_lib.manifest import manifest
-from dpsize_lib.report.audit_table import audit_table, audit_verdicts
-from dpsize_lib.report.charts import study_charts
-from dpsize_lib.report.conclusion_tables import conclusion_tables
+from dpsize_lib.disk.storage import read_record
+from dpsize_lib.report.charts.conclusions import study_charts
 from dpsize_lib.report.examples import example_table
-from dpsize_lib.report.fidelity_tables import exposure_table, fidelity_table
 from dpsize_lib.report.findings import cautions, size_effect
-from dpsize_lib.report.guarantee_table import guarantee_table
+from dpsize_lib.report.manifest import manifest
 from dpsize_lib.report.page import Block, Section, render_report
-from dpsize_lib.report.score_tables import dataset_table
+from dpsize_lib.report.results import Results
 from dpsize_lib.report.sentences import conclusion_sentences
-from dpsize_lib.report.statistics_tables import Statistics
-from dpsize_lib.report.truncation_table import truncation_table
-from dpsize_lib.results import Results
-from dpsize_lib.storage import read_record
-from dpsize_lib.study import ORIGINAL
+from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
+from dpsize_lib.report.tables.conclusions import conclusion_tables
+from dpsize_lib.report.tables.fidelity import exposure_table, fidelity_table
+from dpsize_lib.report.tables.guarantees import guarantee_table
+from dpsize_lib.report.tables.scores import dataset_table
+from dpsize_lib.report.tables.statistics import Statistics
+from dpsize_lib.report.tables.truncation import truncation_table
+from dpsize_lib.study.layout import ORIGINAL
 
 
 def _without_filter_values(config: dict[str, Any]) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from dpsize_lib.report.table import Table
-from dpsize_lib.storage import read_frame
-from dpsize_lib.subsample import shuffled, with_texts
+from dpsize_lib.corpora.subsample import shuffled, with_texts
+from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.formats.table import Table
 
 _CHARACTERS = 400
 

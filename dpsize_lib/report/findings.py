@@ -4,8 +4,8 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.regression import regress
-from dpsize_lib.report.statistics_tables import Statistics
-from dpsize_lib.report.table import p_value
+from dpsize_lib.formats.table import p_value
+from dpsize_lib.report.tables.statistics import Statistics
 
 
 def size_effect(statistics: Statistics) -> str:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment, PackageLoader, Template
 
 from dpsize_lib import __version__
-from dpsize_lib.report.table import Table
+from dpsize_lib.formats.table import Table
 
 if TYPE_CHECKING:
-    from dpsize_lib.report.charts import Chart
+    from dpsize_lib.report.charts.chart import Chart
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def render_preview(tables: Sequence[Table]) -> str:
 def render_report(provenance: dict[str, Any], **contents: Any) -> str:
     from plotly.offline import get_plotlyjs
 
-    from dpsize_lib.report.chart_specs import chart_spec
+    from dpsize_lib.report.charts.specs import chart_spec
 
     config = json.dumps(provenance["config"], indent=2, ensure_ascii=False)
     tools = {"plotly": get_plotlyjs(), "chart_spec": chart_spec}

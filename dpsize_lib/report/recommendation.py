@@ -8,9 +8,9 @@ from dpsize_lib.analysis.curves import Curve
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.recommend import judged, trade_offs
 from dpsize_lib.config.study import AnalysisSettings
-from dpsize_lib.report.conclusion_tables import rows_needed
-from dpsize_lib.report.measure_tables import ranged
-from dpsize_lib.report.table import Table
+from dpsize_lib.formats.table import Table
+from dpsize_lib.report.tables.conclusions import rows_needed
+from dpsize_lib.report.tables.measures import ranged
 
 
 def _table(title: str, rows: pd.DataFrame) -> str:

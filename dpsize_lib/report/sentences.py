@@ -11,9 +11,9 @@ from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.recommend import trade_offs
 from dpsize_lib.analysis.size_effects import ALL, REWRITES
-from dpsize_lib.report.conclusion_tables import rows_needed
-from dpsize_lib.report.measure_tables import ranged
-from dpsize_lib.report.table import p_value
+from dpsize_lib.formats.table import p_value
+from dpsize_lib.report.tables.conclusions import rows_needed
+from dpsize_lib.report.tables.measures import ranged
 
 
 def _effect(effects: pd.DataFrame, outcome: str, variant: str = REWRITES) -> Any:

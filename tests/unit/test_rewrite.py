@@ -15,8 +15,8 @@ from dpsize_lib.corpora.readers import read_table
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats import values
 from dpsize_lib.mechanisms.plugin import PluginMechanism
-from dpsize_lib.privatize import privatize
 from dpsize_lib.rewrite import rewrite_file
+from dpsize_lib.stages.privatize import privatize
 
 TEXT = "The economy grew and Zxqvbn paid 4711 dollars for many new roads and bridges this year."
 

@@ -12,7 +12,7 @@ from checks import snakemake
 from playwright.sync_api import sync_playwright
 
 from dpsize_lib.cli import main
-from dpsize_lib.storage import read_frame, read_record, write_frame
+from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 
 DATASET = {"path": "d.csv", "attribute": "author", "neighbors": False}
 CONFIG = {

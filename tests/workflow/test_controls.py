@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from checks import snakemake, two_presidents
 
-from dpsize_lib.preview import NOISE_WARNING
+from dpsize_lib.stages.preview import NOISE_WARNING
 
 
 @pytest.fixture(scope="module")

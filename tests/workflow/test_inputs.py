@@ -7,7 +7,7 @@ import numpy as np
 from checks import assert_plain_error, snakemake
 from raw_files import MAIN, parquet, publish
 
-from dpsize_lib.storage import read_frame
+from dpsize_lib.disk.storage import read_frame
 
 
 def test_a_hub_download_keeps_finished_shards_and_fetches_only_the_training_split(tmp_path, server):

@@ -11,8 +11,8 @@ import yaml
 from checks import ROOT, assert_plain_error, planned, snakemake
 
 from dpsize_lib.config import Config, parse
+from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.storage import read_frame
 
 PAPER = {"base": ["paper.yaml"]}
 

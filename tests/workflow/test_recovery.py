@@ -11,7 +11,7 @@ import pytest
 from checks import ROOT, assert_plain_error, snakemake, start, wait_until
 from faults import fresh, kill, small_study
 
-from dpsize_lib.locks import claim_run
+from dpsize_lib.resume.locks import claim_run
 
 
 @pytest.fixture

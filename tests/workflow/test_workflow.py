@@ -16,9 +16,9 @@ import pytest
 from checks import ROOT, assert_plain_error, planned, snakemake, two_presidents
 
 from dpsize_lib.config import Config, parse
-from dpsize_lib.manifest import manifest
-from dpsize_lib.storage import read_embeddings, read_frame, read_record
-from dpsize_lib.study import Study
+from dpsize_lib.disk.storage import read_embeddings, read_frame, read_record
+from dpsize_lib.report.manifest import manifest
+from dpsize_lib.study.jobs import Study
 
 VARIANTS = ["diffractor-1", "dp_prompt-8", "dp_bart-500"]
 ANALYSIS = {
@@ -268,7 +268,7 @@ def test_results_behind_a_failed_job_do_not_pass_for_finished(study, elsewhere, 
 
 
 def test_a_new_stage_version_reruns_that_stage_and_what_follows(elsewhere):
-    stages = elsewhere.checkout / "dpsize_lib/stages.py"
+    stages = elsewhere.checkout / "dpsize_lib/study/versions.py"
     stages.write_text(stages.read_text().replace('"transformer": ', '"transformer": 1 + '))
     assert elsewhere.planned() == TRANSFORMERS | CUTS | dict.fromkeys(ANALYSIS, 1)
 

@@ -11,14 +11,14 @@ from scipy.special import expit
 from scipy.stats import beta, norm, t
 from sklearn.metrics import f1_score
 
-from dpsize_lib.analysis.attackers import Attack, pool_texts, strongest
-from dpsize_lib.analysis.bootstrap import DRAWS, Bootstrap, Estimate
 from dpsize_lib.analysis.curves import Curve
 from dpsize_lib.analysis.measures import macro_f1
 from dpsize_lib.analysis.posthoc import compare_sizes
 from dpsize_lib.analysis.recommend import frontier, judged, trade_offs
 from dpsize_lib.analysis.size_effects import _combined, _corpus_slope, size_effects
 from dpsize_lib.config.study import AnalysisSettings
+from dpsize_lib.metrics.attackers import Attack, pool_texts, strongest
+from dpsize_lib.metrics.bootstrap import DRAWS, Bootstrap, Estimate
 from dpsize_lib.metrics.f1 import macro_f1_by_row
 from dpsize_lib.metrics.ranks import found_within
 

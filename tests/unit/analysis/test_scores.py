@@ -7,11 +7,11 @@ import pytest
 from dpsize_lib.analysis.observations import observations
 from dpsize_lib.analysis.scores import score_dataset
 from dpsize_lib.config.study import AnalysisSettings
+from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.metrics.f1 import f1_scores
 from dpsize_lib.metrics.gain import majority_score, relative_gain
 from dpsize_lib.report.findings import cautions
-from dpsize_lib.report.score_tables import dataset_table
-from dpsize_lib.storage import write_frame
+from dpsize_lib.report.tables.scores import dataset_table
 
 TRUTH = list("aaaaaabbbb")
 

@@ -8,10 +8,10 @@ from scipy.stats import norm, rankdata
 from dpsize_lib.analysis.observations import Observations
 from dpsize_lib.analysis.posthoc import compare_sizes
 from dpsize_lib.analysis.regression import CORPUS_TERMS, PAPER_TERMS, regress
-from dpsize_lib.report.figures import gain_figure
+from dpsize_lib.formats.table import Cell, Table
+from dpsize_lib.report.charts.gain import gain_figure
 from dpsize_lib.report.findings import size_effect
-from dpsize_lib.report.statistics_tables import Statistics
-from dpsize_lib.report.table import Cell, Table
+from dpsize_lib.report.tables.statistics import Statistics
 
 CORPUS_COLUMNS = ("avg_words", "utility_labels", "privacy_labels")
 CORPORA = {"a": (1e3, 10, 2, 2), "b": (1e4, 50, 2, 50), "c": (1e5, 20, 3, 1000), "d": (1e6, 25, 3, 100)}

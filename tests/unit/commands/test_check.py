@@ -12,9 +12,9 @@ from dpsize_lib.config.classifiers import LinearSettings, TransformerSettings
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.corpora.datasets import write_dataset
 from dpsize_lib.corpora.vader import vader_labels
-from dpsize_lib.embeddings import write_embeddings
-from dpsize_lib.storage import read_frame, read_record
-from dpsize_lib.train import Fit
+from dpsize_lib.disk.storage import read_frame, read_record
+from dpsize_lib.stages.embed import write_embeddings
+from dpsize_lib.stages.train import Fit
 
 GERMAN = "Wir haben gestern lange \u00fcber die Zukunft unserer Stadt gesprochen, zum {}. Mal."
 FAULTS = {

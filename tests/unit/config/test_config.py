@@ -11,8 +11,8 @@ from checks import ROOT
 
 from dpsize_lib.config import Config, parse
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.preflight import check_config_file
-from dpsize_lib.study import Study
+from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.preflight import check_config_file
 
 MINIMAL = {"datasets": {"d": {"path": "d.csv"}}}
 
@@ -95,7 +95,10 @@ def test_the_conda_environment_pins_every_dependency_as_the_constraints_do():
 @pytest.mark.parametrize(
     ("modules", "absent"),
     [
-        ("study preflight job corpora.readers subsample", {"torch", "transformers", "sklearn"}),
+        (
+            "study.jobs study.preflight study.sizing launch.job corpora.readers corpora.subsample",
+            {"torch", "transformers", "sklearn"},
+        ),
         (
             "mechanisms.diffractor mechanisms.dp_prompt mechanisms.dp_bart classifiers.linear "
             "classifiers.transformer",

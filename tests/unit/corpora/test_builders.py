@@ -11,9 +11,9 @@ from dpsize_lib.config.corpora import CorpusSettings
 from dpsize_lib.corpora import twitter
 from dpsize_lib.corpora.builders import build_corpus
 from dpsize_lib.corpora.language import language
+from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.sources import local_files
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.parallel import parallel_map
 
 ENGLISH = "We really love the wonderful weather that we are having this week"
 GERMAN = "Heute ist das Wetter wirklich sehr schlecht und wir bleiben zu Hause"

@@ -6,8 +6,8 @@ import pytest
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.corpora.datasets import from_dataset, from_file, write_dataset
 from dpsize_lib.corpora.vader import vader_labels
+from dpsize_lib.disk.storage import read_record
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.storage import read_record
 
 CLEAN = 'body,stars,author\n"Caf\u00e9, ""fine""\nreally",5,007\nNA,1,7\n,5.0,None\n'
 EXPECTED = {

@@ -5,10 +5,10 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from dpsize_lib import storage
+from dpsize_lib.disk import storage
 from dpsize_lib.config.study import ValidationSettings
+from dpsize_lib.corpora.subsample import subsample, with_texts
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.subsample import subsample, with_texts
 
 FRAME = pd.DataFrame({"id": [f"r{n}" for n in range(1000)], "text": [f"t{n}" for n in range(1000)]})
 

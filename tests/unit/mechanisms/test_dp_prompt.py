@@ -12,10 +12,10 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from dpsize_lib.config.mechanisms import DPBartSettings, DPPromptSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.mechanisms.decoders import LibraryDecoder, decoder_for
+from dpsize_lib.mechanisms.generation.decoders import LibraryDecoder, decoder_for
+from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
+from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler, uniform_below
 from dpsize_lib.mechanisms.guarantee import format_loss
-from dpsize_lib.mechanisms.seq2seq import Seq2Seq
-from dpsize_lib.mechanisms.token_sampler import TokenSampler, uniform_below
 
 LOGITS = np.array([9.0, 3.5, 2.0, 1.0, 0.0, -1.0, -6.0, -200.0])
 TEXTS = ["we must act", "the people of this great nation will work for peace in the world", "", "our year"]

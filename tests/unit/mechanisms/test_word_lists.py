@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.vectors import read_vectors
+from dpsize_lib.mechanisms.vectors import read_vectors
 
 WORDS = ["cat", "Dog", "caf\u00e9", "3rd", "eel"]
 VECTORS = np.arange(1, 16, dtype="<f4").reshape(5, 3)

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dpsize_lib.kernels import products
+from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.metrics import neighbors
 from dpsize_lib.metrics.ranks import chance_rank, sampled_interval
-from dpsize_lib.rank import write_ranks
-from dpsize_lib.storage import read_frame
+from dpsize_lib.neural.kernels import products
+from dpsize_lib.stages.rank import write_ranks
 
 
 def unit(vectors):

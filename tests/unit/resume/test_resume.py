@@ -8,18 +8,18 @@ import pandas as pd
 import pytest
 import torch
 
-from dpsize_lib import embeddings
 from dpsize_lib.classifiers import fine_tuning
 from dpsize_lib.classifiers.transformer import TransformerClassifier
 from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.config.study import EncoderSettings
+from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.launch.client import claim_gpu
 from dpsize_lib.mechanisms.dp_prompt import DPPrompt
-from dpsize_lib.pieces import Pieces
-from dpsize_lib.privatize import join_parts, privatize_dataset
-from dpsize_lib.storage import read_frame, read_record, write_frame
-from dpsize_lib.work import clear_finished, run_resumably
+from dpsize_lib.resume.pieces import Pieces
+from dpsize_lib.resume.work import clear_finished, run_resumably
+from dpsize_lib.stages import embed as embeddings
+from dpsize_lib.stages.privatize import join_parts, privatize_dataset
 
 
 class Interrupted(Exception):

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from dpsize_lib.config.mechanisms import ControlSettings, DiffractorSettings, DPBartSettings, DPPromptSettings
-from dpsize_lib.fidelity import measure_exposure
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.metrics.fidelity import closer_than_random, cosines, surviving_shares
+from dpsize_lib.stages.fidelity import measure_exposure
 
 FRAME = pd.DataFrame({"text": ["The Zxqvbn dog, 42", "a cat", "dog", "cat"], "attribute": list("aaab")})
 

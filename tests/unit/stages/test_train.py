@@ -14,8 +14,8 @@ from dpsize_lib.classifiers.fine_tuning import _SimilarLengths
 from dpsize_lib.classifiers.ngrams import NGRAMS
 from dpsize_lib.config.classifiers import LinearSettings, TransformerSettings
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.models import load_tokenizer
-from dpsize_lib.train import Fit
+from dpsize_lib.neural.models import load_tokenizer
+from dpsize_lib.stages.train import Fit
 
 
 def sample(classes, telling="text", rows=240):

@@ -1,7 +1,7 @@
 """What jobs ask a scheduler for."""
 
 from dpsize_lib.config import Config, parse
-from dpsize_lib.sizing import Sizing
+from dpsize_lib.study.sizing import Sizing
 
 
 def sizing(tmp_path, **settings):

@@ -1,0 +1,1 @@
+"""Whole files, with the records of how they were made."""

@@ -1,0 +1,123 @@
+"""The files between stages: Parquet with a record of how each was made, renamed into place when whole."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dpsize_lib import __version__
+from dpsize_lib.disk.atomic import atomic_path
+from dpsize_lib.errors import DpsizeError
+
+FORMAT_VERSION = 1
+_RECORD_KEY = b"dpsize"
+
+
+def stamp(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {**record, "format_version": FORMAT_VERSION, "dpsize_version": __version__}
+
+
+def check_format(record: Mapping[str, Any], path: Path) -> None:
+    if record["format_version"] > FORMAT_VERSION:
+        raise DpsizeError(
+            f"{path} has format version {record['format_version']}, and this dpsize reads up to "
+            f"{FORMAT_VERSION}. Upgrade dpsize."
+        )
+
+
+def write_frame(frame: pd.DataFrame | pa.Table, path: Path, record: Mapping[str, Any]) -> None:
+    table = frame if isinstance(frame, pa.Table) else pa.Table.from_pandas(frame, preserve_index=False)
+    table = table.replace_schema_metadata({_RECORD_KEY: json.dumps(stamp(record), sort_keys=True)})
+    with atomic_path(path) as scratch:
+        pq.write_table(table, scratch, compression="zstd", write_page_checksum=True)
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    """How a stored file was made: settings, seed, model revision and versions."""
+    try:
+        record = json.loads((pq.read_schema(path).metadata or {})[_RECORD_KEY])
+    except FileNotFoundError:
+        raise DpsizeError(f"The file {path} does not exist.") from None
+    except (pa.ArrowException, KeyError):
+        raise DpsizeError(f"{path} is damaged or was not written by dpsize.") from None
+    check_format(record, path)
+    return record
+
+
+def read_frame(path: Path, columns: Sequence[str] | None = None) -> pd.DataFrame:
+    with _opened(path) as file:
+        return file.read(columns).to_pandas()
+
+
+def column_names(path: Path) -> list[str]:
+    with _opened(path) as file:
+        return file.schema_arrow.names
+
+
+def count_rows(path: Path) -> int:
+    with _opened(path) as file:
+        return file.metadata.num_rows
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    read_record(path)
+    try:
+        yield pq.ParquetFile(path, page_checksum_verification=True)
+    except (pa.ArrowException, OSError):
+        raise DpsizeError(f"{path} is damaged. Delete it and run again.") from None
+
+
+def write_text(text: str, path: Path) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    write_text(frame.to_csv(index=False, lineterminator="\n"), path)
+
+
+def positions(wanted: Sequence[str], available: Sequence[str], source: object) -> np.ndarray:
+    """Where each wanted id stands in `available`. A join that would lose or repeat a row is an error."""
+    index = pd.Index(available)
+    if not index.is_unique:
+        raise DpsizeError(f"{source} repeats {index.duplicated().sum()} ids. Delete it and run again.")
+    found = index.get_indexer(pd.Index(wanted))
+    if missing := int((found < 0).sum()):
+        raise DpsizeError(f"{source} lacks {missing} of the ids it should hold. Delete it and run again.")
+    return found
+
+
+def read_frames(paths: Sequence[Path]) -> pd.DataFrame:
+    return pd.concat(map(read_frame, paths), ignore_index=True)
+
+
+def vector_column(vectors: np.ndarray) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+
+
+def vectors_of(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return column.flatten().to_numpy().reshape(len(column), -1)
+
+
+def read_embeddings(path: Path, ids: pd.Series) -> np.ndarray:
+    """The vectors of these ids, in their order. Read in batches, so that they are held only once."""
+    if not ids.is_unique:
+        codes, distinct = pd.factorize(ids)
+        return read_embeddings(path, pd.Series(distinct))[codes]
+    stored = read_frame(path, ["id"])["id"]
+    target = np.full(len(stored), -1)
+    target[positions(ids, stored, path)] = np.arange(len(ids))
+    with _opened(path) as file:
+        vectors = np.empty((len(ids), file.schema_arrow.field("vector").type.list_size), np.float32)
+        for batch in file.iter_batches(8192, columns=["vector"]):
+            places, target = target[: len(batch)], target[len(batch) :]
+            vectors[places[places >= 0]] = vectors_of(batch["vector"])[places >= 0]
+    return vectors

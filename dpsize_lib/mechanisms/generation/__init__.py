@@ -1,0 +1,1 @@
+"""The models and the sampler behind the generative mechanisms. These import torch."""

@@ -1,0 +1,1 @@
+"""Loading and running models. Planning imports `hub`, so this file imports nothing."""

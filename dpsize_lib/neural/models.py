@@ -1,0 +1,34 @@
+"""Loading Hugging Face models onto a device, with no fallback to any other model."""
+
+from typing import Any
+
+import torch
+
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.neural.hub import loading, resolved_revision
+
+__all__ = ["load_tokenizer", "loading", "resolve_device", "resolved_revision"]
+
+
+def resolve_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name.startswith("cuda") and not torch.cuda.is_available():
+        raise DpsizeError(f"The device is set to '{name}', but PyTorch finds no CUDA device.")
+    return torch.device(name)
+
+
+def require_finite(values: torch.Tensor, model: str) -> None:
+    if not torch.isfinite(values.sum(dtype=torch.float32)):
+        raise DpsizeError(f"The model '{model}' produced NaN or infinite values; nothing was kept.")
+
+
+def load_tokenizer(model: str, revision: str | None) -> Any:
+    from transformers import AutoTokenizer
+
+    with loading(model):
+        tokenizer = AutoTokenizer.from_pretrained(model, revision=revision)
+    # Without its files, transformers builds a blank tokenizer that reads every word as unknown.
+    if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
+        raise DpsizeError(f"The model '{model}' comes without tokenizer files.")
+    return tokenizer

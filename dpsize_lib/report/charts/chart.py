@@ -1,0 +1,39 @@
+"""A chart apart from how it is drawn: the page and the figure files share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+COLORS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"]
+"""From Okabe and Ito's palette, which stays apart under colour blindness. Markers differ as well."""
+MARKERS = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "star"]
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    mechanism: str
+    """Empty for what every filter shows."""
+    color: str
+    marker: str
+    points: pd.DataFrame
+    """`x`, `y`, `low`, `high` and `hover`; perhaps `x_low`, `x_high` and `hollow`."""
+    joined: bool = True
+    band: pd.DataFrame | None = None
+    """A fitted curve, as in `Curve.band`."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    dataset: str
+    title: str
+    x_title: str
+    y_title: str
+    series: Sequence[Series]
+    log_x: bool = True
+    level: tuple[str, float] | None = None
+    """A labelled horizontal line."""
+    front: pd.DataFrame | None = None
+    """`x` and `y` of the frontier."""
+    note: str = ""

@@ -1,0 +1,113 @@
+"""A study's provenance, gathered from the records of its files and the logs of the jobs that made them."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.config.datasets import FileDataset
+from dpsize_lib.config.mechanisms import (
+    BUNDLED_LISTS,
+    BUNDLED_LISTS_PATH,
+    BUNDLED_VECTORS_PATH,
+    DiffractorSettings,
+    DPBartSettings,
+    LaplaceSettings,
+)
+from dpsize_lib.config.plugins import Plugin
+from dpsize_lib.corpora.download import listed_files
+from dpsize_lib.disk.checksums import digest
+from dpsize_lib.disk.storage import read_record, stamp
+from dpsize_lib.launch.job import USAGE_PREFIX
+from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.variants import adapted_model, plugin_fingerprint, word_list_file
+from dpsize_lib.study.versions import STAGE_VERSIONS
+
+
+def _usages(logs: Path) -> Iterator[dict[str, Any]]:
+    for log in sorted(logs.rglob("*.log")):
+        found = re.findall(f"^{USAGE_PREFIX}(.*)$", log.read_text(errors="replace"), re.MULTILINE)
+        yield from map(json.loads, found[-1:])
+
+
+def _inputs(study: Study) -> dict[str, str | None]:
+    """A file that was deleted after use has no hash."""
+    files: list[Path] = []
+    for name in map(study.config.root_name, study.selected):
+        dataset = study.config.datasets[name]
+        if study.download_source(name):
+            receipt = Path(study.download_receipt(name))
+            files += listed_files(receipt) if receipt.exists() else [receipt]
+        else:
+            files += (
+                dataset.files if isinstance(dataset, FileDataset) else map(Path, study.dataset_sources(name))
+            )
+    for name in study.selected:
+        files += [file for variant in study.variants_of([name]) for file in variant.rewritten_files(name)]
+    for variant in study.variants_of(study.selected):
+        settings = variant.settings
+        if isinstance(settings, DPBartSettings) and settings.adapt:
+            files += [settings.adapt.file, Path(str(adapted_model(study.config, variant)))]
+        elif isinstance(settings, DiffractorSettings):
+            bundled = settings.lists == BUNDLED_LISTS
+            files.append(
+                BUNDLED_LISTS_PATH if bundled else Path(word_list_file(study.config, settings.lists))
+            )
+        elif isinstance(settings, LaplaceSettings):
+            files.append(settings.vectors or BUNDLED_VECTORS_PATH)
+    hashes = {
+        f"bundled:{file.name}" if file.parent == BUNDLED_LISTS_PATH.parent else file.as_posix(): (
+            digest(file) if file.exists() else None
+        )
+        for file in dict.fromkeys(files)
+    }
+    used = [variant.settings for variant in study.variants_of(study.selected)]
+    classes = [*used, *(study.config.classifiers[name] for name in study.config.classifier)]
+    return hashes | {one.type: plugin_fingerprint(one) for one in classes if isinstance(one, Plugin)}
+
+
+def _models(study: Study) -> dict[str, list[str]]:
+    """A model has several revisions here if the Hub's changed while the study ran."""
+    files = {file for dataset in study.selected for file in study.score_inputs(dataset)}
+    files |= {file for dataset in study.selected for file in study.embeddings_files(dataset)}
+    records = [read_record(Path(file)) for file in files if Path(file).exists()]
+    adapted = {adapted_model(study.config, variant) for variant in study.variants_of(study.selected)}
+    notes = (Path(folder, "dpsize.json") for folder in adapted if folder)
+    records += [json.loads(note.read_text()) for note in notes if note.exists()]
+    revisions = defaultdict(set)
+    for record in records:
+        if revision := record.get("provenance", record).get("model_revision"):
+            made = record["settings"]
+            used = made.get("mechanism") or made.get("options") or made["encoder"]
+            revisions[used.get("model") or used["type"]].add(revision)
+    return {model: sorted(found) for model, found in sorted(revisions.items())}
+
+
+def manifest(study: Study, shown: dict[str, Any]) -> dict[str, Any]:
+    usages, config = list(_usages(study.config.results / "logs")), study.config
+    stages: dict[str, dict[str, Any]] = {}
+    for stage in STAGE_VERSIONS:
+        if jobs := [usage for usage in usages if usage["stage"] == stage]:
+            stages[stage] = {
+                "version": STAGE_VERSIONS[stage],
+                "jobs": len(jobs),
+                "seconds": round(sum(job["seconds"] for job in jobs), 1),
+                "peak_mb": max(job["peak_mb"] for job in jobs),
+            }
+    versions = defaultdict(set)
+    for name, version in (item for usage in usages for item in usage["versions"].items()):
+        versions[name].add(version)
+    return stamp(
+        {
+            "commits": sorted({usage["commit"] for usage in usages if usage["commit"]}),
+            "versions": {name: sorted(found) for name, found in sorted(versions.items())},
+            "hardware": sorted({usage["hardware"] for usage in usages}),
+            "model_revisions": _models(study),
+            "input_sha256": _inputs(study),
+            "seeds": {"training": config.seeds, "sample": config.sample_seed, "noise": config.noise_seed},
+            "stages": stages,
+            "config": shown,
+        }
+    )

@@ -1,0 +1,89 @@
+"""The results of a study that may not be finished."""
+
+from collections.abc import Collection
+from functools import cached_property
+from json import loads
+from pathlib import Path
+
+import pandas as pd
+
+from dpsize_lib.analysis.measures import measure_dataset, with_intervals
+from dpsize_lib.analysis.scores import score_dataset
+from dpsize_lib.disk.storage import read_frame, read_frames, read_record
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.report.tables.audit import refuted_variants, verdict_of_each
+from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import ORIGINAL
+from dpsize_lib.study.variants import Variant, describe
+
+
+class Results:
+    def __init__(self, study: Study, finished: Collection[Path]) -> None:
+        """Only the `finished` files are read, since others may be stale."""
+        self.study, self._finished = study, set(finished)
+        found = [both for name in study.selected if (both := self._dataset(name))]
+        if not found:
+            raise DpsizeError(
+                f"No size of any variant in {study.results} is finished. `dpsize status` says what is."
+            )
+        self.scores, self.measures = (pd.concat(side, ignore_index=True) for side in zip(*found, strict=True))
+
+    def _has(self, *files: str) -> bool:
+        return self._finished.issuperset(map(Path, files))
+
+    def _finished_inputs(self, name: str) -> list[str]:
+        """Of each variant and size whose fits are all there, as are those on original text."""
+        study, files = self.study, []
+        for size in study.sizes:
+            baseline = study.fit_files(name, ORIGINAL, size)
+            for variant in study.variants_of([name]) if self._has(*baseline) else ():
+                if self._has(*(fits := study.fit_files(name, variant.name, size))):
+                    texts = [study.texts_file(name, one) for one in (ORIGINAL, variant.name)]
+                    files += [
+                        *texts,
+                        *baseline,
+                        *fits,
+                        *filter(self._has, [study.ranks_file(name, variant.name, size)]),
+                    ]
+        return list(dict.fromkeys(files))
+
+    def _dataset(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+        if self._has(*self.study.score_files([name])):
+            [scores], [measures] = self.study.score_files([name]), self.study.measure_files([name])
+            return read_frame(Path(scores)), read_frame(Path(measures))
+        paths = list(map(Path, self._finished_inputs(name)))
+        return scores_and_measures(paths, loads(self.study.score_settings(name))) if paths else None
+
+    def table(self, name: str) -> pd.DataFrame | None:
+        path = f"{self.study.results}/tables/{self.study.table_name(name)}.csv"
+        if not self._has(path):
+            return None
+        names = dict.fromkeys(["dataset", "variant", "unit"], str)  # a name such as NA is no missing value
+        return pd.read_csv(path, converters=names)
+
+    def _audited(self, variant: Variant) -> bool:
+        """A verdict stands as long as the mechanism does, even if the audit's own settings have changed."""
+        if not (path := Path(self.study.audit_file(variant))).exists():
+            return False
+        return describe(self.study.config, variant).items() <= read_record(path)["settings"].items()
+
+    @cached_property
+    def audits(self) -> pd.DataFrame | None:
+        files = [Path(self.study.audit_file(one)) for one in self.study.auditable() if self._audited(one)]
+        return read_frames(files) if files else None
+
+    def statement(self, dataset: str, variant: str) -> str:
+        """Its guarantee, and what the audit made of it."""
+        stated = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
+        verdicts = {} if self.audits is None else verdict_of_each(self.audits)
+        return f"{stated} Audit: {verdicts.get(variant, 'not run')}."
+
+    @property
+    def refuted(self) -> list[str]:
+        return [] if self.audits is None else refuted_variants(self.audits)
+
+
+def scores_and_measures(paths: list[Path], settings: dict) -> tuple[pd.DataFrame, pd.DataFrame]:
+    scores = score_dataset(paths, settings)
+    measures = measure_dataset(paths, settings, scores)
+    return with_intervals(scores, measures), measures

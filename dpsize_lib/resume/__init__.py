@@ -1,0 +1,1 @@
+"""What lets a job, or a whole run, go on after it was cut off."""

@@ -1,0 +1,1 @@
+"""One module per job: files in, files out."""

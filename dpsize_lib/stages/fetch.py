@@ -1,0 +1,59 @@
+"""Fetching a study's models ahead of time, so that its jobs can run where there is no network."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.config.base import ModelSettings
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.study.jobs import Study
+
+_SMALL_FILES = ["*.json", "*.txt", "*.model"]
+
+
+def hub_models(study: Study) -> list[dict[str, Any]]:
+    """Those that the selected datasets need and that are no local folders."""
+    config = study.config
+    used: list[object] = [variant.settings for variant in study.variants_of(study.selected)]
+    used += [config.classifiers[name] for name in config.classifier]
+    used.append(config.neighbors.encoder)  # the preview needs it even where no ranks are asked for
+    named = dict.fromkeys((one.model, one.revision) for one in used if isinstance(one, ModelSettings))
+    return [{"model": model, "revision": revision} for model, revision in named if not Path(model).is_dir()]
+
+
+def _fetch(model: str, revision: str | None) -> str:
+    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub.utils import filter_repo_objects
+
+    try:
+        # Not snapshot_download: it lists the files again by commit, which a mirror may not answer, and then
+        # passes off whatever the cache holds as the whole.
+        names = HfApi().list_repo_files(model, revision=revision)
+        # Repositories hold the same weights in up to five formats.
+        safe = any("/" not in name and name.endswith(".safetensors") for name in names)
+        patterns = [*_SMALL_FILES, "*.safetensors" if safe else "*pytorch_model*.bin"]
+        wanted = filter_repo_objects(names, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"])
+        commits = {
+            Path(hf_hub_download(model, name, revision=revision)).parents[name.count("/")].name
+            for name in wanted
+        }
+    except Exception as error:  # the Hub client passes on the errors of whichever HTTP library it uses
+        raise DpsizeError(f"The model '{model}' could not be fetched ({type(error).__name__}).") from error
+    if not commits:
+        raise DpsizeError(f"'{model}' holds none of a model's files.")
+    if len(commits) > 1:
+        raise DpsizeError(f"The model '{model}' changed while it was being fetched. Run again.")
+    return commits.pop()
+
+
+def fetch_models(models: Sequence[dict[str, Any]], receipt: Path) -> None:
+    from dpsize_lib.disk.storage import stamp, write_text
+
+    commits = [_fetch(**model) for model in models]
+    write_text(json.dumps(stamp({"models": models, "commits": commits}), indent=2), receipt)
+
+
+def all_fetched(study: Study, receipt: Path) -> bool:
+    fetched = json.loads(receipt.read_text())["models"] if receipt.is_file() else None
+    return fetched is not None and all(model in fetched for model in hub_models(study))

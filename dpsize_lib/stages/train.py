@@ -1,0 +1,114 @@
+"""The train stage: fit a classifier on a sample's training rows, and predict its validation rows."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dpsize_lib.classifiers import Classifier, create_classifier
+from dpsize_lib.config.classifiers import ClassifierSettings
+from dpsize_lib.disk.atomic import atomic_path
+from dpsize_lib.disk.storage import check_format, positions, read_frame, read_record, stamp, write_frame
+from dpsize_lib.errors import DpsizeError
+
+_RECORD = "dpsize.json"
+_LEADING, _ROWS_AT_ONCE = 20, 20_000
+
+
+def _texts(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.filter(["text", "text_pair"])
+
+
+@dataclass(frozen=True)
+class Fit:
+    classifier: Classifier
+    target: str
+    """The column that is predicted: label or attribute."""
+    classes: list[str]
+    provenance: dict[str, Any]
+
+    @classmethod
+    def train(
+        cls,
+        sample: pd.DataFrame,
+        target: str,
+        settings: ClassifierSettings,
+        seed: int,
+        device: str,
+        work: Path | None = None,
+    ) -> "Fit":
+        if target not in sample:
+            raise DpsizeError(f"An attacker needs the dataset to have an '{target}'.")
+        rows = sample[sample["part"] == "train"]
+        codes, classes = pd.factorize(rows[target], sort=True)
+        classifier = create_classifier(settings, device)
+        if hasattr(classifier, "work"):
+            classifier.work = work
+        classifier.fit(_texts(rows), codes, seed)
+        cut = {"truncated": classifier.count_cut(_texts(rows))} if hasattr(classifier, "count_cut") else {}
+        return cls(classifier, target, classes.tolist(), classifier.provenance() | cut)
+
+    def _named(self, codes: np.ndarray) -> np.ndarray:
+        # Clipped because a network has two outputs even if training held one class.
+        return np.array(self.classes, dtype=object)[codes.clip(max=len(self.classes) - 1)]
+
+    def _predict(self, texts: pd.DataFrame) -> dict[str, Any]:
+        """An attacker also gives its leading classes, so that its evidence can be added up over texts."""
+        classifier: Any = self.classifier
+        scores = (
+            classifier.scores(texts) if self.target == "attribute" and hasattr(classifier, "scores") else None
+        )
+        if scores is None:
+            return {"predicted": self._named(classifier.predict(texts))}
+        scores = scores[:, : len(self.classes)]
+        ranked = np.argsort(-scores, axis=1, kind="stable")[:, :_LEADING]
+        best = np.take_along_axis(scores, ranked, axis=1).astype(np.float32)
+        return {
+            "predicted": self._named(ranked[:, 0]),
+            "leading": list(self._named(ranked)),
+            "leads": list(best - best[:, -1:]),
+        }
+
+    def predictions(self, sample: pd.DataFrame) -> pd.DataFrame:
+        """One row per validation row. Classes that training never saw stay in, and count as errors."""
+        rows = sample[sample["part"] == "validation"]
+        parts = (rows.iloc[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
+        return pd.concat(
+            pd.DataFrame({"id": part["id"], "truth": part[self.target], **self._predict(_texts(part))})
+            for part in parts
+        )
+
+    def write_predictions(
+        self, sample: Path, output: Path, settings: dict[str, Any], dataset: Path | None = None
+    ) -> None:
+        """Given the `dataset`, the validation rows are also predicted from their original texts."""
+        record = {
+            "settings": settings,
+            "provenance": self.provenance,
+            "sample": read_record(sample)["sample"],
+        }
+        rows = read_frame(sample).query("part == 'validation'")
+        predictions = self.predictions(rows)
+        if dataset:
+            originals = read_frame(dataset, ["id", "text"])
+            rows["text"] = originals["text"].array[positions(rows["id"], originals["id"], dataset)]
+            predictions["predicted_on_original"] = self.predictions(rows)["predicted"]
+        write_frame(predictions, output, record)
+
+    def save(self, folder: Path, settings: dict[str, Any]) -> None:
+        record = {"target": self.target, "classes": self.classes, "provenance": self.provenance}
+        with atomic_path(folder) as scratch:
+            scratch.mkdir()
+            self.classifier.save(scratch)
+            (scratch / _RECORD).write_text(json.dumps(stamp({**record, "settings": settings})))
+
+    @classmethod
+    def load(cls, folder: Path, settings: ClassifierSettings, device: str) -> "Fit":
+        record = json.loads((folder / _RECORD).read_text())
+        check_format(record, folder)
+        classifier = create_classifier(settings, device)
+        classifier.load(folder)
+        return cls(classifier, record["target"], record["classes"], record["provenance"])

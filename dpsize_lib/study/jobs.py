@@ -1,0 +1,176 @@
+"""The slice of the configuration behind each job.
+
+Snakemake reruns a job when its settings change, so a slice holds all that shapes the result and nothing else.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.config import Config
+from dpsize_lib.config.datasets import FileDataset, SubsetDataset
+from dpsize_lib.config.mechanisms import FilesSettings
+from dpsize_lib.config.plugins import Plugin, stage_of
+from dpsize_lib.config.study import ValidationSettings
+from dpsize_lib.disk.checksums import fingerprint
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.study.layout import Layout
+from dpsize_lib.study.variants import Variant, describe, plugin_fingerprint
+from dpsize_lib.study.versions import STAGE_VERSIONS, job_settings
+
+
+class Study(Layout):
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
+        self.validation = cache(self._validation)
+
+    def dataset_settings(self, name: str) -> str:
+        dataset = self.config.datasets[name]
+        extra: dict[str, Any] = {}
+        if isinstance(dataset, SubsetDataset):
+            extra["seed"] = self.config.sample_seed
+        elif source := self.download_source(name):
+            extra["download"] = source
+        else:
+            files = dataset.files if isinstance(dataset, FileDataset) else self.dataset_sources(name)
+            extra["fingerprints"] = [fingerprint(Path(file)) for file in files]
+        return job_settings("dataset", dataset=name, source=dataset.content(), **extra)
+
+    def word_list_settings(self, name: str) -> str:
+        lists = self.config.word_lists[name]
+        fingerprints = list(map(fingerprint, lists.vectors))
+        return job_settings("word_lists", lists=lists.model_dump(mode="json"), fingerprints=fingerprints)
+
+    def privatize_settings(self, dataset: str, name: str, **part: Any) -> str:
+        variant = self.variants[name]
+        seed, described = self.config.noise_seed, describe(self.config, variant)
+        if isinstance(variant.settings, FilesSettings):
+            seed = 0  # there is no noise to draw
+        described |= self._rewritten_elsewhere(dataset, variant)
+        return job_settings(stage_of(variant.settings), dataset=dataset, seed=seed, **described, **part)
+
+    def _rewritten_elsewhere(self, dataset: str, variant: Variant) -> dict[str, Any]:
+        files = variant.rewritten_files(dataset)
+        return {"fingerprints": list(map(fingerprint, files))} if files else {}
+
+    def _without_weights(self, datasets: Iterable[str]) -> list[dict[str, Any]]:
+        return [describe(self.config, variant, adapted=False) for variant in self.variants_of(datasets)]
+
+    def guarantee_settings(self) -> str:
+        return job_settings("report", variants=self._without_weights(self.selected))
+
+    def exposure_settings(self) -> str:
+        return job_settings(
+            "report", datasets={name: self._without_weights([name]) for name in self.selected}
+        )
+
+    def audit_settings(self, name: str) -> str:
+        variant = self.variants[name]
+        audit = self.config.audit.model_dump(mode="json", exclude_none=True)
+        return job_settings(
+            stage_of(variant.settings),
+            **describe(self.config, variant),
+            audit=audit,
+            audit_version=STAGE_VERSIONS["audit"],
+        )
+
+    def preview_settings(self, dataset: str, name: str) -> str:
+        return job_settings(
+            "preview",
+            **describe(self.config, self.variants[name]),
+            **self._rewritten_elsewhere(dataset, self.variants[name]),
+            preview_version=STAGE_VERSIONS["preview"],
+            dataset=dataset,
+            texts=self.config.preview_texts,
+            seed=self.config.noise_seed,
+            sample_seed=self.config.sample_seed,
+            encoder=self.config.neighbors.encoder.model_dump(exclude_none=True),
+        )
+
+    def _validation(self, dataset: str) -> ValidationSettings:
+        """Left to the default, a dataset keeps the split of its stored fits, and so keeps those fits."""
+        asked = self.config.validation
+        if asked.duplicates:
+            return asked
+        from dpsize_lib.disk.storage import read_record
+
+        stored = (
+            Path(self.results, kind, dataset).rglob("[0-9]*.parquet") for kind in ("samples", "predictions")
+        )
+        for path in chain(*stored):
+            with suppress(DpsizeError, KeyError):  # being replaced
+                return asked.model_copy(
+                    update={"duplicates": read_record(path)["sample"].get("duplicates", "apart")}
+                )
+        return asked.model_copy(update={"duplicates": "together"})
+
+    def subsample_settings(self, wildcards: Mapping[str, str]) -> str:
+        validation = self.validation(wildcards["dataset"]).model_dump()
+        if validation["duplicates"] == "apart":
+            del validation["duplicates"]  # as in samples that were drawn before there was a choice
+        return job_settings(
+            "subsample", **_cell(wildcards), validation=validation, seed=self.config.sample_seed
+        )
+
+    def train_settings(self, wildcards: Mapping[str, str], **fixed: str) -> str:
+        cell = _cell({**dict(wildcards.items()), **fixed})
+        settings = self.config.classifiers[cell["classifier"]]
+        options = settings.model_dump(mode="json", exclude_none=True)
+        source = {"fingerprint": plugin_fingerprint(settings)} if isinstance(settings, Plugin) else {}
+        return job_settings(stage_of(settings), **cell, options=options, **source)
+
+    def embed_settings(self) -> str:
+        return job_settings("embed", encoder=self.config.neighbors.encoder.model_dump(exclude_none=True))
+
+    def rank_settings(self, wildcards: Mapping[str, str]) -> str:
+        options = self.config.neighbors.model_dump(include={"cap", "queries"}, exclude_none=True)
+        return job_settings("neighbors", **_cell(wildcards), **options)
+
+    def score_settings(self, dataset: str) -> str:
+        variants = [
+            {
+                "variant": variant.name,
+                "mechanism": variant.mechanism,
+                "epsilon": variant.budget,
+                "mechanism_type": variant.settings.type,
+                "budget_level": variant.level,
+                "control": variant.settings.control,
+            }
+            for variant in self.variants_of([dataset])
+        ]
+        return job_settings(
+            "score",
+            dataset=dataset,
+            variants=variants,
+            classifiers=self.config.classifier,
+            majority_guess=self.config.datasets[dataset].majority_guess or self.config.majority_guess,
+            query=self.config.neighbors.query,
+            corpus=self.config.root_name(dataset),
+            pool_texts=self.config.analysis.pool_texts,
+            pool_rows=self.config.analysis.pool_rows,
+        )
+
+    def analysis_settings(self, datasets: Sequence[str] = ()) -> str:
+        return job_settings(
+            "report", analysis=self.config.analysis.model_dump(), datasets=datasets or self.selected
+        )
+
+    def report_settings(self) -> str:
+        # The report gets shared, and the noise seed would let its readers replay the noise.
+        return job_settings("report", config=self._shown(exclude={"noise_seed"}))
+
+    def manifest_settings(self) -> str:
+        return job_settings("report", config=self._shown(exclude=set()))
+
+    def _shown(self, exclude: set[str]) -> dict[str, Any]:
+        no_effect = {"device", "rows_per_job", "max_runtime", "audit"}  # audit.pairs may hold real texts
+        return self.config.model_dump(mode="json", exclude=exclude | no_effect, exclude_none=True)
+
+
+def _cell(wildcards: Mapping[str, str]) -> dict[str, Any]:
+    """A job's place in the study, in a fixed order and with numbers as numbers."""
+    numbers = {"size": float, "seed": int}
+    return {key: numbers.get(key, str)(value) for key, value in sorted(wildcards.items())}

@@ -1,0 +1,202 @@
+"""A configuration unfolded into files: which there are, and which each is made from."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.config import Config, number_label
+from dpsize_lib.config.corpora import CorpusDataset
+from dpsize_lib.config.datasets import FileDataset, SubsetDataset
+from dpsize_lib.config.mechanisms import BUNDLED_LISTS, DiffractorSettings, FilesSettings
+from dpsize_lib.config.plugins import runs_model
+from dpsize_lib.corpora.sources import DOWNLOADS, find_yelp, local_files
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.study.variants import Variant, word_list_file
+
+ORIGINAL = "original"
+_WITH_ATTACKER = ("trustpilot", "yelp", "twitter_1kx1k", "twitter_100x1k")
+PAPER_TABLES = {
+    "table1": ("ag_news", "mnli"),
+    "table2": _WITH_ATTACKER[:2],
+    "table3": _WITH_ATTACKER[2:],
+    "table4": _WITH_ATTACKER,
+    "table5": _WITH_ATTACKER,
+}
+"""The datasets behind each of the paper's tables. Its figure shows those of Table 4."""
+
+
+class Layout:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.results = config.results.as_posix()
+        self.selected = config.run or list(config.datasets)
+        self.sizes = [number_label(size) for size in config.sizes]
+        variants = (
+            Variant(name, budget, settings)
+            for name, settings in config.mechanisms.items()
+            for budget in settings.variant_budgets
+        )
+        self.variants = {variant.name: variant for variant in variants}
+
+    def variants_of(self, datasets: Iterable[str]) -> list[Variant]:
+        used = dict.fromkeys(
+            name for dataset in datasets for name in self.config.datasets[dataset].mechanisms
+        )
+        return [variant for name in used for variant in self.variants.values() if variant.mechanism == name]
+
+    def seeds(self, classifier: str) -> list[int]:
+        return [0] if self.config.classifiers[classifier].deterministic else sorted(self.config.seeds)
+
+    def dataset_file(self, dataset: str) -> str:
+        return f"{self.results}/datasets/{dataset}.parquet"
+
+    def texts_file(self, dataset: str, variant: str) -> str:
+        if variant == ORIGINAL:
+            return self.dataset_file(dataset)
+        return f"{self.results}/private/{dataset}/{variant}.parquet"
+
+    def predictions_file(
+        self, dataset: str, classifier: str, role: str, variant: str, size: str, seed: int
+    ) -> str:
+        return f"{self.results}/predictions/{dataset}/{classifier}/{role}/{variant}/{size}/{seed}.parquet"
+
+    def embeddings_file(self, dataset: str, variant: str) -> str:
+        return f"{self.results}/embeddings/{dataset}/{variant}.parquet"
+
+    def embeddings_files(self, dataset: str) -> list[str]:
+        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+        return [self.embeddings_file(dataset, name) for name in names] * self.config.datasets[
+            dataset
+        ].neighbors
+
+    def auditable(self) -> list[Variant]:
+        return [one for one in self.variants_of(self.selected) if not isinstance(one.settings, FilesSettings)]
+
+    def table_name(self, name: str) -> str:
+        """A dataset of the same name keeps its table, and the study's own makes way."""
+        return f"{name}-study" if name in self.config.datasets else name
+
+    def score_files(self, datasets: Iterable[str] | None = None) -> list[str]:
+        return [f"{self.results}/scores/{dataset}.parquet" for dataset in datasets or self.selected]
+
+    def measure_files(self, datasets: Iterable[str] | None = None) -> list[str]:
+        return [f"{self.results}/measures/{dataset}.parquet" for dataset in datasets or self.selected]
+
+    def dataset_sources(self, name: str) -> list[str]:
+        dataset = self.config.datasets[name]
+        if isinstance(dataset, SubsetDataset):
+            return [self.dataset_file(dataset.subset_of)]
+        if self.download_source(name):
+            return [self.download_receipt(name)]
+        if isinstance(dataset, FileDataset):
+            return list(map(str, dataset.files)) if dataset.path else []
+        if dataset.corpus == "yelp" and not (dataset.path and dataset.path.is_file()):
+            found = find_yelp(self.yelp_folder(name))
+            return [str(found)] if found else []
+        return list(map(str, local_files(Path(str(dataset.path)), f"datasets.{name}.path")))
+
+    def yelp_folder(self, name: str) -> Path:
+        return getattr(self.config.datasets[name], "path", None) or self.config.downloads / "yelp"
+
+    def download_source(self, name: str) -> dict[str, Any] | None:
+        dataset = self.config.datasets[name]
+        if isinstance(dataset, FileDataset) and dataset.huggingface:
+            return dataset.huggingface.source
+        if not isinstance(dataset, CorpusDataset) or dataset.path:
+            return None
+        mirror = getattr(dataset, "url", None)
+        return {"url": mirror} if mirror else DOWNLOADS.get(dataset.corpus)
+
+    def download_receipt(self, name: str) -> str:
+        """Named after its source, so that all studies and datasets with that source share it."""
+        digest = hashlib.sha256(json.dumps(self.download_source(name)).encode()).hexdigest()[:8]
+        corpus = self.config.datasets[name].content().get("corpus", "huggingface")
+        return f"{self.config.downloads.as_posix()}/{corpus}-{digest}.json"
+
+    def download_receipts(self) -> list[str]:
+        """Of the sources behind the selected datasets."""
+        roots = map(self.config.root_name, self.selected)
+        return list(
+            dict.fromkeys(self.download_receipt(name) for name in roots if self.download_source(name))
+        )
+
+    def downloads(self) -> dict[str, dict[str, Any]]:
+        """Each source that has to be fetched, by the stem of its receipt."""
+        sources = {name: self.download_source(name) for name in self.config.datasets}
+        return {Path(self.download_receipt(name)).stem: source for name, source in sources.items() if source}
+
+    def paper_scores(self, table: str) -> list[str]:
+        if missing := [name for name in PAPER_TABLES[table] if name not in self.config.datasets]:
+            raise DpsizeError(
+                f"The paper's {table} needs datasets named {', '.join(missing)}, as in config/paper.yaml."
+            )
+        return self.score_files(PAPER_TABLES[table])
+
+    def word_list_files(self, variants: Iterable[Variant]) -> list[str]:
+        names = {v.settings.lists for v in variants if isinstance(v.settings, DiffractorSettings)}
+        return [word_list_file(self.config, name) for name in sorted(names - {BUNDLED_LISTS})]
+
+    def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
+        attackers = ["static"] if variant == ORIGINAL else ["static", "adaptive"]
+        return [
+            self.predictions_file(dataset, classifier, role, variant, size, seed)
+            for classifier in self.config.classifier
+            for role in ["utility", *attackers * bool(self.config.root(dataset).attribute)]
+            for seed in self.seeds(classifier)
+        ]
+
+    def ranks_file(self, dataset: str, variant: str, size: str) -> str:
+        return f"{self.results}/ranks/{dataset}/{variant}/{size}.parquet"
+
+    def score_inputs(self, dataset: str) -> list[str]:
+        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+        ranked = names[1:] * self.config.datasets[dataset].neighbors
+        return [
+            *(self.texts_file(dataset, name) for name in names),
+            *(file for name in names for size in self.sizes for file in self.fit_files(dataset, name, size)),
+            *(self.ranks_file(dataset, name, size) for name in ranked for size in self.sizes),
+        ]
+
+    def audit_file(self, variant: Variant) -> str:
+        return f"{self.results}/audits/{variant.name}.parquet"
+
+    def report_audits(self) -> list[str]:
+        """Those that the report asks for, and any that the target `audit` has made."""
+        wanted = self.config.report.audit
+        return [
+            self.audit_file(one)
+            for one in self.auditable()
+            if Path(self.audit_file(one)).exists()
+            or (
+                not one.settings.control
+                and (wanted == "all" or (wanted == "quick" and not runs_model(one.settings)))
+            )
+        ]
+
+    def per_variant(self, folder: str) -> list[str]:
+        """A file for each variant of each selected dataset."""
+        return [
+            f"{self.results}/{folder}/{dataset}/{variant.name}.parquet"
+            for dataset in self.selected
+            for variant in self.variants_of([dataset])
+        ]
+
+    def fidelity_inputs(self, dataset: str, variant: str) -> list[str]:
+        names = [ORIGINAL, variant]
+        embedded = names * self.config.datasets[dataset].neighbors
+        return [
+            *(self.texts_file(dataset, name) for name in names),
+            *(self.embeddings_file(dataset, name) for name in embedded),
+        ]
+
+    def truncation_inputs(self, dataset: str) -> list[str]:
+        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+        fits = [
+            self.predictions_file(dataset, classifier, "utility", name, size, self.seeds(classifier)[0])
+            for classifier in self.config.classifier
+            for name in names
+            for size in self.sizes
+        ]
+        return [*(self.texts_file(dataset, name) for name in names), *fits, *self.embeddings_files(dataset)]
