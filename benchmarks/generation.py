@@ -10,10 +10,9 @@ from timing import Result, corpus, seconds
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.modeling_outputs import BaseModelOutput
 
-from dpsize_lib.config.mechanisms import DPBartSettings, DPPromptSettings
 from dpsize_lib.mechanisms import Mechanism
-from dpsize_lib.mechanisms.dp_bart import DPBart
-from dpsize_lib.mechanisms.dp_prompt import DPPrompt
+from dpsize_lib.mechanisms.dp_bart import DPBart, DPBartSettings
+from dpsize_lib.mechanisms.dp_prompt import DPPrompt, DPPromptSettings
 from dpsize_lib.neural.models import resolve_device
 
 TEXTS, SINGLY, BATCH, ROUNDS = 128, 12, 128, 2

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from timing import Result, medians, seconds, spliced
 
-from dpsize_lib.config.mechanisms import DiffractorSettings
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.mechanisms.diffractor import DiffractorSettings
 from dpsize_lib.stages.privatize import privatize
 
 WIDTH, CAP = 384, 10_000

@@ -15,7 +15,6 @@ from dpsize_lib import __version__
 from dpsize_lib.commands import mechanism, study
 from dpsize_lib.commands.mechanism import VIOLATED
 from dpsize_lib.commands.study import workflow_folder
-from dpsize_lib.config import Config
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 
 __all__ = ["VIOLATED", "main", "workflow_folder"]
@@ -42,10 +41,14 @@ def _setting(text: str) -> tuple[str, Any]:
 
 
 def _add_mechanism_options(command: argparse.ArgumentParser) -> None:
+    from dpsize_lib.mechanisms.catalogue import BUILT_IN
+    from dpsize_lib.mechanisms.settings import Budgeted
+
+    budgeted = [name for name, kind in BUILT_IN.items() if issubclass(kind, Budgeted)]
     command.add_argument(
         "--mechanism",
         required=True,
-        help="diffractor, laplace, dp_prompt, dp_bart, dp_mlm, module:Class or an entry point",
+        help=f"{', '.join(budgeted)}, module:Class or an entry point",
     )
     command.add_argument("--epsilon", type=float, help="in the mechanism's own unit")
     command.add_argument(
@@ -122,6 +125,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         if arguments[:1] == ["run"]:
             study.run_command(arguments[1:])
         elif (args := _parser().parse_args(arguments)).command == "schema":
+            from dpsize_lib.study.config import Config
+
             print(json.dumps(Config.model_json_schema(), indent=2))
         else:
             _COMMANDS[args.command](args)

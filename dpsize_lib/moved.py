@@ -12,6 +12,7 @@ from typing import Any
 
 MOVED = {
     "adaptation.public_text": "corpora.public_text",
+    "adaptation.public_text:check_mechanism": "mechanisms.protocols",
     "analysis.attackers": "metrics.attackers",
     "analysis.bootstrap": "metrics.bootstrap",
     "atomic": "disk.atomic",
@@ -19,6 +20,22 @@ MOVED = {
     "build_word_lists": "stages.build_word_lists",
     "check": "commands.check",
     "checksums": "disk.checksums",
+    "config:Config": "study.config",
+    "config.files:load_config": "study.config",
+    "config.mechanisms": "mechanisms.settings",
+    "config.mechanisms:AdaptationSettings DPBartSettings": "mechanisms.dp_bart",
+    "config.mechanisms:BUNDLED_LISTS BUNDLED_LISTS_PATH WordListSettings": "mechanisms.word_lists",
+    "config.mechanisms:BUNDLED_PUBLIC_TEXT": "config.datasets",
+    "config.mechanisms:BUNDLED_VECTORS_PATH LaplaceSettings": "mechanisms.laplace",
+    "config.mechanisms:Claim FilesSettings": "mechanisms.rewritten",
+    "config.mechanisms:ControlSettings": "mechanisms.controls",
+    "config.mechanisms:DiffractorSettings": "mechanisms.diffractor",
+    "config.mechanisms:DPMLMSettings": "mechanisms.dp_mlm",
+    "config.mechanisms:DPPromptSettings": "mechanisms.dp_prompt",
+    "config.mechanisms:MechanismSettings": "mechanisms.catalogue",
+    "config.mechanisms:PluginMechanismSettings": "mechanisms.plugin",
+    "config.mechanisms:StopWords UnknownWords WordSettings": "mechanisms.words",
+    "config.study:NO_NOISE_SUFFIX PUBLISHED_RESULTS Config": "study.config",
     "duplicates": "corpora.duplicates",
     "embeddings": "stages.embed",
     "fetch": "stages.fetch",
@@ -38,6 +55,7 @@ MOVED = {
     "parallel": "corpora.parallel",
     "pieces": "resume.pieces",
     "preflight": "study.preflight",
+    "preflight:check_config_file require_file": "config.files",
     "preview": "stages.preview",
     "privatize": "stages.privatize",
     "rank": "stages.rank",
@@ -69,8 +87,9 @@ MOVED = {
     "study:Study": "study.jobs",
     "study:Variant": "study.variants",
     "subsample": "corpora.subsample",
-    "train": "stages.train",
+    "train": "classifiers.fit",
     "variants": "study.variants",
+    "variants:plugin_fingerprint": "config.plugins",
     "vectors": "mechanisms.vectors",
     "work": "resume.work",
 }
@@ -109,6 +128,7 @@ class _Forwarding(SourceFileLoader):
 
         super().exec_module(module)
         vars(module)["__getattr__"] = find
+        vars(module).get("__all__", []).extend(left)
 
 
 class OldPaths(MetaPathFinder):

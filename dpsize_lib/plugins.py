@@ -1,4 +1,4 @@
-"""Finding and calling users' own classes, named as `module:Class` or by an entry point."""
+"""Finding classes: a package's own, and users' that are named as `module:Class` or by an entry point."""
 
 import inspect
 import os
@@ -11,10 +11,12 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from pkgutil import iter_modules
+from typing import Any, TypeVar
 
 from dpsize_lib.errors import DpsizeError
 
+T = TypeVar("T")
 MECHANISMS, CLASSIFIERS = "dpsize.mechanisms", "dpsize.classifiers"
 """The groups of entry points."""
 
@@ -22,6 +24,19 @@ MECHANISMS, CLASSIFIERS = "dpsize.mechanisms", "dpsize.classifiers"
 @cache
 def installed(group: str) -> dict[str, str]:
     return {point.name: point.value for point in entry_points(group=group)}
+
+
+def declared_in(package: str, base: type[T]) -> list[type[T]]:
+    """The subclasses of `base` that the package's modules define. Its subpackages are not imported."""
+    found = iter_modules(import_module(package).__path__)
+    modules = (import_module(f"{package}.{one.name}") for one in found if not one.ispkg)
+    classes: list[Any] = [
+        kind
+        for module in modules
+        for kind in vars(module).values()
+        if inspect.isclass(kind) and kind.__module__ == module.__name__ and base in kind.__mro__
+    ]
+    return classes
 
 
 def _locate(name: str, group: str) -> tuple[str, str]:

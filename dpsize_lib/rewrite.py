@@ -15,35 +15,36 @@ from tqdm import tqdm
 
 from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import TextFormat
-from dpsize_lib.config.mechanisms import MechanismSettings, PluginMechanismSettings
-from dpsize_lib.corpora.public_text import check_mechanism
 from dpsize_lib.corpora.readers import checked_tables, find_column, open_rows, text_column
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.writers import check_fits, output_format, write_rows
 from dpsize_lib.mechanisms import Guarantee, Mechanism, create_mechanism
-from dpsize_lib.mechanisms.plugin import PluginMechanism
+from dpsize_lib.mechanisms.catalogue import BUILT_IN, MechanismSettings
+from dpsize_lib.mechanisms.plugin import PluginMechanism, PluginMechanismSettings
+from dpsize_lib.mechanisms.protocols import check_mechanism
+from dpsize_lib.mechanisms.settings import Budgeted
 from dpsize_lib.progress import Progress
 from dpsize_lib.stages.privatize import rewrite_shard
 
 logger = logging.getLogger(__name__)
 
 
-def named_mechanism(name: str, epsilon: float | None, options: dict[str, Any], device: str) -> Mechanism:
+def named_settings(name: str, epsilon: float | None, options: dict[str, Any]) -> MechanismSettings:
     """A built-in type, module:Class or an entry point. Only a user's class may go without an epsilon."""
     if epsilon is not None and not 0 < epsilon < math.inf:
         raise DpsizeError(f"epsilon must be a positive number, not {epsilon:g}.")
-    if name in ("redact", "shuffle", "files"):
-        raise DpsizeError(
-            f"{name} is {'' if name == 'files' else 'a control '}for studies, and takes no epsilon."
-        )
-    if name not in PluginMechanismSettings.built_in:
+    if not (kind := BUILT_IN.get(name)):
         # Set after validation: these options never pass through JSON, so they may be of any type.
-        own = parse(PluginMechanismSettings, {"type": name}).model_copy(update={"options": options})
-        return create_mechanism(own, epsilon, device)
+        return parse(PluginMechanismSettings, {"type": name}).model_copy(update={"options": options})
+    if not issubclass(kind, Budgeted):
+        raise DpsizeError(f"{name} is {'a control ' * kind.can_rewrite}for studies, and takes no epsilon.")
     if epsilon is None:
         raise DpsizeError(f"The mechanism {name} needs an epsilon.")
-    settings = parse(MechanismSettings, {**options, "type": name, "budgets": [epsilon]})
-    return create_mechanism(settings, epsilon, device)
+    return parse(MechanismSettings, {**options, "type": name, "budgets": [epsilon]})
+
+
+def named_mechanism(name: str, epsilon: float | None, options: dict[str, Any], device: str) -> Mechanism:
+    return create_mechanism(named_settings(name, epsilon, options), epsilon, device)
 
 
 def _stream(mechanism: Mechanism, texts: Iterator[str], source: np.random.SeedSequence) -> Iterator[str]:

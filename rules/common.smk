@@ -9,15 +9,17 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from dpsize_lib.config import Config, parse as parse_config  # Snakemake has a global named parse
-from dpsize_lib.config.study import PUBLISHED_RESULTS
+from dpsize_lib.study.config import Config
+from dpsize_lib.config import parse as parse_config  # Snakemake has a global named parse
+from dpsize_lib.study.config import PUBLISHED_RESULTS
 from dpsize_lib.corpora.sources import yelp_instructions
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.stages.fetch import all_fetched, hub_models
 from dpsize_lib.launch.job import logged_errors
 from dpsize_lib.launch import job_environment, start_local_run
 from dpsize_lib.resume.locks import claim_run
-from dpsize_lib.study.preflight import Preflight, check_config_file, check_made_with, check_mechanism_files, check_model, check_writable, require_file
+from dpsize_lib.study.preflight import Preflight, check_made_with, check_mechanism_files, check_model, check_writable
+from dpsize_lib.config.files import check_config_file, require_file
 from dpsize_lib.study.layout import ORIGINAL, PAPER_TABLES
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.versions import job_settings

@@ -1,12 +1,14 @@
 # What each job asks for. None of it shapes a result, so a change here reruns nothing.
 
+import json
 import math
 
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.plugins import runs_model, stage_of
-from dpsize_lib.study.sizing import Sizing
+from dpsize_lib.study.sizing import MODEL_STAGES, Sizing
 
 sizing = Sizing(study.config)
+os.environ.update(DPSIZE_MODEL_STAGES=json.dumps(MODEL_STAGES))
 
 
 def dataset_threads(wildcards):

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from dpsize_lib.config.mechanisms import BUNDLED_LISTS, BUNDLED_VECTORS_PATH
 from dpsize_lib.disk.storage import vector_column, write_frame
+from dpsize_lib.mechanisms.laplace import BUNDLED_VECTORS_PATH
 from dpsize_lib.mechanisms.vectors import read_vectors
-from dpsize_lib.mechanisms.word_lists import WordLists
+from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, WordLists
 
 source, listed = read_vectors(Path(sys.argv[1])), set(WordLists.load(BUNDLED_LISTS).words)
 words = [word for word in source if word in listed]

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from dpsize_lib.adaptation.training import Adaptation
-from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
 from dpsize_lib.corpora.public_text import read_public_text
 from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.mechanisms.dp_bart import AdaptationSettings, DPBartSettings
 from dpsize_lib.resume.pieces import Pieces
 
 with workflow_job() as job:

@@ -1,9 +1,9 @@
 """Run the attacker that was trained on original text against a variant."""
 
+from dpsize_lib.classifiers.fit import Fit
 from dpsize_lib.config import parse
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.launch.job import workflow_job
-from dpsize_lib.stages.train import Fit
 
 with workflow_job() as job:
     sample, model = job.inputs

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from dpsize_lib.classifiers.fit import Fit
 from dpsize_lib.config import parse
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.launch.job import workflow_job
-from dpsize_lib.stages.train import Fit
 
 with workflow_job() as job:
     target = "label" if job.settings["role"] == "utility" else "attribute"

@@ -10,12 +10,11 @@ import torch
 from torch.nn.functional import cross_entropy
 from transformers import AutoModelForSeq2SeqLM
 
-from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
 from dpsize_lib.corpora.public_text import FINGERPRINTS, fingerprints
 from dpsize_lib.disk.atomic import atomic_path
 from dpsize_lib.disk.storage import stamp
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.dp_bart import DPBart, framed
+from dpsize_lib.mechanisms.dp_bart import AdaptationSettings, DPBart, DPBartSettings, framed
 from dpsize_lib.neural.kernels import has_fast_bfloat16
 from dpsize_lib.neural.models import load_tokenizer, loading, resolve_device, resolved_revision
 from dpsize_lib.progress import Progress

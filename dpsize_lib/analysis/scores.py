@@ -13,6 +13,7 @@ from dpsize_lib.analysis.flags import join_flags
 from dpsize_lib.config.datasets import MajorityGuess
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.catalogue import BUILT_IN
 from dpsize_lib.metrics.f1 import f1_scores
 from dpsize_lib.metrics.gain import majority_score, relative_gain
 from dpsize_lib.metrics.ranks import chance_rank, sampled_interval
@@ -126,10 +127,8 @@ class DatasetFiles:
             largest = max(ranked, key=lambda size: self.sizes[size]["rows"])
             noise = read_frame(self.ranks[variant, largest])["share_closer"].mean() >= NOISE_SHARE
         else:
-            # Nothing to measure it by, but stock BART is known to write noise at the usual budgets.
-            made = record["settings"]
-            stock = made["mechanism"].get("model") == "facebook/bart-base"
-            noise = stock and made["budget"] is not None and made["budget"] <= 1500
+            model, budget = record["settings"]["mechanism"].get("model"), record["settings"]["budget"]
+            noise = any(kind.known_as_noise(model, budget) for kind in BUILT_IN.values())
         flags = ["noise"] * bool(noise) + ["no_guarantee"] * (record["guarantee"]["notion"] == "none")
         flags += ["claimed"] * record["guarantee"].get("claimed", False)
         flags += ["misaligned"] * (

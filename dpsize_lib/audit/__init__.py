@@ -11,6 +11,7 @@ from dpsize_lib.audit.exact import exact_checks
 from dpsize_lib.audit.game import play
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.mechanisms import Mechanism
+from dpsize_lib.mechanisms.protocols import NamesPairs, offers
 
 __all__ = ["audit", "default_pairs"]
 
@@ -26,7 +27,7 @@ _TRIALS, _MODEL_TRIALS = 20_000, 400
 
 def default_pairs(mechanism: Mechanism) -> Sequence[Pair]:
     """A metric guarantee says little about texts far apart, so such a mechanism names its own."""
-    if hasattr(mechanism, "audit_pairs"):
+    if offers(mechanism, NamesPairs):
         return mechanism.audit_pairs()
     return _WORD_PAIRS if mechanism.guarantee().unit == "word" else _PAIRS
 

@@ -4,6 +4,10 @@ import math
 from dataclasses import dataclass
 
 from dpsize_lib.mechanisms import Mechanism
+from dpsize_lib.mechanisms.protocols import (
+    HasDistance,
+    offers,
+)
 
 Pair = tuple[str, str]
 
@@ -31,7 +35,7 @@ class Check:
 
 def claimed_epsilon(mechanism: Mechanism, pair: Pair) -> float:
     guarantee = mechanism.guarantee()
-    if guarantee.notion != "none" and hasattr(mechanism, "distance"):
+    if guarantee.notion != "none" and offers(mechanism, HasDistance):
         return min(guarantee.epsilon * mechanism.distance(*pair), guarantee.epsilon_per_document)
     first, second = (len(text.split()) for text in pair)
     if guarantee.notion == "pure" and guarantee.unit == "word" and first == second:

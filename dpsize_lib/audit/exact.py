@@ -1,6 +1,6 @@
 """Checks that look inside a mechanism, for the large epsilons that no number of trials can reach.
 
-Each runs on any mechanism that has the attributes it needs, and measures what those really do.
+Each runs on any mechanism that has the ability it needs, and measures what that really does.
 """
 
 import math
@@ -12,6 +12,12 @@ from scipy.stats import chi2, t
 
 from dpsize_lib.audit.checks import Check, Pair, claimed_epsilon
 from dpsize_lib.mechanisms.gaussian import gaussian_epsilon
+from dpsize_lib.mechanisms.protocols import (
+    AddsGaussianNoise,
+    ListsOutputs,
+    SamplesTokens,
+    offers,
+)
 
 _DRAWS, _BATCH = 512, 16
 _EXTREME = 1e6
@@ -20,11 +26,11 @@ _EXTREME = 1e6
 def exact_checks(
     mechanism: Any, pairs: Sequence[Pair], risk: float, rng: np.random.Generator
 ) -> Iterator[Check]:
-    if hasattr(mechanism, "log_probabilities"):
+    if offers(mechanism, ListsOutputs):
         yield from _word_ratios(mechanism, pairs)
-    if hasattr(mechanism, "sampler") and hasattr(mechanism, "vocabulary_size"):
+    if offers(mechanism, SamplesTokens):
         yield _token_ratio(mechanism, rng)
-    if hasattr(mechanism, "release") and hasattr(mechanism, "shape"):
+    if offers(mechanism, AddsGaussianNoise):
         yield from _gaussian(mechanism, risk, rng)
 
 

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,33 @@ class Classifier(Protocol):
     def load(self, folder: Path) -> None: ...
 
     def provenance(self) -> dict[str, Any]: ...
+
+
+@runtime_checkable
+class GivesScores(Protocol):
+    def scores(self, texts: pd.DataFrame) -> np.ndarray | None:
+        """A number for each text and class, of which the largest is the prediction."""
+
+
+@runtime_checkable
+class CountsCuts(Protocol):
+    def count_cut(self, texts: pd.DataFrame) -> int:
+        """How many of these texts it reads only in part."""
+
+
+@runtime_checkable
+class KeepsCheckpoints(Protocol):
+    work: Path | None
+
+
+@runtime_checkable
+class Saves(Protocol):
+    def save(self, folder: Path) -> None: ...
+
+
+@runtime_checkable
+class Loads(Protocol):
+    def load(self, folder: Path) -> None: ...
 
 
 def create_classifier(settings: ClassifierSettings, device: str = "auto") -> Classifier:

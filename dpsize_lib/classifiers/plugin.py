@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dpsize_lib.classifiers import GivesScores, Loads, Saves
 from dpsize_lib.config.classifiers import PluginClassifierSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.plugins import CLASSIFIERS, calling, instantiate, require_methods
@@ -18,7 +19,7 @@ class PluginClassifier:
         self.name, self.classes = settings.type, 0
         self.instance = instantiate(self.name, CLASSIFIERS, [], settings.options, device)
         require_methods(self.instance, self.name, "fit", "predict")
-        if hasattr(self.instance, "save") or hasattr(self.instance, "load"):
+        if isinstance(self.instance, Saves | Loads):
             require_methods(self.instance, self.name, "save", "load")
 
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
@@ -38,7 +39,7 @@ class PluginClassifier:
         return codes
 
     def scores(self, texts: pd.DataFrame) -> np.ndarray | None:
-        if not hasattr(self.instance, "scores"):
+        if not isinstance(self.instance, GivesScores):
             return None
         with calling(f"scores() of '{self.name}'", sees_texts=True):
             scores = np.asarray(self.instance.scores(texts.reset_index(drop=True)), dtype=np.float32)
@@ -49,7 +50,7 @@ class PluginClassifier:
     def save(self, folder: Path) -> None:
         (folder / "classes.json").write_text(json.dumps(self.classes))
         with calling(f"Saving '{self.name}'", sees_texts=True):
-            if hasattr(self.instance, "save"):
+            if isinstance(self.instance, Saves):
                 self.instance.save(folder)
             else:
                 (folder / "model.pickle").write_bytes(pickle.dumps(self.instance))
@@ -57,7 +58,7 @@ class PluginClassifier:
     def load(self, folder: Path) -> None:
         self.classes = json.loads((folder / "classes.json").read_text())
         with calling(f"Loading '{self.name}'", sees_texts=True):
-            if hasattr(self.instance, "load"):
+            if isinstance(self.instance, Loads):
                 self.instance.load(folder)
             else:
                 self.instance = pickle.loads((folder / "model.pickle").read_bytes())

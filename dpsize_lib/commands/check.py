@@ -140,7 +140,7 @@ class Checker:
     def _mechanisms(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
         for variant in self.study.variants_of([name]):
             check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
-            self.preflight.check_word_lists(getattr(variant.settings, "lists", ""))
+            self.preflight.check_word_lists(variant.settings.word_lists or "")
             self.preflight.check_adaptation(variant, [name])
             if not (isinstance(variant.settings, Plugin) or variant.rewritten_files(name)):
                 continue

@@ -4,13 +4,11 @@ import argparse
 import json
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from dpsize_lib.config import number_label, parse
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.config.datasets import TextFormat
-from dpsize_lib.config.mechanisms import PluginMechanismSettings
 from dpsize_lib.errors import DpsizeError
 
 VIOLATED = 3
@@ -24,21 +22,23 @@ def _typed(value: Any) -> Any:
     return value
 
 
-def _mechanism(args: argparse.Namespace) -> Any:
-    from dpsize_lib.rewrite import named_mechanism
+def _settings(args: argparse.Namespace) -> Any:
+    from dpsize_lib.mechanisms.catalogue import BUILT_IN
+    from dpsize_lib.rewrite import named_settings
 
     if args.seed is not None and args.seed < 0:
         raise DpsizeError("--seed must not be negative.")
-    own = args.mechanism not in PluginMechanismSettings.built_in
+    own = args.mechanism not in BUILT_IN
     options = {key: _typed(value) if own else value for key, value in args.set}
-    return named_mechanism(args.mechanism, args.epsilon, options, args.device)
+    return named_settings(args.mechanism, args.epsilon, options)
 
 
 def audit_command(args: argparse.Namespace) -> None:
     from dpsize_lib.audit import audit, default_pairs
+    from dpsize_lib.mechanisms import create_mechanism
     from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
 
-    mechanism = _mechanism(args)
+    mechanism = create_mechanism(_settings(args), args.epsilon, args.device)
     given = {key: getattr(args, key) for key in AuditSettings.model_fields}
     settings = parse(AuditSettings, {key: value for key, value in given.items() if value is not None})
     print(f"Claim: {mechanism.guarantee()}")
@@ -52,11 +52,12 @@ def audit_command(args: argparse.Namespace) -> None:
 
 
 def rewrite_command(args: argparse.Namespace) -> None:
-    from dpsize_lib.corpora.public_text import FINGERPRINTS
+    from dpsize_lib.mechanisms import create_mechanism
     from dpsize_lib.mechanisms.guarantee import NOT_COVERED
     from dpsize_lib.rewrite import rewrite_file
 
-    mechanism = _mechanism(args)
+    settings = _settings(args)
+    mechanism = create_mechanism(settings, args.epsilon, args.device)
     form = parse(TextFormat, {key: getattr(args, key) for key in TextFormat.model_fields})
     rows = rewrite_file(args.input, args.output, mechanism, args.column, args.seed, form)
     print(f"Wrote {rows:,} rows to {args.output}. Only the column '{args.column}' is rewritten.")
@@ -68,5 +69,5 @@ def rewrite_command(args: argparse.Namespace) -> None:
         print(
             "The noise is seeded: the guarantee does not hold against anyone who knows or guesses the seed."
         )
-    if args.mechanism == "dp_bart" and not Path(mechanism.settings.model, FINGERPRINTS).exists():
-        print("DP-BART writes noise unless its model was adapted to the clipping and noise.")
+    if caution := settings.caution():
+        print(caution)

@@ -7,11 +7,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from dpsize_lib.config.files import load_config
+from dpsize_lib.config.files import check_config_file
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.layout import ORIGINAL
-from dpsize_lib.study.preflight import check_config_file
 
 
 def workflow_folder() -> Path:
@@ -54,6 +51,8 @@ def init_command(args: argparse.Namespace) -> None:
 
 def check_command(args: argparse.Namespace) -> None:
     from dpsize_lib.commands.check import Checker
+    from dpsize_lib.study.config import load_config
+    from dpsize_lib.study.jobs import Study
 
     study = Study(load_config(_config_files(args)))
     checker, warnings = Checker(study), 0
@@ -102,6 +101,7 @@ def recommend_command(args: argparse.Namespace) -> None:
     from dpsize_lib.commands.status import Status
     from dpsize_lib.report.recommendation import recommendation
     from dpsize_lib.report.results import Results
+    from dpsize_lib.study.layout import ORIGINAL
 
     limits = args.min_utility, args.max_attack
     if not all(0 <= limit <= 100 for limit in limits) or 0 < args.min_utility <= 1:

@@ -1,6 +1,5 @@
-"""The configuration of a study: every default lives in these models, and unknown keys are errors."""
+"""The parts of a configuration, with their defaults. Unknown keys are errors. `study.config` joins them."""
 
 from dpsize_lib.config.base import number_label, parse
-from dpsize_lib.config.study import Config
 
-__all__ = ["Config", "number_label", "parse"]
+__all__ = ["number_label", "parse"]

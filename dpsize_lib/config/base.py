@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -43,6 +43,15 @@ class ModelSettings(Settings):
     """A Hugging Face model name, or a local folder."""
     revision: str | None = None
     """A Hub commit, tag or branch. The commit that was used is recorded either way."""
+
+
+class Allowance(NamedTuple):
+    """What a job asks a cluster for. These leave room to spare, and are no measurements."""
+
+    megabytes: float = 2000
+    megabytes_per_thousand_rows: float = 2
+    minutes: float = 10
+    minutes_per_thousand_rows: float = 0.01
 
 
 def added(default: T) -> Any:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator
 from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath, added
 from dpsize_lib.disk.globs import expanded
 
+BUNDLED_PUBLIC_TEXT = Path(__file__).parents[1] / "data" / "public_text.csv.gz"
 MajorityGuess = Literal["majority_share", "majority_f1", "none"]
 Value = Annotated[str, BeforeValidator(lambda value: str(value).lower() if type(value) is bool else value)]
 """A cell's content as a configuration gives it."""
@@ -72,6 +73,17 @@ class TextFormat(Settings):
             return name and codecs.lookup(name).name
         except LookupError:
             raise ValueError(f"'{name}' is no known encoding") from None
+
+
+class PublicText(TextFormat):
+    path: UserPath | None = None
+    """A file of public text. Unset, the bundled speeches are used."""
+    text: str = "text"
+    """Its column."""
+
+    @property
+    def file(self) -> Path:
+        return self.path or BUNDLED_PUBLIC_TEXT
 
 
 class Dataset(Settings):

@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 from pydantic import Discriminator, field_validator
 
 from dpsize_lib.config.base import ModelSettings, Settings, added
+from dpsize_lib.disk.checksums import fingerprint, key_of
 from dpsize_lib.errors import suggest
-from dpsize_lib.plugins import installed
+from dpsize_lib.plugins import installed, source_file
 
 PLUGIN = "<plugin>"
 
@@ -64,3 +65,11 @@ def stage_of(settings: Any) -> str:
 
 def runs_model(settings: object) -> bool:
     return isinstance(settings, ModelSettings) or (isinstance(settings, Plugin) and settings.gpu)
+
+
+def plugin_fingerprint(settings: Plugin) -> str | None:
+    """Of the module or package that `type` names, so that an edit to it reruns what the class made."""
+    path = source_file(settings.type, settings.group)
+    if path and path.name == "__init__.py":
+        return key_of(list(map(fingerprint, sorted(path.parent.rglob("*.py")))))
+    return fingerprint(path) if path else None

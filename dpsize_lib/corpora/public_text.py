@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
+from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.corpora.readers import read_table, text_column
 from dpsize_lib.errors import DpsizeError
@@ -18,7 +18,7 @@ _CHANCE_SHARE = 0.001
 """A few quotations can be in both without either holding the other."""
 
 
-def read_public_text(settings: AdaptationSettings) -> list[str]:
+def read_public_text(settings: PublicText) -> list[str]:
     path, column = settings.file, settings.text
     texts = text_column(read_table(path, [column], settings).table, column, path)
     if not (texts := [text for text in texts if text.strip()]):
@@ -48,8 +48,3 @@ def check_adapted_model(model: str, texts: Iterable[str], corpus: str) -> None:
     """Of a model that dpsize did not adapt, nothing is known."""
     if (path := Path(model, FINGERPRINTS)).is_file():
         require_separate(np.load(path), texts, corpus)
-
-
-def check_mechanism(mechanism: object, texts: Iterable[str], corpus: str) -> None:
-    if isinstance(settings := getattr(mechanism, "settings", None), DPBartSettings):
-        check_adapted_model(settings.model, texts, corpus)

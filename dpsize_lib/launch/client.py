@@ -11,14 +11,6 @@ import socket
 import sys
 from typing import NoReturn
 
-_TRANSFORMERS_STAGES = ["adapt", "dp_bart", "dp_mlm", "dp_prompt", "transformer"]
-_GPU_STAGES = {
-    **{stage: ["transformers.modeling_utils"] for stage in _TRANSFORMERS_STAGES},
-    "embed": ["sentence_transformers"],
-    "neighbors": ["torch"],
-    "preview": [],
-}
-"""Each with the slow imports that it is sure to need."""
 _COLD_STAGES = {"dataset", "download", "word_lists"}
 """These start worker processes or load faiss."""
 
@@ -53,7 +45,8 @@ def main(arguments: list[str]) -> NoReturn:
     # A local run has a folder. On a cluster there is none, and the scheduler's choice of GPU stands.
     if not (folder := os.getenv("DPSIZE_RUN")) or stage in _COLD_STAGES:
         _become(arguments)
-    if (stage in _GPU_STAGES or options.get("gpu")) and (gpus := os.getenv("DPSIZE_GPUS")):
+    model_stages = json.loads(os.environ["DPSIZE_MODEL_STAGES"])
+    if (stage in model_stages or options.get("gpu")) and (gpus := os.getenv("DPSIZE_GPUS")):
         os.environ["CUDA_VISIBLE_DEVICES"] = claim_gpu(gpus.split(","), folder)
         _become(arguments)  # a CUDA context does not survive a fork
 
@@ -64,7 +57,7 @@ def main(arguments: list[str]) -> NoReturn:
         except OSError:
             _become(arguments)
         request = {
-            "needs": _GPU_STAGES.get(stage, []),
+            "needs": model_stages.get(stage, []),
             "arguments": arguments,
             "folder": os.path.realpath("."),
             "environment": dict(os.environ),

@@ -2,14 +2,24 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from dpsize_lib.config.mechanisms import ControlSettings
 from dpsize_lib.mechanisms.guarantee import Guarantee, no_guarantee
+from dpsize_lib.mechanisms.settings import Declaration
 
 REDACTED = "[redacted]"
+
+
+class ControlSettings(Declaration):
+    control: ClassVar[bool] = True
+    variant_budgets: ClassVar[list[float | None]] = [None]
+
+    type: Literal["redact", "shuffle"]
+
+    def create(self, budget: float | None, device: str) -> "Redact | Shuffle":
+        return Redact(self) if self.type == "redact" else Shuffle(self)
 
 
 class _Control:

@@ -1,15 +1,52 @@
 """1-Diffractor (Meisenbacher et al. 2024): each word moves a geometric number of steps along a word list."""
 
 import math
+from pathlib import Path
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import Field
 
-from dpsize_lib.config.mechanisms import DiffractorSettings
+from dpsize_lib.config.base import (
+    Allowance,
+    Distinct,
+    Positive,
+)
 from dpsize_lib.mechanisms.geometric import clamped_log_probabilities, two_sided_geometric
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
+from dpsize_lib.mechanisms.settings import Budgeted
 from dpsize_lib.mechanisms.tokens import tokenize
-from dpsize_lib.mechanisms.word_lists import WordLists
-from dpsize_lib.mechanisms.words import WordMechanism
+from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, BUNDLED_LISTS_PATH, WordLists
+from dpsize_lib.mechanisms.words import StopWords, UnknownWords, WordMechanism
+
+
+class DiffractorSettings(Budgeted):
+    type: Literal["diffractor"] = "diffractor"
+    budgets: Distinct[Positive] = Field(default=[0.5, 1.0, 3.0])
+    """Epsilon per word and list step."""
+    lists: str = BUNDLED_LISTS
+    """'bundled', a name from `word_lists`, or the path of a .parquet file that dpsize built."""
+    stop_words: StopWords = "perturb"
+    """What happens to function words; 'perturb' treats them like any other word."""
+    unknown_words: UnknownWords = "mask"
+    """What happens to tokens outside the lists: rare names, numbers, addresses, symbols."""
+
+    allowance = Allowance(2000, 2, 10, 0.02)
+
+    def create(self, budget: float | None, device: str) -> "Diffractor":
+        return Diffractor(self, budget)
+
+    def reads(self) -> dict[str, Path]:
+        if self.lists == BUNDLED_LISTS:
+            return {"lists": BUNDLED_LISTS_PATH}
+        return {"lists": Path(self.lists)} if self.lists.endswith(".parquet") else {}
+
+    @property
+    def word_lists(self) -> str | None:
+        return None if self.lists == BUNDLED_LISTS else self.lists
+
+    def given(self, word_lists: str | None, model: str | None) -> Self:
+        return self.model_copy(update={"lists": word_lists or BUNDLED_LISTS})
 
 
 class Diffractor(WordMechanism):

@@ -3,14 +3,21 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
 from dpsize_lib.config import parse
-from dpsize_lib.config.mechanisms import DPMLMSettings, options_for
-from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
+from dpsize_lib.config.base import (
+    Allowance,
+    Count,
+    Distinct,
+    Positive,
+    Range,
+)
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
+from dpsize_lib.mechanisms.settings import GenerativeSettings, options_for
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
 from dpsize_lib.neural.batches import Batcher
 
@@ -18,8 +25,35 @@ if TYPE_CHECKING:
     from dpsize_lib.mechanisms.generation.masked_lm import MaskedLM
 
 
+class DPMLMSettings(GenerativeSettings):
+    type: Literal["dp_mlm"] = "dp_mlm"
+    model: str = "FacebookAI/roberta-base"
+    budgets: Distinct[Positive] = Field(default=[20.0, 22.0, 25.0])
+    """Epsilon per token."""
+    batch_size: Count = 16
+    width: Positive | None = None
+    """Logits are clipped to this far below the largest (10 if unset)."""
+    clip: Range | None = None
+    """A fixed range of logits, in place of `width`."""
+    max_tokens: Count = 128
+    """The rest of a longer text is left out."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.width and self.clip:
+            raise ValueError("give 'width' or 'clip', not both")
+        return self
+
+    allowance = Allowance(8000, 2, 20, 8)
+
+    def create(self, budget: float | None, device: str) -> "DPMLM":
+        return DPMLM(budget, device, **self.model_dump())
+
+
 class DPMLM(Truncating):
     def __init__(self, epsilon: float | None, device: str = "auto", **options: Any) -> None:
+        from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
+
         self.settings: DPMLMSettings = parse(DPMLMSettings, options_for(epsilon, options))
         self.device, self.cut = device, Truncation()
         self.shard_size = 8 * self.settings.batch_size

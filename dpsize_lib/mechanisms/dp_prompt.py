@@ -3,14 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
-from dpsize_lib.config.mechanisms import DPPromptSettings
+from dpsize_lib.config.base import (
+    Allowance,
+    Count,
+    Distinct,
+    Positive,
+    Range,
+    added,
+)
 from dpsize_lib.limits import READ_CHARACTERS
-from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee, no_guarantee
+from dpsize_lib.mechanisms.settings import GenerativeSettings
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
 from dpsize_lib.neural.batches import Batcher
 
@@ -18,8 +26,60 @@ if TYPE_CHECKING:
     from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
 
 
+class DPPromptSettings(GenerativeSettings):
+    type: Literal["dp_prompt"] = "dp_prompt"
+    model: str = "google/flan-t5-base"
+    budgets: Distinct[Positive] = Field(default=[23.0, 26.0, 30.0])
+    """Epsilon per generated token; only labels if `temperatures` is given."""
+    temperatures: list[Positive] | None = None
+    """One temperature per budget. By default each is derived from its budget."""
+    sampling: Literal["recentered", "clipped", "normalized"] = "recentered"
+    width: Positive | None = None
+    """For 'recentered': logits are clipped to this far below the largest (7 if unset)."""
+    clip: Range | None = None
+    """For 'clipped' and 'normalized': the logit range ([-95, 8] if unset)."""
+    top_k: Count | None = None
+    """Sample among the k likeliest tokens only. This voids the guarantee."""
+    max_new_tokens: Count = 150
+    cap_from_input: bool = added(False)
+    """Write no more tokens than the text has. This voids the guarantee."""
+    max_input_tokens: Count = 480
+    """Longer texts are cut before they enter the prompt."""
+    prompt: str = "Document : {text}\nParaphrase of the document :"
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        unused, used = ("clip", "width") if self.sampling == "recentered" else ("width", "clip")
+        if getattr(self, unused) is not None:
+            raise ValueError(f"'{unused}' does not apply to {self.sampling} sampling, which uses '{used}'")
+        if self.temperatures is not None and len(self.temperatures) != len(self.budgets):
+            raise ValueError("'temperatures' needs one value for each of 'budgets'")
+        if self.prompt.count("{text}") != 1:
+            raise ValueError("'prompt' must hold {text} exactly once")
+        return self
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        if self.sampling == "recentered":
+            return -(self.width or 7.0), 0.0
+        return self.clip or (-95.0, 8.0)
+
+    def for_budget(self, budget: float | None) -> Self:
+        temperatures = None
+        if budget and self.temperatures:
+            temperatures = [self.temperatures[self.budgets.index(budget)]]
+        return super().for_budget(budget).model_copy(update={"temperatures": temperatures})
+
+    allowance = Allowance(10000, 2, 20, 4)
+
+    def create(self, budget: float | None, device: str) -> "DPPrompt":
+        return DPPrompt(self, budget, device)
+
+
 class DPPrompt(Truncating):
     def __init__(self, settings: DPPromptSettings, budget: float | None, device: str = "auto") -> None:
+        from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
+
         self.settings, self.device = settings, device
         self.shard_size = 4 * settings.batch_size
         self._batcher = Batcher(settings.batch_size)

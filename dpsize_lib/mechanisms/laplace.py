@@ -2,20 +2,51 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pyarrow.parquet as pq
+from pydantic import Field
 
 from dpsize_lib.config import parse
-from dpsize_lib.config.mechanisms import BUNDLED_VECTORS_PATH, LaplaceSettings, options_for
+from dpsize_lib.config.base import (
+    Allowance,
+    Count,
+    Distinct,
+    Positive,
+    UserPath,
+)
 from dpsize_lib.disk.storage import read_record, vectors_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
+from dpsize_lib.mechanisms.settings import Budgeted, options_for
 from dpsize_lib.mechanisms.vectors import read_vectors
-from dpsize_lib.mechanisms.words import WordMechanism
+from dpsize_lib.mechanisms.words import StopWords, UnknownWords, WordMechanism
 
 _WORDS_AT_ONCE = 256
+
+
+BUNDLED_VECTORS_PATH = Path(__file__).parents[1] / "data" / "word_vectors.parquet"
+
+
+class LaplaceSettings(Budgeted):
+    type: Literal["laplace"] = "laplace"
+    budgets: Distinct[Positive] = Field(default=[5.0, 10.0, 20.0])
+    """Epsilon per word and unit of Euclidean distance. Other vectors need other budgets."""
+    vectors: UserPath | None = None
+    """A GloVe or word2vec file. Unset, the bundled GloVe vectors of 50 dimensions are used."""
+    words: Annotated[Count, Field(gt=1)] = 34_000
+    """How many of its first words to keep."""
+    stop_words: StopWords = "perturb"
+    unknown_words: UnknownWords = "mask"
+
+    allowance = Allowance(2000, 2, 10, 0.1)
+
+    def create(self, budget: float | None, device: str) -> "Laplace":
+        return Laplace(budget, **self.model_dump())
+
+    def reads(self) -> dict[str, Path]:
+        return {"vectors": self.vectors or BUNDLED_VECTORS_PATH}
 
 
 def _vocabulary(path: Path | None, size: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,19 +1,38 @@
 """A user's own class behind the Mechanism protocol, with its answers checked."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from inspect import ismethod
 from typing import Any
 
 import numpy as np
 
-from dpsize_lib.config.mechanisms import PluginMechanismSettings
+from dpsize_lib.config.base import (
+    Allowance,
+)
+from dpsize_lib.config.plugins import Plugin, plugin_fingerprint
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import Guarantee
+from dpsize_lib.mechanisms.settings import MaybeBudgeted
 from dpsize_lib.plugins import MECHANISMS, calling, instantiate, require_methods
 
 _SHARD_SIZE = 1000
+
+
+class PluginMechanismSettings(MaybeBudgeted, Plugin):
+    group = MECHANISMS
+    allowance = Allowance(8000, 6, 20, 4)
+
+    def create(self, budget: float | None, device: str) -> "PluginMechanism":
+        return PluginMechanism.load(self, budget, device)
+
+    def fingerprints(self) -> dict[str, str | None]:
+        return {"fingerprint": plugin_fingerprint(self)}
+
+    @property
+    def timed_texts(self) -> int:
+        return 64
 
 
 class PluginMechanism:
@@ -30,8 +49,11 @@ class PluginMechanism:
         arguments = [] if budget is None else [budget]
         return cls(instantiate(settings.type, MECHANISMS, arguments, settings.options, device), settings.type)
 
+    def unwrapped(self) -> object:
+        return self.instance
+
     def __getattr__(self, name: str) -> Any:
-        """The optional hooks of the audit and of the exposure table."""
+        """The optional abilities."""
         hook = getattr(object.__getattribute__(self, "instance"), name)
         return calling(f"{name}() of '{self.name}'", sees_texts=True)(hook) if ismethod(hook) else hook
 
@@ -47,7 +69,7 @@ class PluginMechanism:
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         with calling(f"rewrite() of '{self.name}'", sees_texts=True):
             result = self.instance.rewrite(list(texts), rng)
-            listed = hasattr(result, "__iter__") and not isinstance(result, str | bytes | dict | set)
+            listed = isinstance(result, Iterable) and not isinstance(result, str | bytes | dict | set)
             listed = listed and getattr(result, "ndim", 1) == 1
             rewrites = list(result) if listed else []
         if not listed:

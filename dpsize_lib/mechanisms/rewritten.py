@@ -3,17 +3,83 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, model_validator
 
-from dpsize_lib.config.mechanisms import FilesSettings
+from dpsize_lib.config.base import (
+    Positive,
+    Settings,
+    UserPath,
+    number_label,
+)
+from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.shards import Shards
+from dpsize_lib.disk.globs import expanded
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import Guarantee, no_guarantee
+from dpsize_lib.mechanisms.settings import MaybeBudgeted
 
 logger = logging.getLogger(__name__)
+
+
+class Claim(Settings):
+    notion: Literal["pure", "approximate", "metric"] = "pure"
+    unit: str
+    """What one epsilon is spent on, such as word or document."""
+    epsilon: Positive | None = None
+    """The variant's budget if unset."""
+    delta: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.notion == "pure" and self.delta:
+            raise ValueError("a 'delta' needs 'notion: approximate'")
+        return self
+
+
+class FilesSettings(MaybeBudgeted, TextFormat):
+    """Rewrites that were made elsewhere."""
+
+    type: Literal["files"]
+    path: UserPath
+    """A file or a glob, in which {budget} and {dataset} are filled in."""
+    id: str = "id"
+    text: str = "text"
+    unknown_ids: Literal["error", "ignore"] = "error"
+    """What to do about rows whose id the dataset lacks."""
+    guarantee: Claim | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        several, per_budget = len(self.budgets or ()) > 1, "{budget}" in str(self.path)
+        if several and not per_budget:
+            raise ValueError("with several 'budgets', 'path' must hold {budget}")
+        if per_budget and not self.budgets:
+            raise ValueError("a 'path' with {budget} needs 'budgets'")
+        if self.guarantee and not (self.guarantee.epsilon or self.budgets):
+            raise ValueError("'guarantee' needs an 'epsilon', or the mechanism 'budgets'")
+        if self.guarantee and self.guarantee.epsilon and several:
+            raise ValueError("one 'guarantee.epsilon' cannot hold for several 'budgets'")
+        return self
+
+    def file(self, dataset: str, budget: float | None) -> Path:
+        return Path(
+            str(self.path).replace("{dataset}", dataset).replace("{budget}", number_label(budget or 0))
+        )
+
+    def files(self, dataset: str, budget: float | None) -> list[Path]:
+        return expanded(self.file(dataset, budget))
+
+    can_rewrite = False
+
+    def create(self, budget: float | None, device: str) -> "Rewritten":
+        return Rewritten(self, budget)
+
+    def finished_rewrites(self, dataset: str, budget: float | None) -> list[Path]:
+        return self.files(dataset, budget)
 
 
 class Rewritten:

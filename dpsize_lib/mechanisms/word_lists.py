@@ -2,13 +2,30 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from dpsize_lib.config.mechanisms import BUNDLED_LISTS, BUNDLED_LISTS_PATH
+from dpsize_lib.config.base import (
+    Count,
+    Distinct,
+    Settings,
+    UserPath,
+)
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError
+
+BUNDLED_LISTS = "bundled"
+BUNDLED_LISTS_PATH = Path(__file__).parents[1] / "data" / "word_lists.parquet"
+
+
+class WordListSettings(Settings):
+    vectors: Distinct[UserPath]
+    """GloVe or word2vec files (text or .bin, plain or gzipped); each gives one list."""
+    words: Annotated[Count, Field(gt=1)] = 34_000
+    """How many of the words that all files share to keep, in the first file's order."""
 
 
 @dataclass(frozen=True)

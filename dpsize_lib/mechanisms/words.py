@@ -4,11 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import repeat
-from typing import Any
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
-from dpsize_lib.config.mechanisms import WordSettings
 from dpsize_lib.mechanisms.tokens import (
     MASK,
     PUNCTUATION,
@@ -21,6 +20,22 @@ from dpsize_lib.mechanisms.tokens import (
 
 # A token's code is its number in the vocabulary, or one of these.
 _CODES = {"keep": -1, "mask": -2, "random": -3}
+
+
+StopWords = Literal["perturb", "keep", "mask", "random"]
+UnknownWords = Literal["keep", "mask", "random"]
+
+
+@runtime_checkable
+class WordSettings(Protocol):
+    @property
+    def noise(self) -> bool: ...
+
+    @property
+    def stop_words(self) -> StopWords: ...
+
+    @property
+    def unknown_words(self) -> UnknownWords: ...
 
 
 class WordMechanism(ABC):

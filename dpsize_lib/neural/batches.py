@@ -4,8 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-import torch
-
 from dpsize_lib.errors import DpsizeError
 
 logger = logging.getLogger(__name__)
@@ -18,6 +16,8 @@ class Batcher:
 
     def map(self, work: Callable[[list[int]], Sequence[T]], lengths: Sequence[int]) -> list[T]:
         """One result per row, in the rows' order. `work` may be called again for rows on which it failed."""
+        import torch  # here, since planning imports the mechanisms that use this
+
         waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
         results: dict[int, T] = {}
         while rows := waiting[len(results) : len(results) + self.size]:

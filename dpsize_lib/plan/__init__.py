@@ -10,10 +10,10 @@ from typing import Any
 
 import pandas as pd
 
-from dpsize_lib.config.files import load_config
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.formats.table import Table, fixed
 from dpsize_lib.plan.costs import Costs, PlannedJob
+from dpsize_lib.study.config import load_config
 from dpsize_lib.study.jobs import Study
 
 

@@ -14,15 +14,16 @@ import pandas as pd
 
 from dpsize_lib.config.classifiers import ClassifierSettings, TransformerSettings
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, VaderLabel
-from dpsize_lib.config.plugins import Plugin, runs_model
+from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.corpora.subsample import split_counts
 from dpsize_lib.disk.checksums import is_quick
 from dpsize_lib.disk.storage import read_frame, write_frame
+from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.layout import ORIGINAL
 from dpsize_lib.study.sizing import Sizing
-from dpsize_lib.study.variants import describe
+from dpsize_lib.study.variants import word_list_file
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -108,8 +109,6 @@ class Costs:
 
     def _rewriting(self, dataset: str, name: str) -> tuple[float, float, list[str]]:
         """Seconds to load and per text, and some rewrites. Adapted weights are as quick as any others."""
-        from dpsize_lib.mechanisms import mechanism_for_job
-
         texts = self.frame(dataset)[0]["text"].tolist()
         if name == ORIGINAL:
             return 0, 0, texts
@@ -117,17 +116,16 @@ class Costs:
         variant = self.study.variants[name]
         if variant.rewritten_files(dataset):
             return 0, 0, texts
-        described = describe(self.config, variant, adapted=False)
-        if "lists" in described["mechanism"] and not Path(described["mechanism"]["lists"]).exists():
-            described["mechanism"]["lists"] = "bundled"
-        count = getattr(
-            variant.settings, "batch_size", 64 if isinstance(variant.settings, Plugin) else _LINEAR_ROWS
-        )
+        lists = variant.settings.word_lists and word_list_file(self.config, variant.settings.word_lists)
+        settings = variant.settings.given(lists if lists and Path(lists).exists() else None, None)
         if runs_model(variant.settings):
             self.on_gpu()
-        mechanism, rng = mechanism_for_job(described, self.config.device), np.random.default_rng(0)
+        mechanism, rng = (
+            create_mechanism(settings, variant.budget, self.config.device),
+            np.random.default_rng(0),
+        )
         load, _ = _timed(lambda: mechanism.rewrite(texts[:2], rng))
-        spent, rewrites = _timed(lambda: mechanism.rewrite(texts[:count], rng))
+        spent, rewrites = _timed(lambda: mechanism.rewrite(texts[: settings.timed_texts], rng))
         return load, spent / len(rewrites), rewrites
 
     def _encoder(self) -> Any:
@@ -156,7 +154,7 @@ class Costs:
 
     def _fitting(self, dataset: str, classifier: str, target: str) -> pd.DataFrame:
         """The seconds and bytes of fits on two small samples, by their rows."""
-        from dpsize_lib.stages.train import Fit
+        from dpsize_lib.classifiers.fit import Fit
 
         logger.info(f"Timing {classifier} on the {target} of {dataset}.")
         frame, settings = self.frame(dataset)[0], self.config.classifiers[classifier]
@@ -216,8 +214,8 @@ class Costs:
 
     def _adapt(self, made: dict[str, Any]) -> Cost:
         from dpsize_lib.adaptation.training import Adaptation
-        from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
         from dpsize_lib.corpora.public_text import read_public_text
+        from dpsize_lib.mechanisms.dp_bart import AdaptationSettings, DPBartSettings
 
         logger.info("Timing BART's adaptation.")
         recipe, on_gpu = AdaptationSettings(**made["adapt"]), self.on_gpu()

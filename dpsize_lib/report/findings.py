@@ -5,6 +5,7 @@ import pandas as pd
 from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.regression import regress
 from dpsize_lib.formats.table import p_value
+from dpsize_lib.mechanisms.catalogue import declaration_of
 from dpsize_lib.report.tables.statistics import Statistics
 
 
@@ -36,9 +37,8 @@ def cautions(scores: pd.DataFrame) -> list[str]:
         for flag in ("no_guarantee", "claimed", "misaligned", "noise"):
             if len(flagged := rows[has_flag(rows, flag) & ~control]):
                 sentence = f"{dataset}, {', '.join(flagged['variant'].unique())}: {FLAGS[flag].meaning}."
-                if flag == "noise" and (flagged["mechanism_type"] == "dp_bart").any():
-                    sentence += " DP-BART does this until its model is adapted; see the setting 'adapt'."
-                found.append(sentence)
+                advice = [declaration_of(name).noise_advice for name in flagged["mechanism_type"].unique()]
+                found.append(" ".join(filter(None, [sentence, *advice * (flag == "noise")])))
         for flag in ("one_class", "undefined", "unstable"):
             if count := (has_flag(rows, flag) & ~control).sum():
                 found.append(f"{dataset}: in {count} of the scores, {FLAGS[flag].meaning}.")

@@ -8,21 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from dpsize_lib.config.datasets import FileDataset
-from dpsize_lib.config.mechanisms import (
-    BUNDLED_LISTS,
-    BUNDLED_LISTS_PATH,
-    BUNDLED_VECTORS_PATH,
-    DiffractorSettings,
-    DPBartSettings,
-    LaplaceSettings,
-)
-from dpsize_lib.config.plugins import Plugin
+from dpsize_lib.config.plugins import Plugin, plugin_fingerprint
 from dpsize_lib.corpora.download import listed_files
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.disk.storage import read_record, stamp
 from dpsize_lib.launch.job import USAGE_PREFIX
+from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS_PATH
 from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.variants import adapted_model, plugin_fingerprint, word_list_file
+from dpsize_lib.study.variants import adapted_model
 from dpsize_lib.study.versions import STAGE_VERSIONS
 
 
@@ -48,15 +41,10 @@ def _inputs(study: Study) -> dict[str, str | None]:
         files += [file for variant in study.variants_of([name]) for file in variant.rewritten_files(name)]
     for variant in study.variants_of(study.selected):
         settings = variant.settings
-        if isinstance(settings, DPBartSettings) and settings.adapt:
-            files += [settings.adapt.file, Path(str(adapted_model(study.config, variant)))]
-        elif isinstance(settings, DiffractorSettings):
-            bundled = settings.lists == BUNDLED_LISTS
-            files.append(
-                BUNDLED_LISTS_PATH if bundled else Path(word_list_file(study.config, settings.lists))
-            )
-        elif isinstance(settings, LaplaceSettings):
-            files.append(settings.vectors or BUNDLED_VECTORS_PATH)
+        files += [*settings.reads().values(), *(public.file for public in settings.public_texts().values())]
+        files += map(
+            Path, filter(None, [*study.word_list_files([variant]), adapted_model(study.config, variant)])
+        )
     hashes = {
         f"bundled:{file.name}" if file.parent == BUNDLED_LISTS_PATH.parent else file.as_posix(): (
             digest(file) if file.exists() else None

@@ -6,10 +6,10 @@ import faiss
 import numpy as np
 import pandas as pd
 
-from dpsize_lib.config.mechanisms import WordListSettings
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.vectors import read_vectors
+from dpsize_lib.mechanisms.word_lists import WordListSettings
 from dpsize_lib.progress import Progress
 
 _CANDIDATES, _ROUND = 6, 0.25

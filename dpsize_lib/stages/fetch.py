@@ -15,7 +15,7 @@ _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 def hub_models(study: Study) -> list[dict[str, Any]]:
     """Those that the selected datasets need and that are no local folders."""
     config = study.config
-    used: list[object] = [variant.settings for variant in study.variants_of(study.selected)]
+    used: list[object] = [one for v in study.variants_of(study.selected) for one in v.settings.downloads()]
     used += [config.classifiers[name] for name in config.classifier]
     used.append(config.neighbors.encoder)  # the preview needs it even where no ranks are asked for
     named = dict.fromkeys((one.model, one.revision) for one in used if isinstance(one, ModelSettings))

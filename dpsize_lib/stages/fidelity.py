@@ -10,6 +10,10 @@ import pandas as pd
 from dpsize_lib.corpora.subsample import with_texts
 from dpsize_lib.disk.storage import read_embeddings, read_frame, read_record
 from dpsize_lib.mechanisms import Mechanism
+from dpsize_lib.mechanisms.protocols import (
+    CopiesTokens,
+    offers,
+)
 from dpsize_lib.metrics.fidelity import cosines, surviving_shares
 
 
@@ -45,8 +49,8 @@ def measure_exposure(frame: pd.DataFrame, mechanism: Mechanism) -> dict[str, Any
     counts = frame["attribute"].value_counts() if "attribute" in frame else pd.Series([math.nan])
     most = counts.max()
     passed = math.nan if guarantee.notion == "none" or guarantee.claimed else 0.0
-    if guarantee.notion != "none" and hasattr(mechanism, "passed_through"):
-        texts, size = frame["text"].tolist(), mechanism.shard_size
+    texts, size = frame["text"].tolist(), mechanism.shard_size
+    if guarantee.notion != "none" and offers(mechanism, CopiesTokens):
         parts = (
             mechanism.passed_through(texts[start : start + size]) for start in range(0, len(texts), size)
         )

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dpsize_lib.corpora.public_text import check_mechanism
 from dpsize_lib.corpora.subsample import with_texts
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
+from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.rewritten import Rewritten
 from dpsize_lib.progress import Progress
 from dpsize_lib.resume.pieces import Pieces, Shard, shard

@@ -10,15 +10,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from dpsize_lib.config import Config
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
-from dpsize_lib.config.mechanisms import FilesSettings
-from dpsize_lib.config.plugins import Plugin, stage_of
+from dpsize_lib.config.plugins import Plugin, plugin_fingerprint, stage_of
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.disk.checksums import fingerprint
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.study.config import Config
 from dpsize_lib.study.layout import Layout
-from dpsize_lib.study.variants import Variant, describe, plugin_fingerprint
+from dpsize_lib.study.variants import Variant, describe
 from dpsize_lib.study.versions import STAGE_VERSIONS, job_settings
 
 
@@ -47,7 +46,7 @@ class Study(Layout):
     def privatize_settings(self, dataset: str, name: str, **part: Any) -> str:
         variant = self.variants[name]
         seed, described = self.config.noise_seed, describe(self.config, variant)
-        if isinstance(variant.settings, FilesSettings):
+        if not variant.settings.can_rewrite:
             seed = 0  # there is no noise to draw
         described |= self._rewritten_elsewhere(dataset, variant)
         return job_settings(stage_of(variant.settings), dataset=dataset, seed=seed, **described, **part)

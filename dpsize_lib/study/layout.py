@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from dpsize_lib.config import Config, number_label
+from dpsize_lib.config import number_label
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
-from dpsize_lib.config.mechanisms import BUNDLED_LISTS, DiffractorSettings, FilesSettings
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.sources import DOWNLOADS, find_yelp, local_files
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.study.config import Config
 from dpsize_lib.study.variants import Variant, word_list_file
 
 ORIGINAL = "original"
@@ -72,7 +72,7 @@ class Layout:
         ].neighbors
 
     def auditable(self) -> list[Variant]:
-        return [one for one in self.variants_of(self.selected) if not isinstance(one.settings, FilesSettings)]
+        return [one for one in self.variants_of(self.selected) if one.settings.can_rewrite]
 
     def table_name(self, name: str) -> str:
         """A dataset of the same name keeps its table, and the study's own makes way."""
@@ -135,8 +135,8 @@ class Layout:
         return self.score_files(PAPER_TABLES[table])
 
     def word_list_files(self, variants: Iterable[Variant]) -> list[str]:
-        names = {v.settings.lists for v in variants if isinstance(v.settings, DiffractorSettings)}
-        return [word_list_file(self.config, name) for name in sorted(names - {BUNDLED_LISTS})]
+        names = {name for variant in variants if (name := variant.settings.word_lists)}
+        return [word_list_file(self.config, name) for name in sorted(names)]
 
     def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
         attackers = ["static"] if variant == ORIGINAL else ["static", "adaptive"]

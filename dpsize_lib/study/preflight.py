@@ -5,65 +5,18 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-import yaml
-
-from dpsize_lib.config import Config
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
-from dpsize_lib.config.datasets import FileDataset, SubsetDataset
-from dpsize_lib.config.mechanisms import AdaptationSettings, MechanismSettings
+from dpsize_lib.config.datasets import FileDataset, PublicText, SubsetDataset
+from dpsize_lib.config.files import require_file
 from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.disk.checksums import is_quick
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import check_classes
+from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.plugins import source_file
+from dpsize_lib.study.config import Config
 from dpsize_lib.study.variants import Variant
-
-
-def require_file(path: Path | str, key: str) -> None:
-    if not Path(path).is_file():
-        raise DpsizeError(f"The file {path}, named by {key}, does not exist.")
-
-
-def _check_as_typed(node: yaml.Node, path: Path) -> None:
-    """YAML reads 007 as 7 and no as false, which would select other rows than were meant."""
-    if isinstance(node, yaml.MappingNode):
-        for key, value in node.value:
-            for part in (key, value) if key.value not in ("min", "max") else ():
-                _check_as_typed(part, path)
-    elif isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _check_as_typed(item, path)
-    elif node.tag.endswith((":int", ":float", ":bool", ":timestamp")):
-        read = yaml.safe_load(node.value)
-        if not isinstance(read, int | float) or str(read).lower() != node.value.lower():
-            raise DpsizeError(
-                f"YAML would change the value at line {node.start_mark.line + 1} of {path}. Put it in quotes."
-            )
-
-
-def _check_keys(node: yaml.Node | None, path: Path, parents: tuple[str, ...] = ()) -> None:
-    seen = set()
-    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
-        if str(key.value) in seen:
-            raise DpsizeError(
-                f"The key '{key.value}' at line {key.start_mark.line + 1} of {path} is given twice."
-            )
-        seen.add(str(key.value))
-        if parents[:-1] == ("datasets",) and key.value in ("keep", "drop", "drop_labels", "label_map"):
-            _check_as_typed(value, path)
-        _check_keys(value, path, (*parents, str(key.value)))
-
-
-def check_config_file(path: Path) -> None:
-    """YAML lets the later of two equal keys win in silence."""
-    require_file(path, "--configfile")
-    if path.suffix == ".json":
-        return
-    try:
-        _check_keys(yaml.compose(path.read_bytes()), path)
-    except yaml.YAMLError as error:
-        raise DpsizeError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
 def check_model(settings: object, key: str) -> None:
@@ -78,10 +31,8 @@ def check_model(settings: object, key: str) -> None:
 
 def check_mechanism_files(settings: MechanismSettings, key: str) -> None:
     check_model(settings, key)
-    if (lists := getattr(settings, "lists", "")).endswith(".parquet"):
-        require_file(lists, f"{key}.lists")
-    if vectors := getattr(settings, "vectors", None):
-        require_file(vectors, f"{key}.vectors")
+    for name, path in settings.reads().items():
+        require_file(path, f"{key}.{name}")
 
 
 class Preflight:
@@ -139,14 +90,15 @@ class Preflight:
 
     def check_adaptation(self, variant: Variant, datasets: Iterable[str]) -> None:
         """Its public text, if it has any, exists and is none of these datasets."""
-        if adapt := getattr(variant.settings, "adapt", None):
-            key = f"mechanisms.{variant.mechanism}.adapt"
-            require_file(adapt.file, f"{key}.path")
+        datasets = list(datasets)
+        for setting, public in variant.settings.public_texts().items():
+            key = f"mechanisms.{variant.mechanism}.{setting}"
+            require_file(public.file, f"{key}.path")
             unchecked = [name for name in datasets if (key, name) not in self._separate]
-            self.check_public_text(adapt, key, unchecked)
+            self.check_public_text(public, key, unchecked)
             self._separate.update((key, name) for name in unchecked)
 
-    def check_public_text(self, adapt: AdaptationSettings, key: str, datasets: Iterable[str]) -> None:
+    def check_public_text(self, adapt: PublicText, key: str, datasets: Iterable[str]) -> None:
         """Before hours of training. The rewriting checks again, whatever the size or source of a dataset."""
         from dpsize_lib.corpora.public_text import fingerprints, read_public_text, require_separate
         from dpsize_lib.corpora.shards import Shards

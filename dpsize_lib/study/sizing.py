@@ -4,10 +4,12 @@ import math
 from functools import cache
 from pathlib import Path
 
-from dpsize_lib.config import Config
+from dpsize_lib.config.base import Allowance, ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import SubsetDataset
+from dpsize_lib.mechanisms.catalogue import BY_STAGE
 from dpsize_lib.resume.work import work_root
+from dpsize_lib.study.config import Config
 
 _CORPUS_ROWS = {
     "ag_news": 120_000,
@@ -20,25 +22,28 @@ _BYTES_PER_ROW, _PACKED_BYTES_PER_ROW = 120, 45
 _PLAIN = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson")
 _UNKNOWN_ROWS = 100_000
 
-# Megabytes at no rows, then per thousand rows; minutes at no rows, then per thousand rows. These are
-# allowances with room to spare, not measurements. A row of `adapt` is a step.
 _ALLOWANCES = {
-    "table": (2000, 2, 10, 0.01),
-    "score": (2000, 6, 10, 0.1),
-    "dataset": (4000, 2, 60, 0.2),
-    "word_lists": (8000, 0, 60, 0),
-    "adapt": (12000, 0, 30, 8),
-    "diffractor": (2000, 2, 10, 0.02),
-    "dp_prompt": (10000, 2, 20, 4),
-    "dp_bart": (8000, 2, 20, 0.5),
-    "dp_mlm": (8000, 2, 20, 8),
-    "laplace": (2000, 2, 10, 0.1),
-    "plugin": (8000, 6, 20, 4),
-    "linear": (2000, 12, 10, 1),
-    "transformer": (8000, 6, 20, 2),
-    "embed": (4000, 6, 15, 0.2),
-    "neighbors": (4000, 8, 15, 0.1),
+    "table": Allowance(),
+    "score": Allowance(2000, 6, 10, 0.1),
+    "dataset": Allowance(4000, 2, 60, 0.2),
+    "word_lists": Allowance(8000, 0, 60, 0),
+    "adapt": Allowance(12000, 0, 30, 8),  # its rows are steps
+    "linear": Allowance(2000, 12, 10, 1),
+    "transformer": Allowance(8000, 6, 20, 2),
+    "embed": Allowance(4000, 6, 15, 0.2),
+    "neighbors": Allowance(4000, 8, 15, 0.1),
+    **{stage: kind.allowance for stage, kind in BY_STAGE.items()},
 }
+_TRANSFORMERS = ["transformers.modeling_utils"]
+MODEL_STAGES = {
+    "adapt": _TRANSFORMERS,
+    "transformer": _TRANSFORMERS,
+    "embed": ["sentence_transformers"],
+    "neighbors": ["torch"],
+    "preview": [],
+    **{stage: _TRANSFORMERS for stage, kind in BY_STAGE.items() if issubclass(kind, ModelSettings)},
+}
+"""The stages that get a GPU, each with the slow imports that it is sure to need."""
 
 
 class Sizing:

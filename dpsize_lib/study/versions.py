@@ -3,20 +3,14 @@
 import json
 from typing import Any
 
+from dpsize_lib.mechanisms.catalogue import BY_STAGE
+
 STAGE_VERSIONS = {
     "download": 1,
     "dataset": 1,
     "word_lists": 1,
     "adapt": 1,
-    "diffractor": 1,
-    "dp_prompt": 1,
-    "dp_bart": 1,
-    "dp_mlm": 1,
-    "laplace": 1,
-    "plugin": 1,
-    "files": 1,
-    "redact": 1,
-    "shuffle": 1,
+    **{stage: kind.version for stage, kind in BY_STAGE.items()},
     "audit": 1,
     "preview": 1,
     "subsample": 1,

@@ -16,7 +16,7 @@ from importlib import import_module
 from pathlib import Path
 
 from dpsize_lib import cli
-from dpsize_lib.config import Config
+from dpsize_lib.config import Config  # at its released path
 
 ROOT = cli.workflow_folder()
 

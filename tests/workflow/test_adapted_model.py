@@ -9,7 +9,7 @@ import pytest
 from checks import assert_plain_error, planned, snakemake
 
 from dpsize_lib.cli import main
-from dpsize_lib.config.mechanisms import BUNDLED_PUBLIC_TEXT
+from dpsize_lib.config.datasets import BUNDLED_PUBLIC_TEXT
 
 
 def config(models, **adapt):

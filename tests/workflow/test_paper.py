@@ -10,9 +10,10 @@ import raw_files
 import yaml
 from checks import ROOT, assert_plain_error, planned, snakemake
 
-from dpsize_lib.config import Config, parse
+from dpsize_lib.config import parse
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.study.config import Config
 
 PAPER = {"base": ["paper.yaml"]}
 

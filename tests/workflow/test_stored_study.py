@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from checks import planned, snakemake
 
+from dpsize_lib.classifiers.fit import Fit
 from dpsize_lib.config.classifiers import LinearSettings
 from dpsize_lib.disk.storage import FORMAT_VERSION, read_frame, read_record
-from dpsize_lib.stages.train import Fit
 
 STORED = Path(__file__).parents[1] / "stored"
 COSTLY = {"build_dataset", "privatize_dataset", "subsample_variant", "embed_texts", "rank_neighbors"}

@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from transformers import AutoModelForMaskedLM
 
-from dpsize_lib.config.mechanisms import DPMLMSettings
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.dp_mlm import DPMLMSettings
 from dpsize_lib.neural.kernels import accelerate
 from dpsize_lib.neural.models import (
     load_tokenizer,

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 import torch
 from transformers import AutoModelForSeq2SeqLM
 
-from dpsize_lib.config.mechanisms import GenerativeSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.generation.decoders import decoder_for
+from dpsize_lib.mechanisms.settings import GenerativeSettings
 from dpsize_lib.neural.kernels import accelerate
 from dpsize_lib.neural.models import (
     load_tokenizer,

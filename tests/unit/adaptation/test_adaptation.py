@@ -3,10 +3,10 @@ import pytest
 import torch
 
 from dpsize_lib.adaptation.training import Adaptation
-from dpsize_lib.config.mechanisms import AdaptationSettings, DPBartSettings
 from dpsize_lib.corpora.public_text import fingerprints, read_public_text, require_separate
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.mechanisms.dp_bart import AdaptationSettings, DPBartSettings
 from dpsize_lib.resume.pieces import Pieces
 
 WORDS = ["we", "must", "act", "people", "peace", "world"]

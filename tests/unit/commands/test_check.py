@@ -7,6 +7,7 @@ import yaml
 from checks import two_presidents
 
 from dpsize_lib import Rewriter
+from dpsize_lib.classifiers.fit import Fit
 from dpsize_lib.cli import main
 from dpsize_lib.config.classifiers import LinearSettings, TransformerSettings
 from dpsize_lib.config.study import EncoderSettings
@@ -14,7 +15,6 @@ from dpsize_lib.corpora.datasets import write_dataset
 from dpsize_lib.corpora.vader import vader_labels
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.stages.embed import write_embeddings
-from dpsize_lib.stages.train import Fit
 
 GERMAN = "Wir haben gestern lange \u00fcber die Zukunft unserer Stadt gesprochen, zum {}. Mal."
 FAULTS = {

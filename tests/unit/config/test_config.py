@@ -9,10 +9,11 @@ import pytest
 import yaml
 from checks import ROOT
 
-from dpsize_lib.config import Config, parse
+from dpsize_lib.config import parse
+from dpsize_lib.config.files import check_config_file
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.study.config import Config
 from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.preflight import check_config_file
 
 MINIMAL = {"datasets": {"d": {"path": "d.csv"}}}
 

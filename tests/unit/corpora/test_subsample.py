@@ -5,9 +5,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from dpsize_lib.disk import storage
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.corpora.subsample import subsample, with_texts
+from dpsize_lib.disk import storage
 from dpsize_lib.errors import DpsizeError
 
 FRAME = pd.DataFrame({"id": [f"r{n}" for n in range(1000)], "text": [f"t{n}" for n in range(1000)]})

@@ -11,10 +11,10 @@ import pytest
 from checks import follows
 from scipy.stats import dlaplace
 
-from dpsize_lib.config.mechanisms import DiffractorSettings
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.mechanisms.diffractor import DiffractorSettings
 from dpsize_lib.mechanisms.geometric import step_probability, two_sided_geometric
 from dpsize_lib.mechanisms.tokens import detokenize_all, spellings, tokenize, tokenize_all
 from dpsize_lib.stages.privatize import noise_source, privatize

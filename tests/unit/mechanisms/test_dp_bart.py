@@ -7,9 +7,9 @@ import torch
 from scipy.stats import kstest
 from transformers import BartConfig
 
-from dpsize_lib.config.mechanisms import DPBartSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.mechanisms.dp_bart import DPBartSettings
 from dpsize_lib.mechanisms.gaussian import analytic_sigma
 
 

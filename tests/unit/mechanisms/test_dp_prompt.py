@@ -9,9 +9,10 @@ from checks import follows
 from scipy.special import softmax
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-from dpsize_lib.config.mechanisms import DPBartSettings, DPPromptSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.mechanisms.dp_bart import DPBartSettings
+from dpsize_lib.mechanisms.dp_prompt import DPPromptSettings
 from dpsize_lib.mechanisms.generation.decoders import LibraryDecoder, decoder_for
 from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
 from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler, uniform_below

@@ -8,17 +8,17 @@ import pytest
 
 from dpsize_lib import Guarantee, Rewriter
 from dpsize_lib.audit import audit
+from dpsize_lib.classifiers.fit import Fit
 from dpsize_lib.config import parse
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.config.classifiers import ClassifierSettings
-from dpsize_lib.config.mechanisms import MechanismSettings
 from dpsize_lib.disk.storage import read_frame, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.metrics.alignment import misalignment
 from dpsize_lib.plugins import installed
 from dpsize_lib.stages.privatize import privatize_dataset
-from dpsize_lib.stages.train import Fit
 
 FAULTS = {
     "short": (lambda texts: texts[1:], "returned 1 rewrites for 2 texts"),

@@ -11,11 +11,11 @@ from transformers import TrainingArguments
 
 from dpsize_lib.classifiers import create_classifier, ngrams
 from dpsize_lib.classifiers.fine_tuning import _SimilarLengths
+from dpsize_lib.classifiers.fit import Fit
 from dpsize_lib.classifiers.ngrams import NGRAMS
 from dpsize_lib.config.classifiers import LinearSettings, TransformerSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.neural.models import load_tokenizer
-from dpsize_lib.stages.train import Fit
 
 
 def sample(classes, telling="text", rows=240):

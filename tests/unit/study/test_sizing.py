@@ -1,6 +1,7 @@
 """What jobs ask a scheduler for."""
 
-from dpsize_lib.config import Config, parse
+from dpsize_lib.config import parse
+from dpsize_lib.study.config import Config
 from dpsize_lib.study.sizing import Sizing
 
 

@@ -1,4 +1,4 @@
-"""The train stage: fit a classifier on a sample's training rows, and predict its validation rows."""
+"""A classifier that is fitted on a sample's training rows, and predicts its validation rows."""
 
 import json
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dpsize_lib.classifiers import Classifier, create_classifier
+from dpsize_lib.classifiers import Classifier, CountsCuts, GivesScores, KeepsCheckpoints, create_classifier
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.disk.atomic import atomic_path
 from dpsize_lib.disk.storage import check_format, positions, read_frame, read_record, stamp, write_frame
@@ -45,10 +45,10 @@ class Fit:
         rows = sample[sample["part"] == "train"]
         codes, classes = pd.factorize(rows[target], sort=True)
         classifier = create_classifier(settings, device)
-        if hasattr(classifier, "work"):
+        if isinstance(classifier, KeepsCheckpoints):
             classifier.work = work
         classifier.fit(_texts(rows), codes, seed)
-        cut = {"truncated": classifier.count_cut(_texts(rows))} if hasattr(classifier, "count_cut") else {}
+        cut = {"truncated": classifier.count_cut(_texts(rows))} if isinstance(classifier, CountsCuts) else {}
         return cls(classifier, target, classes.tolist(), classifier.provenance() | cut)
 
     def _named(self, codes: np.ndarray) -> np.ndarray:
@@ -57,9 +57,11 @@ class Fit:
 
     def _predict(self, texts: pd.DataFrame) -> dict[str, Any]:
         """An attacker also gives its leading classes, so that its evidence can be added up over texts."""
-        classifier: Any = self.classifier
+        classifier = self.classifier
         scores = (
-            classifier.scores(texts) if self.target == "attribute" and hasattr(classifier, "scores") else None
+            classifier.scores(texts)
+            if self.target == "attribute" and isinstance(classifier, GivesScores)
+            else None
         )
         if scores is None:
             return {"predicted": self._named(classifier.predict(texts))}

@@ -1,0 +1,96 @@
+"""What every mechanism does, and the further abilities that one may have."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar, runtime_checkable
+
+import numpy as np
+
+from dpsize_lib.mechanisms.guarantee import Guarantee
+
+if TYPE_CHECKING:
+    import torch
+
+    from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
+
+T = TypeVar("T")
+
+
+class Mechanism(Protocol):
+    shard_size: int
+    """How many texts `rewrite` should be given at once."""
+
+    def guarantee(self) -> Guarantee:
+        """What `rewrite` delivers. Needs no text and no model weights."""
+
+    def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
+        """One rewrite per text, in order, with all randomness taken from `rng`."""
+
+    def provenance(self) -> dict[str, Any]:
+        """What to record beside the rewrites, such as the model's revision."""
+
+
+@runtime_checkable
+class Wrapper(Protocol):
+    """Passes on the abilities of a user's object."""
+
+    def unwrapped(self) -> object: ...
+
+
+def offers(mechanism: object, ability: type[T]) -> TypeGuard[T]:
+    return isinstance(mechanism.unwrapped() if isinstance(mechanism, Wrapper) else mechanism, ability)
+
+
+@runtime_checkable
+class HasDistance(Protocol):
+    def distance(self, first: str, second: str) -> float:
+        """The loss between two texts is at most epsilon times this."""
+
+
+@runtime_checkable
+class NamesPairs(Protocol):
+    def audit_pairs(self) -> list[tuple[str, str]]:
+        """Texts for the audit to tell apart, on which the claim is at its tightest."""
+
+
+@runtime_checkable
+class ListsOutputs(Protocol):
+    def log_probabilities(self, text: str) -> np.ndarray | None:
+        """Of every output, in one order for all texts. None for a text that has too many."""
+
+
+@runtime_checkable
+class SamplesTokens(Protocol):
+    """The audit gives its sampler the most unlike logits there are."""
+
+    @property
+    def sampler(self) -> "TokenSampler": ...
+
+    @property
+    def vocabulary_size(self) -> int: ...
+
+
+@runtime_checkable
+class AddsGaussianNoise(Protocol):
+    """The audit measures its sensitivity and its noise."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def release(self, states: "torch.Tensor", rng: np.random.Generator) -> "torch.Tensor": ...
+
+
+@runtime_checkable
+class CopiesTokens(Protocol):
+    def passed_through(self, texts: Sequence[str]) -> tuple[int, int]:
+        """How many tokens reach the output with no noise, and how many there are."""
+
+
+@runtime_checkable
+class ChecksCorpus(Protocol):
+    def check_corpus(self, texts: Iterable[str], name: str) -> None:
+        """Raise a DpsizeError if the guarantee would not hold for these texts."""
+
+
+def check_mechanism(mechanism: object, texts: Iterable[str], corpus: str) -> None:
+    if offers(mechanism, ChecksCorpus):
+        mechanism.check_corpus(texts, corpus)

@@ -1,0 +1,131 @@
+"""What the settings of every mechanism declare, so that no other module has to know any one mechanism."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+from dpsize_lib.config.base import Allowance, Count, Distinct, ModelSettings, Positive, Settings, added
+from dpsize_lib.config.datasets import PublicText
+from dpsize_lib.disk.checksums import fingerprint, key_of
+from dpsize_lib.mechanisms.protocols import Mechanism
+
+
+class Declaration(Settings):
+    # A subclass with a literal `type`, in a module of this package, is in the catalogue under that name.
+    version: ClassVar[int] = 1
+    """Raise it when the mechanism's rewrites change, and studies make them again."""
+    allowance: ClassVar[Allowance] = Allowance()
+    can_rewrite: ClassVar[bool] = True
+    """False if it only holds rewrites that were made elsewhere."""
+    noise_advice: ClassVar[str] = ""
+    """What the report adds when the rewrites turn out to be unreadable."""
+
+    if TYPE_CHECKING:  # as fields, these would change the order of the keys in finished jobs' settings
+
+        @property
+        def type(self) -> str: ...
+
+        @property
+        def control(self) -> bool: ...
+
+        @property
+        def variant_budgets(self) -> list[float | None]: ...
+
+    def for_budget(self, budget: float | None) -> Self:
+        """The settings of one variant, which must not change when another budget is added."""
+        return self
+
+    def create(self, budget: float | None, device: str) -> Mechanism:
+        raise NotImplementedError
+
+    def downloads(self) -> list[ModelSettings]:
+        """The models that the target `fetch` gets."""
+        return [self] if isinstance(self, ModelSettings) else []
+
+    def reads(self) -> dict[str, Path]:
+        """The files that shape its rewrites, by the key that names each."""
+        return {}
+
+    def fingerprints(self) -> dict[str, str | None]:
+        """Part of its jobs' settings, so that a change to those files reruns them."""
+        found = list(map(fingerprint, self.reads().values()))
+        return {"fingerprint": found[0] if len(found) == 1 else key_of(found)} if found else {}
+
+    def public_texts(self) -> dict[str, PublicText]:
+        """Text that the guarantee needs to be separate from the corpus, by the key that names it."""
+        return {}
+
+    def finished_rewrites(self, dataset: str, budget: float | None) -> list[Path]:
+        return []
+
+    @property
+    def word_lists(self) -> str | None:
+        """The lists that it needs: a name from the study's `word_lists`, or a file."""
+        return None
+
+    def adaptation(self) -> dict[str, Any] | None:
+        """The settings of the job that trains its model first, if one does."""
+        return None
+
+    def given(self, word_lists: str | None, model: str | None) -> Self:
+        """With the paths of those lists and that model filled in. None asks for a stand-in of like speed."""
+        return self
+
+    @property
+    def timed_texts(self) -> int:
+        """How many texts `dpsize plan` rewrites to learn its cost."""
+        return 4000
+
+    def caution(self) -> str | None:
+        """What `dpsize rewrite` says about these settings."""
+        return None
+
+    @classmethod
+    def known_as_noise(cls, model: str | None, budget: float | None) -> bool:
+        """Whether its rewrites are known to be unreadable, for a study that does not measure that."""
+        return False
+
+
+class Budgeted(Declaration):
+    budgets: Distinct[Positive]
+    noise: bool = added(True)
+    """False makes the mechanism a control with no budget and no guarantee."""
+
+    @property
+    def control(self) -> bool:
+        return not self.noise
+
+    @property
+    def variant_budgets(self) -> list[float | None]:
+        return [*sorted(self.budgets)] if self.noise else [None]
+
+    def for_budget(self, budget: float | None) -> Self:
+        return self.model_copy(update={"budgets": [budget or 1.0]})
+
+
+def options_for(budget: float | None, options: dict[str, Any]) -> dict[str, Any]:
+    """The settings of a built-in class that is created as a user's own is. No budget turns the noise off."""
+    return options | ({"noise": False} if budget is None else {"budgets": [budget]})
+
+
+class MaybeBudgeted(Declaration):
+    control: ClassVar[bool] = False
+
+    budgets: Distinct[Positive] | None = None
+    """Each makes a variant. Without them there is one, under the mechanism's own name."""
+
+    @property
+    def variant_budgets(self) -> list[float | None]:
+        return [*sorted(self.budgets)] if self.budgets else [None]
+
+    def for_budget(self, budget: float | None) -> Self:
+        return self.model_copy(update={"budgets": budget and [budget]})
+
+
+class GenerativeSettings(Budgeted, ModelSettings):
+    batch_size: Count = 64
+    dtype: Literal["float32", "bfloat16"] = "float32"
+    """Precision of the model. float16 is refused because T5 overflows in it."""
+
+    @property
+    def timed_texts(self) -> int:
+        return self.batch_size
