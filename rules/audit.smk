@@ -42,7 +42,7 @@ rule audit_variant:
     input:
         rewriting_files,
     output:
-        f"{RESULTS}/audits/{{variant}}.parquet",
+        study.pattern("audit"),
     log:
         f"{LOGS}/audits/{{variant}}.log",
     wildcard_constraints:

@@ -18,9 +18,16 @@ from dpsize_lib.stages.fetch import all_fetched, hub_models
 from dpsize_lib.launch.job import logged_errors
 from dpsize_lib.launch import job_environment, start_local_run
 from dpsize_lib.resume.locks import claim_run
-from dpsize_lib.study.preflight import Preflight, check_made_with, check_mechanism_files, check_model, check_writable
+from dpsize_lib.study.preflight import (
+    Preflight,
+    check_made_with,
+    check_mechanism_files,
+    check_model,
+    check_writable,
+)
 from dpsize_lib.config.files import check_config_file, require_file
-from dpsize_lib.study.layout import ORIGINAL, PAPER_TABLES
+from dpsize_lib.disk.paths import ORIGINAL
+from dpsize_lib.study.layout import PAPER_TABLES
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.versions import job_settings
 from dpsize_lib.study.variants import adaptation_settings, adapted_model
@@ -58,7 +65,7 @@ OBSTACLES = []
 # or a new virtual environment, rerun everything.
 use_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 os.environ.update(job_environment(Path(workflow.basedir, "workflow_scripts"), use_conda))
-os.environ.update(DPSIZE_DEVICE=study.config.device)
+os.environ.update(DPSIZE_DEVICE=study.config.device, DPSIZE_RESULTS=RESULTS)
 FETCHED = f"{RESULTS}/fetched.json"
 if workflow.remote_exec and all_fetched(study, Path(FETCHED)):
     os.environ.update(HF_HUB_OFFLINE="1")

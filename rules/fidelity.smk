@@ -4,7 +4,7 @@ rule preview_variant:
         study.dataset_file("{dataset}"),
         rewriting_files,
     output:
-        f"{RESULTS}/preview/{{dataset}}/{{variant}}.parquet",
+        study.pattern("preview"),
     log:
         f"{LOGS}/preview/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
@@ -44,7 +44,7 @@ rule measure_fidelity:
     input:
         lambda w: study.fidelity_inputs(w.dataset, w.variant),
     output:
-        f"{RESULTS}/fidelity/{{dataset}}/{{variant}}.parquet",
+        study.pattern("fidelity"),
     log:
         f"{LOGS}/fidelity/{{dataset}}/{{variant}}.log",
     wildcard_constraints:

@@ -62,7 +62,7 @@ def rewriting_files(wildcards):
 
 
 def adapted_variants(wildcards):
-    adapted = [v for v in study.variants.values() if getattr(v.settings, "adapt", None)]
+    adapted = [v for v in study.variants.values() if "adapt" in v.settings.public_texts()]
     known = [v for v in adapted if v.settings.adapt.file.is_file()]
     found = [v for v in known if Path(adapted_model(study.config, v)).name == wildcards.adapted]
     if not found:
@@ -89,10 +89,24 @@ def sample_sources(wildcards):
 def training_sample(wildcards):
     check_model(study.config.classifiers[wildcards.classifier], f"classifiers.{wildcards.classifier}")
     variant = wildcards.get("variant", ORIGINAL)
-    return f"{RESULTS}/samples/{wildcards.dataset}/{variant}/{wildcards.size}.parquet"
+    return study.file("sample", dataset=wildcards.dataset, variant=variant, size=wildcards.size)
 
 
 @plain_errors()
 def texts_to_embed(wildcards):
     check_model(study.config.neighbors.encoder, "neighbors.encoder")
     return study.texts_file(wildcards.dataset, wildcards.variant)
+
+
+def needs_of(attack):
+    return lambda wildcards: study.attack_inputs(attack, dict(wildcards.items()))
+
+
+@plain_errors()
+def attacked_files(wildcards):
+    attack = study.chosen_attacks()[wildcards.attack]
+    for model in attack.downloads():
+        check_model(model, f"attack_options.{attack.name}")
+    runs_mechanism = "mechanism" in attack.needs and wildcards.variant != ORIGINAL
+    own = rewriting_files(wildcards) if runs_mechanism else []
+    return [*sample_sources(wildcards), *needs_of(attack.name)(wildcards), *own]

@@ -3,7 +3,7 @@ rule embed_texts:
     input:
         texts_to_embed,
     output:
-        f"{RESULTS}/embeddings/{{dataset}}/{{variant}}.parquet",
+        study.pattern("embeddings"),
     log:
         f"{LOGS}/embeddings/{{dataset}}/{{variant}}.log",
         f"{LOGS}/embeddings/{{dataset}}/{{variant}}.time.tsv",
@@ -22,11 +22,9 @@ rule embed_texts:
 rule rank_neighbors:
     """Rank each rewrite and its original within one sample, in both directions."""
     input:
-        rules.subsample_variant.output,
-        f"{RESULTS}/embeddings/{{dataset}}/original.parquet",
-        rules.embed_texts.output,
+        needs_of("neighbors"),
     output:
-        f"{RESULTS}/ranks/{{dataset}}/{{variant}}/{{size}}.parquet",
+        study.pattern("ranks"),
     log:
         f"{LOGS}/ranks/{{dataset}}/{{variant}}/{{size}}.log",
     wildcard_constraints:

@@ -46,7 +46,7 @@ rule privatize_part:
         study.dataset_file("{dataset}"),
         rewriting_files,
     output:
-        f"{RESULTS}/private/{{dataset}}/{{variant}}.parts/{{part}}-of-{{parts}}.parquet",
+        study.pattern("part"),
     log:
         f"{LOGS}/private/{{dataset}}/{{variant}}.parts/{{part}}-of-{{parts}}.log",
     wildcard_constraints:

@@ -56,10 +56,11 @@ def job_rows(wildcards):
 def allowance(stage=None, rows=job_rows):
     """Memory and run time, which grow with the rows and with each attempt. The stage is by default the job's type."""
 
+    def stage_for(wildcards):
+        return stage(wildcards) if callable(stage) else stage or stage_of(job_options(wildcards))
+
     def asked(measure):
-        return lambda wildcards, attempt: measure(
-            stage or stage_of(job_options(wildcards)), rows(wildcards), attempt
-        )
+        return lambda wildcards, attempt: measure(stage_for(wildcards), rows(wildcards), attempt)
 
     return {"mem_mb": asked(sizing.memory), "runtime": asked(sizing.minutes)}
 

@@ -3,7 +3,7 @@ rule subsample_variant:
     input:
         sample_sources,
     output:
-        f"{RESULTS}/samples/{{dataset}}/{{variant}}/{{size}}.parquet",
+        study.pattern("sample"),
     log:
         f"{LOGS}/samples/{{dataset}}/{{variant}}/{{size}}.log",
     # Original text early, since a dataset that cannot be studied fails here.

@@ -1,9 +1,13 @@
+def predictions(role, variant):
+    return study.predictions_file("{dataset}", "{classifier}", role, variant, "{size}", "{seed}")
+
+
 rule train_model:
     """Fit a utility model, or the adaptive attacker, on one variant."""
     input:
         training_sample,
     output:
-        f"{RESULTS}/predictions/{{dataset}}/{{classifier}}/{{role}}/{{variant}}/{{size}}/{{seed}}.parquet",
+        predictions("{role}", "{variant}"),
     log:
         f"{LOGS}/predictions/{{dataset}}/{{classifier}}/{{role}}/{{variant}}/{{size}}/{{seed}}.log",
     wildcard_constraints:
@@ -25,8 +29,8 @@ rule train_attacker:
     input:
         training_sample,
     output:
-        f"{RESULTS}/predictions/{{dataset}}/{{classifier}}/static/original/{{size}}/{{seed}}.parquet",
-        model=directory(f"{RESULTS}/attackers/{{dataset}}/{{classifier}}/{{size}}/{{seed}}"),
+        predictions("static", ORIGINAL),
+        model=directory(study.pattern("attacker")),
     log:
         f"{LOGS}/predictions/{{dataset}}/{{classifier}}/static/original/{{size}}/{{seed}}.log",
     conda:
@@ -44,10 +48,9 @@ rule train_attacker:
 rule apply_attacker:
     """Run the static attacker against one variant."""
     input:
-        rules.subsample_variant.output,
-        rules.train_attacker.output.model,
+        needs_of("static"),
     output:
-        f"{RESULTS}/predictions/{{dataset}}/{{classifier}}/static/{{variant}}/{{size}}/{{seed}}.parquet",
+        predictions("static", "{variant}"),
     log:
         f"{LOGS}/predictions/{{dataset}}/{{classifier}}/static/{{variant}}/{{size}}/{{seed}}.log",
     wildcard_constraints:

@@ -17,6 +17,6 @@ with workflow_job() as job:
     def adapt(work: Path) -> None:
         texts = read_public_text(recipe)
         adaptation = Adaptation(mechanism, recipe, job.device)
-        adaptation.write(job.outputs[0], texts, adaptation.train(texts, Pieces(work)), job.settings)
+        adaptation.write(job.output, texts, adaptation.train(texts, Pieces(work)), job.settings)
 
     job.resume(adapt, mechanism)

@@ -9,4 +9,4 @@ from dpsize_lib.mechanisms import mechanism_for_job
 with workflow_job() as job:
     checks = audit(mechanism_for_job(job.settings, job.device), AuditSettings(**job.settings["audit"]))
     checks.insert(0, "variant", job.settings["variant"])
-    write_frame(checks, job.outputs[0], {"settings": job.settings})
+    write_frame(checks, job.output, {"settings": job.settings})

@@ -11,12 +11,14 @@ from dpsize_lib.launch.job import workflow_job
 
 with workflow_job() as job:
     source, malformed_at = parse(DatasetSettings, job.settings["source"]), list[str]()
-    files = downloaded_files(job.inputs[0]) if "download" in job.settings else job.inputs
+    files = downloaded_files(*job.inputs) if "download" in job.settings else job.inputs
     if isinstance(source, SubsetDataset):
-        frame, dropped = from_dataset(read_frame(files[0]), source, job.settings["seed"])
+        frame, dropped = from_dataset(
+            read_frame(job.input("dataset", dataset=source.subset_of)), source, job.settings["seed"]
+        )
     elif isinstance(source, FileDataset):
         frame, dropped = from_file(source, job.threads, files)
     else:
         frame, tally = build_corpus(source, files, job.threads)
         dropped, malformed_at = tally.dropped, tally.malformed_at
-    write_dataset(frame, dropped, job.settings, job.outputs[0], malformed_at, job.threads)
+    write_dataset(frame, dropped, job.settings, job.output, malformed_at, job.threads)

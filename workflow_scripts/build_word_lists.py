@@ -5,4 +5,4 @@ from dpsize_lib.mechanisms.word_lists import WordListSettings
 from dpsize_lib.stages.build_word_lists import build_word_lists
 
 with workflow_job() as job:
-    build_word_lists(WordListSettings(**job.settings["lists"]), job.outputs[0])
+    build_word_lists(WordListSettings(**job.settings["lists"]), job.output)

@@ -7,5 +7,5 @@ from dpsize_lib.report.tables.scores import tidy_scores
 
 with workflow_job() as job:
     scores = tidy_scores(read_frames(job.inputs))
-    write_csv(headline(scores), job.outputs[0])
-    write_csv(scores, job.outputs[1])
+    write_csv(headline(scores), *job.outputs_named("scores"))
+    write_csv(scores, *job.outputs_named("scores_by_classifier"))

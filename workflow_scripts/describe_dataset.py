@@ -6,6 +6,6 @@ from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.card import dataset_card
 
 with workflow_job() as job:
-    name, [path] = job.settings["dataset"], job.inputs
+    name, path = job.settings["dataset"], job.input("dataset")
     paper = published_datasets().to_dict("index").get(name, {})
     dataset_card(name, read_frame(path), read_record(path)["summary"], paper).write(job.outputs)

@@ -4,4 +4,4 @@ from dpsize_lib.corpora.download import download
 from dpsize_lib.launch.job import workflow_job
 
 with workflow_job() as job:
-    download(job.settings["source"], job.outputs[0])
+    download(job.settings["source"], job.output)

@@ -11,8 +11,7 @@ from dpsize_lib.report.tables.conclusions import conclusion_tables
 from dpsize_lib.report.tables.measures import tidy_measures
 
 with workflow_job() as job:
-    count = len(job.settings["datasets"])
-    measures, audits = read_frames(job.inputs[:count]), job.inputs[count:]
+    measures, audits = read_frames(job.inputs_of("measures")), job.inputs_of("audit")
     conclusions = Conclusions.of(measures, AnalysisSettings(**job.settings["analysis"]))
     write_csv(tidy_measures(measures), *job.outputs_named("measures"))
     for name, table in conclusion_tables(conclusions).items():

@@ -8,5 +8,6 @@ from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.stages.embed import write_embeddings
 
 with workflow_job() as job:
-    rows, encoder = read_frame(job.inputs[0], ["id", "text"]), EncoderSettings(**job.settings["encoder"])
-    job.resume(partial(write_embeddings, rows, encoder, job.device, job.settings, job.outputs[0]), encoder)
+    [texts] = job.inputs
+    rows, encoder = read_frame(texts, ["id", "text"]), EncoderSettings(**job.settings["encoder"])
+    job.resume(partial(write_embeddings, rows, encoder, job.device, job.settings, job.output), encoder)

@@ -4,4 +4,4 @@ from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.stages.fetch import fetch_models
 
 with workflow_job() as job:
-    fetch_models(job.settings["models"], job.outputs[0])
+    fetch_models(job.settings["models"], job.output)

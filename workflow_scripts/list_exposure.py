@@ -10,8 +10,8 @@ from dpsize_lib.stages.fidelity import measure_exposure
 
 with workflow_job() as job:
     rows = []
-    for path, (dataset, variants) in zip(job.inputs, job.settings["datasets"].items(), strict=False):
-        frame = read_frame(path)
+    for dataset, variants in job.settings["datasets"].items():
+        frame = read_frame(job.input("dataset", dataset=dataset))
         for variant in variants:
             measured = measure_exposure(frame, mechanism_for_job(variant, "cpu"))
             rows.append({"dataset": dataset, "variant": variant["variant"], **measured})

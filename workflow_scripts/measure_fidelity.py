@@ -2,11 +2,15 @@
 
 import pandas as pd
 
+from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.stages.fidelity import measure_fidelity
 
 with workflow_job() as job:
     names = {key: job.settings[key] for key in ("dataset", "variant")}
-    measured = measure_fidelity(job.inputs[0], job.inputs[1], job.inputs[2:])
-    write_frame(pd.DataFrame([names | measured]), job.outputs[0], {"settings": job.settings})
+    embeddings = [
+        path for name in (ORIGINAL, names["variant"]) for path in job.inputs_of("embeddings", variant=name)
+    ]
+    measured = measure_fidelity(job.input("dataset"), job.input("rewrite"), embeddings)
+    write_frame(pd.DataFrame([names | measured]), job.output, {"settings": job.settings})

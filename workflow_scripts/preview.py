@@ -7,5 +7,6 @@ from dpsize_lib.stages.preview import preview_tables
 
 with workflow_job() as job:
     tables = preview_tables(job.inputs)
-    write_text(render_preview(tables), job.outputs[0])
-    write_text("\n".join(table.markdown() for table in tables), job.outputs[1])
+    forms = {".html": render_preview(tables), ".md": "\n".join(table.markdown() for table in tables)}
+    for path in job.outputs:
+        write_text(forms[path.suffix], path)

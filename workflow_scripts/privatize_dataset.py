@@ -6,8 +6,8 @@ from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.stages.privatize import join_parts, privatize_dataset
 
 with workflow_job() as job:
-    dataset, [output] = job.inputs[0], job.outputs
-    if parts := [path for path in job.inputs if path.parent.suffix == ".parts"]:
+    dataset, output = job.input("dataset"), job.output
+    if parts := job.inputs_of("part"):
         join_parts(dataset, parts, job.settings, output)
     else:
         job.resume(

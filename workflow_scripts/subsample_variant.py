@@ -7,12 +7,12 @@ from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.limits import check_classes
 
 with workflow_job() as job:
-    settings, frame = job.settings, read_frame(job.inputs[0])
+    settings, frame = job.settings, read_frame(job.input("dataset"))
     validation = ValidationSettings(**settings["validation"])
     for column in frame.filter(["label", "attribute"]):
         check_classes(frame[column].nunique(), column, settings["dataset"])
     sample = subsample(frame, settings["size"], validation, settings["seed"], settings["dataset"])
     if settings["variant"] != "original":
-        sample["text"] = with_texts(frame, read_frame(job.inputs[1]), job.inputs[1])["text"]
+        sample["text"] = with_texts(frame, read_frame(job.input("rewrite")), job.input("rewrite"))["text"]
     drawn = row_counts(sample, validation) | {"duplicates": validation.duplicates or "apart"}
-    write_frame(sample, job.outputs[0], {"settings": settings, "sample": drawn})
+    write_frame(sample, job.output, {"settings": settings, "sample": drawn})

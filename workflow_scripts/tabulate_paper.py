@@ -7,4 +7,5 @@ from dpsize_lib.report.tables.paper import paper_table
 
 with workflow_job() as job:
     analysis = AnalysisSettings(**job.settings["analysis"])
-    paper_table(job.outputs[0].stem, read_frames(job.inputs), analysis).write(job.outputs)
+    [name] = {path.stem for path in job.outputs}
+    paper_table(name, read_frames(job.inputs), analysis).write(job.outputs)

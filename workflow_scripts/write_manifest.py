@@ -11,4 +11,4 @@ from dpsize_lib.study.jobs import Study
 
 with workflow_job() as job:
     shown = job.settings["config"]
-    write_text(json.dumps(manifest(Study(parse(Config, shown)), shown), indent=2) + "\n", job.outputs[0])
+    write_text(json.dumps(manifest(Study(parse(Config, shown)), shown), indent=2) + "\n", job.output)

@@ -11,5 +11,5 @@ from dpsize_lib.study.jobs import Study
 with workflow_job() as job:
     shown = job.settings["config"]
     report = Report(Results(Study(parse(Config, shown)), job.inputs))
-    write_text(report.html(shown), job.outputs[0])
-    write_text(report.text(), job.outputs[1])
+    write_text(report.html(shown), *job.outputs_named("report"))
+    write_text(report.text(), *job.outputs_named("findings"))

@@ -1,4 +1,4 @@
-"""Every measure of a dataset with its bootstrap interval: the paper's, and those that dpsize adds."""
+"""Every measure of a dataset with its interval. The paper's take their values from `scores`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dpsize_lib.analysis.files import ALL, DatasetFiles, Row, Scored, best_guess, read_seeds
 from dpsize_lib.analysis.flags import VARIANT_FLAGS, join_flags, split_flags
-from dpsize_lib.analysis.scores import DatasetFiles, Row
+from dpsize_lib.analysis.scores import by_classifier, score_size
+from dpsize_lib.attacks.attack import Evidence
+from dpsize_lib.attacks.catalogue import ATTACKS, BASELINE, FITTED, INFERRING
 from dpsize_lib.corpora.duplicates import first_copies
-from dpsize_lib.disk.storage import column_names, positions, read_frame, read_record
+from dpsize_lib.disk.paths import ORIGINAL
+from dpsize_lib.disk.storage import column_names, read_frame, read_record
 from dpsize_lib.metrics.attackers import Attack, pool_texts, strongest
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
-from dpsize_lib.metrics.f1 import macro_f1_by_row
 from dpsize_lib.metrics.gain import majority_score
-from dpsize_lib.metrics.ranks import found_within
 
 KEY = ["classifier", "split", "variant", "metric"]
 _ADVANTAGE, _MACRO = ([name, f"{name}_low", f"{name}_high"] for name in ("advantage", "macro_f1"))
@@ -24,12 +26,12 @@ COLUMNS = [
     *("dataset", "split", "mechanism", "epsilon", "metric", "value", "low", "high", "chance", *_ADVANTAGE),
     *("flags", "classifier", "attacker", "variant", "corpus", "rows", "units", *_MACRO, "group", "draws"),
 ]
-ALL = ""
-"""In the column `classifier`, for a measure that belongs to none of them."""
 _KEEP_DRAWS = ("utility", "strongest", "utility_kept", "attack_kept", "gamma_strongest")
 _FEWEST_POOLS = 10
 Fits = dict[tuple[str, str], Attack]
 """By classifier and metric. A utility model is held like an attacker: a score and its chance."""
+Scores = Mapping[tuple[str, str], Any]
+"""The paper's rows of one variant and size, likewise."""
 
 
 def _row(metric: str, estimate: Estimate, flags: Sequence[str] = (), **columns: Any) -> Row:
@@ -51,8 +53,7 @@ def _fit_row(metric: str, fit: Attack, flags: Sequence[str] = (), **columns: Any
 
 def macro_f1(bootstrap: Bootstrap, seeds: Sequence[pd.DataFrame], column: str) -> Estimate:
     """Of each seed's predictions in `column`, which are for the same rows in the same order."""
-    values, by_row = zip(*(macro_f1_by_row(rows["truth"], rows[column]) for rows in seeds), strict=True)
-    return Estimate(round(100 * np.mean(values), 10), bootstrap.mean(seeds[0]["id"], np.array(by_row)).draws)
+    return Scored.of(seeds, column).macro_with_draws(bootstrap)
 
 
 class _Measurer:
@@ -69,43 +70,36 @@ class _Measurer:
             if not all("leads" in column_names(path) for path in roles[role].values())
         }
 
-    def _fit(self, rows: pd.DataFrame, correct: Sequence[Any], one_class: bool) -> Attack:
-        guess = rows["truth"] == rows["truth"].value_counts().sort_index().idxmax()
-        score, chance = (self.bootstrap.mean(rows["id"], np.array(side)) for side in (correct, guess))
-        return Attack(score, chance, one_class)
-
-    def _predictions(self, classifier: str, variant: str, size: float, role: str) -> list[pd.DataFrame]:
-        """One frame per seed, all in one order."""
-        by_seed = self.files.predictions[classifier, variant, size][role]
-        frames = [read_frame(by_seed[seed]) for seed in sorted(by_seed)]
-        return [
-            rows.iloc[positions(frames[0]["id"], rows["id"], variant)].reset_index(drop=True)
-            for rows in frames
+    def _pooled(
+        self, classifier: str, by_seed: dict[int, Path], one_class: bool
+    ) -> tuple[Attack, int] | None:
+        """And the number of pools."""
+        frames = read_seeds(by_seed, ["id", "truth", "predicted", "leading", "leads"])
+        pools = [
+            pool_texts(rows, self.settings["pool_texts"], classifier in self.by_votes) for rows in frames
         ]
+        if len(first := pools[0]) < _FEWEST_POOLS or first["truth"].nunique() < 2:
+            return None
+        sides = [rows["credit"] for rows in pools], best_guess(first["truth"])
+        score, chance = (self.bootstrap.mean(first["id"], np.array(side)) for side in sides)
+        return Attack(score, chance, one_class), len(first)
 
     def fits(self, variant: str, size: float) -> tuple[Fits, dict[tuple[str, str], Row]]:
         """And the further columns of each: how many rows or pools it is measured on, and its macro-F1."""
         fits, further = Fits(), {}
-        for classifier in self.settings["classifiers"]:
-            for role in self.files.predictions[classifier, variant, size]:
-                frames = self._predictions(classifier, variant, size, role)
-                for metric, column in ((role, "predicted"), ("utility_on_original", "predicted_on_original")):
-                    if all(column in rows for rows in frames):
-                        correct = [rows[column] == rows["truth"] for rows in frames]
-                        constant = any(rows[column].nunique() == 1 for rows in frames)
-                        fits[classifier, metric] = self._fit(frames[0], correct, constant)
-                        macro = _with_ends(_MACRO, macro_f1(self.bootstrap, frames, column))
-                        further[classifier, metric] = {"units": len(frames[0]), **macro}
-                if role != "utility":
-                    pools = [
-                        pool_texts(rows, self.settings["pool_texts"], classifier in self.by_votes)
-                        for rows in frames
-                    ]
-                    if len(pools[0]) >= _FEWEST_POOLS and pools[0]["truth"].nunique() > 1:
-                        credit = [rows["credit"] for rows in pools]
-                        one_class = fits[classifier, role].one_class
-                        fits[classifier, f"pooled_{role}"] = self._fit(pools[0], credit, one_class)
-                        further[classifier, f"pooled_{role}"] = {"units": len(pools[0])}
+        for classifier in [*self.settings["classifiers"], ALL]:
+            for role, scored in self.files.scored(classifier, variant, size).items():
+                kinds = {role: scored}
+                if all("predicted_on_original" in rows for rows in scored.frames):
+                    kinds["utility_on_original"] = Scored.of(scored.frames, "predicted_on_original")
+                for metric, one in kinds.items():
+                    fits[classifier, metric] = one.with_draws(self.bootstrap)
+                    macro = _with_ends(_MACRO, one.macro_with_draws(self.bootstrap))
+                    further[classifier, metric] = {"units": len(one.ids), **macro}
+                by_seed = self.files.predictions[classifier, variant, size][role]
+                if role in INFERRING and (pooled := self._pooled(classifier, by_seed, scored.one_class)):
+                    fits[classifier, f"pooled_{role}"], pools = pooled
+                    further[classifier, f"pooled_{role}"] = {"units": pools}
         return fits, further
 
     def _utility_kept(self, fits: Fits, baseline: Fits, classifier: str) -> Estimate:
@@ -116,23 +110,23 @@ class _Measurer:
         )
         return (fits[classifier, "utility"].score - zero).over(original.score - zero)
 
-    def _paper_gains(self, fits: Fits, baseline: Fits) -> Iterator[Row]:
-        for classifier, role in fits:
-            if role in ("static", "adaptive"):
-                original = baseline[classifier, "static"]
-                gain = self._utility_kept(fits, baseline, classifier) - fits[classifier, role].score.over(
-                    original.score
-                )
-                flags = ["not_measurable"] * (not original.beats_chance)
-                yield _row(f"gamma_{role}", gain, flags, classifier=classifier)
+    def _paper_gains(self, fits: Fits, baseline: Fits, scores: Scores) -> Iterator[Row]:
+        for classifier, role in (key for key in fits if key[1] in FITTED):
+            original, metric = baseline[classifier, BASELINE], f"gamma_{role}"
+            kept = fits[classifier, role].score.over(original.score)
+            draws = (self._utility_kept(fits, baseline, classifier) - kept).draws
+            flags = ["not_measurable"] * (not original.beats_chance)
+            yield _row(
+                metric, Estimate(scores[classifier, metric].value, draws), flags, classifier=classifier
+            )
 
     def _strongest(self, metric: str, fits: Fits, baseline: Fits, gain_flags: Sequence[str]) -> Iterator[Row]:
         prefix = "pooled_" if metric == "pooled" else ""
         attacks, originals = (
             {
-                f"{one} {role}": side[one, prefix + role]
-                for one in self.settings["classifiers"]
-                for role in ("static", "adaptive")
+                f"{one} {role}".strip(): side[one, prefix + role]
+                for one in [*self.settings["classifiers"], ALL]
+                for role in INFERRING
                 if (one, prefix + role) in side
             }
             for side in (fits, baseline)
@@ -141,11 +135,9 @@ class _Measurer:
             return
         (name, attack), (_, original) = strongest(attacks), strongest(originals)
         # If no attacker learnt anything from this text, a low score may be a failure of training.
-        trained = [one for role, one in attacks.items() if role.endswith("adaptive")] or attacks.values()
-        failed, blind = (
-            all(one.one_class for one in trained),
-            ["not_measurable"] * (not original.beats_chance),
-        )
+        trained = [one for name, one in attacks.items() if INFERRING[name.split()[-1]].learns_from_rewrites]
+        failed = all(one.one_class for one in trained or attacks.values())
+        blind = ["not_measurable"] * (not original.beats_chance)
         yield _fit_row(metric, attack, [*blind, *["one_class"] * failed], attacker=name)
         if fits is baseline:
             return
@@ -162,36 +154,25 @@ class _Measurer:
     def _groups(self, variant: str, size: float) -> Iterator[Row]:
         if self.attributes is None:
             return
-        frames = self._predictions(self.first, variant, size, "utility")
-        codes, names = pd.factorize(self.attributes.loc[frames[0]["id"]], sort=True)
-        correct = np.array([rows["predicted"] == rows["truth"] for rows in frames])
-        estimates = self.bootstrap.means(frames[0]["id"], correct, codes)
+        fit = self.files.scored(self.first, variant, size)["utility"]
+        codes, names = pd.factorize(self.attributes.loc[fit.frames[0]["id"]], sort=True)
+        estimates = self.bootstrap.means(fit.frames[0]["id"], np.array(fit.hits), codes)
         for name, estimate, count in zip(names, estimates, np.bincount(codes), strict=True):
             yield _row("utility_group", estimate, classifier=self.first, group=name, units=count)
 
-    def _neighbors(self, path: Path) -> Iterator[Row]:
-        ranks = read_frame(path)
-        pool, fixed = read_record(path).get("pool", len(ranks)), self.settings["pool_rows"]
-        sides = {"nn": self.settings["query"], "nn_query_original": "original", "nn_query_private": "private"}
-        for metric, side in sides.items():
-            yield _row(
-                metric, self.bootstrap.mean(ranks["id"], ranks[f"query_{side}"].to_numpy(), share=False)
+    def _attacks(self, variant: str, size: float, scores: Scores) -> Iterator[Row]:
+        values = {metric: row.value for (one, metric), row in scores.items() if one == self.first}
+        for name, path in self.files.outcomes_at(variant, size).items():
+            evidence = Evidence(read_frame(path), read_record(path), self.bootstrap, self.settings, values)
+            yield from (
+                _row(one.metric, one.estimate, **one.columns) for one in ATTACKS[name].measure(evidence)
             )
-        closer = self.bootstrap.mean(ranks["id"], ranks["share_closer"].to_numpy(), share=False)
-        yield _row("nn_vs_chance", closer.scaled(200), chance=100.0, units=len(ranks))
-        yield _row("nn_fixed_pool", closer.scaled(fixed - 1, 1), chance=(fixed + 1) / 2, units=len(ranks))
-        if "tied" not in ranks:  # stored by an earlier version; without them, duplicates would seem safe
-            return
-        tied = ranks["tied"].to_numpy()
-        ahead = np.rint(ranks["share_closer"].to_numpy() * (pool - 1) - tied / 2)
-        for places in (1, 10):
-            found = self.bootstrap.mean(ranks["id"], found_within(ahead, tied, places))
-            yield _row(f"reid_{places}", found, chance=100 * min(1, places / pool), units=len(ranks))
 
     def size_rows(self, size: float, scores: pd.DataFrame) -> Iterator[Row]:
-        baseline = self.fits("original", size)
+        baseline = self.fits(ORIGINAL, size)
         for variant, known in scores.groupby("variant", sort=False):
-            fits, further = baseline if variant == "original" else self.fits(variant, size)
+            fits, further = baseline if variant == ORIGINAL else self.fits(variant, size)
+            scored = {(one.classifier, one.metric): one for one in known.itertuples()}
             rows = [
                 _fit_row(metric, fit, classifier=one, **further[one, metric])
                 for (one, metric), fit in fits.items()
@@ -202,48 +183,47 @@ class _Measurer:
             ]
             for metric in ("strongest", "pooled"):
                 rows += self._strongest(metric, fits, baseline[0], inherited)
-            if variant != "original":
-                rows += self._paper_gains(fits, baseline[0])
-            if (variant, size) in self.files.ranks:
-                rows += self._neighbors(self.files.ranks[variant, size])
+            if variant != ORIGINAL:
+                rows += [*self._paper_gains(fits, baseline[0], scored), *self._attacks(variant, size, scored)]
             shared = known.iloc[0][["dataset", "split", "mechanism", "epsilon", "variant", "rows"]].to_dict()
             marks = [flag for flag in split_flags(*known["flags"]) if flag in VARIANT_FLAGS]
-            stored = {(one.classifier, one.metric): one for one in known.itertuples()}
             for row in [*rows, *self._groups(variant, size)]:
-                if paper := stored.get((row["classifier"] or self.first, row["metric"])):
-                    row = _as_scored(row, paper)
+                if paper := scored.get((row["classifier"] or self.first, row["metric"])):
+                    row |= {"chance": paper.chance, "flags": [*row["flags"], *split_flags(paper.flags)]}
+                    if not np.isnan(paper.low):  # from a sample of queries, which has an interval of its own
+                        row |= {"low": paper.low, "high": paper.high}
                 yield shared | row | {"flags": join_flags([*row["flags"], *marks])}
 
 
-def _as_scored(row: Row, score: Any) -> Row:
-    """The score stage has the last word on the paper's measures: its gamma is the mean of the seeds' own."""
-    sampled = not np.isnan(score.low)
-    low, high = (score.low, score.high) if sampled else (row["low"], row["high"])
-    bounds = {"low": np.minimum(low, score.value), "high": np.maximum(high, score.value)}
-    return (
-        row
-        | bounds
-        | {"value": score.value, "chance": score.chance, "flags": [*row["flags"], *split_flags(score.flags)]}
-    )
-
-
-def measure_dataset(paths: Sequence[Path], settings: Mapping[str, Any], scores: pd.DataFrame) -> pd.DataFrame:
-    """`scores` is what `score_dataset` makes of the same files."""
-    measurer = _Measurer(DatasetFiles(paths), settings)
-    rows = [
-        row for size, some in scores.groupby("split", sort=False) for row in measurer.size_rows(size, some)
-    ]
+def _frame(rows: Sequence[Row], settings: Mapping[str, Any]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=COLUMNS).fillna({"attacker": "", "group": ""})
     frame["corpus"] = settings["corpus"]
     return frame.astype({"epsilon": float, "units": float, "attacker": "str", "group": "str"})
 
 
+def measure_dataset(paths: Sequence[Path], settings: Mapping[str, Any], scores: pd.DataFrame) -> pd.DataFrame:
+    """`scores` is what `score_dataset` makes of the same files."""
+    measurer, sizes = _Measurer(DatasetFiles(paths), settings), scores.groupby("split", sort=False)
+    return _frame([row for size, some in sizes for row in measurer.size_rows(size, some)], settings)
+
+
+def scores_and_measures(paths: list[Path], settings: dict) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Both in one pass over the files."""
+    files = DatasetFiles(paths)
+    measurer, sizes, rows = _Measurer(files, settings), [], list[Row]()
+    for size in files.ascending_sizes():
+        sizes.append(score_size(files, settings, size))
+        rows += measurer.size_rows(size, sizes[-1])
+    measures = _frame(rows, settings)
+    return with_intervals(by_classifier(sizes, settings), measures), measures
+
+
 def with_intervals(scores: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
     """The paper's rows, with the intervals and flags that `measures` has for them."""
     known = measures[measures["group"] == ""].set_index(KEY)
-    on_original = (scores["variant"] == "original") & (scores["metric"] == "adaptive")
+    on_original = (scores["variant"] == ORIGINAL) & scores["metric"].isin(list(FITTED))
     keys = scores.assign(
-        metric=scores["metric"].mask(on_original, "static"),
+        metric=scores["metric"].mask(on_original, BASELINE),
         classifier=scores["classifier"].mask(scores["metric"].str.startswith("nn"), ALL),
     )
     found = known.loc[pd.MultiIndex.from_frame(keys[KEY])]

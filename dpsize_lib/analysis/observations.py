@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from dpsize_lib.analysis.flags import has_flag, join_flags, split_flags
+from dpsize_lib.attacks.catalogue import FITTED
 from dpsize_lib.config.study import AnalysisSettings
 
 _DESCRIBED_BY = [
@@ -29,7 +30,7 @@ class Observations:
 
 def observations(scores: pd.DataFrame, settings: AnalysisSettings) -> Observations:
     gains = headline(scores)
-    gains = gains[gains["metric"].isin(["gamma_static", "gamma_adaptive"]) & ~has_flag(gains, "control")]
+    gains = gains[gains["metric"].isin([f"gamma_{role}" for role in FITTED]) & ~has_flag(gains, "control")]
     groups = gains.groupby(["dataset", "split", "variant"], sort=False)
     rows = groups[_DESCRIBED_BY].first()
     rows["gamma"] = groups["value"].mean(skipna=False)

@@ -19,7 +19,7 @@ _STEPS = {
     "adapt_bart": "Adapted models",
     **dict.fromkeys(["privatize_dataset", "join_parts"], "Rewrites"),
     "subsample_variant": "Samples",
-    **dict.fromkeys(["train_model", "apply_attacker"], "Fits and attacks"),
+    **dict.fromkeys(["train_model", "apply_attacker", "run_attack"], "Fits and attacks"),
     "embed_texts": "Embeddings",
     "rank_neighbors": "Neighbour ranks",
     "audit_variant": "Audits",

@@ -99,9 +99,9 @@ def report_command(args: argparse.Namespace) -> None:
 
 def recommend_command(args: argparse.Namespace) -> None:
     from dpsize_lib.commands.status import Status
+    from dpsize_lib.disk.paths import ORIGINAL
     from dpsize_lib.report.recommendation import recommendation
     from dpsize_lib.report.results import Results
-    from dpsize_lib.study.layout import ORIGINAL
 
     limits = args.min_utility, args.max_attack
     if not all(0 <= limit <= 100 for limit in limits) or 0 < args.min_utility <= 1:

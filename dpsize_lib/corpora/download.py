@@ -13,6 +13,7 @@ from dpsize_lib.corpora.shards import split_files
 from dpsize_lib.disk.globs import in_natural_order
 from dpsize_lib.disk.storage import check_format, stamp, write_text
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.neural.hub import download_files
 from dpsize_lib.progress import Progress
 
 _ADVICE = "Run again to resume, or set the dataset's 'path' to a local copy."
@@ -20,27 +21,18 @@ _MEGABYTE = 2**20
 
 
 def _from_hub(source: dict[str, Any], folder: Path) -> list[Path]:
-    from huggingface_hub import HfApi, hf_hub_download
+    repository = source["repository"]
 
-    where = {"repo_id": source["repository"], "repo_type": "dataset", "revision": source["revision"]}
-    try:
-        # Not snapshot_download: offline, it passes off a half-filled folder as the whole.
-        names = HfApi().list_repo_files(**where)
+    def choose(names: list[str]) -> list[str]:
         if "files" in source:
-            names = in_natural_order(name for name in names if Path(name).match(source["files"]))
-        else:
-            names = split_files(names, source["split"], source["repository"])
-        progress, paths = Progress(len(names), "files"), []
-        for name in names:
-            hf_hub_download(filename=name, local_dir=folder, **where)
-            paths.append(folder / name)
-            progress.advance()
-    except DpsizeError:
-        raise
-    except Exception as error:  # the Hub client passes on the errors of whichever HTTP library it uses
-        raise DpsizeError(
-            f"Downloading {source['repository']} failed ({type(error).__name__}). {_ADVICE}"
-        ) from error
+            return in_natural_order(name for name in names if Path(name).match(source["files"]))
+        return split_files(names, source["split"], repository)
+
+    def failed(kind: str) -> str:
+        return f"Downloading {repository} failed ({kind}). {_ADVICE}"
+
+    names = download_files(repository, choose, failed, source["revision"], "dataset", folder)
+    paths = [folder / name for name in names]
     if not paths:
         raise DpsizeError(f"{source['repository']} holds no file like {source['files']}.")
     return paths

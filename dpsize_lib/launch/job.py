@@ -19,6 +19,7 @@ from typing import Any
 
 from dpsize_lib.disk.atomic import remove_scratch
 from dpsize_lib.disk.checksums import digest
+from dpsize_lib.disk.paths import is_file_of
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.hardware import describe_hardware, peak_megabytes
 from dpsize_lib.resume.work import run_resumably
@@ -48,6 +49,26 @@ class Job:
     settings: dict[str, Any]
     device: str
     threads: int
+    results: Path = Path()
+
+    def inputs_of(self, kind: str, **fields: str) -> list[Path]:
+        """By their kind in `disk.paths`. A job that belongs to one dataset gets that dataset's."""
+        own = {"dataset": self.settings["dataset"]} if "dataset" in self.settings else {}
+        return [path for path in self.inputs if is_file_of(path, self.results, kind, **own | fields)]
+
+    def input(self, kind: str, **fields: str) -> Path:
+        [path] = self.inputs_of(kind, **fields)
+        return path
+
+    def output_of(self, kind: str) -> Path:
+        [path] = (path for path in self.outputs if is_file_of(path, self.results, kind))
+        return path
+
+    @property
+    def output(self) -> Path:
+        """Of a job that has only one."""
+        [path] = self.outputs
+        return path
 
     def outputs_named(self, stem: str) -> list[Path]:
         return [path for path in self.outputs if path.stem.removesuffix("-study") == stem]
@@ -146,8 +167,9 @@ def workflow_job() -> Iterator[Job]:
     try:
         for output in args.output:
             remove_scratch(output)
-        # The device comes by environment: it is no setting of the result, and must not trigger reruns.
-        yield Job(args.input, args.output, args.settings, os.getenv("DPSIZE_DEVICE", "auto"), args.threads)
+        # These come by environment: they are no settings of the result, and must not trigger reruns.
+        device, results = os.getenv("DPSIZE_DEVICE", "auto"), Path(os.environ["DPSIZE_RESULTS"])
+        yield Job(args.input, args.output, args.settings, device, args.threads, results)
     except Exception as error:
         message = _message(error, args.log[0])
         with suppress(OSError):  # on a full disk the terminal alone gets the message

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import f1_score
 
 
 def _codes(truth: pd.Series, predicted: pd.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -10,11 +9,13 @@ def _codes(truth: pd.Series, predicted: pd.Series) -> tuple[np.ndarray, np.ndarr
     return codes[: len(truth)], codes[len(truth) :]
 
 
+def percent(share: float) -> float:
+    return round(100 * float(share), 10)  # 62.85 in a table, not 62.849999999999994
+
+
 def f1_scores(truth: pd.Series, predicted: pd.Series) -> tuple[float, float]:
     """Micro-F1 and macro-F1; the second averages over the classes that are true or predicted."""
-    codes = _codes(truth, predicted)
-    micro, macro = (f1_score(*codes, average=kind) for kind in ("micro", "macro"))
-    return round(100 * micro, 10), round(100 * macro, 10)  # 62.85 in a table, not 62.849999999999994
+    return percent(np.equal(*_codes(truth, predicted)).mean()), percent(macro_f1_by_row(truth, predicted)[0])
 
 
 def macro_f1_by_row(truth: pd.Series, predicted: pd.Series) -> tuple[float, np.ndarray]:

@@ -1,12 +1,17 @@
-"""Which files a model's name stands for. Imports neither torch nor transformers."""
+"""The Hugging Face Hub: fetching files, and which a model's name stands for.
 
-from collections.abc import Iterator
+Imports neither torch nor transformers.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.progress import Progress
 
 
 @contextmanager
@@ -17,6 +22,34 @@ def loading(model: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise DpsizeError(f"The model '{model}' could not be loaded: {reason}") from error
+
+
+def download_files(
+    repository: str,
+    choose: Callable[[list[str]], Iterable[str]],
+    failed: Callable[[str], str],
+    revision: str | None,
+    repo_type: str = "model",
+    folder: Path | None = None,
+) -> dict[str, Path]:
+    """The chosen files by their names, in `folder` or else in the cache. `failed` words an error's kind.
+
+    Not snapshot_download: offline, or on a mirror that lists only its branch, it passes off whatever is
+    there already as the whole.
+    """
+    from huggingface_hub import HfApi, hf_hub_download
+
+    where: dict[str, Any] = {"repo_type": repo_type, "revision": revision}
+    try:
+        names = list(choose(HfApi().list_repo_files(repository, **where)))
+        return {
+            name: Path(hf_hub_download(repository, name, local_dir=folder, **where))
+            for name in Progress(len(names), "files").track(names)
+        }
+    except DpsizeError:
+        raise
+    except Exception as error:  # the Hub client passes on the errors of whichever HTTP library it uses
+        raise DpsizeError(failed(type(error).__name__)) from error
 
 
 def resolved_revision(model: str, revision: str | None) -> str:

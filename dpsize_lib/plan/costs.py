@@ -18,10 +18,10 @@ from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.corpora.subsample import split_counts
 from dpsize_lib.disk.checksums import is_quick
+from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, write_frame
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.layout import ORIGINAL
 from dpsize_lib.study.sizing import Sizing
 from dpsize_lib.study.variants import word_list_file
 
@@ -240,6 +240,9 @@ class Costs:
             load, each, _ = self.rewriting(dataset, made["variant"])
             on_gpu = runs_model(self.study.variants[made["variant"]].settings) and self.on_gpu()
             return Cost(f"Rewrite with {made['stage']}", load + each * rows, text * rows, on_gpu)
+        if script == "run_attack":
+            pool, attack = sum(self._split(made)), self.study.chosen_attacks()[made["attack"]]
+            return Cost(f"Attack by {attack.name}", attack.seconds(pool), 15 * pool)
         if script == "embed_texts":
             each, width = self.embedding(dataset, job.output.stem)
             return Cost("Embed", each * rows, 4 * width * rows, self.on_gpu())

@@ -11,6 +11,7 @@ from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.observations import observations
 from dpsize_lib.analysis.size_effects import ALL
+from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_record
 from dpsize_lib.report.charts.conclusions import study_charts
 from dpsize_lib.report.examples import example_table
@@ -23,10 +24,10 @@ from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
 from dpsize_lib.report.tables.conclusions import conclusion_tables
 from dpsize_lib.report.tables.fidelity import exposure_table, fidelity_table
 from dpsize_lib.report.tables.guarantees import guarantee_table
+from dpsize_lib.report.tables.measures import attack_table
 from dpsize_lib.report.tables.scores import dataset_table
 from dpsize_lib.report.tables.statistics import Statistics
 from dpsize_lib.report.tables.truncation import truncation_table
-from dpsize_lib.study.layout import ORIGINAL
 
 
 def _without_filter_values(config: dict[str, Any]) -> dict[str, Any]:
@@ -166,6 +167,7 @@ class Report:
                 "Tables",
                 "The last ones follow the paper's method.",
                 blocks=[
+                    Block(attack_table(self.results.measures)),
                     *(Block(tables[name]) for name in ("attackers", "neighbors", "groups")),
                     *self._stored_tables(fidelity=fidelity_table, truncation=truncation_table),
                     *(Block(dataset_table(rows), name) for (name, _), rows in per_dataset),

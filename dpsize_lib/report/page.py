@@ -39,7 +39,8 @@ def _template(name: str) -> Template:
 
 
 def render_preview(tables: Sequence[Table]) -> str:
-    return _template("preview.html").render(tables=tables)
+    warning = "This page holds original texts. Keep it as private as the corpus."
+    return _template("plain.html").render(title="Preview", sentences=[warning], tables=tables)
 
 
 def render_report(provenance: dict[str, Any], **contents: Any) -> str:
@@ -56,9 +57,9 @@ def render_page(
     finding: str, cautions: Sequence[str], figure: Path, tables: Sequence[Table], config: dict[str, Any]
 ) -> str:
     """A plain page of one figure and some tables, with no script."""
-    return _template("page.html").render(
-        finding=finding,
-        cautions=cautions,
+    return _template("plain.html").render(
+        title="Dataset size and the privacy-utility trade-off",
+        sentences=[finding, *cautions],
         figure=base64.b64encode(figure.read_bytes()).decode(),
         tables=tables,
         config=json.dumps(config, indent=2),

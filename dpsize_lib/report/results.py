@@ -7,13 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from dpsize_lib.analysis.measures import measure_dataset, with_intervals
-from dpsize_lib.analysis.scores import score_dataset
+from dpsize_lib.analysis.measures import scores_and_measures
+from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.report.tables.audit import refuted_variants, verdict_of_each
 from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.layout import ORIGINAL
 from dpsize_lib.study.variants import Variant, describe
 
 
@@ -43,7 +42,8 @@ class Results:
                         *texts,
                         *baseline,
                         *fits,
-                        *filter(self._has, [study.ranks_file(name, variant.name, size)]),
+                        *filter(self._has, study.attack_files(name, ORIGINAL, size)),
+                        *filter(self._has, study.attack_files(name, variant.name, size)),
                     ]
         return list(dict.fromkeys(files))
 
@@ -81,9 +81,3 @@ class Results:
     @property
     def refuted(self) -> list[str]:
         return [] if self.audits is None else refuted_variants(self.audits)
-
-
-def scores_and_measures(paths: list[Path], settings: dict) -> tuple[pd.DataFrame, pd.DataFrame]:
-    scores = score_dataset(paths, settings)
-    measures = measure_dataset(paths, settings, scores)
-    return with_intervals(scores, measures), measures

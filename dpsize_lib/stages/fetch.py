@@ -1,12 +1,13 @@
 """Fetching a study's models ahead of time, so that its jobs can run where there is no network."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.neural.hub import download_files
 from dpsize_lib.study.jobs import Study
 
 _SMALL_FILES = ["*.json", "*.txt", "*.model"]
@@ -17,29 +18,26 @@ def hub_models(study: Study) -> list[dict[str, Any]]:
     config = study.config
     used: list[object] = [one for v in study.variants_of(study.selected) for one in v.settings.downloads()]
     used += [config.classifiers[name] for name in config.classifier]
+    used += [one for attack in study.chosen_attacks().values() for one in attack.downloads()]
     used.append(config.neighbors.encoder)  # the preview needs it even where no ranks are asked for
     named = dict.fromkeys((one.model, one.revision) for one in used if isinstance(one, ModelSettings))
     return [{"model": model, "revision": revision} for model, revision in named if not Path(model).is_dir()]
 
 
-def _fetch(model: str, revision: str | None) -> str:
-    from huggingface_hub import HfApi, hf_hub_download
+def _needed(names: list[str]) -> Iterable[str]:
     from huggingface_hub.utils import filter_repo_objects
 
-    try:
-        # Not snapshot_download: it lists the files again by commit, which a mirror may not answer, and then
-        # passes off whatever the cache holds as the whole.
-        names = HfApi().list_repo_files(model, revision=revision)
-        # Repositories hold the same weights in up to five formats.
-        safe = any("/" not in name and name.endswith(".safetensors") for name in names)
-        patterns = [*_SMALL_FILES, "*.safetensors" if safe else "*pytorch_model*.bin"]
-        wanted = filter_repo_objects(names, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"])
-        commits = {
-            Path(hf_hub_download(model, name, revision=revision)).parents[name.count("/")].name
-            for name in wanted
-        }
-    except Exception as error:  # the Hub client passes on the errors of whichever HTTP library it uses
-        raise DpsizeError(f"The model '{model}' could not be fetched ({type(error).__name__}).") from error
+    # Repositories hold the same weights in up to five formats.
+    safe = any("/" not in name and name.endswith(".safetensors") for name in names)
+    patterns = [*_SMALL_FILES, "*.safetensors" if safe else "*pytorch_model*.bin"]
+    return filter_repo_objects(names, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"])
+
+
+def _fetch(model: str, revision: str | None) -> str:
+    files = download_files(
+        model, _needed, lambda kind: f"The model '{model}' could not be fetched ({kind}).", revision
+    )
+    commits = {path.parents[name.count("/")].name for name, path in files.items()}
     if not commits:
         raise DpsizeError(f"'{model}' holds none of a model's files.")
     if len(commits) > 1:

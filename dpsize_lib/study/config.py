@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from dpsize_lib.attacks.catalogue import OPTIONAL, AttackOptions
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.config.base import (
     Count,
@@ -84,6 +85,10 @@ class Config(Settings):
     """Adds to, or changes, the predefined linear and transformer."""
     classifier: Distinct[Name] = Field(default=["linear"])
     """One name from `classifiers` or several; the first gives the headline."""
+    attacks: Annotated[list[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))] = added([])
+    """The attacks to run besides the paper's."""
+    attack_options: AttackOptions = added(AttackOptions())
+    """By the name of the attack."""
     sizes: Distinct[Annotated[Positive, AfterValidator(_whole_above_one)]] = Field(
         default=[0.1, 0.25, 0.5, 0.75, 1.0]
     )
@@ -147,6 +152,8 @@ class Config(Settings):
                     raise ValueError(f"the name '{name}' in {catalogue} is reserved; choose another")
         for name in self.run or ():
             _require(name, self.datasets, "run")
+        for name in self.attacks:
+            _require(name, OPTIONAL, "attacks")
         for name in self.classifier:
             _require(name, self.classifiers, "classifier")
         for name, mechanism in self.mechanisms.items():

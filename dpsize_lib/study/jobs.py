@@ -128,6 +128,20 @@ class Study(Layout):
         options = self.config.neighbors.model_dump(include={"cap", "queries"}, exclude_none=True)
         return job_settings("neighbors", **_cell(wildcards), **options)
 
+    def attack_settings(self, wildcards: Mapping[str, str]) -> str:
+        """Without the seed of the noise, which no attacker knows."""
+        cell = _cell(wildcards)
+        attack, variant = self.chosen_attacks()[cell["attack"]], self.variants.get(cell["variant"])
+        known = describe(self.config, variant) if variant and "mechanism" in attack.needs else {}
+        return job_settings(
+            "attack",
+            **cell | {key: value for key, value in known.items() if key != "stage_version"},
+            attack_version=attack.version,
+            options=attack.model_dump(mode="json", exclude_none=True),
+            validation=self.validation(cell["dataset"]).model_dump(),
+            sample_seed=self.config.sample_seed,
+        )
+
     def score_settings(self, dataset: str) -> str:
         variants = [
             {

@@ -2,20 +2,22 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from dpsize_lib.attacks.attack import Attack
+from dpsize_lib.attacks.catalogue import ATTACKS, FITTED, OPTIONAL, needed_file
 from dpsize_lib.config import number_label
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.sources import DOWNLOADS, find_yelp, local_files
+from dpsize_lib.disk.paths import KINDS, ORIGINAL
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.variants import Variant, word_list_file
 
-ORIGINAL = "original"
 _WITH_ATTACKER = ("trustpilot", "yelp", "twitter_1kx1k", "twitter_100x1k")
 PAPER_TABLES = {
     "table1": ("ag_news", "mnli"),
@@ -49,21 +51,27 @@ class Layout:
     def seeds(self, classifier: str) -> list[int]:
         return [0] if self.config.classifiers[classifier].deterministic else sorted(self.config.seeds)
 
+    def pattern(self, kind: str) -> str:
+        return f"{self.results}/{KINDS[kind]}"
+
+    def file(self, kind: str, **fields: object) -> str:
+        """Fields that this kind of file does not have are ignored."""
+        return f"{self.results}/{KINDS[kind].format(**fields)}"
+
     def dataset_file(self, dataset: str) -> str:
-        return f"{self.results}/datasets/{dataset}.parquet"
+        return self.file("dataset", dataset=dataset)
 
     def texts_file(self, dataset: str, variant: str) -> str:
-        if variant == ORIGINAL:
-            return self.dataset_file(dataset)
-        return f"{self.results}/private/{dataset}/{variant}.parquet"
+        return self.file("dataset" if variant == ORIGINAL else "rewrite", dataset=dataset, variant=variant)
 
     def predictions_file(
         self, dataset: str, classifier: str, role: str, variant: str, size: str, seed: int
     ) -> str:
-        return f"{self.results}/predictions/{dataset}/{classifier}/{role}/{variant}/{size}/{seed}.parquet"
+        cell = {"dataset": dataset, "variant": variant, "size": size}
+        return self.file("predictions", classifier=classifier, attack=role, seed=seed, **cell)
 
     def embeddings_file(self, dataset: str, variant: str) -> str:
-        return f"{self.results}/embeddings/{dataset}/{variant}.parquet"
+        return self.file("embeddings", dataset=dataset, variant=variant)
 
     def embeddings_files(self, dataset: str) -> list[str]:
         names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
@@ -79,10 +87,10 @@ class Layout:
         return f"{name}-study" if name in self.config.datasets else name
 
     def score_files(self, datasets: Iterable[str] | None = None) -> list[str]:
-        return [f"{self.results}/scores/{dataset}.parquet" for dataset in datasets or self.selected]
+        return [self.file("scores", dataset=dataset) for dataset in datasets or self.selected]
 
     def measure_files(self, datasets: Iterable[str] | None = None) -> list[str]:
-        return [f"{self.results}/measures/{dataset}.parquet" for dataset in datasets or self.selected]
+        return [self.file("measures", dataset=dataset) for dataset in datasets or self.selected]
 
     def dataset_sources(self, name: str) -> list[str]:
         dataset = self.config.datasets[name]
@@ -138,29 +146,69 @@ class Layout:
         names = {name for variant in variants if (name := variant.settings.word_lists)}
         return [word_list_file(self.config, name) for name in sorted(names)]
 
+    def chosen_attacks(self) -> dict[str, Attack]:
+        """With their options."""
+        return {name: getattr(self.config.attack_options, name) for name in self.config.attacks}
+
+    def runs(self, attack: str, dataset: str, variant: str) -> bool:
+        kind = ATTACKS[attack]
+        return (
+            (attack not in OPTIONAL or attack in self.config.attacks)
+            and (kind.on_original or variant != ORIGINAL)
+            and (not kind.infers or bool(self.config.root(dataset).attribute))
+            and (kind.stored_as != "ranks" or self.config.datasets[dataset].neighbors)
+        )
+
+    def _has(self, kind: str, dataset: str, fields: Mapping[str, str]) -> bool:
+        if "attack" in fields:
+            return self.runs(fields["attack"], dataset, fields["variant"])
+        return kind != "embeddings" or self.config.datasets[dataset].neighbors
+
+    def attack_inputs(self, attack: str, cell: Mapping[str, str]) -> list[str]:
+        """The files of its needs that this study has, but for the mechanism's own."""
+        needed = (needed_file(need, cell["variant"]) for need in ATTACKS[attack].needs if need != "mechanism")
+        return [
+            self.file(kind, **{**cell, **fields})
+            for kind, fields in needed
+            if self._has(kind, cell["dataset"], fields)
+            and (fields.get("attack"), fields["variant"]) != (attack, cell["variant"])
+        ]
+
+    def attack_files(self, dataset: str, variant: str, size: str) -> list[str]:
+        """The outcomes of all attacks but those among the `fit_files`."""
+        return [
+            self.file(kind.stored_as, dataset=dataset, attack=name, variant=variant, size=size)
+            for name, kind in ATTACKS.items()
+            if name not in FITTED and self.runs(name, dataset, variant)
+        ]
+
     def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
-        attackers = ["static"] if variant == ORIGINAL else ["static", "adaptive"]
+        attackers = [name for name in FITTED if self.runs(name, dataset, variant)]
         return [
             self.predictions_file(dataset, classifier, role, variant, size, seed)
             for classifier in self.config.classifier
-            for role in ["utility", *attackers * bool(self.config.root(dataset).attribute)]
+            for role in ["utility", *attackers]
             for seed in self.seeds(classifier)
         ]
 
     def ranks_file(self, dataset: str, variant: str, size: str) -> str:
-        return f"{self.results}/ranks/{dataset}/{variant}/{size}.parquet"
+        return self.file("ranks", dataset=dataset, variant=variant, size=size)
 
     def score_inputs(self, dataset: str) -> list[str]:
         names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
-        ranked = names[1:] * self.config.datasets[dataset].neighbors
         return [
             *(self.texts_file(dataset, name) for name in names),
             *(file for name in names for size in self.sizes for file in self.fit_files(dataset, name, size)),
-            *(self.ranks_file(dataset, name, size) for name in ranked for size in self.sizes),
+            *(
+                file
+                for name in names
+                for size in self.sizes
+                for file in self.attack_files(dataset, name, size)
+            ),
         ]
 
     def audit_file(self, variant: Variant) -> str:
-        return f"{self.results}/audits/{variant.name}.parquet"
+        return self.file("audit", variant=variant.name)
 
     def report_audits(self) -> list[str]:
         """Those that the report asks for, and any that the target `audit` has made."""

@@ -4,6 +4,7 @@ import math
 from functools import cache
 from pathlib import Path
 
+from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.config.base import Allowance, ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import SubsetDataset
@@ -32,6 +33,7 @@ _ALLOWANCES = {
     "transformer": Allowance(8000, 6, 20, 2),
     "embed": Allowance(4000, 6, 15, 0.2),
     "neighbors": Allowance(4000, 8, 15, 0.1),
+    **{f"attack {name}": kind.allowance for name, kind in OPTIONAL.items()},
     **{stage: kind.allowance for stage, kind in BY_STAGE.items()},
 }
 _TRANSFORMERS = ["transformers.modeling_utils"]

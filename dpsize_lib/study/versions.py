@@ -18,6 +18,7 @@ STAGE_VERSIONS = {
     "transformer": 1,
     "embed": 1,
     "neighbors": 1,
+    "attack": 1,
     "fidelity": 1,
     "score": 3,
     "report": 3,  # statistics, tables and figures, which share code and take seconds

@@ -18,10 +18,11 @@ class Series:
     color: str
     marker: str
     points: pd.DataFrame
-    """`x`, `y`, `low`, `high` and `hover`; perhaps `x_low`, `x_high` and `hollow`."""
+    """`x` and `y`; perhaps `low`, `high`, `x_low`, `x_high` and `hollow`. The page also needs `hover`."""
     joined: bool = True
     band: pd.DataFrame | None = None
     """A fitted curve, as in `Curve.band`."""
+    dashed: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,4 @@ class Chart:
     front: pd.DataFrame | None = None
     """`x` and `y` of the frontier."""
     note: str = ""
+    legend_title: str = ""

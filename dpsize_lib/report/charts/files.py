@@ -25,10 +25,11 @@ def _draw_series(axes: Axes, series: Series) -> None:
         )
         for part, style in ((band["rows"] <= x.max() + 0.5, "-"), (band["rows"] >= x.max() - 0.5, "--")):
             axes.plot(band["rows"][part], band["value"][part], style, color=series.color, linewidth=1.2)
-    across = [x - points["x_low"], points["x_high"] - x] if "x_low" in points else None
-    along = [y - points["low"], points["high"] - y]
-    axes.errorbar(x, y, along, across, fmt="none", ecolor=series.color, elinewidth=0.9)
-    line = "-" if series.joined else ""
+    if "low" in points:
+        across = [x - points["x_low"], points["x_high"] - x] if "x_low" in points else None
+        along = [y - points["low"], points["high"] - y]
+        axes.errorbar(x, y, along, across, fmt="none", ecolor=series.color, elinewidth=0.9)
+    line = "" if not series.joined else "--" if series.dashed else "-"
     axes.plot(x, y, marker=marker, linestyle=line, linewidth=1.2, color=series.color, label=series.name)
     if "hollow" in points:
         axes.plot(x[points["hollow"]], y[points["hollow"]], marker, color=series.color, mfc="white")
@@ -60,16 +61,26 @@ def _draw(axes: Axes, chart: Chart) -> None:
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
     if chart.series:
-        axes.legend(fontsize=8)
+        axes.legend(fontsize=8, title=chart.legend_title, title_fontsize=8)
 
 
-def chart_figure(charts: Sequence[Chart]) -> Figure:
-    columns, rows = min(2, len(charts)) or 1, math.ceil(len(charts) / 2) or 1
-    figure = Figure(figsize=(5.6 * columns, 4.2 * rows), layout="constrained")
+def chart_figure(
+    charts: Sequence[Chart],
+    in_one_row: bool = False,
+    empty: str = "Nothing to plot: it needs a dataset with an attribute.",
+    note: str = "",
+) -> Figure:
+    """Two charts to a row, or else all `in_one_row` and on one vertical scale."""
+    columns = (len(charts) if in_one_row else min(2, len(charts))) or 1
+    rows, width = math.ceil(len(charts) / columns) or 1, 4 if columns > 2 else 5.6
+    figure = Figure(figsize=(width * columns, 4.2 * rows), layout="constrained")
     for number, chart in enumerate(charts, start=1):
-        _draw(figure.add_subplot(rows, columns, number), chart)
+        shared = figure.axes[0] if in_one_row and figure.axes else None
+        _draw(figure.add_subplot(rows, columns, number, sharey=shared), chart)
     if not charts:
-        figure.text(0.5, 0.5, "Nothing to plot: it needs a dataset with an attribute.", ha="center")
+        figure.text(0.5, 0.5, empty, ha="center")
+    if note:
+        figure.supxlabel(note, fontsize=9)
     return figure
 
 

@@ -4,17 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dpsize_lib.analysis.flags import has_flag, split_flags
 from dpsize_lib.analysis.observations import Observations
 from dpsize_lib.config import number_label
 from dpsize_lib.disk.storage import write_csv
-from dpsize_lib.report.charts.chart import COLORS
-from dpsize_lib.report.charts.files import save_figure
+from dpsize_lib.report.charts.chart import COLORS, MARKERS, Chart, Series
+from dpsize_lib.report.charts.files import chart_figure, save_figure
 
-_MARKERS = "os^Dv"
 _WARNINGS = {
     "noise": "noise",
     "no_guarantee": "no guarantee",
@@ -35,51 +33,38 @@ def mean_gains(observations: Observations) -> pd.DataFrame:
     ).reset_index()
 
 
-def _draw_mechanism(axes: Axes, means: pd.DataFrame, as_shares: bool) -> None:
-    x = 100 * means["split"] if as_shares else means["rows"]
-    for (level, budget), line in (
-        means.assign(x=x).sort_values("x").groupby(["budget_level", "epsilon"], dropna=False)
-    ):
-        warnings = [_WARNINGS[flag] for flag in split_flags(*line["flags"]) if flag in _WARNINGS]
-        color, marker = (options[(int(level) - 1) % len(options)] for options in (COLORS, _MARKERS))
-        axes.plot(
-            line["x"],
-            line["gamma"],
-            color=color,
-            marker=marker,
-            linestyle="--" if warnings else "-",
-            label=("none" if pd.isna(budget) else number_label(budget))
-            + (f" ({', '.join(warnings)})" if warnings else ""),
-        )
-        unstable = line[has_flag(line, "unstable")]
-        axes.plot(unstable["x"], unstable["gamma"], marker=marker, color=color, linestyle="", mfc="white")
+def _series(line: pd.DataFrame) -> Series:
+    first = line.iloc[0]
+    warnings = [_WARNINGS[flag] for flag in split_flags(*line["flags"]) if flag in _WARNINGS]
+    name = "none" if pd.isna(first["epsilon"]) else number_label(first["epsilon"])
+    name += f" ({', '.join(warnings)})" * bool(warnings)
+    color, marker = (
+        options[(int(first["budget_level"]) - 1) % len(options)] for options in (COLORS, MARKERS)
+    )
+    points = line.assign(y=line["gamma"], hollow=has_flag(line, "unstable"))
+    return Series(name, first["mechanism"], color, marker, points, dashed=bool(warnings))
+
+
+def _chart(means: pd.DataFrame, as_shares: bool) -> Chart:
+    means = means.assign(x=100 * means["split"] if as_shares else means["rows"]).sort_values("x")
     datasets = dict.fromkeys(" ".join(means["datasets"]).split())
     where = ", ".join(datasets) if len(datasets) <= 2 else f"{len(datasets)} datasets"
-    axes.set_title(f"{means['mechanism'].iloc[0]} on {where}", fontsize=11)
-    axes.set_xlabel("Share of the dataset (%)" if as_shares else "Rows")
-    if as_shares:
-        axes.set_xticks(sorted(set(x)))
-    else:
-        axes.set_xscale("log")
-    axes.axhline(0, color="0.5", linewidth=0.8, zorder=0)
-    axes.grid(color="0.92")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(title="Nominal epsilon", fontsize=9, title_fontsize=9)
+    return Chart(
+        "",
+        f"{means['mechanism'].iloc[0]} on {where}",
+        "Share of the dataset (%)" if as_shares else "Rows",
+        "Mean gamma (higher is better)",
+        [_series(line) for _, line in means.groupby(["budget_level", "epsilon"], dropna=False)],
+        log_x=not as_shares,
+        level=("", 0),
+        legend_title="Nominal epsilon",
+    )
 
 
 def gain_figure(observations: Observations) -> Figure:
     means = mean_gains(observations)
-    panels = [rows for _, rows in means.groupby("mechanism", sort=False)]
-    figure = Figure(figsize=(max(6, 4 * len(panels)), 3.8), layout="constrained")
-    if not panels:
-        figure.text(
-            0.5, 0.5, "No gamma to plot: it needs an attribute\nand baselines that beat a guess.", ha="center"
-        )
-    else:
-        grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-        for axes, rows in zip(grid, panels, strict=True):
-            _draw_mechanism(axes, rows, as_shares=bool((means["split"] <= 1).all()))
-        grid[0].set_ylabel("Mean gamma (higher is better)")
+    as_shares = bool((means["split"] <= 1).all())
+    charts = [_chart(rows, as_shares) for _, rows in means.groupby("mechanism", sort=False)]
     notes = []
     if has_flag(means, "unstable").any():
         notes.append("Hollow points are unstable: baseline utility is close to a guess.")
@@ -88,9 +73,8 @@ def gain_figure(observations: Observations) -> Figure:
             f"Points left out: {observations.undefined} with undefined gamma, "
             f"{observations.one_class} with a one-class attacker."
         )
-    if notes:
-        figure.supxlabel("\n".join(notes), fontsize=9)
-    return figure
+    empty = "No gamma to plot: it needs an attribute\nand baselines that beat a guess."
+    return chart_figure(charts, in_one_row=True, empty=empty, note="\n".join(notes))
 
 
 def write_gain_figure(observations: Observations, paths: Sequence[Path]) -> None:

@@ -8,16 +8,12 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, VARIANT_FLAGS, split_flags
 from dpsize_lib.analysis.measures import select
+from dpsize_lib.attacks.catalogue import INFERRING, OPTIONAL
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.formats.table import Cell, Table, fixed
 from dpsize_lib.report.tables.scores import labelled, marks
 
-ATTACKERS = {
-    "static": "static",
-    "adaptive": "adaptive",
-    "pooled_static": "static, pooling",
-    "pooled_adaptive": "adaptive, pooling",
-}
+ATTACKERS = {name: name for name in INFERRING} | {f"pooled_{name}": f"{name}, pooling" for name in INFERRING}
 _GROUPS_SHOWN = 12
 
 
@@ -105,12 +101,24 @@ def neighbor_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
     return _wide("Re-identification by nearest neighbours", measures, columns, notes)
 
 
+def attack_table(measures: pd.DataFrame) -> Table:
+    """Of the attacks that a study chooses, but for those that infer the attribute."""
+    measured = set(measures["metric"])
+    tried = [kind for kind in OPTIONAL.values() if not kind.infers and measured & set(kind.metrics)]
+    columns = {metric: heading for kind in tried for metric, heading in kind.metrics.items()}
+    notes = [
+        "In percent, with 95% intervals.",
+        *(f"What the {one.name} attack knows: {one.knows}" for one in tried),
+    ]
+    return _wide("Attacks on the text", measures, columns, notes)
+
+
 def attacker_table(measures: pd.DataFrame) -> Table:
     found = _by_variant(measures[measures["metric"].isin(list(ATTACKERS))])
     rows = [
         [
             *_lead(row)[:2],
-            f"{row.classifier} {ATTACKERS[row.metric]}",
+            f"{row.classifier} {ATTACKERS[row.metric]}".strip(),
             *(f"{row.rows:,}", f"{row.units:,.0f}", _cell(row), fixed(row.chance, 1)),
             ranged(row.advantage, row.advantage_low, row.advantage_high),
         ]

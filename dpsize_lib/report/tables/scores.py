@@ -8,17 +8,16 @@ import pandas as pd
 from dpsize_lib.analysis.flags import FLAGS, VARIANT_FLAGS, split_flags
 from dpsize_lib.analysis.measures import INTERVALS
 from dpsize_lib.analysis.observations import headline
+from dpsize_lib.attacks.catalogue import ATTACKS, FITTED
 from dpsize_lib.config import number_label
 from dpsize_lib.formats.table import Cell, Table, fixed
 
 HIGH_DEVIATION = 0.3
 METRICS = {
     "utility": ("Utility", 1),
-    "static": ("Static attacker", 1),
-    "adaptive": ("Adaptive attacker", 1),
-    "gamma_static": ("Gamma, static", 2),
-    "gamma_adaptive": ("Gamma, adaptive", 2),
-    "nn": ("Neighbour rank", 1),
+    **{name: (kind.metrics[name], 1) for name, kind in FITTED.items()},
+    **{f"gamma_{name}": (f"Gamma, {name}", 2) for name in FITTED},
+    "nn": (ATTACKS["neighbors"].metrics["nn"], 1),
 }
 # A gamma with one of these is never shown as the best.
 _DOUBTFUL = {
