@@ -3,13 +3,16 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-slow test-slurm bench bench-scale setup lint format
+.PHONY: demo test test-unit test-slow test-slurm bench bench-scale setup lint format
 
 demo: $(READY)
 	$(BIN)/snakemake --cores all --quiet rules host $(ARGS)
 
 test: $(READY)
 	$(PYTEST) -m "not slow" $(ARGS)
+
+test-unit: $(READY)
+	$(PYTEST) tests/unit $(ARGS)
 
 test-slow: $(READY)
 	$(PYTEST) -m slow $(ARGS)

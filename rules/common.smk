@@ -96,6 +96,10 @@ def figure_files(name, folder=RESULTS):
     return multiext(f"{folder}/figures/{name}", ".png", ".pdf", ".svg", ".csv")
 
 
+def predictions(role, variant):
+    return study.predictions_file("{dataset}", "{classifier}", role, variant, "{size}", "{seed}")
+
+
 def paper_outputs():
     """Those of the paper's tables, and its figure, whose datasets this run selects."""
     if not study.config.paper_outputs:

@@ -1,7 +1,3 @@
-def predictions(role, variant):
-    return study.predictions_file("{dataset}", "{classifier}", role, variant, "{size}", "{seed}")
-
-
 rule train_model:
     """Fit a utility model, or the adaptive attacker, on one variant."""
     input:

@@ -5,12 +5,14 @@ import tiny_models
 
 from dpsize_lib.config.datasets import FileDataset
 
-LONGEST = {"adaptation", "conclusions", "docs", "kills", "paper", "recovery", "workflow"}
+LONGEST = {"conclusions", "docs", "kills", "paper", "workflow"}
 
 
 def pytest_collection_modifyitems(items):
-    """The longest files first, so that the workers end together."""
-    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONGEST)
+    """The longest files first and the unit tests last, so that the workers end together."""
+    items.sort(
+        key=lambda item: (item.path.stem.removeprefix("test_") not in LONGEST, "unit" in item.path.parts)
+    )
 
 
 @pytest.fixture(scope="session")

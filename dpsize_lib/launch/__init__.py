@@ -78,7 +78,8 @@ def start_local_run(thread_counts: Iterable[int], use_gpus: bool, warm: bool) ->
         use_gpus and not gpus and any(Path("/dev", name).exists() for name in ("nvidiactl", "kfd", "dxg"))
     )
     warm = warm and sys.platform == "linux" and os.getenv("DPSIZE_WARM") != "0" and not unlisted
-    if warm and len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER:
+    # DPSIZE_SERVERS names the folder of servers that are up already, which many short runs can share.
+    if warm and "DPSIZE_SERVERS" not in os.environ and len(os.fsencode(folder)) <= _LONGEST_SOCKET_FOLDER:
         lifeline, _ = os.pipe()  # the writing end closes with this process, however it ends
         path = os.pathsep.join(filter(None, [str(_LIBRARY.parent), os.getenv("PYTHONPATH")]))
         for count in set(thread_counts):

@@ -53,7 +53,7 @@ def main(arguments: list[str]) -> NoReturn:
     with socket.socket(socket.AF_UNIX) as server:
         try:
             # Numerical libraries fix their thread count on import, so each count has a server of its own.
-            server.connect(f"{folder}/{os.getenv('OMP_NUM_THREADS')}")
+            server.connect(f"{os.getenv('DPSIZE_SERVERS', folder)}/{os.getenv('OMP_NUM_THREADS')}")
         except OSError:
             _become(arguments)
         request = {

@@ -22,6 +22,7 @@ from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.corpora.public_text import FINGERPRINTS, check_adapted_model
 from dpsize_lib.disk.checksums import fingerprint
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.gaussian import analytic_sigma
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.settings import GenerativeSettings
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
@@ -107,8 +108,6 @@ def framed(
 class DPBart(Truncating):
     def __init__(self, settings: DPBartSettings, budget: float | None, device: str = "auto") -> None:
         from transformers import AutoConfig
-
-        from dpsize_lib.mechanisms.gaussian import analytic_sigma
 
         if settings.adapt:
             raise DpsizeError("'adapt' is carried out by a study. Give the folder that it wrote as 'model'.")

@@ -2,11 +2,11 @@
 
 import math
 
-from scipy.special import log_ndtr
-
 
 def _log_delta(epsilon: float, scale: float) -> float:
     """log delta for noise of `scale` times the sensitivity. In logs, since exp(1000) overflows."""
+    from scipy.special import log_ndtr  # here, since planning imports this module
+
     first = log_ndtr(0.5 / scale - epsilon * scale)
     second = epsilon + log_ndtr(-0.5 / scale - epsilon * scale)
     return first + math.log(-math.expm1(second - first)) if second < first else -math.inf

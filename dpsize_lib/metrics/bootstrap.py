@@ -10,7 +10,6 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 DRAWS = 1000
 _BLOCKS = 4096
@@ -66,6 +65,8 @@ class Bootstrap:
         self, ids: pd.Series, values: np.ndarray, parts: np.ndarray, share: bool = True
     ) -> list[Estimate]:
         """The mean of `values[seed, row]` within each part, numbered from 0. A share is given in percent."""
+        from scipy import sparse  # here, since planning imports this module
+
         values, blocks = (
             np.atleast_2d(values).astype(float),
             self._block[self._ids.get_indexer(pd.Index(ids))],

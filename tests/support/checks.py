@@ -1,17 +1,23 @@
 """Helpers that several test modules share."""
 
+import multiprocessing
 import os
 import re
+import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 import yaml
 from scipy.stats import chisquare
 
 from dpsize_lib.cli import workflow_folder
+from dpsize_lib.launch import start_local_run
 
 ROOT = workflow_folder()
 
@@ -26,21 +32,34 @@ def follows(counts, probabilities):
     return chisquare(counts, expected).pvalue > 1e-3
 
 
-def start(folder, *arguments, config=None, base=(), env=None, prefix=(), root=ROOT, output=None):
-    """Start the workflow in `folder` as a user would, in a process group of its own.
+@cache
+def shared_servers():
+    """Most of a tiny study's time goes into imports, so runs share these servers where they can."""
+    threads = [1, max(1, min(8, os.cpu_count() // 2))]
+    return {"DPSIZE_SERVERS": start_local_run(threads, use_gpus=False, warm=True)["DPSIZE_RUN"]}
 
-    A run that is watched needs an `output` file, or it would stall on a full pipe.
-    """
-    files = [ROOT / "config" / name for name in base]
+
+def _config_options(folder, config=None, base=()):
+    files = [str(ROOT / "config" / name) for name in base]
     if config is not None:
         (folder / "study.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         files.append("study.yaml")
+    return ["--configfile", *files] if files else []
+
+
+def start(folder, *arguments, config=None, base=(), env=None, prefix=(), root=ROOT, output=None, alone=False):
+    """Start the workflow in `folder` as a user would, in a process group of its own.
+
+    A run that is watched needs an `output` file, or it would stall on a full pipe. A run is `alone`, with
+    servers of its own, if it has another library, other limits or another Hub.
+    """
+    alone = alone or prefix or root != ROOT or any(name.startswith("HF_") for name in env or ())
     command = [*prefix, sys.executable, "-c", "from dpsize_lib.cli import main; main()", "run", *arguments]
-    command += ["--configfile", *files] if files else []
+    command += _config_options(folder, config, base)
     return subprocess.Popen(
         command,
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(root)} | (env or {}),
+        env=os.environ | {"PYTHONPATH": str(root)} | ({} if alone else shared_servers()) | (env or {}),
         text=True,
         stdout=output.open("w") if output else subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -71,9 +90,33 @@ def two_presidents(sotu, rows):
     return chosen.assign(era=chosen["year"] > 2000)
 
 
+def _run_snakemake(folder, arguments, output):
+    import snakemake.cli
+
+    os.chdir(folder)
+    with output.open("w") as file:
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
+    snakemake.cli.main([f"--snakefile={ROOT / 'Snakefile'}", "--cores=all", *arguments])
+
+
+def dry_run(folder, *arguments, root=ROOT, **options):
+    """In a fork of a process that has Snakemake imported, which is most of what a dry run costs."""
+    if root != ROOT:
+        return snakemake(folder, *arguments, "--dry-run", root=root, **options)
+    arguments = [*arguments, "--dry-run", *_config_options(folder, **options)]
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["snakemake.cli", "dpsize_lib.study.jobs", "scipy.stats", "pytest"])
+    with tempfile.TemporaryDirectory() as scratch:
+        process = forks.Process(target=_run_snakemake, args=(folder, arguments, Path(scratch, "output")))
+        process.start()
+        process.join()
+        return subprocess.CompletedProcess(arguments, process.exitcode, Path(scratch, "output").read_text())
+
+
 def planned(folder, *arguments, **options):
     """The jobs that a dry run lists, as {rule: count}."""
-    run = snakemake(folder, *arguments, "--dry-run", **options)
+    run = dry_run(folder, *arguments, **options)
     assert run.returncode == 0, run.stdout
     counts = dict(re.findall(r"^(\w+) +(\d+)$", run.stdout, re.MULTILINE))
     return {rule: int(count) for rule, count in counts.items() if rule not in ("total", "all")}
@@ -85,3 +128,16 @@ def assert_plain_error(run, *words):
     sentences = [line for line in run.stdout.splitlines() if line.startswith("dpsize: error: ")]
     assert sentences, run.stdout
     assert all(word in sentences[-1] for word in words), sentences
+
+
+def copy_checkout(folder):
+    for name in ("dpsize_lib", "rules", "workflow_scripts", "envs", "profiles", "config", "docs"):
+        shutil.copytree(ROOT / name, folder / name)
+    shutil.copy(ROOT / "Snakefile", folder)
+    return folder
+
+
+def blocks(page):
+    """Each code block of a page: the file that it is to be saved as, if any, its language and its code."""
+    pattern = r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```"
+    return re.findall(pattern, (ROOT / "docs" / page).read_text(), re.DOTALL)

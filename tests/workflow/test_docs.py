@@ -1,7 +1,6 @@
 """The two how-to pages, run block by block as a reader would."""
 
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,16 +8,14 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
-from checks import ROOT, planned, two_presidents
-
-BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```", re.DOTALL)
+from checks import blocks, planned, shared_servers, two_presidents
 
 
 def follow(page, folder):
     """Returns all that the commands printed."""
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    printed = ""
-    for name, language, code in BLOCK.findall((ROOT / "docs" / page).read_text()):
+    env, printed = env | shared_servers(), ""
+    for name, language, code in blocks(page):
         if name:
             (folder / name).write_text(code)
         elif language != "toml":  # test_plugins.py installs an entry point

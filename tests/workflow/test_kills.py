@@ -43,13 +43,20 @@ def test_twenty_kills_end_in_the_bytes_of_a_clean_run(tmp_path, sotu, models):
 
     config = small_study(killed, sotu, models)
     assert len(MOMENTS) == 20
-    for rule, pattern in MOMENTS:
+    for number, (rule, pattern) in enumerate(MOMENTS):
         # With a checkpoint at every step, a kill leaves steps for the next one on a machine of any speed.
         often = {"DPSIZE_CHECKPOINT_SECONDS": "0" if SHARDS in pattern else "0.1"}
         # A job's only shard can come and go between two looks. The mark that replaces it stays.
         signs, since = {pattern, pattern.replace(SHARDS, "/**/finished")}, time.time()
         process = start(
-            killed, "--cores=2", "--until", rule, config=config, env=often, output=tmp_path / "output"
+            killed,
+            "--cores=2",
+            "--until",
+            rule,
+            config=config,
+            env=often,
+            output=tmp_path / "output",
+            alone=number % 7 == 0,
         )
         wait_until(lambda signs=signs, since=since: any(fresh(killed, one, since) for one in signs), process)
         time.sleep(rng.uniform(0, 0.1))

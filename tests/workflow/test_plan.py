@@ -1,5 +1,6 @@
 """The commands that come before a run. How close the planned times are is a benchmark, not a test."""
 
+import pandas as pd
 import pytest
 import yaml
 from checks import ROOT, planned, snakemake, two_presidents
@@ -44,7 +45,13 @@ def test_a_faulty_study_is_not_planned(tmp_path, monkeypatch):
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     main(["init", "--slurm"])
-    assert planned(tmp_path, "--configfile", "study.yaml")["privatize_dataset"] == 3
+    less = {"datasets": {"speeches": {"keep": {"year": [1985, 2010]}, "neighbors": False}}, "sizes": [1]}
+    (tmp_path / "less.yaml").write_text(yaml.safe_dump(less))
+    run = snakemake(tmp_path, "--configfile", "study.yaml", "less.yaml")
+    assert run.returncode == 0, run.stdout
+    scores = pd.read_csv(tmp_path / "results/study/tables/scores.csv").query("metric == 'adaptive'")
+    assert scores["variant"].tolist() == ["original", "diffractor-0.5", "diffractor-1", "diffractor-3"]
+    assert "diffractor-3" in (tmp_path / "results/study/report.html").read_text()
     assert yaml.safe_load((tmp_path / "slurm/config.yaml").read_text())["executor"] == "slurm"
     (tmp_path / "study.yaml").write_text("mine")
     with pytest.raises(SystemExit, match="exists already"):

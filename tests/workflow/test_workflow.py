@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from checks import ROOT, assert_plain_error, planned, snakemake, two_presidents
+from checks import assert_plain_error, copy_checkout, planned, snakemake, two_presidents
 
 from dpsize_lib.config import parse
 from dpsize_lib.disk.storage import read_embeddings, read_frame, read_record
@@ -211,9 +211,7 @@ def test_a_changed_setting_reruns_exactly_its_dependants(study, key, value, jobs
 def elsewhere(study, tmp_path):
     """The finished study and the checkout, both moved."""
     shutil.copytree(study.folder, tmp_path / "study")
-    for name in ("dpsize_lib", "rules", "workflow_scripts", "envs", "profiles", "config", "docs"):
-        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
-    shutil.copy(ROOT / "Snakefile", tmp_path / "checkout")
+    copy_checkout(tmp_path / "checkout")
     return SimpleNamespace(
         study=tmp_path / "study",
         checkout=tmp_path / "checkout",

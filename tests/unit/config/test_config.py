@@ -77,12 +77,6 @@ def test_the_schema_is_current():
     assert json.loads((ROOT / "config/schema.json").read_text()) == Config.model_json_schema()
 
 
-def test_every_key_is_documented():
-    schema, manual = Config.model_json_schema(), (ROOT / "config/README.md").read_text()
-    keys = {key for model in [schema, *schema["$defs"].values()] for key in model["properties"]}
-    assert {key for key in keys if not re.search(rf"[`.{{]{key}[`.:]", manual)} == set()
-
-
 def test_the_conda_environment_pins_every_dependency_as_the_constraints_do():
     pins = yaml.safe_load((ROOT / "envs/dpsize.yaml").read_text())["dependencies"][-1]["pip"]
     assert set(pins) <= set((ROOT / "envs/constraints.txt").read_text().splitlines())

@@ -77,10 +77,7 @@ def test_other_architectures_are_refused(models):
 
 def test_bart_base_copies_a_sentence_without_clip_or_noise():
     texts = ["The economy is strong.", "We will win, we will win, we will win this year."]
-    try:
-        mechanism = create_mechanism(DPBartSettings(), 500)
-    except DpsizeError as error:
-        pytest.skip(f"needs facebook/bart-base: {error}")
+    mechanism = create_mechanism(DPBartSettings(), 500)
     assert mechanism.decode(mechanism.encode(texts)) == texts
 
 
