@@ -27,6 +27,8 @@ mechanisms:
   dp_bart:
     budgets: [500, 1000, 1500]
 
+replays: {dp_bart: 0} # a fresh rewrite for the attackers would take as long as the study's own
+
 classifier: linear
 neighbors:
   encoder: {batch_size: 16} # quicker on a CPU

@@ -53,6 +53,8 @@ mechanisms:
     # The original work adapts on OpenWebText. Give `path` for a public file nearer to your corpora.
     adapt: {steps: 20000}
 
+attacks: [] # the paper has only its own
+
 classifier: transformer
 classifiers:
   transformer:

@@ -84,8 +84,9 @@ def _parser() -> argparse.ArgumentParser:
         "--pair", dest="pairs", action="append", nargs=2, metavar="TEXT", help="texts to tell apart"
     )
     audit.add_argument(
-        "--trials", type=int, help="rewrites of each text (default: 20,000, or 400 by a model)"
+        "--trials", type=int, help="rewrites of each text (default: 400 to 20,000, as --seconds allow)"
     )
+    audit.add_argument("--seconds", type=float, help="to spend on the rewrites (default: 60)")
     audit.add_argument("--confidence", type=float, help="that all bounds hold together (default: 0.99)")
     audit.add_argument("--seed", type=int, help="of the trials (default: 0)")
 
@@ -102,10 +103,18 @@ def _parser() -> argparse.ArgumentParser:
     on_study("status", "show what of a study is done")
     on_study("report", "write a report on the part of a study that is done")
     recommend = on_study(
-        "recommend", "name the variants and sizes that meet a least utility and a most attack"
+        "recommend", "name the variants and sizes that meet your limits, and say why others fail"
     )
-    recommend.add_argument("--min-utility", required=True, type=float, help="accuracy in percent")
-    recommend.add_argument("--max-attack", required=True, type=float, help="accuracy in percent")
+    for flag, meaning in {
+        "--min-utility": "the utility model's accuracy, in percent",
+        "--min-cosine": "the mean cosine between a text and its rewrite",
+        "--max-attack": "the accuracy of the attack on the attribute, in percent",
+        "--max-linked": "rewrites that are linked to their originals, in percent (default: 50)",
+        "--max-recovered": "words that are read back, in percent (default: 50)",
+    }.items():
+        recommend.add_argument(flag, type=float, help=meaning)
+    recommend.add_argument("--json", action="store_true", help="answer in JSON")
+    recommend.add_argument("--strict", action="store_true", help="exit with 3 if nothing is recommended")
     recommend.add_argument(
         "--attacker",
         choices=["strongest", "pooled"],

@@ -1,4 +1,4 @@
-CONCLUSION_TABLES = ["summary", "size_effects", "rows_needed", "attackers", "neighbors", "groups"]
+CONCLUSION_TABLES = ["summary", "size_effects", "rows_needed", "attacks", "attackers", "neighbors", "groups"]
 CONCLUSION_FIGURES = ["gamma_strongest", "frontier", "learning_curves"]
 
 

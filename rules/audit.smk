@@ -51,7 +51,7 @@ rule audit_variant:
         ENVIRONMENT
     threads: job_threads
     resources:
-        **allowance(rows=lambda w: 6 * (study.config.audit.trials or 400)),
+        **allowance(rows=lambda w: 6 * (study.config.audit.trials or 1000)),
         gpu=job_gpus,
     params:
         settings=lambda w: study.audit_settings(w.variant),

@@ -2,7 +2,7 @@
 # job, with its note of the settings. After a changed setting and a failure, all that was made from the old
 # file would therefore pass for finished. So a missing result is made again, whatever the target.
 
-SPARE = ("build_word_lists", "privatize_part", "subsample_variant", "embed_texts")
+SPARE = ("build_word_lists", "privatize_part", "replay_dataset", "subsample_variant", "embed_texts")
 """Rules whose files may be deleted to make room. As long as their note is there, a change is still noticed."""
 SHARED = ("download_corpus", "adapt_bart")
 """Rules whose files are named after their settings, and so cannot hide a change."""

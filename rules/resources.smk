@@ -34,6 +34,8 @@ def job_options(wildcards):
 
 
 def is_neural(wildcards):
+    if "attack" in wildcards.keys():
+        return study.attack_runs_model(wildcards.attack, wildcards.variant)
     return runs_model(job_options(wildcards))
 
 

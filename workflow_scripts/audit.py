@@ -12,5 +12,5 @@ with workflow_job() as job:
         raise DpsizeError("There is nothing to audit: all rewrites of this study come from files.")
     checks = read_frames(job.inputs)
     audit_table(checks).write(job.outputs)
-    for verdict in audit_verdicts(checks):
+    for verdict in audit_verdicts(checks, with_power=True):
         logging.getLogger("dpsize_lib").info(verdict)

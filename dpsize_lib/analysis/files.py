@@ -130,9 +130,17 @@ class DatasetFiles:
         return fits | {role: fits.get(role, fits[BASELINE]) for role in FITTED if BASELINE in fits}
 
     def outcomes_at(self, variant: str, size: float) -> dict[str, Path]:
-        return {
-            name: found[variant, size] for name, found in self.outcomes.items() if (variant, size) in found
-        }
+        """An attack that does not run at every size stands with its largest sample."""
+        chosen = {}
+        for name, found in self.outcomes.items():
+            if ATTACKS[name].every_size:
+                chosen |= {name: found[variant, size]} if (variant, size) in found else {}
+            elif paths := [path for (other, _), path in found.items() if other == variant]:
+                chosen[name] = max(paths, key=lambda path: read_record(path)["sample_rows"])
+        return chosen
+
+    def sample_rows(self, size: float) -> int:
+        return self.sizes[size]["train_rows"] + self.sizes[size]["validation_rows"]
 
     def describe(self, variant: str) -> tuple[Row, list[str]]:
         """The columns and flags that all rows of a variant share."""

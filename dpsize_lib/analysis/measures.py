@@ -25,7 +25,9 @@ INTERVALS = ["low", "high", *_ADVANTAGE, *_MACRO[1:]]
 COLUMNS = [
     *("dataset", "split", "mechanism", "epsilon", "metric", "value", "low", "high", "chance", *_ADVANTAGE),
     *("flags", "classifier", "attacker", "variant", "corpus", "rows", "units", *_MACRO, "group", "draws"),
+    *("precision", "not_tried"),
 ]
+_TEXTS = ("attacker", "group", "not_tried")
 _KEEP_DRAWS = ("utility", "strongest", "utility_kept", "attack_kept", "gamma_strongest")
 _FEWEST_POOLS = 10
 Fits = dict[tuple[str, str], Attack]
@@ -162,8 +164,18 @@ class _Measurer:
 
     def _attacks(self, variant: str, size: float, scores: Scores) -> Iterator[Row]:
         values = {metric: row.value for (one, metric), row in scores.items() if one == self.first}
+        attackers = {
+            f"{one} {role}".strip(): fit
+            for one in [*self.settings["classifiers"], ALL]
+            for role, fit in self.files.scored(one, variant, size).items()
+            if role in INFERRING
+        }
+        best = max(attackers, key=lambda name: attackers[name].value, default="")
+        shared = self.bootstrap, self.settings, values, self.files.sample_rows(size)
         for name, path in self.files.outcomes_at(variant, size).items():
-            evidence = Evidence(read_frame(path), read_record(path), self.bootstrap, self.settings, values)
+            evidence = Evidence(
+                read_frame(path), read_record(path), *shared, attackers[best].frames if best else (), best
+            )
             yield from (
                 _row(one.metric, one.estimate, **one.columns) for one in ATTACKS[name].measure(evidence)
             )
@@ -196,9 +208,11 @@ class _Measurer:
 
 
 def _frame(rows: Sequence[Row], settings: Mapping[str, Any]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=COLUMNS).fillna({"attacker": "", "group": ""})
+    frame = pd.DataFrame(rows, columns=COLUMNS).fillna(dict.fromkeys(_TEXTS, ""))
     frame["corpus"] = settings["corpus"]
-    return frame.astype({"epsilon": float, "units": float, "attacker": "str", "group": "str"})
+    return frame.astype(
+        dict.fromkeys(["epsilon", "units", "precision"], float) | dict.fromkeys(_TEXTS, "str")
+    )
 
 
 def measure_dataset(paths: Sequence[Path], settings: Mapping[str, Any], scores: pd.DataFrame) -> pd.DataFrame:

@@ -1,16 +1,32 @@
 """What an attack is, what it is given, and what it gives back."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
-from dpsize_lib.config.base import Allowance, ModelSettings, Settings
+from dpsize_lib.config.base import Allowance, ModelSettings, Settings, parse
+from dpsize_lib.config.plugins import runs_model
+from dpsize_lib.corpora.duplicates import first_copies
+from dpsize_lib.disk.storage import column_names, positions, read_frame
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
+from dpsize_lib.mechanisms.catalogue import MechanismSettings
+from dpsize_lib.mechanisms.settings import Declaration
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
+
+
+@dataclass(frozen=True)
+class OwnTexts:
+    """What an attacker may learn from: the training rows, but for copies of validation texts."""
+
+    originals: list[str]
+    rewrites: list[list[str]]
+    """Each is a rewrite of all the originals. Empty for original text."""
+    attributes: list[str]
 
 
 @dataclass(frozen=True)
@@ -20,14 +36,47 @@ class Case:
     rows: pd.DataFrame
     """The sample in its order: `id`, `original`, `rewrite`, `part`, and `attribute` if there is one."""
     variant: Mapping[str, Any] | None = None
-    """The mechanism's settings, which hold no seed. None for original text."""
+    """The mechanism's settings, which hold no seed, if the attack needs "mechanism"."""
     files: Mapping[str, Path] = field(default_factory=dict)
     """Those of the attack's `needs` that the study has."""
     device: str = "cpu"
+    rewritten: bool = True
+    """False on original text, where `rewrite` is the original."""
 
     @cached_property
     def mechanism(self) -> Mechanism | None:
         return mechanism_for_job(dict(self.variant), self.device) if self.variant else None
+
+    @property
+    def runs_model(self) -> bool:
+        return bool(self.variant and runs_model(parse(MechanismSettings, self.variant["mechanism"])))
+
+    @property
+    def scored(self) -> pd.DataFrame:
+        """The validation rows, which are in seeded random order."""
+        return self.rows[self.rows["part"] == "validation"]
+
+    def replays(self, rows: pd.DataFrame, most: int) -> list[list[str]]:
+        """Fresh rewrites of these rows, if the attack needs "replay" and the study has any."""
+        if not (path := self.files.get("replay")):
+            return []
+        stored = read_frame(path, column_names(path)[: 1 + most])
+        stored = stored.iloc[positions(rows["id"], stored["id"], path)]
+        return [stored[name].tolist() for name in stored.columns[1:]]
+
+    def own_texts(self, pairs: int) -> OwnTexts:
+        """With every row's own rewrite, and as many fresh ones as keep the total within `pairs`."""
+        copies, is_scored = (
+            first_copies(self.rows["original"]),
+            (self.rows["part"] == "validation").to_numpy(),
+        )
+        rows = self.rows[~np.isin(copies, copies[is_scored])]
+        rewrites = [rows["rewrite"].tolist(), *self.replays(rows, max(0, pairs // max(1, len(rows)) - 1))]
+        return OwnTexts(
+            rows["original"].tolist(),
+            rewrites if self.rewritten else [],
+            rows["attribute"].tolist() if "attribute" in rows else [],
+        )
 
 
 @dataclass(frozen=True)
@@ -49,6 +98,11 @@ class Evidence:
     """Of the score stage."""
     scores: Mapping[str, float]
     """What `Attack.scores` gave, by metric."""
+    sample_rows: int = 0
+    """At this size. The outcomes may be of a larger sample, which begins with these rows."""
+    predictions: Sequence[pd.DataFrame] = ()
+    """For each seed, those of the most accurate attacker of the attribute, if there is one."""
+    predictor: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,6 +111,18 @@ class Measure:
     estimate: Estimate
     columns: Mapping[str, Any] = field(default_factory=dict)
     """Further columns of the table of measures, such as `chance`, `units` and `attacker`."""
+
+
+def best_method(
+    metric: str, results: Mapping[str, tuple[Estimate, Estimate]], methods: Iterable[str], units: int
+) -> Measure:
+    """Of those `methods` that have a score and a chance in `results`. The rest are named as not tried."""
+    from dpsize_lib.metrics import attackers
+
+    name, best = attackers.strongest({name: attackers.Attack(*both) for name, both in results.items()})
+    skipped = ", ".join(method for method in methods if method not in results)
+    columns = {"attacker": name, "chance": best.chance.value, "units": units, "not_tried": skipped}
+    return Measure(metric, best.score, columns)
 
 
 class Attack(Settings):
@@ -81,11 +147,17 @@ class Attack(Settings):
     learns_from_rewrites: ClassVar[bool] = False
     on_original: ClassVar[bool] = False
     """Whether it also runs on original text."""
+    every_size: ClassVar[bool] = True
+    """False if one job at the largest size serves all sizes."""
     allowance: ClassVar[Allowance] = Allowance(4000, 8, 20, 0.2)
 
     def downloads(self) -> list[ModelSettings]:
         """The models that it loads."""
         return []
+
+    def runs_model(self, mechanism: Declaration | None) -> bool:
+        """Whether its job gets a GPU and a model's threads. There is no mechanism on original text."""
+        return bool(self.downloads())
 
     def seconds(self, rows: int) -> float:
         """A rough cost on one core, for `dpsize plan`."""

@@ -1,6 +1,7 @@
 """Trying to refute a mechanism's own claim. Nothing here can prove one."""
 
 import logging
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -22,7 +23,9 @@ _PAIRS = [
     ("Call Zxqvbnor on 4711", "Call Wrtplkau on 9021"),
 ]
 _WORD_PAIRS = [("yes", "no"), ("Zxqvbnor", "Wrtplkau"), *_PAIRS[1:]]
-_TRIALS, _MODEL_TRIALS = 20_000, 400
+_TRIALS = (400, 1000, 2000, 5000, 10_000, 20_000)
+"""In few steps, so that one machine nearly always takes the same number."""
+_TIMED_TEXTS = 32
 
 
 def default_pairs(mechanism: Mechanism) -> Sequence[Pair]:
@@ -32,11 +35,23 @@ def default_pairs(mechanism: Mechanism) -> Sequence[Pair]:
     return _WORD_PAIRS if mechanism.guarantee().unit == "word" else _PAIRS
 
 
+def _affordable(mechanism: Mechanism, pairs: Sequence[Pair], seconds: float) -> int:
+    """Timed on growing batches, since the first loads the model and a small one is slow for its size."""
+    texts, rng, each = [text for pair in pairs for text in pair], np.random.default_rng(0), 0.0
+    for count in (1, _TIMED_TEXTS, 10 * _TIMED_TEXTS):
+        batch, start = (texts * count)[: min(count, mechanism.shard_size)], time.perf_counter()
+        mechanism.rewrite(batch, rng)
+        each = (time.perf_counter() - start) / len(batch)
+        if count > 1 and each * len(texts) * _TRIALS[0] > seconds:
+            break
+    return max((trials for trials in _TRIALS if each * len(texts) * trials <= seconds), default=_TRIALS[0])
+
+
 def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.DataFrame:
     """One row per check. A sound mechanism is flagged with a chance of at most 1 - `settings.confidence`."""
     settings = settings or AuditSettings()
     pairs = settings.pairs or default_pairs(mechanism)
-    trials = settings.trials or (_MODEL_TRIALS if mechanism.shard_size < 10_000 else _TRIALS)
+    trials = settings.trials or _affordable(mechanism, pairs, settings.seconds)
     # The risk is shared by the games and the two exact checks that measure noise.
     risk = (1 - settings.confidence) / (len(pairs) + 2)
     *games, exact = np.random.SeedSequence(settings.seed).spawn(len(pairs) + 1)

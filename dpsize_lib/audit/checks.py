@@ -25,6 +25,8 @@ class Check:
     trials: int = 0
     evidence: str = ""
     """Never holds words of the pair or of its rewrites, which may be the user's."""
+    detectable: float = math.nan
+    """The smallest true epsilon that a game would flag four times in five, on the most telling output."""
 
     @property
     def verdict(self) -> str:

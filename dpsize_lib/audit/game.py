@@ -4,18 +4,21 @@ If a mechanism is (epsilon, delta)-DP, then P(E | first) <= exp(epsilon) P(E | s
 E. Half of the trials choose an event, and the other half bound its two probabilities.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.stats import beta
+from scipy.optimize import bisect
+from scipy.special import expit
+from scipy.stats import beta, binom
 from sklearn.feature_extraction.text import CountVectorizer
 
 from dpsize_lib.audit.checks import Check, Pair, claimed_epsilon
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.stages.privatize import privatize
 
-_PLACES = 32
+_PLACES, _POWER = 32, 0.8
 
 
 def epsilon_bound(
@@ -27,6 +30,21 @@ def epsilon_bound(
         false_hits < trials, beta.isf(risk / 2, false_hits + 1, np.maximum(trials - false_hits, 1)), 1.0
     )
     return np.log(np.maximum((low - delta) / high, 1.0))
+
+
+def detectable(claimed: float, trials: int, delta: float, risk: float) -> float:
+    """The true epsilon at which randomised response, the easiest leak to see, is flagged with `_POWER`."""
+
+    def surplus(epsilon: float) -> float:
+        levels, false = (np.arange(100) + 0.5) / 100, (1 - delta) * expit(-epsilon)
+        hits, false_hits = (binom.ppf(levels, trials, rate) for rate in (1 - false, false))
+        return (
+            (epsilon_bound(hits[:, None], false_hits, trials, delta, risk) > claimed).mean() - _POWER + 1e-9
+        )
+
+    if math.isinf(claimed) or surplus(claimed + 20) < 0:
+        return math.inf
+    return claimed if surplus(claimed) >= 0 else bisect(surplus, claimed, claimed + 20, xtol=1e-3) + 1e-3
 
 
 def _features(text: str) -> list[str]:
@@ -94,12 +112,14 @@ def play(
 
     name, event, side = chosen
     hits, false_hits, scored = (event & held & side).sum(), (event & held & ~side).sum(), trials // 2
+    claimed = claimed_epsilon(mechanism, pair)
     return Check(
         "game",
         subject,
-        claimed_epsilon(mechanism, pair),
+        claimed,
         lower_bound=float(epsilon_bound(hits, false_hits, scored, delta, risk)),
         reachable=float(epsilon_bound(np.array(scored), np.array(0), scored, delta, risk)),
         trials=trials,
+        detectable=detectable(claimed, scored, delta, risk),
         evidence=f"{name}: {hits:,} against {false_hits:,} of {scored:,}" if best > 0 else "no telling event",
     )

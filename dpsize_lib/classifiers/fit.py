@@ -22,6 +22,16 @@ def _texts(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.filter(["text", "text_pair"])
 
 
+def leading_classes(scores: np.ndarray, classes: list[str]) -> dict[str, Any]:
+    """The columns of an attacker's predictions."""
+    ranked = np.argsort(-scores, axis=1, kind="stable")[:, :_LEADING]
+    best, named = (
+        np.take_along_axis(scores, ranked, axis=1).astype(np.float32),
+        np.array(classes, dtype=object)[ranked],
+    )
+    return {"predicted": named[:, 0], "leading": list(named), "leads": list(best - best[:, -1:])}
+
+
 @dataclass(frozen=True)
 class Fit:
     classifier: Classifier
@@ -65,14 +75,7 @@ class Fit:
         )
         if scores is None:
             return {"predicted": self._named(classifier.predict(texts))}
-        scores = scores[:, : len(self.classes)]
-        ranked = np.argsort(-scores, axis=1, kind="stable")[:, :_LEADING]
-        best = np.take_along_axis(scores, ranked, axis=1).astype(np.float32)
-        return {
-            "predicted": self._named(ranked[:, 0]),
-            "leading": list(self._named(ranked)),
-            "leads": list(best - best[:, -1:]),
-        }
+        return leading_classes(scores[:, : len(self.classes)], self.classes)
 
     def predictions(self, sample: pd.DataFrame) -> pd.DataFrame:
         """One row per validation row. Classes that training never saw stay in, and count as errors."""

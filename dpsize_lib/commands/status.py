@@ -18,6 +18,7 @@ _STEPS = {
     "build_dataset": "Datasets",
     "adapt_bart": "Adapted models",
     **dict.fromkeys(["privatize_dataset", "join_parts"], "Rewrites"),
+    "replay_dataset": "Replays",
     "subsample_variant": "Samples",
     **dict.fromkeys(["train_model", "apply_attacker", "run_attack"], "Fits and attacks"),
     "embed_texts": "Embeddings",

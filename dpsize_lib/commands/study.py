@@ -5,10 +5,14 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from dpsize_lib.config.files import check_config_file
 from dpsize_lib.errors import DpsizeError
+
+NOTHING_QUALIFIES = 3
+"""The exit status of `recommend --strict`; 1 and 2 are errors."""
 
 
 def workflow_folder() -> Path:
@@ -98,20 +102,31 @@ def report_command(args: argparse.Namespace) -> None:
 
 
 def recommend_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.analysis.recommend import Limits, verdicts
     from dpsize_lib.commands.status import Status
-    from dpsize_lib.disk.paths import ORIGINAL
-    from dpsize_lib.report.recommendation import recommendation
+    from dpsize_lib.report.recommendation import verdict_json, verdict_lines
     from dpsize_lib.report.results import Results
 
-    limits = args.min_utility, args.max_attack
-    if not all(0 <= limit <= 100 for limit in limits) or 0 < args.min_utility <= 1:
-        raise DpsizeError("--min-utility and --max-attack are accuracies in percent, such as 80 and 25.")
+    limits = Limits(args.min_utility, args.max_attack, args.max_linked, args.max_recovered, args.min_cosine)
+    shares = limits.min_utility, limits.max_attack, limits.max_linked, limits.max_recovered
+    if not all(0 <= (share or 0) <= 100 for share in shares) or 0 < (limits.min_utility or 0) <= 1:
+        raise DpsizeError("--min-utility and the three --max limits are in percent, such as 80 and 25.")
+    if not -1 <= (limits.min_cosine or 0) <= 1:
+        raise DpsizeError("--min-cosine is a cosine, such as 0.6.")
     status = Status(workflow_folder(), _config_files(args))
-    study, results = status.study, Results(status.study, status.finished)
-    _say_unfinished(status.unfinished)
-    for name, measures in results.measures.groupby("dataset", sort=False):
-        stated = {one: results.statement(name, one) for one in set(measures["variant"]) - {ORIGINAL}}
-        lines = recommendation(
-            measures, limits, args.attacker, stated, study.config.analysis, results.refuted
-        )
-        print(f"Dataset {name}", *lines, "", sep="\n")
+    results = Results(status.study, status.finished)
+    rows = verdicts(
+        results.measures, limits, args.attacker, results.refuted, results.cosines(), results.pending_attacks()
+    )
+    rows["guarantee"] = list(map(cache(results.statement), rows["dataset"], rows["variant"]))
+    if args.json:
+        print(verdict_json(rows, status.unfinished))
+    else:
+        _say_unfinished(status.unfinished)
+        for name, measures in results.measures.groupby("dataset", sort=False):
+            own = rows[rows["dataset"] == name]
+            stated = dict(zip(own["variant"], own["guarantee"], strict=True))
+            lines = verdict_lines(own, measures, limits, args.attacker, stated, status.study.config.analysis)
+            print(f"Dataset {name}", *lines, "", sep="\n")
+    if args.strict and not rows["recommended"].any():
+        sys.exit(NOTHING_QUALIFIES)

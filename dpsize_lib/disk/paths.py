@@ -10,6 +10,7 @@ KINDS = {
     "dataset": "datasets/{dataset}.parquet",
     "rewrite": "private/{dataset}/{variant}.parquet",
     "part": "private/{dataset}/{variant}.parts/{part}-of-{parts}.parquet",
+    "replay": "replays/{dataset}/{variant}.parquet",
     "sample": "samples/{dataset}/{variant}/{size}.parquet",
     "predictions": "predictions/{dataset}/{classifier}/{attack}/{variant}/{size}/{seed}.parquet",
     "attacker": "attackers/{dataset}/{classifier}/{size}/{seed}",

@@ -112,10 +112,15 @@ def _message(error: Exception, log: Path) -> str:
     return f"An unexpected {type(error).__name__} stopped the job; {log} has the details."
 
 
+def _kind_of_work(settings: dict[str, Any]) -> str:
+    """The stage of an audit, a replay or an attack only says where and how the job runs."""
+    borrowed = [key for key in ("audit", "replays") if key in settings]
+    return borrowed[0] if borrowed else settings.get("attack", settings["stage"])
+
+
 def _record_usage(args: argparse.Namespace, seconds: float) -> None:
     usage = {
-        # An audit's settings name its mechanism's stage, which says where and how the job runs.
-        "stage": "audit" if "audit" in args.settings else args.settings["stage"],
+        "stage": _kind_of_work(args.settings),
         "seconds": round(seconds, 3),
         "threads": args.threads,
         "peak_mb": round(peak_megabytes()),

@@ -14,6 +14,7 @@ REDACTED = "[redacted]"
 
 class ControlSettings(Declaration):
     control: ClassVar[bool] = True
+    replays = 0
     variant_budgets: ClassVar[list[float | None]] = [None]
 
     type: Literal["redact", "shuffle"]

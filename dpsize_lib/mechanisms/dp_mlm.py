@@ -45,6 +45,7 @@ class DPMLMSettings(GenerativeSettings):
         return self
 
     allowance = Allowance(8000, 2, 20, 8)
+    replays = 0  # the attacks use its likelihood instead
 
     def create(self, budget: float | None, device: str) -> "DPMLM":
         return DPMLM(budget, device, **self.model_dump())
@@ -111,6 +112,33 @@ class DPMLM(Truncating):
             return [self._model.tokenizer.decode(drafts[row]).strip() for row in batch]
 
         return self._batcher.map(replace_tokens, list(map(len, originals)))
+
+    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
+        """Of the tokens that the tokenizer makes of each rewrite. Others could spell it too."""
+        import torch
+
+        originals, written = (self._tokenize(side, Truncation()) for side in (texts, rewrites))
+        columns = {token: column for column, token in enumerate(self._model.outputs.tolist())}
+        pairs = [
+            row
+            for row, (before, after) in enumerate(zip(originals, written, strict=True))
+            if len(before) == len(after) and all(token in columns for token in after)
+        ]
+
+        def score(batch: list[int]) -> list[float]:
+            totals = {pairs[number]: 0.0 for number in batch}
+            for place in range(max(len(written[row]) for row in totals)):
+                rows = [row for row in totals if place < len(written[row])]
+                drafts = [written[row][:place] + originals[row][place:] for row in rows]
+                logits = self._model.logits([originals[row] for row in rows], drafts, place)
+                chosen = torch.tensor([columns[written[row][place]] for row in rows])
+                for row, log in zip(rows, self.sampler.log_chances(logits, chosen).tolist(), strict=True):
+                    totals[row] += log
+            return list(totals.values())
+
+        logs = np.full(len(texts), -np.inf)
+        logs[pairs] = self._batcher.map(score, [len(written[row]) for row in pairs])
+        return logs
 
     def distance(self, first: str, second: str) -> float:
         """Every step sees the whole original, so all tokens count, and not only those that differ."""

@@ -25,6 +25,9 @@ from dpsize_lib.neural.batches import Batcher
 if TYPE_CHECKING:
     from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
 
+_SCORED_AT_ONCE = 8
+"""Few, since the logits of all their tokens are held together."""
+
 
 class DPPromptSettings(GenerativeSettings):
     type: Literal["dp_prompt"] = "dp_prompt"
@@ -71,6 +74,7 @@ class DPPromptSettings(GenerativeSettings):
         return super().for_budget(budget).model_copy(update={"temperatures": temperatures})
 
     allowance = Allowance(10000, 2, 20, 4)
+    replays = 0  # the attacks use its likelihood instead
 
     def create(self, budget: float | None, device: str) -> "DPPrompt":
         return DPPrompt(self, budget, device)
@@ -146,6 +150,23 @@ class DPPrompt(Truncating):
             )
 
         return self._batcher.map(paraphrase, list(map(len, prompts)))
+
+    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
+        """Of the tokens that the tokenizer makes of each rewrite. Others could spell it too."""
+        import torch
+
+        tokenizer, end = self._model.tokenizer, self._model.model.config.eos_token_id
+        prompts = tokenizer([self._prompt(text) for text in texts])["input_ids"]
+        spelt = tokenizer(list(rewrites), add_special_tokens=False, verbose=False)["input_ids"]
+        outputs = [[*ids, end][: self.settings.max_new_tokens] for ids in spelt]
+
+        def score(batch: list[int]) -> list[float]:
+            written = [outputs[row] for row in batch]
+            logits = self._model.forced_logits([prompts[row] for row in batch], written)
+            pairs = zip(logits, map(torch.tensor, written), strict=True)
+            return [float(self.sampler.log_chances(*pair).sum()) for pair in pairs]
+
+        return np.array(Batcher(_SCORED_AT_ONCE).map(score, list(map(len, outputs))))
 
     def _prompt(self, text: str) -> str:
         """Cut the text, not the prompt, whose instruction comes last."""

@@ -41,7 +41,11 @@ def two_sided_geometric(epsilon: float, count: int, limit: int, rng: np.random.G
 
 def clamped_log_probabilities(epsilon: float, start: int, length: int) -> np.ndarray:
     """Where `start` plus that noise lands, in a list whose ends stop it. In logs, as the tails underflow."""
+    return log_moves(epsilon, np.array(start), np.arange(length), length)
+
+
+def log_moves(epsilon: float, starts: np.ndarray, ends: np.ndarray, length: int) -> np.ndarray:
+    """The log of the chance of each move in such a list."""
     q = step_probability(epsilon)
-    logs = np.abs(np.arange(length) - start) * math.log(q) - math.log1p(q)
-    logs[1:-1] += math.log1p(-q) if q < 1 else -math.inf
-    return logs
+    inside = np.where((ends > 0) & (ends < length - 1), math.log1p(-q) if q < 1 else -math.inf, 0.0)
+    return np.abs(ends - starts) * math.log(q) - math.log1p(q) + inside

@@ -59,6 +59,23 @@ class ListsOutputs(Protocol):
 
 
 @runtime_checkable
+class GivesLikelihood(Protocol):
+    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
+        """For each pair, the log of the chance that the text gets this rewrite."""
+
+
+@runtime_checkable
+class ChangesWords(Protocol):
+    """Each token is rewritten by itself, in its place."""
+
+    def log_channel(self, tokens: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The log of the chance that tokens[before] comes out as tokens[after], for arrays of one shape."""
+
+    def sources(self, tokens: np.ndarray) -> np.ndarray:
+        """A row for each token, of the words that are likeliest to come out as it."""
+
+
+@runtime_checkable
 class SamplesTokens(Protocol):
     """The audit gives its sampler the most unlike logits there are."""
 

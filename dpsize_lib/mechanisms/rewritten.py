@@ -74,6 +74,7 @@ class FilesSettings(MaybeBudgeted, TextFormat):
         return expanded(self.file(dataset, budget))
 
     can_rewrite = False
+    replays = 0
 
     def create(self, budget: float | None, device: str) -> "Rewritten":
         return Rewritten(self, budget)

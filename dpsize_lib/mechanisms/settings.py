@@ -16,6 +16,8 @@ class Declaration(Settings):
     allowance: ClassVar[Allowance] = Allowance()
     can_rewrite: ClassVar[bool] = True
     """False if it only holds rewrites that were made elsewhere."""
+    replays: ClassVar[int] = 8
+    """How many fresh rewrites of each text the attacks get, unless the study says otherwise."""
     noise_advice: ClassVar[str] = ""
     """What the report adds when the rewrites turn out to be unreadable."""
 
@@ -122,6 +124,8 @@ class MaybeBudgeted(Declaration):
 
 
 class GenerativeSettings(Budgeted, ModelSettings):
+    replays = 1
+
     batch_size: Count = 64
     dtype: Literal["float32", "bfloat16"] = "float32"
     """Precision of the model. float16 is refused because T5 overflows in it."""

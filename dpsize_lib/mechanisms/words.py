@@ -44,8 +44,8 @@ class WordMechanism(ABC):
     def __init__(self, settings: WordSettings, budget: float | None, words: np.ndarray) -> None:
         self.settings, self.epsilon, self.words = settings, budget or math.inf, words
         self._spellings = spellings([*words, MASK])
-        self._codes = {word: number for number, word in enumerate(words)}
-        self._codes |= dict.fromkeys(PUNCTUATION, _CODES["keep"])
+        self._index = {word: number for number, word in enumerate(words)}
+        self._codes = self._index | dict.fromkeys(PUNCTUATION, _CODES["keep"])
         if settings.stop_words != "perturb":
             self._codes |= dict.fromkeys(STOP_WORDS, _CODES[settings.stop_words])
 
@@ -94,6 +94,18 @@ class WordMechanism(ABC):
     def _encode(self, tokens: Sequence[str] | np.ndarray) -> np.ndarray:
         unknown = repeat(_CODES[self.settings.unknown_words])
         return np.fromiter(map(self._codes.get, tokens, unknown), dtype=np.int64, count=len(tokens))
+
+    def _numbers(self, tokens: np.ndarray) -> np.ndarray:
+        """In the vocabulary, or -1."""
+        return np.fromiter(map(self._index.get, tokens, repeat(-1)), dtype=np.int64, count=len(tokens))
+
+    def _log_without_noise(self, tokens: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """The log of the chance that tokens[before] comes out as tokens[after] if no word is perturbed."""
+        codes, is_listed = self._encode(tokens)[before], (self._numbers(tokens) >= 0)[after]
+        fixed = np.where(codes == _CODES["mask"], (tokens == MASK)[after], before == after)
+        chance = np.where(codes == _CODES["random"], is_listed / len(self.words), fixed)
+        with np.errstate(divide="ignore"):
+            return np.log(chance)
 
     def provenance(self) -> dict[str, Any]:
         return {}

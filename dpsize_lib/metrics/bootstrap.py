@@ -22,6 +22,10 @@ class Estimate:
     draws: np.ndarray
     """NaN where the quantity is undefined."""
 
+    @classmethod
+    def exact(cls, value: float) -> "Estimate":
+        return cls(value, np.full(DRAWS, value))
+
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.draws - other.draws)
 
@@ -90,3 +94,14 @@ class Bootstrap:
 
     def mean(self, ids: pd.Series, values: np.ndarray, share: bool = True) -> Estimate:
         return self.means(ids, values, np.zeros(len(ids), dtype=int), share)[0]
+
+    def ratio(self, ids: pd.Series, found: np.ndarray, totals: np.ndarray) -> Estimate:
+        """All that was `found` in percent of all `totals`, where each row has some of both."""
+        if not totals.any():
+            return Estimate.exact(np.nan)
+        rows = np.count_nonzero(totals)  # the prior weighs as much as one of these
+        above, below = (
+            self.mean(ids, side / totals.mean(), share=False).draws * rows for side in (found, totals)
+        )
+        draws = (above + self._success) / (below + self._success + self._failure)
+        return Estimate(float(100 * found.sum() / totals.sum()), 100 * draws.clip(0, 1))

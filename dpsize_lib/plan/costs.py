@@ -235,11 +235,12 @@ class Costs:
             return Cost("Tables and report", _FIXED_SECONDS.get(script, 0.0), 5e4)
         frame, rows, building = self.frame(dataset)
         text = _TEXT_PACKING * frame["text"].head(2000).str.len().mean() + 10
-        if script == "privatize_dataset":
-            rows //= made.get("part", (0, 1))[1]
+        if script in ("privatize_dataset", "replay_dataset"):
+            rows = rows * made.get("replays", 1) // made.get("part", (0, 1))[1]
             load, each, _ = self.rewriting(dataset, made["variant"])
             on_gpu = runs_model(self.study.variants[made["variant"]].settings) and self.on_gpu()
-            return Cost(f"Rewrite with {made['stage']}", load + each * rows, text * rows, on_gpu)
+            step = "Replay" if "replays" in made else "Rewrite with"
+            return Cost(f"{step} {made['stage']}", load + each * rows, text * rows, on_gpu)
         if script == "run_attack":
             pool, attack = sum(self._split(made)), self.study.chosen_attacks()[made["attack"]]
             return Cost(f"Attack by {attack.name}", attack.seconds(pool), 15 * pool)

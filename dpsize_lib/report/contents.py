@@ -10,7 +10,9 @@ from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.observations import observations
+from dpsize_lib.analysis.recommend import above_ceiling
 from dpsize_lib.analysis.size_effects import ALL
+from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_record
 from dpsize_lib.report.charts.conclusions import study_charts
@@ -24,7 +26,6 @@ from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
 from dpsize_lib.report.tables.conclusions import conclusion_tables
 from dpsize_lib.report.tables.fidelity import exposure_table, fidelity_table
 from dpsize_lib.report.tables.guarantees import guarantee_table
-from dpsize_lib.report.tables.measures import attack_table
 from dpsize_lib.report.tables.scores import dataset_table
 from dpsize_lib.report.tables.statistics import Statistics
 from dpsize_lib.report.tables.truncation import truncation_table
@@ -75,8 +76,17 @@ class Report:
             )
 
     def _warnings(self) -> Iterator[str]:
+        for name in above_ceiling(self.results.measures):
+            yield f"{name}: THE GUARANTEE IS REFUTED. More rewrites were linked than it allows."
         yield from (f"{name}: the audit refuted its guarantee." for name in self.results.refuted)
         yield from cautions(self.results.scores)
+        measured = set(self.results.measures["metric"])
+        if skipped := [
+            name
+            for name, kind in OPTIONAL.items()
+            if measured.isdisjoint(kind.metrics) and (not kind.infers or "strongest" in measured)
+        ]:
+            yield f"These attacks were not tried, so privacy may be overstated: {', '.join(skipped)}."
         for name, measures in self.results.measures.groupby("dataset", sort=False):
             yield from self._dataset_warnings(name, measures)
 
@@ -101,7 +111,7 @@ class Report:
         audited = set() if audits is None else set(audits["variant"])
         lead = "An audit can refute a guarantee, and never prove one."
         if audits is not None:
-            lead += f" {' '.join(audit_verdicts(audits))}"
+            lead += f" {' '.join(audit_verdicts(audits, with_power=True))}"
             blocks.append(Block(audit_table(audits), is_open=bool(self.results.refuted)))
         if rest := [
             one.name for one in self.study.auditable() if one.name not in audited and not one.settings.control
@@ -138,6 +148,13 @@ class Report:
         ]
         return [
             Section(
+                "attacks",
+                "What an attacker still achieves",
+                "Linkage matches a rewrite to its original. Reconstruction reads it back with no original at "
+                "hand. A method that was not tried may do better than the best one here.",
+                blocks=[Block(tables["attacks"], is_open=True)],
+            ),
+            Section(
                 "gamma",
                 "Gamma against size",
                 "Gamma is the share of utility that rewriting keeps, less the share of the strongest "
@@ -167,7 +184,6 @@ class Report:
                 "Tables",
                 "The last ones follow the paper's method.",
                 blocks=[
-                    Block(attack_table(self.results.measures)),
                     *(Block(tables[name]) for name in ("attackers", "neighbors", "groups")),
                     *self._stored_tables(fidelity=fidelity_table, truncation=truncation_table),
                     *(Block(dataset_table(rows), name) for (name, _), rows in per_dataset),

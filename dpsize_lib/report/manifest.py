@@ -66,6 +66,9 @@ def _models(study: Study) -> dict[str, list[str]]:
     records += [json.loads(note.read_text()) for note in notes if note.exists()]
     revisions = defaultdict(set)
     for record in records:
+        for model, revision in record.get("model_revisions", {}).items():
+            if revision:
+                revisions[model].add(revision)
         if revision := record.get("provenance", record).get("model_revision"):
             made = record["settings"]
             used = made.get("mechanism") or made.get("options") or made["encoder"]

@@ -1,28 +1,127 @@
-"""The answer of `dpsize recommend`, in words."""
+"""The answer of `dpsize recommend`, in words or as JSON."""
 
+import json
+import math
 from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
 from dpsize_lib.analysis.curves import Curve
 from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.recommend import judged, trade_offs
+from dpsize_lib.analysis.recommend import RISKS, Limits, verdicts
 from dpsize_lib.config.study import AnalysisSettings
-from dpsize_lib.formats.table import Table
+from dpsize_lib.formats.table import Table, fixed
 from dpsize_lib.report.tables.conclusions import rows_needed
 from dpsize_lib.report.tables.measures import ranged
 
+_HEADINGS = {"utility": "Utility", "attack": "Attack", "linked": "Linked", "words_recovered": "Read back"}
+
 
 def _table(title: str, rows: pd.DataFrame) -> str:
+    def cell(row: Any, name: str) -> str:
+        return (
+            "not tried"
+            if math.isnan(row[name])
+            else ranged(row[name], row[f"{name}_low"], row[f"{name}_high"])
+        )
+
     cells = [
         [
-            *(row.variant, f"{row.rows:,}"),
-            ranged(row.utility, row.utility_low, row.utility_high),
-            ranged(row.attack, row.attack_low, row.attack_high),
+            row["variant"],
+            f"{row['rows']:,}",
+            *(cell(row, name) for name in _HEADINGS),
+            fixed(row["linked_ceiling"], 1),
         ]
-        for row in rows.itertuples()
+        for row in rows.to_dict("records")
     ]
-    return Table(title, rows, ["Variant", "Rows", "Utility", "Attack"], cells).markdown()
+    note = (
+        f"In percent. The 95% intervals are widened for {rows['candidates'].iloc[0]} candidates, and each "
+        "attack is the best at any size. The share that can be linked lies between Linked and the ceiling, "
+        "which is what the guarantee allows."
+    )
+    return Table(title, rows, ["Variant", "Rows", *_HEADINGS.values(), "Ceiling"], cells, [note]).markdown()
+
+
+def _closest(
+    rows: pd.DataFrame, measures: pd.DataFrame, limits: Limits, settings: AnalysisSettings
+) -> Iterator[str]:
+    best = rows.iloc[0]
+    yield "Nothing is recommended. No variant and size is shown to meet all the limits.\n"
+    yield _table("Closest, and not recommended", rows.head(1))
+    yield f"{best['variant']} comes closest: {'; '.join(best['reasons'])}."
+    if limits.min_utility and best["utility_low"] < limits.min_utility:
+        utility = select(measures[measures["variant"] == best["variant"]], "utility")
+        needed = Curve.fit(utility, settings.backtest_error).rows_for(limits.min_utility)
+        if needed["status"] == "extrapolated":
+            enough = rows_needed(needed)
+            yield f"It would reach that utility at about {enough} rows, where attackers learn more too."
+
+
+def _beyond_the_limits(
+    variant: str, measures: pd.DataFrame, attacker: str, settings: AnalysisSettings
+) -> Iterator[str]:
+    sentences = {
+        "names_leaked": "Of the names and identifiers in the originals, {} percent get through.",
+        "most_exposed": "The most exposed author or group is recognised in {} percent of their texts.",
+        "pooled": f"An attacker who pools {settings.pool_texts} texts by one author or group gets {{}} "
+        "percent. Use --attacker pooled if texts can be linked.",
+    }
+    for metric in (metric for metric in sentences if metric != attacker):
+        found = select(measures, metric).query("variant == @variant").dropna(subset="value")
+        for row in found.nlargest(1, "value").itertuples():
+            yield f"{variant}: {sentences[metric].format(ranged(row.value, row.low, row.high))}"
+
+
+def _rejections(rows: pd.DataFrame) -> Iterator[str]:
+    rejected = rows[~rows["recommended"] & (rows["barred"] == "")].sort_values(["variant", "rows"])
+    for name, some in rejected.groupby("variant"):
+        yield f"Rejected: {name}"
+        reasons = some.explode("reasons")
+        for reason, sizes in reasons.groupby("reasons", sort=False)["rows"]:
+            where = (
+                "every size"
+                if len(sizes) == (rows["variant"] == name).sum()
+                else f"{', '.join(f'{size:,}' for size in sizes)} rows"
+            )
+            yield f"- At {where}, {reason}."
+    for reason, some in rows[rows["barred"] != ""].groupby("barred", sort=False):
+        partly = some["variant"].isin(rows.loc[rows["barred"] == "", "variant"]).any()
+        names = ", ".join(sorted(set(some["variant"])))
+        yield f"Not considered{' at some sizes' * bool(partly)} ({reason}): {names}."
+
+
+def _not_tried(rows: pd.DataFrame) -> Iterator[str]:
+    skipped = rows.drop_duplicates("variant").sort_values("variant")
+    for attacks, names in skipped.groupby(skipped["not_tried"].str.join("; "), sort=False)["variant"]:
+        if attacks:
+            yield f"These were not tried against {', '.join(names)}, and may do better: {attacks}."
+    if any(rows["pending"]):
+        yield "`dpsize run` carries out the attacks that were not tried yet, and keeps all finished work."
+
+
+def verdict_lines(
+    rows: pd.DataFrame,
+    measures: pd.DataFrame,
+    limits: Limits,
+    attacker: str,
+    guarantees: Mapping[str, str],
+    settings: AnalysisSettings,
+) -> Iterator[str]:
+    """About one dataset, from its `verdicts`."""
+    met, candidates = rows[rows["recommended"]], rows[rows["barred"] == ""]
+    if candidates.empty:
+        yield "Nothing can be recommended: no variant is a candidate."
+    elif met.empty:
+        yield from _closest(candidates, measures, limits, settings)
+    else:
+        yield "These meet the limits at the cautious ends of their intervals. The lowest attack is first.\n"
+        yield _table("Recommended", met)
+        for name in met["variant"].unique():
+            yield f"{name}: {guarantees[name]}"
+            yield from _beyond_the_limits(name, measures, attacker, settings)
+    yield from _rejections(rows)
+    yield from _not_tried(rows)
 
 
 def recommendation(
@@ -34,67 +133,29 @@ def recommendation(
     refuted: Collection[str] = (),
 ) -> Iterator[str]:
     """Lines about one dataset. `limits` are the least utility and the most attack."""
-    everything, (least, most) = trade_offs(measures, attacker, refuted), limits
-    if everything.empty:
-        lacking = (
-            "too few validation texts per author to pool"
-            if len(select(measures, "strongest"))
-            else "no attribute"
-        )
-        yield f"Nothing can be recommended: the dataset has {lacking}, so that attack was not measured."
-        return
-    rows, wanted = (
-        judged(everything, least, most),
-        f"utility of at least {least:g}% and an attack of at most {most:g}%",
+    asked = Limits(*limits)
+    return verdict_lines(
+        verdicts(measures, asked, attacker, refuted), measures, asked, attacker, guarantees, settings
     )
-    met = rows[rows["shortfall"] == 0]
-    if rows.empty:
-        yield "Nothing can be recommended: no variant is a candidate."
-    elif met.empty:
-        best, misses = rows.iloc[0], []
-        if best["utility_low"] < least:
-            misses.append(f"its utility may be {least - best['utility_low']:.2g} points too low")
-        if best["attack_high"] > most:
-            misses.append(f"its attack may be {best['attack_high'] - most:.2g} points too high")
-        yield f"No variant and size has {wanted} at the cautious ends of the 95% intervals.\n"
-        yield _table("Closest, and not recommended", rows.head(1))
-        yield f"{best['variant']} comes closest: {' and '.join(misses)}."
-        utility = select(measures[measures["variant"] == best["variant"]], "utility")
-        needed = Curve.fit(utility, settings.backtest_error).rows_for(least)
-        if needed["status"] == "extrapolated":
-            yield (
-                f"It would reach that utility at about {rows_needed(needed)} rows, where attackers learn "
-                "more too."
-            )
-    else:
-        yield f"These have {wanted} at the cautious ends of the 95% intervals. The lowest attack is first.\n"
-        yield _table("Recommended", met)
-        yield from (f"{name}: {guarantees[name]}" for name in met["variant"].unique())
-        for name, some in met.groupby("variant", sort=False):
-            larger = rows[
-                (rows["variant"] == name) & (rows["rows"] > some["rows"].min()) & (rows["attack_high"] > most)
-            ]
-            if len(larger):
-                yield (
-                    f"{name} holds only against an attacker with so few rows; it fails at "
-                    f"{larger['rows'].min():,}."
-                )
-        pooling = trade_offs(measures, "pooled").merge(met.head(1)[["variant", "split"]])
-        for row in pooling.itertuples() if attacker != "pooled" else ():
-            yield (
-                f"Against the first, an attacker who pools {settings.pool_texts} texts by one author or "
-                f"group gets {ranged(row.attack, row.attack_low, row.attack_high)}. Use --attacker pooled if "
-                "texts can be linked."
-            )
-        for row in select(measures, "reid_1").merge(met.head(1)[["variant", "split"]]).itertuples():
-            yield (
-                "Someone who holds an original finds the first one's rewrite of it in "
-                f"{ranged(row.value, row.low, row.high)} percent of cases."
-            )
-    barred = everything[~everything["barred"].isin(["", "not rewritten"])]
-    for reason, some in barred.groupby("barred", sort=False):
-        partly = some["variant"].isin(rows["variant"]).any()
-        yield (
-            f"Not considered{' at some sizes' * bool(partly)} ({reason}): "
-            f"{', '.join(some['variant'].unique())}."
-        )
+
+
+def verdict_json(rows: pd.DataFrame, unfinished: Collection[str]) -> str:
+    """`rows` are `verdicts`, each with its `guarantee`."""
+    ends = [f"{name}{end}" for name in ("utility", *RISKS) for end in ("", "_low", "_high")]
+    shown = [
+        "dataset",
+        "variant",
+        "split",
+        "rows",
+        *ends,
+        "linked_ceiling",
+        "cosine",
+        "guarantee",
+        "not_tried",
+    ]
+    sides = {
+        "recommended": rows.loc[rows["recommended"], shown],
+        "rejected": rows.loc[~rows["recommended"], [*shown, "reasons"]],
+    }
+    answer = {name: json.loads(side.to_json(orient="records")) for name, side in sides.items()}
+    return json.dumps(answer | {"unfinished": list(unfinished)}, indent=2)

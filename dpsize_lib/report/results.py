@@ -8,10 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from dpsize_lib.analysis.measures import scores_and_measures
+from dpsize_lib.analysis.recommend import above_ceiling
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.report.tables.audit import refuted_variants, verdict_of_each
+from dpsize_lib.report.tables.audit import power_of_each, refuted_variants, verdict_of_each
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.variants import Variant, describe
 
@@ -75,8 +76,36 @@ class Results:
     def statement(self, dataset: str, variant: str) -> str:
         """Its guarantee, and what the audit made of it."""
         stated = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
-        verdicts = {} if self.audits is None else verdict_of_each(self.audits)
-        return f"{stated} Audit: {verdicts.get(variant, 'not run')}."
+        if variant in above_ceiling(self.measures):
+            return f"{stated} REFUTED: more rewrites were linked than it allows."
+        if self.audits is None or variant not in (verdicts := verdict_of_each(self.audits)):
+            return f"{stated} Audit: not run."
+        return f"{stated} Audit: {verdicts[variant]}. {power_of_each(self.audits).get(variant, '')}".strip()
+
+    def _lines(self) -> list[tuple[str, str]]:
+        return [(name, one.name) for name in self.study.selected for one in self.study.variants_of([name])]
+
+    def cosines(self) -> dict[tuple[str, str], float]:
+        """By dataset and variant, the mean cosine between a text and its rewrite."""
+        files = {
+            line: self.study.file("fidelity", dataset=line[0], variant=line[1]) for line in self._lines()
+        }
+        return {
+            line: read_frame(Path(file))["cosine"].item() for line, file in files.items() if self._has(file)
+        }
+
+    def pending_attacks(self) -> dict[tuple[str, str], list[str]]:
+        """By dataset and variant, those that the study asks for and has not finished."""
+        return {
+            line: [
+                name
+                for name in self.study.config.attacks
+                if not all(
+                    self._has(*self.study.attack_files(*line, size, [name])) for size in self.study.sizes
+                )
+            ]
+            for line in self._lines()
+        }
 
     @property
     def refuted(self) -> list[str]:

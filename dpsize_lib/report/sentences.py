@@ -12,8 +12,15 @@ from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.recommend import trade_offs
 from dpsize_lib.analysis.size_effects import ALL, REWRITES
 from dpsize_lib.formats.table import p_value
+from dpsize_lib.report.tables.attacks import worst_cases
 from dpsize_lib.report.tables.conclusions import rows_needed
 from dpsize_lib.report.tables.measures import ranged
+
+_ATTACKED = {
+    "linked": "{percent} are linked to their originals, where the guarantee allows {row.ceiling:.3g}%",
+    "words_recovered": "{percent} of the words are read back",
+    "names_leaked": "{percent} of the names leak",
+}
 
 
 def _effect(effects: pd.DataFrame, outcome: str, variant: str = REWRITES) -> Any:
@@ -143,11 +150,26 @@ def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[st
             f"An attacker who pools {conclusions.settings.pool_texts} of its texts by one author or group "
             f"gets {percent(pooled)}."
         )
-    if found := of(name, "reid_1"):
+    if not of(name, "linked") and (found := of(name, "reid_1")):
         yield (
             f"Someone who holds an original finds its rewrite at the first try in {percent(found)} of cases."
         )
     yield from _rows_sentence(conclusions, dataset, name)
+
+
+def _attack_sentences(measures: pd.DataFrame) -> Iterator[str]:
+    found = worst_cases(measures)
+    for name, rows in found[~has_flag(found, "control")].groupby("variant", sort=False):
+        parts = [
+            _ATTACKED[row.metric].format(
+                percent=f"{row.value:.1f}% ({row.low:.1f} to {row.high:.1f})", row=row
+            )
+            for row in rows.dropna(subset="value").itertuples()
+            if row.metric in _ATTACKED
+        ]
+        refuted = " THIS REFUTES ITS GUARANTEE." * bool(has_flag(rows, "above_ceiling").any())
+        if parts:
+            yield f"Of the rewrites by {name}, {'; '.join(parts)}.{refuted}"
 
 
 def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[str]]:
@@ -163,5 +185,5 @@ def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()
             sized.append(
                 f"Per doubling of the rows, utility on rewrites changes by {_per_doubling(effect, 1)} points."
             )
-        found[dataset] = [*sized, *_best_variant(conclusions, dataset, refuted)]
+        found[dataset] = [*_attack_sentences(rows), *sized, *_best_variant(conclusions, dataset, refuted)]
     return found

@@ -7,6 +7,7 @@ from dpsize_lib.corpora.subsample import subsample, with_texts
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, write_frame
 from dpsize_lib.launch.job import Job
+from dpsize_lib.neural.hub import resolved_revision
 
 
 def _case(job: Job, needs: tuple[str, ...]) -> Case:
@@ -23,7 +24,7 @@ def _case(job: Job, needs: tuple[str, ...]) -> Case:
         kind, fields = needed_file(need, made["variant"])
         for path in job.inputs_of(kind, **fields):
             files[need] = path
-    return Case(rows, made if "mechanism" in made else None, files, job.device)
+    return Case(rows, made if "mechanism" in made else None, files, job.device, made["variant"] != ORIGINAL)
 
 
 def run_attack(job: Job) -> None:
@@ -32,4 +33,8 @@ def run_attack(job: Job) -> None:
     outcomes = attack.run(case)
     written = [name for name in outcomes.rows if name == "id" or name.startswith(tuple(attack.writes))]
     record = {"settings": job.settings, "sample_rows": len(case.rows), "notes": dict(outcomes.notes)}
+    if job.settings["stage"] == "model_attack":
+        record["model_revisions"] = {
+            one.model: resolved_revision(one.model, one.revision) for one in attack.downloads()
+        }
     write_frame(outcomes.rows[written], job.output, record)

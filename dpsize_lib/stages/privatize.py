@@ -104,6 +104,19 @@ def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work
     _write(frame.iloc[rows].assign(text=pd.array(rewrites, dtype="str")), made, provenance, output)
 
 
+def replay_dataset(dataset: Path, settings: dict[str, Any], device: str, work: Path, output: Path) -> None:
+    """The attacker's own runs of the mechanism, a column for each. Their noise is not that of any seed."""
+    frame, copies = read_frame(dataset, ["id", "text"]), settings["replays"]
+    source = noise_source(0, settings["dataset"], f"{settings['variant']}/replay")
+    mechanism = mechanism_for_job(settings, device)
+    rewrites = _privatize(mechanism, frame["text"].tolist() * copies, source, Pieces(work))[1]
+    columns = {
+        f"text_{copy}": pd.array(rewrites[copy * len(frame) : (copy + 1) * len(frame)], dtype="str")
+        for copy in range(copies)
+    }
+    write_frame(frame[["id"]].assign(**columns), output, {"settings": settings})
+
+
 def join_parts(dataset: Path, parts: Sequence[Path], settings: dict[str, Any], output: Path) -> None:
     """The file that one job would have written."""
     rows = with_texts(read_frame(dataset, ["id", "text"]), pd.concat(map(read_frame, parts)), parts[0].parent)

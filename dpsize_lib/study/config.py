@@ -85,8 +85,12 @@ class Config(Settings):
     """Adds to, or changes, the predefined linear and transformer."""
     classifier: Distinct[Name] = Field(default=["linear"])
     """One name from `classifiers` or several; the first gives the headline."""
-    attacks: Annotated[list[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))] = added([])
+    attacks: Annotated[list[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))] = added(
+        ["linkage", "reconstruction", "leakage", "informed"]
+    )
     """The attacks to run besides the paper's."""
+    replays: dict[Name, Annotated[int, Field(ge=0, le=100)]] = added({})
+    """By the name of a mechanism, how many fresh rewrites of each text the attacks get."""
     attack_options: AttackOptions = added(AttackOptions())
     """By the name of the attack."""
     sizes: Distinct[Annotated[Positive, AfterValidator(_whole_above_one)]] = Field(
@@ -154,6 +158,8 @@ class Config(Settings):
             _require(name, self.datasets, "run")
         for name in self.attacks:
             _require(name, OPTIONAL, "attacks")
+        for name in self.replays:
+            _require(name, self.mechanisms, "replays")
         for name in self.classifier:
             _require(name, self.classifiers, "classifier")
         for name, mechanism in self.mechanisms.items():

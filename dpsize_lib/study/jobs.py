@@ -51,6 +51,17 @@ class Study(Layout):
         described |= self._rewritten_elsewhere(dataset, variant)
         return job_settings(stage_of(variant.settings), dataset=dataset, seed=seed, **described, **part)
 
+    def replay_settings(self, dataset: str, name: str) -> str:
+        variant = self.variants[name]
+        described = describe(self.config, variant)
+        return job_settings(
+            stage_of(variant.settings),
+            dataset=dataset,
+            replays=self.replays(name),
+            replay_version=STAGE_VERSIONS["replays"],
+            **described,
+        )
+
     def _rewritten_elsewhere(self, dataset: str, variant: Variant) -> dict[str, Any]:
         files = variant.rewritten_files(dataset)
         return {"fingerprints": list(map(fingerprint, files))} if files else {}
@@ -134,7 +145,7 @@ class Study(Layout):
         attack, variant = self.chosen_attacks()[cell["attack"]], self.variants.get(cell["variant"])
         known = describe(self.config, variant) if variant and "mechanism" in attack.needs else {}
         return job_settings(
-            "attack",
+            "model_attack" if self.attack_runs_model(cell["attack"], cell["variant"]) else "attack",
             **cell | {key: value for key, value in known.items() if key != "stage_version"},
             attack_version=attack.version,
             options=attack.model_dump(mode="json", exclude_none=True),

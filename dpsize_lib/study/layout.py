@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -150,6 +150,21 @@ class Layout:
         """With their options."""
         return {name: getattr(self.config.attack_options, name) for name in self.config.attacks}
 
+    def attack_runs_model(self, attack: str, variant: str) -> bool:
+        mechanism = None if variant == ORIGINAL else self.variants[variant].settings
+        return self.chosen_attacks()[attack].runs_model(mechanism)
+
+    def replays(self, name: str) -> int:
+        """How many fresh rewrites of each text the attacks on this variant get."""
+        if name == ORIGINAL or not (variant := self.variants[name]).settings.can_rewrite:
+            return 0
+        return self.config.replays.get(variant.mechanism, variant.settings.replays)
+
+    def _largest_sizes(self) -> list[str]:
+        """Of the fractions and of the row counts, since only the built dataset tells which is more."""
+        kinds = ([size for size in self.config.sizes if (size > 1) == counts] for counts in (False, True))
+        return [number_label(max(sizes)) for sizes in kinds if sizes]
+
     def runs(self, attack: str, dataset: str, variant: str) -> bool:
         kind = ATTACKS[attack]
         return (
@@ -162,6 +177,8 @@ class Layout:
     def _has(self, kind: str, dataset: str, fields: Mapping[str, str]) -> bool:
         if "attack" in fields:
             return self.runs(fields["attack"], dataset, fields["variant"])
+        if kind == "replay":
+            return bool(self.replays(fields["variant"]))
         return kind != "embeddings" or self.config.datasets[dataset].neighbors
 
     def attack_inputs(self, attack: str, cell: Mapping[str, str]) -> list[str]:
@@ -174,12 +191,15 @@ class Layout:
             and (fields.get("attack"), fields["variant"]) != (attack, cell["variant"])
         ]
 
-    def attack_files(self, dataset: str, variant: str, size: str) -> list[str]:
+    def attack_files(
+        self, dataset: str, variant: str, size: str, among: Container[str] = ATTACKS
+    ) -> list[str]:
         """The outcomes of all attacks but those among the `fit_files`."""
         return [
-            self.file(kind.stored_as, dataset=dataset, attack=name, variant=variant, size=size)
+            self.file(kind.stored_as, dataset=dataset, attack=name, variant=variant, size=one)
             for name, kind in ATTACKS.items()
-            if name not in FITTED and self.runs(name, dataset, variant)
+            if name in among and name not in FITTED and self.runs(name, dataset, variant)
+            for one in ([size] if kind.every_size else self._largest_sizes())
         ]
 
     def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
@@ -199,7 +219,7 @@ class Layout:
         return [
             *(self.texts_file(dataset, name) for name in names),
             *(file for name in names for size in self.sizes for file in self.fit_files(dataset, name, size)),
-            *(
+            *dict.fromkeys(
                 file
                 for name in names
                 for size in self.sizes

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.mechanisms.catalogue import BY_STAGE
 
 STAGE_VERSIONS = {
@@ -11,7 +12,7 @@ STAGE_VERSIONS = {
     "word_lists": 1,
     "adapt": 1,
     **{stage: kind.version for stage, kind in BY_STAGE.items()},
-    "audit": 1,
+    "audit": 2,
     "preview": 1,
     "subsample": 1,
     "linear": 1,
@@ -19,9 +20,12 @@ STAGE_VERSIONS = {
     "embed": 1,
     "neighbors": 1,
     "attack": 1,
+    "model_attack": 1,
+    "replays": 1,
+    **{name: kind.version for name, kind in OPTIONAL.items()},
     "fidelity": 1,
-    "score": 3,
-    "report": 3,  # statistics, tables and figures, which share code and take seconds
+    "score": 4,
+    "report": 4,  # statistics, tables and figures, which share code and take seconds
 }
 """Snakemake does not see edits to this library. Raise a stage's number when its results change."""
 

@@ -42,6 +42,8 @@ def shared_servers():
 def _config_options(folder, config=None, base=()):
     files = [str(ROOT / "config" / name) for name in base]
     if config is not None:
+        # The attacks have their own tests, and would slow all others.
+        config = config if "attacks" in config or base else config | {"attacks": []}
         (folder / "study.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         files.append("study.yaml")
     return ["--configfile", *files] if files else []

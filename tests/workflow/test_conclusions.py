@@ -27,6 +27,7 @@ CONFIG = {
     },
     "classifiers": {"oracle": {"type": "planted:Oracle", "deterministic": True}},
     "classifier": "oracle",
+    "attacks": [],
     "validation": {"share": 0.5},
     "sizes": [0.1, 0.25, 0.5, 1],
     "report": {"examples": 2, "audit": "none"},

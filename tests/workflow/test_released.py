@@ -3,11 +3,13 @@
 import gzip
 import json
 import pkgutil
+import re
 
 import offered
 from checks import ROOT
 
 RELEASED = json.loads(gzip.decompress((ROOT / "tests/stored/offered_8575fe4.json.gz").read_bytes()))
+_RAISED = r'("stage": "(?:score|report)", "stage_version"|"audit_version"): \d+'
 
 
 def takes_the_same_calls(before, now):
@@ -61,5 +63,13 @@ def test_every_target_is_there():
 
 
 def test_every_job_of_the_default_study_keeps_its_command_and_settings():
+    """But for the versions of the scores, the report and the audit, which rerun nothing costly."""
     now = offered.jobs(RELEASED["demo"])
-    assert {output: now[output] for output in RELEASED["jobs"]} == RELEASED["jobs"]
+    before, after = (
+        {
+            output: re.sub(_RAISED, r"\1", json.dumps(jobs[output]).replace("\\", ""))
+            for output in RELEASED["jobs"]
+        }
+        for jobs in (RELEASED["jobs"], now)
+    )
+    assert after == before

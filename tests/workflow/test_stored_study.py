@@ -10,6 +10,7 @@ import pytest
 from checks import planned, snakemake
 
 from dpsize_lib.classifiers.fit import Fit
+from dpsize_lib.cli import main
 from dpsize_lib.config.classifiers import LinearSettings
 from dpsize_lib.disk.storage import FORMAT_VERSION, read_frame, read_record
 
@@ -65,9 +66,25 @@ def test_a_study_by_8575fe4_keeps_its_tables_when_all_are_made_again(tmp_path):
     for folder in ("scores", "measures", "tables"):
         shutil.rmtree(tmp_path / "out" / folder)
 
-    run = snakemake(tmp_path, "--configfile", "study.yaml")
+    # Without the new attacks, since the informed attacker is a rival for the strongest.
+    run = snakemake(tmp_path, "--configfile", "study.yaml", "--config", "attacks=[]")
     assert run.returncode == 0, run.stdout
     assert {path: path.stat().st_mtime_ns for path in costly} == costly
     assert len(before) > 15
     for name, table in before.items():
-        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out/tables" / name), table, obj=name)
+        pd.testing.assert_frame_equal(
+            pd.read_csv(tmp_path / "out/tables" / name)[list(table)], table, obj=name
+        )
+
+
+def test_a_study_by_8575fe4_is_not_recommended_until_it_has_met_the_new_attacks(
+    tmp_path, monkeypatch, capsys
+):
+    with tarfile.open(STORED / "release_8575fe4.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path)
+    main(["recommend", "--configfile", "study.yaml", "--json"])
+    answer = json.loads(capsys.readouterr().out)
+    assert answer["recommended"] == []
+    reasons = {row["reasons"][-1] for row in answer["rejected"]}
+    assert reasons == {"not tried yet: linkage, reconstruction, leakage, informed"}

@@ -66,6 +66,23 @@ class Seq2Seq:
         return torch.cat(parts), mask
 
     @torch.inference_mode()
+    def forced_logits(
+        self, prompts: Sequence[Sequence[int]], outputs: Sequence[list[int]]
+    ) -> list[torch.Tensor]:
+        """For each prompt, the logits from which each token of its output would have been chosen."""
+        states, mask = self.encode_prompts(prompts)
+        start, longest = self.model.config.decoder_start_token_id, max(map(len, outputs))
+        fed = torch.tensor([[start, *row, *[start] * (longest - len(row))][:-1] for row in outputs])
+        logits = self.model(
+            encoder_outputs=(states,),
+            attention_mask=mask.to(self.device),
+            decoder_input_ids=fed.to(self.device),
+            use_cache=False,
+        ).logits
+        self.require_finite(logits)
+        return [rows[: len(output)] for rows, output in zip(logits, outputs, strict=True)]
+
+    @torch.inference_mode()
     def decode(
         self,
         states: torch.Tensor,

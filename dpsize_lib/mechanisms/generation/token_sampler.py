@@ -77,6 +77,12 @@ class TokenSampler:
             tickets = torch.zeros_like(tickets).scatter_(1, likeliest, tickets.gather(1, likeliest))
         return tickets
 
+    def log_chances(self, logits: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+        """Of drawing each row's token."""
+        tickets = self.tickets(logits)
+        chosen = tickets.gather(1, tokens.to(logits.device)[:, None])[:, 0]
+        return chosen.double().log() - tickets.sum(dim=1).double().log()
+
     def sample(self, logits: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
         """One token per row, each drawn with that row's own generator."""
         if self.sampling == "recentered" and not self.top_k and logits.device.type == "cpu":

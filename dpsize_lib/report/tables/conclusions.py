@@ -6,6 +6,7 @@ from typing import Any
 from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.curves import FEWEST_SIZES, REACH
 from dpsize_lib.formats.table import Cell, Table, fixed, p_value
+from dpsize_lib.report.tables.attacks import attack_table
 from dpsize_lib.report.tables.measures import (
     attacker_table,
     group_table,
@@ -84,6 +85,7 @@ def conclusion_tables(conclusions: Conclusions, named_groups: bool = True) -> di
         "summary": summary_table(measures, settings),
         "size_effects": effect_table(conclusions),
         "rows_needed": curve_table(conclusions),
+        "attacks": attack_table(measures),
         "attackers": attacker_table(measures),
         "neighbors": neighbor_table(measures, settings),
         "groups": group_table(measures, named_groups),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, VARIANT_FLAGS, split_flags
 from dpsize_lib.analysis.measures import select
-from dpsize_lib.attacks.catalogue import INFERRING, OPTIONAL
+from dpsize_lib.attacks.catalogue import INFERRING
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.formats.table import Cell, Table, fixed
 from dpsize_lib.report.tables.scores import labelled, marks
@@ -29,7 +29,7 @@ def tidy_measures(measures: pd.DataFrame) -> pd.DataFrame:
     return labelled(rows.drop(columns=["group", "draws"]).astype({"units": "Int64"}))
 
 
-def _cell(row: Any) -> Cell | str:
+def measure_cell(row: Any) -> Cell | str:
     if row is None:
         return ""
     flags, is_gain = split_flags(row.flags), row.metric.startswith("gamma")
@@ -40,7 +40,7 @@ def _cell(row: Any) -> Cell | str:
     )
 
 
-def _lead(row: Any) -> list[Cell | str]:
+def lead_cells(row: Any) -> list[Cell | str]:
     return [
         row.dataset,
         Cell(row.variant, marks=marks(split_flags(row.flags), of_variant=True)),
@@ -48,11 +48,11 @@ def _lead(row: Any) -> list[Cell | str]:
     ]
 
 
-def _flag_notes(rows: pd.DataFrame, only: Sequence[str] = tuple(FLAGS)) -> list[str]:
+def flag_notes(rows: pd.DataFrame, only: Sequence[str] = tuple(FLAGS)) -> list[str]:
     return [FLAGS[name].footnote for name in split_flags(*rows["flags"]) if name in only]
 
 
-def _by_variant(rows: pd.DataFrame) -> pd.DataFrame:
+def by_variant(rows: pd.DataFrame) -> pd.DataFrame:
     order = rows.groupby(["dataset", "variant"], sort=False).ngroup()
     return rows.assign(dataset_order=pd.factorize(rows["dataset"])[0], order=order).sort_values(
         ["dataset_order", "order"], kind="stable"
@@ -61,14 +61,19 @@ def _by_variant(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _wide(title: str, measures: pd.DataFrame, columns: Mapping[str, str], notes: Sequence[str]) -> Table:
     """A row per variant and size, and a column for each of those metrics that were measured."""
-    found = _by_variant(select(measures, *columns))
+    found = by_variant(select(measures, *columns))
     present = [metric for metric in columns if metric in set(found["metric"])]
     rows = []
     for _, some in found.groupby(["dataset", "variant", "split"], sort=False):
         cells = {row.metric: row for row in some.itertuples()}
-        rows.append([*_lead(next(iter(cells.values()))), *(_cell(cells.get(metric)) for metric in present)])
+        rows.append(
+            [
+                *lead_cells(next(iter(cells.values()))),
+                *(measure_cell(cells.get(metric)) for metric in present),
+            ]
+        )
     header = ["Dataset", "Variant", "Rows", *(columns[metric] for metric in present)]
-    return Table(title, tidy_measures(found), header, rows, [*notes, *_flag_notes(found)], text_columns=2)
+    return Table(title, tidy_measures(found), header, rows, [*notes, *flag_notes(found)], text_columns=2)
 
 
 def summary_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
@@ -81,7 +86,8 @@ def summary_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
     }
     notes = [
         "Accuracy in percent, with 95% intervals. Utility models are trained on the variant. The strongest "
-        "attacker is the best of all classifiers, static and adaptive, and of a guess."
+        "attacker is the best of all classifiers, static and adaptive, of the informed one if it was tried, "
+        "and of a guess."
     ]
     return _wide("Utility against the strongest attacker", measures, columns, notes)
 
@@ -101,25 +107,13 @@ def neighbor_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
     return _wide("Re-identification by nearest neighbours", measures, columns, notes)
 
 
-def attack_table(measures: pd.DataFrame) -> Table:
-    """Of the attacks that a study chooses, but for those that infer the attribute."""
-    measured = set(measures["metric"])
-    tried = [kind for kind in OPTIONAL.values() if not kind.infers and measured & set(kind.metrics)]
-    columns = {metric: heading for kind in tried for metric, heading in kind.metrics.items()}
-    notes = [
-        "In percent, with 95% intervals.",
-        *(f"What the {one.name} attack knows: {one.knows}" for one in tried),
-    ]
-    return _wide("Attacks on the text", measures, columns, notes)
-
-
 def attacker_table(measures: pd.DataFrame) -> Table:
-    found = _by_variant(measures[measures["metric"].isin(list(ATTACKERS))])
+    found = by_variant(measures[measures["metric"].isin(list(ATTACKERS))])
     rows = [
         [
-            *_lead(row)[:2],
+            *lead_cells(row)[:2],
             f"{row.classifier} {ATTACKERS[row.metric]}".strip(),
-            *(f"{row.rows:,}", f"{row.units:,.0f}", _cell(row), fixed(row.chance, 1)),
+            *(f"{row.rows:,}", f"{row.units:,.0f}", measure_cell(row), fixed(row.chance, 1)),
             ranged(row.advantage, row.advantage_low, row.advantage_high),
         ]
         for row in found.itertuples()
@@ -127,7 +121,7 @@ def attacker_table(measures: pd.DataFrame) -> Table:
     notes = [
         "Accuracy in percent, with 95% intervals. Chance is always naming the most frequent class, and the "
         "advantage is the lead over that, in points. Tested on: validation texts, or pools of them.",
-        *_flag_notes(found),
+        *flag_notes(found),
     ]
     header = ["Dataset", "Variant", "Attacker", "Rows", "Tested on", "Accuracy", "Chance", "Advantage"]
     return Table("Every attacker against chance", tidy_measures(found), header, rows, notes, text_columns=3)
@@ -138,14 +132,14 @@ def group_table(measures: pd.DataFrame, named: bool = True) -> Table:
     found = select(measures, "utility_group")
     keys = ["dataset", "split", "group"]
     before = found[found["variant"] == "original"][[*keys, "value"]].rename(columns={"value": "original"})
-    found = _by_variant(found[found["variant"] != "original"].merge(before, on=keys))
+    found = by_variant(found[found["variant"] != "original"].merge(before, on=keys))
     largest = found[found["rows"] == found.groupby(["dataset", "variant"])["rows"].transform("max")]
     if not named:
         numbers = largest.groupby("dataset")["group"].transform(lambda names: pd.factorize(names)[0] + 1)
         largest = largest.assign(group=[f"group {number}" for number in numbers])
     rows = [
         [
-            *_lead(row)[:2],
+            *lead_cells(row)[:2],
             row.group,
             f"{row.units:,.0f}",
             fixed(row.original, 1),
@@ -157,7 +151,7 @@ def group_table(measures: pd.DataFrame, named: bool = True) -> Table:
     notes = [
         f"At the largest size, for up to {_GROUPS_SHOWN} groups with the lowest utility; the CSV has all. "
         "Among many small groups, some are lowest by chance.",
-        *_flag_notes(found, VARIANT_FLAGS),
+        *flag_notes(found, VARIANT_FLAGS),
     ]
     data = labelled(
         found[["dataset", "split", "variant", "group", "units", "value", "low", "high", "original"]]

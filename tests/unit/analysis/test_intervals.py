@@ -136,12 +136,12 @@ def test_the_strongest_reaches_as_high_as_an_uncertain_rival():
     assert (name, best.score.interval()[1]) == ("sure", unsure.interval()[1])
 
 
-def test_an_attacker_who_did_better_with_fewer_rows_counts():
+def test_the_best_attacker_at_any_size_counts_at_every_size():
     rows = pd.DataFrame({"rows": [100, 200, 400], "attack": [20.0, 60, 27]}).assign(dataset="d", variant="v")
     rows = rows.assign(
         attack_low=rows["attack"] - 2, attack_high=rows["attack"] + 2, utility_low=90, barred=""
     )
-    assert judged(rows, 80, 35).set_index("rows")["shortfall"].to_dict() == {100: 0, 200: 27, 400: 27}
+    assert judged(rows, 80, 35).set_index("rows")["shortfall"].to_dict() == {100: 27, 200: 27, 400: 27}
 
 
 def test_reidentification_under_ties_is_that_of_all_orders():

@@ -9,6 +9,7 @@ import torch
 from scipy.stats import binom, binomtest
 from transformers import BartConfig
 
+from dpsize_lib import audit as auditing
 from dpsize_lib.audit import audit
 from dpsize_lib.audit.exact import exact_checks
 from dpsize_lib.audit.game import epsilon_bound, play
@@ -20,6 +21,7 @@ from dpsize_lib.mechanisms.diffractor import Diffractor, DiffractorSettings
 from dpsize_lib.mechanisms.dp_bart import DPBartSettings
 from dpsize_lib.mechanisms.dp_prompt import DPPromptSettings
 from dpsize_lib.mechanisms.gaussian import analytic_sigma, gaussian_epsilon
+from dpsize_lib.report.tables.audit import audit_verdicts
 
 
 def violated(mechanism, trials=2000):
@@ -199,3 +201,46 @@ def test_the_command_gives_a_verdict_and_an_exit_status(capsys, monkeypatch):
     shown = capsys.readouterr().out
     assert (stop.value.code, shown.splitlines()[-1]) == (VIOLATED, "diffractor-0.5: violated.")
     assert "qzxv" not in shown.lower()
+
+
+class Coin(TextOnly):
+    """Randomised response on whether the text is "yes", with the true epsilon `leak`."""
+
+    def rewrite(self, texts, rng):
+        honest = rng.random(len(texts)) < 1 / (1 + math.exp(-self.leak))
+        return [
+            "yes" if (text.lower() == "yes") == said else "no"
+            for text, said in zip(texts, honest, strict=True)
+        ]
+
+
+def test_a_quick_mechanism_that_spends_twice_its_claim_is_caught():
+    mechanism = Coin(0.4, Guarantee("pure", "document", 0.2))
+    assert set(audit(mechanism, AuditSettings(trials=400))["verdict"]) == {"not refuted"}
+    assert "violated" in set(audit(mechanism, AuditSettings(pairs=[("yes", "no")]))["verdict"])
+
+
+@pytest.mark.parametrize(("each", "trials"), [(1e-4, 20_000), (4e-3, 2000), (1, 400)])
+def test_the_trials_fill_the_budget_of_time(each, trials, monkeypatch):
+    clock = [0.0]
+
+    class Slow(Coin):
+        def rewrite(self, texts, rng):
+            clock[0] += each * len(texts) + 100 * (clock[0] == 0)  # the first call loads a model
+            return texts
+
+    monkeypatch.setattr(auditing.time, "perf_counter", lambda: clock[0])
+    assert auditing._affordable(Slow(1, None), [("a", "b")] * 3, 60) == trials
+
+
+def test_the_stated_power_is_the_games():
+    claim = Guarantee("pure", "document", 1)
+    checks = audit(Coin(1, claim), AuditSettings(trials=400, pairs=[("yes", "no")], confidence=0.85))
+    smallest = checks["detectable"].item()
+    [said] = audit_verdicts(checks.assign(variant="v"), with_power=True)
+    assert said.startswith("v: not refuted. With 400 trials")
+    assert f"an epsilon of {math.ceil(100 * smallest) / 100:.2f} where 1 is claimed" in said
+    caught = [game(Coin(smallest, claim), seed, 400).verdict == "violated" for seed in range(60)]
+    assert binomtest(sum(caught), 60, 0.8).pvalue > 0.01
+    checks = audit(Coin(1, Guarantee("pure", "document", 50)), AuditSettings(trials=400))
+    assert "no power to find any violation" in audit_verdicts(checks.assign(variant="v"), with_power=True)[0]

@@ -90,6 +90,9 @@ def test_dp_mlm_follows_the_chain_of_bounded_softmaxes(masked, bounds):
     counts = Counter(Rewriter("dp_mlm", 5, seed=0, model=folder, batch_size=700, **bounds)(texts)[::2])
     assert sum(counts[" ".join(pair)] for pair in pairs) == 6000
     assert follows([counts[" ".join(pair)] for pair in pairs], expected)
+    outputs = [*map(" ".join, pairs), "we", "we unlisted"]
+    logs = DPMLM(5, model=folder, **bounds).log_likelihood(["we war"] * len(outputs), outputs)
+    assert np.exp(logs) == pytest.approx([*expected, 0, 0], rel=1e-4)
 
 
 def test_dp_mlm_ignores_its_batch_and_copies_nothing_past_its_limit(masked):

@@ -1,0 +1,96 @@
+"""Leakage: the names and identifiers that get through, and the person who is recognised best."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import pandas as pd
+
+from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes
+from dpsize_lib.attacks.methods.names import find_names
+from dpsize_lib.config.base import Allowance, Count, ModelSettings
+from dpsize_lib.corpora.duplicates import plain_words
+from dpsize_lib.disk.storage import positions, read_frame
+from dpsize_lib.mechanisms.sequences import is_content
+from dpsize_lib.mechanisms.settings import Declaration
+from dpsize_lib.mechanisms.tokens import tokenize
+from dpsize_lib.metrics.bootstrap import Estimate
+
+
+class TaggerSettings(ModelSettings):
+    model: str = "dslim/bert-base-NER"
+
+
+def _telling(name: str) -> set[str]:
+    """Any one of these gives a name away, as a surname does."""
+    words = [token for token in tokenize(name) if any(map(str.isalnum, token))]
+    return {word for word in words if is_content(word) and len(word) > 1} or set(words)
+
+
+def _count(names: list[list[set[str]]], shown: list[set[str]]) -> list[int]:
+    return [
+        sum(not name.isdisjoint(words) for name in some) for some, words in zip(names, shown, strict=True)
+    ]
+
+
+class Leakage(Attack):
+    name = "leakage"
+    knows = "One rewrite at a time, with its reconstruction."
+    needs = ("original leakage", "reconstruction")
+    writes = ("names", "leaked", "by_chance")
+    metrics = {"names_leaked": "Names leaked", "most_exposed": "Most exposed person"}
+    on_original = True  # where the names are found, once for all variants
+    every_size = False
+    allowance = Allowance(4000, 4, 20, 0.01)
+
+    rows: Count = 400
+    """How many validation rows are searched for names."""
+    tagger: TaggerSettings | Literal[False] = TaggerSettings()
+    """A model for named entities. With false, capitalised words count as names."""
+
+    def downloads(self) -> list[ModelSettings]:
+        return [self.tagger] if self.tagger else []
+
+    def runs_model(self, mechanism: Declaration | None) -> bool:
+        return bool(self.tagger and not mechanism)
+
+    def seconds(self, rows: int) -> float:
+        return 3 + rows / 50_000
+
+    def run(self, case: Case) -> Outcomes:
+        scored = case.scored.head(self.rows)
+        if not case.rewritten:
+            found = find_names(scored["original"].tolist(), self.tagger or None, case.device)
+            return Outcomes(scored.assign(names=pd.Series(found, index=scored.index)))
+
+        tagged = read_frame(path := case.files["original leakage"])
+        tagged = tagged.iloc[positions(scored["id"], tagged["id"], path)]
+        names = [list(filter(None, map(_telling, some))) for some in tagged["names"]]
+        shown = {"rewrite": [{*tokenize(text), *plain_words(text)} for text in scored["rewrite"]]}
+        if "reconstruction" in case.files:
+            guesses = read_frame(case.files["reconstruction"], ["id", "guess"]).set_index("id")["guess"]
+            pairs = zip(shown["rewrite"], guesses.reindex(scored["id"], fill_value=""), strict=True)
+            shown["reconstruction"] = [words | set(guess.split()) for words, guess in pairs]
+        rows = scored[["id"]].assign(names=list(map(len, names)))
+        for method, words in shown.items():
+            rows[f"leaked {method}"] = _count(names, words)
+            rows[f"by_chance {method}"] = _count(names, words[-1:] + words[:-1])
+        return Outcomes(rows)
+
+    @classmethod
+    def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+        from dpsize_lib.metrics.exposure import most_exposed
+
+        rows, names = evidence.rows, evidence.rows["names"].to_numpy()
+        read_back = "leaked reconstruction" in rows
+        helps = read_back and rows["leaked reconstruction"].sum() > rows["leaked rewrite"].sum()
+        method = "reconstruction" if helps else "rewrite"
+        leaked, chance = (
+            evidence.bootstrap.ratio(rows["id"], rows[f"{name} {method}"].to_numpy(), names)
+            for name in ("leaked", "by_chance")
+        )
+        columns = {"attacker": method, "chance": chance.value, "units": int(names.sum())}
+        yield Measure("names_leaked", leaked, columns | {"not_tried": "reconstruction" * (not read_back)})
+        if evidence.predictions and evidence.predictions[0]["truth"].nunique() > 1:
+            found = most_exposed(evidence.predictions)._asdict()
+            further = {"attacker": evidence.predictor, "units": len(evidence.predictions[0])}
+            yield Measure("most_exposed", Estimate.exact(found.pop("value")), found | further)

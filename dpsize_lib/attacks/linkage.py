@@ -1,0 +1,128 @@
+"""Linkage: someone who holds the originals tells which one a rewrite came from."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes, best_method
+from dpsize_lib.config.base import Allowance, Count
+from dpsize_lib.config.plugins import runs_model
+from dpsize_lib.corpora.duplicates import first_copies
+from dpsize_lib.disk.storage import read_embeddings
+from dpsize_lib.mechanisms.protocols import GivesLikelihood, offers
+from dpsize_lib.mechanisms.settings import Declaration
+from dpsize_lib.metrics.bootstrap import Estimate
+from dpsize_lib.metrics.linking import ceiling, credit, exceeds, rivals
+
+if TYPE_CHECKING:
+    from dpsize_lib.attacks.methods.matching import Rescoring
+
+METHODS = ("lexical", "embedding", "shape", "replay", "likelihood", "combined", "combined by shape")
+_COLUMNS = ("beaten_at", "ties", "first_ties")
+_REPLAYS = 4
+_SHORTLIST, _MODEL_SHORTLIST = 64, 4
+_ROWS_PER_PAIR = 3
+"""A model takes about as long to score a pair as to rewrite a row, so this bounds the cost of the attack."""
+_FALSE_ALARMS = 1e-4
+"""The chance, at one size, that a mechanism which meets its ceiling exactly is said to exceed it."""
+
+
+def _by_text(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    return rows.sort_values(column, kind="stable")
+
+
+def _loss_per_document(case: Case) -> dict[str, float]:
+    stated = case.mechanism.guarantee() if case.mechanism else None
+    if not stated or (stated.delta and stated.unit != "document"):  # the deltas of its parts would add up
+        return {"epsilon": math.inf, "delta": 0.0}
+    return {"epsilon": stated.epsilon_per_document, "delta": stated.delta}
+
+
+class Linkage(Attack):
+    name = "linkage"
+    knows = "All originals, the mechanism, and one rewrite at a time."
+    needs = ("mechanism", "replay", "original embeddings", "embeddings")
+    writes = ("place", *_COLUMNS)
+    metrics = {"linked": "Linked to its original"}
+    every_size = False
+    allowance = Allowance(8000, 12, 30, 0.05)
+
+    queries: Count = 2000
+    """How many rewrites are matched against the whole pool."""
+    shortlist: Count | None = None
+    """Candidates whose likelihood is computed for each. Unset, 64, or for a model 4 for the most doubtful."""
+
+    def runs_model(self, mechanism: Declaration | None) -> bool:
+        return bool(mechanism and runs_model(mechanism))
+
+    def seconds(self, rows: int) -> float:
+        return 2 + rows / 2500
+
+    def _rescoring(self, case: Case, queries: int) -> "Rescoring | None":
+        from dpsize_lib.attacks.methods.matching import Rescoring
+
+        if not offers(mechanism := case.mechanism, GivesLikelihood):
+            return None
+        if self.shortlist or not case.runs_model:
+            return Rescoring(mechanism.log_likelihood, self.shortlist or _SHORTLIST, 1.0)
+        share = len(case.rows) / _ROWS_PER_PAIR / (queries * _MODEL_SHORTLIST)
+        return Rescoring(mechanism.log_likelihood, _MODEL_SHORTLIST, min(1.0, share))
+
+    def run(self, case: Case) -> Outcomes:
+        from dpsize_lib.attacks.methods.matching import Lineup, match
+
+        is_first = first_copies(case.rows["original"]) == np.arange(len(case.rows))
+        distinct = case.rows[is_first].assign(place=np.arange(is_first.sum()))
+        pool, asked = _by_text(distinct, "original"), _by_text(distinct.head(self.queries), "rewrite")
+        vectors = None
+        if "embeddings" in case.files:
+            vectors = (
+                read_embeddings(case.files["embeddings"], asked["id"]),
+                read_embeddings(case.files["original embeddings"], pool["id"]),
+            )
+        lineup = Lineup(
+            asked["rewrite"].tolist(), pool["original"].tolist(), case.replays(pool, _REPLAYS), vectors
+        )
+        rescoring = self._rescoring(case, len(asked))
+
+        places, found = pool["place"].to_numpy(), dict[str, list[Any]]()
+        answers = np.argsort(places)[asked["place"]]
+        for some, by_method in match(lineup, rescoring):
+            for method, scores in by_method.items():
+                found.setdefault(method, []).extend(
+                    rivals(row, own, places, len(pool))
+                    for row, own in zip(scores, answers[some], strict=True)
+                )
+        rows = asked[["id", "place"]].assign(
+            **{
+                f"{name} {method}": [one[column] for one in outcomes]
+                for method, outcomes in found.items()
+                for column, name in enumerate(_COLUMNS)
+            }
+        )
+        notes = {"copies": np.flatnonzero(~is_first).tolist(), **_loss_per_document(case)}
+        return Outcomes(rows.sort_values("place"), notes | {"rescored": rescoring.share if rescoring else 0})
+
+    @classmethod
+    def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+        notes, sample = evidence.record["notes"], min(evidence.sample_rows, evidence.record["sample_rows"])
+        pool = sample - int(np.searchsorted(notes["copies"], sample))
+        rows, results = evidence.rows[evidence.rows["place"] < pool], {}
+        for method in (method for method in METHODS if f"ties {method}" in rows):
+            stored = rows[[*(f"{name} {method}" for name in _COLUMNS), "place"]].itertuples(index=False)
+            credits = np.array([credit(end, ties, first, own, pool) for end, ties, first, own in stored])
+            results[method] = evidence.bootstrap.mean(rows["id"], credits), Estimate.exact(100 / pool)
+        linked = best_method("linked", results, METHODS, len(rows))
+        limit = ceiling(notes["epsilon"], notes["delta"], pool)
+        refuted = exceeds(linked.estimate.value / 100, len(rows), limit, _FALSE_ALARMS / len(results))
+        further: dict[str, Any] = {"flags": ["above_ceiling"] * refuted}
+        if 0 < notes["rescored"] < 1:
+            partly = f"likelihood on {1 - notes['rescored']:.0%} of the rewrites"
+            further["not_tried"] = ", ".join(filter(None, [linked.columns["not_tried"], partly]))
+        yield Measure("linked", linked.estimate, {**linked.columns, **further})
+        yield Measure(
+            "linked_ceiling", Estimate.exact(100 * limit), {"chance": 100 / pool, "attacker": "any"}
+        )

@@ -1,0 +1,1 @@
+"""How the attacks work. A method is given texts alone: no ids, no seed, and no answers."""

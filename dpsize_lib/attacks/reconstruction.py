@@ -1,0 +1,110 @@
+"""Reconstruction: someone who holds no original of a rewrite reads it back."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes, OwnTexts, best_method
+from dpsize_lib.config.base import Allowance, Count, ModelSettings, Positive
+from dpsize_lib.mechanisms import Mechanism
+from dpsize_lib.mechanisms.protocols import ChangesWords, offers
+from dpsize_lib.mechanisms.sequences import Sequences, Vocabulary, is_content
+from dpsize_lib.metrics.bootstrap import Estimate
+
+METHODS = ("rewrite", "distribution", "learned channel", "translation", "seq2seq")
+
+
+class InverterSettings(ModelSettings):
+    model: str = "google/flan-t5-base"
+    steps: Count = 2000
+    batch_size: Count = 16
+    learning_rate: Positive = 3e-4
+    max_tokens: Count = 128
+    """Of each text and each rewrite."""
+
+
+def _content(vocabulary: Vocabulary, *sides: Sequences) -> list[Sequences]:
+    counted = np.array(list(map(is_content, vocabulary.tokens)))
+    return [side.where(counted[side.numbers]) for side in sides]
+
+
+class Reconstruction(Attack):
+    name = "reconstruction"
+    knows = "The mechanism, other texts of the corpus with their rewrites, and one rewrite at a time."
+    needs = ("mechanism", "replay")
+    writes = ("words", "found", "by_chance", "guess")
+    metrics = {"words_recovered": "Words read back"}
+    every_size = False
+    allowance = Allowance(8000, 8, 60, 0.02)
+
+    rows: Count = 2000
+    """How many validation rows are read back."""
+    pairs: Count = 200_000
+    """Fresh rewrites are added to the attacker's pairs of text and rewrite up to this many."""
+    seq2seq: InverterSettings | None = None
+    """A model to fine-tune on those pairs. It is costly, and suits paraphrases."""
+
+    def downloads(self) -> list[ModelSettings]:
+        return [self.seq2seq] if self.seq2seq else []
+
+    def seconds(self, rows: int) -> float:
+        tuning = self.seq2seq.steps * self.seq2seq.batch_size / 2 if self.seq2seq else 0
+        return 2 + min(rows, self.pairs) / 5000 + tuning
+
+    def guesses(
+        self,
+        rewrites: Sequence[str],
+        own: OwnTexts,
+        mechanism: Mechanism | None,
+        vocabulary: Vocabulary,
+        device: str = "cpu",
+    ) -> dict[str, Sequences]:
+        """By method. This is the attacker, so it is given no original of these rewrites."""
+        from dpsize_lib.attacks.methods.channels import learned_channel, stated_channel, translate
+        from dpsize_lib.attacks.methods.decoding import Prior, decode
+
+        asked, texts = vocabulary.encode(rewrites), vocabulary.encode(own.originals)
+        examples = [text for copy in own.rewrites for text in copy]
+        pairs = texts.take(np.tile(np.arange(len(texts)), len(own.rewrites))), vocabulary.encode(examples)
+        channels = {}
+        if offers(mechanism, ChangesWords):
+            channels["distribution"] = stated_channel(mechanism, vocabulary, np.unique(asked.numbers))
+        if (learned := learned_channel(*pairs, len(vocabulary))) is not None:
+            channels["learned channel"] = learned
+        prior = Prior.of(texts, len(vocabulary))
+        found = {"rewrite": asked} | {name: decode(asked, one, prior) for name, one in channels.items()}
+        if examples:
+            words, before, after = _content(vocabulary, asked, *pairs)
+            found["translation"] = translate(words, before, after, len(vocabulary))
+        if examples and self.seq2seq:
+            from dpsize_lib.attacks.methods.inversion import invert
+
+            inverted = invert(rewrites, own.originals * len(own.rewrites), examples, self.seq2seq, device)
+            found["seq2seq"] = vocabulary.encode(inverted)
+        return found
+
+    def run(self, case: Case) -> Outcomes:
+        scored, vocabulary = case.scored.head(self.rows), Vocabulary()
+        guesses = self.guesses(
+            scored["rewrite"].tolist(), case.own_texts(self.pairs), case.mechanism, vocabulary, case.device
+        )
+        [truth] = _content(vocabulary, vocabulary.encode(scored["original"].tolist()))
+        rows, wanted = scored[["id"]].assign(words=truth.lengths), truth.counts(len(vocabulary))
+        for method, guess in guesses.items():
+            counts = guess.counts(len(vocabulary))
+            for name, shift in (("found", 0), ("by_chance", 1)):
+                shared = wanted.minimum(counts[np.roll(np.arange(len(rows)), shift)])
+                rows[f"{name} {method}"] = np.asarray(shared.sum(axis=1), dtype=int).ravel()
+        best, tokens = max(guesses, key=lambda method: rows[f"found {method}"].sum()), vocabulary.tokens
+        return Outcomes(rows.assign(guess=[" ".join(tokens[row]) for row in guesses[best].split()]))
+
+    @classmethod
+    def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+        rows = evidence.rows
+
+        def share(column: str) -> Estimate:
+            return evidence.bootstrap.ratio(rows["id"], rows[column].to_numpy(), rows["words"].to_numpy())
+
+        tried = [method for method in METHODS if f"found {method}" in rows]
+        results = {method: (share(f"found {method}"), share(f"by_chance {method}")) for method in tried}
+        yield best_method("words_recovered", results, METHODS, int(rows["words"].sum()))
