@@ -21,5 +21,6 @@ mechanisms:
   #   adapt: {steps: 20000}       # without it, DP-BART writes noise
 
 classifier: linear  # or transformer, which wants a GPU
+attacks: [linkage, reconstruction, leakage, informed]
 sizes: [0.1, 0.25, 0.5, 0.75, 1]  # fractions up to 1, row counts above 1
 seeds: [0, 1, 2]

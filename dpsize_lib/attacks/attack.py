@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -10,8 +11,10 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.config.base import Allowance, ModelSettings, Settings, parse
+from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.duplicates import first_copies
+from dpsize_lib.corpora.public_text import read_public_text
 from dpsize_lib.disk.storage import column_names, positions, read_frame
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
@@ -64,13 +67,18 @@ class Case:
         stored = stored.iloc[positions(rows["id"], stored["id"], path)]
         return [stored[name].tolist() for name in stored.columns[1:]]
 
+    def _is_unseen(self, texts: list[str]) -> np.ndarray:
+        """False for the originals of the validation rows, and for their copies."""
+        scored = self.scored["original"].tolist()
+        return first_copies([*scored, *texts])[len(scored) :] >= len(scored)
+
+    def public_texts(self) -> list[str]:
+        texts = read_public_text(PublicText())
+        return list(compress(texts, self._is_unseen(texts)))
+
     def own_texts(self, pairs: int) -> OwnTexts:
         """With every row's own rewrite, and as many fresh ones as keep the total within `pairs`."""
-        copies, is_scored = (
-            first_copies(self.rows["original"]),
-            (self.rows["part"] == "validation").to_numpy(),
-        )
-        rows = self.rows[~np.isin(copies, copies[is_scored])]
+        rows = self.rows[self._is_unseen(self.rows["original"].tolist()) & (self.rows["part"] == "train")]
         rewrites = [rows["rewrite"].tolist(), *self.replays(rows, max(0, pairs // max(1, len(rows)) - 1))]
         return OwnTexts(
             rows["original"].tolist(),

@@ -1,6 +1,8 @@
 """Leakage: the names and identifiers that get through, and the person who is recognised best."""
 
+import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Literal
 
 import pandas as pd
@@ -20,16 +22,24 @@ class TaggerSettings(ModelSettings):
     model: str = "dslim/bert-base-NER"
 
 
-def _telling(name: str) -> set[str]:
-    """Any one of these gives a name away, as a surname does."""
+def _stands_in(name: str, text: str) -> bool:
+    """Any one word gives a name away, as a surname does. An identifier counts however it is spaced."""
     words = [token for token in tokenize(name) if any(map(str.isalnum, token))]
-    return {word for word in words if is_content(word) and len(word) > 1} or set(words)
+    telling = {word for word in words if is_content(word) and len(word) > 1} or set(words)
+    shown = plain_words(text)
+    if not telling.isdisjoint([*tokenize(text), *shown]):
+        return True
+    spelt, ends = "".join(shown), {0, *accumulate(map(len, shown))}
+    return any(
+        found.start() in ends and found.end() in ends
+        for word in {*telling, name}
+        if (letters := "".join(plain_words(word)))
+        for found in re.finditer(re.escape(letters), spelt)
+    )
 
 
-def _count(names: list[list[set[str]]], shown: list[set[str]]) -> list[int]:
-    return [
-        sum(not name.isdisjoint(words) for name in some) for some, words in zip(names, shown, strict=True)
-    ]
+def _count(names: list[list[str]], texts: list[str]) -> list[int]:
+    return [sum(_stands_in(name, text) for name in some) for some, text in zip(names, texts, strict=True)]
 
 
 class Leakage(Attack):
@@ -63,17 +73,16 @@ class Leakage(Attack):
             return Outcomes(scored.assign(names=pd.Series(found, index=scored.index)))
 
         tagged = read_frame(path := case.files["original leakage"])
-        tagged = tagged.iloc[positions(scored["id"], tagged["id"], path)]
-        names = [list(filter(None, map(_telling, some))) for some in tagged["names"]]
-        shown = {"rewrite": [{*tokenize(text), *plain_words(text)} for text in scored["rewrite"]]}
+        names = tagged["names"].iloc[positions(scored["id"], tagged["id"], path)].tolist()
+        shown = {"rewrite": scored["rewrite"].tolist()}
         if "reconstruction" in case.files:
             guesses = read_frame(case.files["reconstruction"], ["id", "guess"]).set_index("id")["guess"]
             pairs = zip(shown["rewrite"], guesses.reindex(scored["id"], fill_value=""), strict=True)
-            shown["reconstruction"] = [words | set(guess.split()) for words, guess in pairs]
+            shown["reconstruction"] = list(map(" ".join, pairs))
         rows = scored[["id"]].assign(names=list(map(len, names)))
-        for method, words in shown.items():
-            rows[f"leaked {method}"] = _count(names, words)
-            rows[f"by_chance {method}"] = _count(names, words[-1:] + words[:-1])
+        for method, texts in shown.items():
+            rows[f"leaked {method}"] = _count(names, texts)
+            rows[f"by_chance {method}"] = _count(names, texts[-1:] + texts[:-1])
         return Outcomes(rows)
 
     @classmethod

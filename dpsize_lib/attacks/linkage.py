@@ -12,7 +12,7 @@ from dpsize_lib.config.base import Allowance, Count
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import read_embeddings
-from dpsize_lib.mechanisms.protocols import GivesLikelihood, offers
+from dpsize_lib.mechanisms.protocols import ChangesWords, GivesLikelihood, offers
 from dpsize_lib.mechanisms.settings import Declaration
 from dpsize_lib.metrics.bootstrap import Estimate
 from dpsize_lib.metrics.linking import ceiling, credit, exceeds, rivals
@@ -23,7 +23,9 @@ if TYPE_CHECKING:
 METHODS = ("lexical", "embedding", "shape", "replay", "likelihood", "combined", "combined by shape")
 _COLUMNS = ("beaten_at", "ties", "first_ties")
 _REPLAYS = 4
-_SHORTLIST, _MODEL_SHORTLIST = 64, 4
+_FEWEST_QUERIES = 200
+"""About this many are asked in a smaller pool too."""
+_WORD_SHORTLIST, _MODEL_SHORTLIST, _MOST_PAIRS = 64, 4, 6_000_000
 _ROWS_PER_PAIR = 3
 """A model takes about as long to score a pair as to rewrite a row, so this bounds the cost of the attack."""
 _FALSE_ALARMS = 1e-4
@@ -32,6 +34,18 @@ _FALSE_ALARMS = 1e-4
 
 def _by_text(rows: pd.DataFrame, column: str) -> pd.DataFrame:
     return rows.sort_values(column, kind="stable")
+
+
+def _is_asked(draws: np.ndarray, share: float, pool: np.ndarray) -> np.ndarray:
+    """Evenly among a pool's distinct texts, as the ceiling assumes. The first ones tend to have copies."""
+    return draws < np.maximum(share, _FEWEST_QUERIES / pool)
+
+
+def _left_out(rescoring: "Rescoring | None", pool: int) -> str:
+    if not rescoring or (rescoring.share == 1 and rescoring.shortlist >= pool):
+        return ""
+    some = f" for {rescoring.share:.0%} of the rewrites" * (rescoring.share < 1)
+    return f"likelihood beyond {rescoring.shortlist:,} candidates{some}"
 
 
 def _loss_per_document(case: Case) -> dict[str, float]:
@@ -45,7 +59,7 @@ class Linkage(Attack):
     name = "linkage"
     knows = "All originals, the mechanism, and one rewrite at a time."
     needs = ("mechanism", "replay", "original embeddings", "embeddings")
-    writes = ("place", *_COLUMNS)
+    writes = ("place", "draw", *_COLUMNS)
     metrics = {"linked": "Linked to its original"}
     every_size = False
     allowance = Allowance(8000, 12, 30, 0.05)
@@ -53,7 +67,7 @@ class Linkage(Attack):
     queries: Count = 2000
     """How many rewrites are matched against the whole pool."""
     shortlist: Count | None = None
-    """Candidates whose likelihood is computed for each. Unset, 64, or for a model 4 for the most doubtful."""
+    """Candidates whose likelihood is computed for each. Unset, it depends on the kind of mechanism."""
 
     def runs_model(self, mechanism: Declaration | None) -> bool:
         return bool(mechanism and runs_model(mechanism))
@@ -67,7 +81,9 @@ class Linkage(Attack):
         if not offers(mechanism := case.mechanism, GivesLikelihood):
             return None
         if self.shortlist or not case.runs_model:
-            return Rescoring(mechanism.log_likelihood, self.shortlist or _SHORTLIST, 1.0)
+            usual = _WORD_SHORTLIST if offers(mechanism, ChangesWords) else math.ceil(_MOST_PAIRS / queries)
+            count = self.shortlist or usual
+            return Rescoring(mechanism.log_likelihood, count, 1.0, by_shape=min(count, _WORD_SHORTLIST))
         share = len(case.rows) / _ROWS_PER_PAIR / (queries * _MODEL_SHORTLIST)
         return Rescoring(mechanism.log_likelihood, _MODEL_SHORTLIST, min(1.0, share))
 
@@ -75,8 +91,11 @@ class Linkage(Attack):
         from dpsize_lib.attacks.methods.matching import Lineup, match
 
         is_first = first_copies(case.rows["original"]) == np.arange(len(case.rows))
-        distinct = case.rows[is_first].assign(place=np.arange(is_first.sum()))
-        pool, asked = _by_text(distinct, "original"), _by_text(distinct.head(self.queries), "rewrite")
+        places = np.arange(is_first.sum())
+        draws = np.random.default_rng(0).permutation(len(places)) / len(places)
+        distinct, share = case.rows[is_first].assign(place=places, draw=draws), self.queries / len(places)
+        pool = _by_text(distinct, "original")
+        asked = _by_text(distinct[_is_asked(draws, share, places + 1)], "rewrite")
         vectors = None
         if "embeddings" in case.files:
             vectors = (
@@ -96,7 +115,7 @@ class Linkage(Attack):
                     rivals(row, own, places, len(pool))
                     for row, own in zip(scores, answers[some], strict=True)
                 )
-        rows = asked[["id", "place"]].assign(
+        rows = asked[["id", "place", "draw"]].assign(
             **{
                 f"{name} {method}": [one[column] for one in outcomes]
                 for method, outcomes in found.items()
@@ -104,13 +123,16 @@ class Linkage(Attack):
             }
         )
         notes = {"copies": np.flatnonzero(~is_first).tolist(), **_loss_per_document(case)}
-        return Outcomes(rows.sort_values("place"), notes | {"rescored": rescoring.share if rescoring else 0})
+        return Outcomes(
+            rows.sort_values("place"), notes | {"share": share, "left_out": _left_out(rescoring, len(pool))}
+        )
 
     @classmethod
     def measure(cls, evidence: Evidence) -> Iterator[Measure]:
         notes, sample = evidence.record["notes"], min(evidence.sample_rows, evidence.record["sample_rows"])
         pool = sample - int(np.searchsorted(notes["copies"], sample))
         rows, results = evidence.rows[evidence.rows["place"] < pool], {}
+        rows = rows[_is_asked(rows["draw"].to_numpy(), notes["share"], np.array(pool))]
         for method in (method for method in METHODS if f"ties {method}" in rows):
             stored = rows[[*(f"{name} {method}" for name in _COLUMNS), "place"]].itertuples(index=False)
             credits = np.array([credit(end, ties, first, own, pool) for end, ties, first, own in stored])
@@ -118,10 +140,8 @@ class Linkage(Attack):
         linked = best_method("linked", results, METHODS, len(rows))
         limit = ceiling(notes["epsilon"], notes["delta"], pool)
         refuted = exceeds(linked.estimate.value / 100, len(rows), limit, _FALSE_ALARMS / len(results))
-        further: dict[str, Any] = {"flags": ["above_ceiling"] * refuted}
-        if 0 < notes["rescored"] < 1:
-            partly = f"likelihood on {1 - notes['rescored']:.0%} of the rewrites"
-            further["not_tried"] = ", ".join(filter(None, [linked.columns["not_tried"], partly]))
+        skipped = ", ".join(filter(None, [linked.columns["not_tried"], notes["left_out"]]))
+        further = {"flags": ["above_ceiling"] * refuted, "not_tried": skipped}
         yield Measure("linked", linked.estimate, {**linked.columns, **further})
         yield Measure(
             "linked_ceiling", Estimate.exact(100 * limit), {"chance": 100 / pool, "attacker": "any"}

@@ -1,6 +1,8 @@
 """Reconstruction: someone who holds no original of a rewrite reads it back."""
 
+import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,8 @@ from dpsize_lib.mechanisms.sequences import Sequences, Vocabulary, is_content
 from dpsize_lib.metrics.bootstrap import Estimate
 
 METHODS = ("rewrite", "distribution", "learned channel", "translation", "seq2seq")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+"""In Thai, Lao, Japanese and Chinese each character counts as a word, or a whole clause would."""
 
 
 class InverterSettings(ModelSettings):
@@ -28,9 +32,13 @@ def _content(vocabulary: Vocabulary, *sides: Sequences) -> list[Sequences]:
     return [side.where(counted[side.numbers]) for side in sides]
 
 
+def _row_sums(counts: Any) -> np.ndarray:
+    return np.asarray(counts.sum(axis=1), dtype=int).ravel()
+
+
 class Reconstruction(Attack):
     name = "reconstruction"
-    knows = "The mechanism, other texts of the corpus with their rewrites, and one rewrite at a time."
+    knows = "The mechanism, public text, other texts of the corpus, and one rewrite at a time."
     needs = ("mechanism", "replay")
     writes = ("words", "found", "by_chance", "guess")
     metrics = {"words_recovered": "Words read back"}
@@ -55,6 +63,7 @@ class Reconstruction(Attack):
         self,
         rewrites: Sequence[str],
         own: OwnTexts,
+        public: Sequence[str],
         mechanism: Mechanism | None,
         vocabulary: Vocabulary,
         device: str = "cpu",
@@ -63,19 +72,23 @@ class Reconstruction(Attack):
         from dpsize_lib.attacks.methods.channels import learned_channel, stated_channel, translate
         from dpsize_lib.attacks.methods.decoding import Prior, decode
 
-        asked, texts = vocabulary.encode(rewrites), vocabulary.encode(own.originals)
+        asked, known = vocabulary.encode(rewrites), vocabulary.encode([*own.originals, *public])
         examples = [text for copy in own.rewrites for text in copy]
-        pairs = texts.take(np.tile(np.arange(len(texts)), len(own.rewrites))), vocabulary.encode(examples)
+        pairs = (
+            known.take(np.tile(np.arange(len(own.originals)), len(own.rewrites))),
+            vocabulary.encode(examples),
+        )
         channels = {}
         if offers(mechanism, ChangesWords):
             channels["distribution"] = stated_channel(mechanism, vocabulary, np.unique(asked.numbers))
         if (learned := learned_channel(*pairs, len(vocabulary))) is not None:
             channels["learned channel"] = learned
-        prior = Prior.of(texts, len(vocabulary))
+        prior = Prior.of(known, len(vocabulary))
         found = {"rewrite": asked} | {name: decode(asked, one, prior) for name, one in channels.items()}
         if examples:
             words, before, after = _content(vocabulary, asked, *pairs)
-            found["translation"] = translate(words, before, after, len(vocabulary))
+            if (translated := translate(words, before, after, len(vocabulary))) is not None:
+                found["translation"] = translated
         if examples and self.seq2seq:
             from dpsize_lib.attacks.methods.inversion import invert
 
@@ -86,17 +99,30 @@ class Reconstruction(Attack):
     def run(self, case: Case) -> Outcomes:
         scored, vocabulary = case.scored.head(self.rows), Vocabulary()
         guesses = self.guesses(
-            scored["rewrite"].tolist(), case.own_texts(self.pairs), case.mechanism, vocabulary, case.device
+            scored["rewrite"].tolist(),
+            case.own_texts(self.pairs),
+            case.public_texts(),
+            case.mechanism,
+            vocabulary,
+            case.device,
         )
-        [truth] = _content(vocabulary, vocabulary.encode(scored["original"].tolist()))
-        rows, wanted = scored[["id"]].assign(words=truth.lengths), truth.counts(len(vocabulary))
-        for method, guess in guesses.items():
-            counts = guess.counts(len(vocabulary))
+        tokens, words = vocabulary.tokens, Vocabulary()
+        texts = {
+            method: [" ".join(tokens[row]) for row in guess.split()] for method, guess in guesses.items()
+        }
+        sides = [
+            words.encode([_UNSPACED.sub(r" \g<0> ", text) for text in side])
+            for side in (scored["original"], *texts.values())
+        ]
+        wanted, *guessed = (side.counts(len(words)) for side in _content(words, *sides))
+        rows = scored[["id"]].assign(words=_row_sums(wanted))
+        for method, counts in zip(texts, guessed, strict=True):
             for name, shift in (("found", 0), ("by_chance", 1)):
-                shared = wanted.minimum(counts[np.roll(np.arange(len(rows)), shift)])
-                rows[f"{name} {method}"] = np.asarray(shared.sum(axis=1), dtype=int).ravel()
-        best, tokens = max(guesses, key=lambda method: rows[f"found {method}"].sum()), vocabulary.tokens
-        return Outcomes(rows.assign(guess=[" ".join(tokens[row]) for row in guesses[best].split()]))
+                rows[f"{name} {method}"] = _row_sums(
+                    wanted.minimum(counts[np.roll(np.arange(len(rows)), shift)])
+                )
+        best = max(texts, key=lambda method: rows[f"found {method}"].sum())
+        return Outcomes(rows.assign(guess=texts[best]))
 
     @classmethod
     def measure(cls, evidence: Evidence) -> Iterator[Measure]:

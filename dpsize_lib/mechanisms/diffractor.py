@@ -128,10 +128,11 @@ class Diffractor(WordMechanism):
         return np.where(numbers[:, None] >= 0, self.words[np.hstack(near)], tokens[:, None])
 
     def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        vocabulary = Vocabulary()
+        # A rewrite's "n't" is three tokens that met by chance, and no negation.
+        vocabulary, spaced = Vocabulary(), [text.replace("n't", "n ' t") for text in rewrites]
         before, after = (
             vocabulary.encode(distinct.tolist()).take(rows)
-            for rows, distinct in (pd.factorize(np.array(side, dtype=object)) for side in (texts, rewrites))
+            for rows, distinct in (pd.factorize(np.array(side, dtype=object)) for side in (texts, spaced))
         )
         alike, logs = np.flatnonzero(before.lengths == after.lengths), np.full(len(texts), -np.inf)
         before, after = before.take(alike), after.take(alike)

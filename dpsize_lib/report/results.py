@@ -1,7 +1,8 @@
 """The results of a study that may not be finished."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
+from itertools import chain
 from json import loads
 from pathlib import Path
 
@@ -94,18 +95,20 @@ class Results:
             line: read_frame(Path(file))["cosine"].item() for line, file in files.items() if self._has(file)
         }
 
+    def _pending(self, dataset: str, variant: str) -> Iterator[str]:
+        study = self.study
+        fits = (study.fit_files(dataset, one, size) for one in (ORIGINAL, variant) for size in study.sizes)
+        if not self._has(*chain(*fits)):
+            yield "the attackers of some sizes"
+        for name in study.config.attacks:
+            if not self._has(
+                *chain(*(study.attack_files(dataset, variant, size, [name]) for size in study.sizes))
+            ):
+                yield name
+
     def pending_attacks(self) -> dict[tuple[str, str], list[str]]:
         """By dataset and variant, those that the study asks for and has not finished."""
-        return {
-            line: [
-                name
-                for name in self.study.config.attacks
-                if not all(
-                    self._has(*self.study.attack_files(*line, size, [name])) for size in self.study.sizes
-                )
-            ]
-            for line in self._lines()
-        }
+        return {line: list(self._pending(*line)) for line in self._lines()}
 
     @property
     def refuted(self) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dpsize_lib.corpora.subsample import with_texts
+from dpsize_lib.corpora.subsample import shuffled, with_texts
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
@@ -109,7 +109,10 @@ def replay_dataset(dataset: Path, settings: dict[str, Any], device: str, work: P
     frame, copies = read_frame(dataset, ["id", "text"]), settings["replays"]
     source = noise_source(0, settings["dataset"], f"{settings['variant']}/replay")
     mechanism = mechanism_for_job(settings, device)
-    rewrites = _privatize(mechanism, frame["text"].tolist() * copies, source, Pieces(work))[1]
+    # In another order, or a mechanism that seeds itself would give each row the study's own noise again.
+    order, texts = shuffled(copies * len(frame), 0), frame["text"].tolist() * copies
+    rewrites = _privatize(mechanism, [texts[row] for row in order], source, Pieces(work))[1]
+    rewrites = [rewrites[place] for place in np.argsort(order)]
     columns = {
         f"text_{copy}": pd.array(rewrites[copy * len(frame) : (copy + 1) * len(frame)], dtype="str")
         for copy in range(copies)

@@ -57,6 +57,22 @@ class RandomisedResponse(Copy):
         return [f"item {number}" for number in numbers % self.count]
 
 
+class Scattered(Copy):
+    """Each number comes out far from itself, in a way that only the likelihood knows."""
+
+    def rewrite(self, texts, rng):
+        return [str(10**9 + 7919 * int(text) + rng.integers(1000)) for text in texts]
+
+    def log_likelihood(self, texts, rewrites):
+        noise = np.array(rewrites, dtype=int) - 10**9 - 7919 * np.array(texts, dtype=int)
+        return np.where((noise >= 0) & (noise < 1000), -math.log(1000), -np.inf)
+
+
+class SeedsItself(Copy):
+    def rewrite(self, texts, rng):
+        return list(map(str, np.random.default_rng(0).integers(10**9, size=len(texts))))
+
+
 def own(name, budget=1000, **options):
     return {"mechanism": {"type": f"attacked:{name}", "options": options}, "budget": budget}
 

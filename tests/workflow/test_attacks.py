@@ -51,8 +51,8 @@ def study(tmp_path_factory, sotu):
 
 @pytest.fixture
 def recommend(study, monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.chdir(study)
+    def run(*arguments, folder=study):
+        monkeypatch.chdir(folder)
         main(["recommend", "--configfile", "study.yaml", *arguments])
         return capsys.readouterr().out
 
@@ -123,3 +123,11 @@ def test_a_smaller_size_repeats_no_attack_that_exists(study, tmp_path):
     jobs = planned(tmp_path, config=CONFIG | {"sizes": [0.25, 0.5, 1]})
     assert jobs["run_attack"] == 6  # the informed attacker, on the original and five variants
     assert "replay_dataset" not in jobs
+
+
+def test_nothing_passes_while_a_larger_sizes_attacker_is_unfinished(study, recommend, tmp_path):
+    shutil.copytree(study, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "out/predictions/d/linear/adaptive/finished/1/0.parquet").unlink()
+    answer = recommend("--max-linked=100", "--max-recovered=75", folder=tmp_path)
+    assert "Nothing is recommended" in answer
+    assert "not tried yet: the attackers of some sizes" in answer

@@ -9,7 +9,7 @@ from dpsize_lib.mechanisms.sequences import Sequences, Vocabulary
 
 _IN_PLACE = 0.5
 """A channel is learned in place if this share of the rewrites are as long as their texts."""
-_ROUNDS, _MOST_LINKS = 4, 3_000_000
+_ROUNDS, _MOST_LINKS, _FEWEST_PAIRS = 4, 3_000_000, 500
 
 
 def stated_channel(mechanism: ChangesWords, vocabulary: Vocabulary, written: np.ndarray) -> sparse.csr_matrix:
@@ -36,11 +36,13 @@ def learned_channel(texts: Sequences, rewrites: Sequences, width: int) -> sparse
     return (counts @ sparse.diags(1 / (np.bincount(before, minlength=width) + 1))).tocsr()
 
 
-def _translations(texts: Sequences, rewrites: Sequences, width: int) -> sparse.csr_matrix:
+def _translations(texts: Sequences, rewrites: Sequences, width: int) -> sparse.csr_matrix | None:
     """table[written, source], by IBM's model 1. The last row is for words that come from no written one."""
     edges = rewrites.edges + np.arange(len(rewrites) + 1)
     padded = Sequences(np.insert(rewrites.numbers, rewrites.edges[:-1], width), edges)
     used = np.flatnonzero(np.cumsum(texts.lengths * padded.lengths) <= _MOST_LINKS)
+    if len(used) < min(len(texts), _FEWEST_PAIRS):
+        return None
     texts = texts.take(used)
     links = padded.take(used[texts.rows])  # for each original word, all that may explain it
     word, every = links.rows, np.arange(width, dtype=np.int64)
@@ -56,9 +58,13 @@ def _translations(texts: Sequences, rewrites: Sequences, width: int) -> sparse.c
     return sparse.csr_matrix((chances, (written, source)), shape=(width + 1, width))
 
 
-def translate(asked: Sequences, texts: Sequences, rewrites: Sequences, width: int) -> Sequences:
-    """For rewrites in any word order: their likeliest original words, as many as such originals have."""
-    table = _translations(texts, rewrites, width)
+def translate(asked: Sequences, texts: Sequences, rewrites: Sequences, width: int) -> Sequences | None:
+    """For rewrites in any word order: their likeliest original words, as many as such originals have.
+
+    None if the texts are so long that too few pairs can be learned from.
+    """
+    if (table := _translations(texts, rewrites, width)) is None:
+        return None
     design = np.column_stack([np.ones(len(texts)), rewrites.lengths])
     base, slope = np.linalg.lstsq(design, texts.lengths)[0]
     wanted = np.rint(base + slope * asked.lengths).clip(0, texts.lengths.max()).astype(int)

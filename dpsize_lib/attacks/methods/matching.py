@@ -38,9 +38,11 @@ class Lineup:
 class Rescoring:
     log_likelihood: Callable[[Sequence[str], Sequence[str]], np.ndarray]
     shortlist: int
-    """Candidates per rewrite."""
+    """Candidates per rewrite, by the combined score."""
     share: float
     """Of the rewrites. The most doubtful ones are taken."""
+    by_shape: int = 1
+    """Further candidates, of the same shape."""
 
 
 def _same(rewrites: Sequence[object], candidates: Sequence[object]) -> Scorer:
@@ -129,8 +131,7 @@ def _rescored(
         doubt = [np.ptp(row[_leading(row, 2)]) for row in found]
         rows = np.argsort(doubt, kind="stable")[: math.ceil(how.share * len(rows))]
     short = [
-        np.union1d(_leading(found[row], how.shortlist), _leading(shaped[row], math.ceil(how.shortlist / 4)))
-        for row in rows
+        np.union1d(_leading(found[row], how.shortlist), _leading(shaped[row], how.by_shape)) for row in rows
     ]
     rows, columns = np.repeat(rows, list(map(len, short))), np.concatenate(short)
     answer = how.log_likelihood([lineup.candidates[one] for one in columns], [rewrites[one] for one in rows])

@@ -29,6 +29,8 @@ def test_planted_names_leak_as_often_as_they_are_left_in(tmp_path):
     assert found["not_tried"] == "reconstruction"
     masked = case.rows["rewrite"].str.lower().str.replace(r"\S+@\S+", "[unk]", regex=True)
     assert leaked(replace(case, rows=case.rows.assign(rewrite=masked)), tmp_path)["value"] == 50
+    spaced = case.rows["rewrite"].str.replace("@", " @ ").str.replace("Oka", "Oka ")
+    assert leaked(replace(case, rows=case.rows.assign(rewrite=spaced)), tmp_path)["value"] == 100
     assert leaked(case_of(TEXTS, own("Constant"), tmp_path), tmp_path)["value"] == 0
 
 

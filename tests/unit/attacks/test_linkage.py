@@ -2,6 +2,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from attacked import built_in, case_of, measured, own
 
@@ -11,6 +12,7 @@ from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import vector_column, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.metrics.linking import ceiling, credit, exceeds, rivals
+from dpsize_lib.stages.privatize import replay_dataset
 
 
 @pytest.fixture(scope="module")
@@ -100,8 +102,6 @@ def test_the_likelihood_tells_apart_texts_of_one_shape(sotu, tmp_path):
 
 
 def test_embeddings_are_joined_by_id(texts, tmp_path):
-    import pyarrow as pa
-
     case = case_of(texts, own("Constant"), tmp_path)
     vectors, files = np.eye(len(texts), dtype=np.float32), {}
     for name, step in ("embeddings", 1), ("original embeddings", -1):
@@ -133,3 +133,30 @@ def test_a_faulty_likelihood_is_an_error(answer):
                 matching.Lineup(["a", "b"], ["a", "b"]), matching.Rescoring(lambda *_: answer, 2, 1)
             )
         )
+
+
+def test_a_plug_ins_likelihood_covers_the_pool_or_says_that_it_does_not(tmp_path):
+    case = case_of(map(str, range(300)), own("Scattered"), tmp_path)
+    whole, short = (measured(Linkage(shortlist=count), case, tmp_path)["linked"] for count in (None, 3))
+    assert (whole["value"], whole["not_tried"]) == (100, "embedding, replay")
+    assert short["not_tried"].endswith("likelihood beyond 3 candidates")
+
+
+@pytest.mark.parametrize("rows", [3000, 6000])
+def test_texts_with_many_copies_are_asked_for_no_more_often(tmp_path, rows):
+    numbers = np.random.default_rng(0).permutation([*range(3000), *np.repeat(range(100), 30)])
+    case = case_of([f"item {number}" for number in numbers], own("Copy"), tmp_path)
+    common = case.rows.assign(rewrite=case.rows["rewrite"].where(numbers < 100, ""))
+    found = measured(Linkage(queries=300), replace(case, rows=common), tmp_path, rows)["linked"]
+    assert found["low"] < 100 * 100 / len(set(numbers[:rows])) < found["high"] < 10
+
+
+def test_a_replay_does_not_meet_the_rows_in_their_order(tmp_path):
+    case = case_of(map(str, range(200)), own("SeedsItself"), tmp_path)
+    write_frame(case.rows.rename(columns={"original": "text"}), tmp_path / "d", {})
+    settings = {**case.variant, "dataset": "d", "variant": "v", "replays": 1}
+    replay_dataset(tmp_path / "d", settings, "cpu", tmp_path / "work", tmp_path / "replay")
+    assert (
+        measured(Linkage(), replace(case, files={"replay": tmp_path / "replay"}), tmp_path)["linked"]["value"]
+        < 3
+    )

@@ -78,6 +78,8 @@ def test_the_guess_owes_nothing_to_a_scored_original_or_its_copies(texts, tmp_pa
     assert case.own_texts(10**6) == replace(case, rows=hidden).own_texts(10**6)
     copied = case_of([*texts[:5], "x", texts[0].upper()], own("Copy"), tmp_path)
     assert copied.own_texts(100).originals == texts[1:5]
+    public = copied.public_texts()
+    assert public[0] not in case_of(public[:5], own("Copy"), tmp_path).public_texts()
 
 
 @pytest.mark.parametrize("text", ["", "the ..."])
@@ -95,3 +97,15 @@ def test_a_fine_tuned_model_learns_to_invert(models, tmp_path):
     rewrites = [swapped[text.split()[0]] for text in texts]
     rows = attack.run(replace(case, rows=case.rows.assign(rewrite=rewrites))).rows
     assert (rows["found rewrite"].sum(), rows["found seq2seq"].sum()) == (0, len(rows))
+
+
+def test_a_method_that_cannot_learn_from_such_long_texts_is_not_tried(tmp_path):
+    found = recovered(made_of(["red", "green"], 10, 1000), own("Backwards"), tmp_path)
+    assert found["not_tried"] == "distribution, learned channel, translation, seq2seq"
+
+
+def test_a_script_without_spaces_counts_by_character(tmp_path):
+    texts = ["".join(chr(0x4E00 + 10 * row + place) for place in range(10)) for row in range(20)]
+    case = case_of(texts, own("Copy"), tmp_path)
+    cut = replace(case, rows=case.rows.assign(rewrite=case.rows["rewrite"].str[:9]))
+    assert measured(Reconstruction(), cut, tmp_path)["words_recovered"]["value"] == 90
