@@ -23,6 +23,7 @@ from dpsize_lib.disk.storage import vector_column, write_frame
 from dpsize_lib.hardware import peak_megabytes
 from dpsize_lib.mechanisms import mechanism_for_job
 from dpsize_lib.mechanisms.sequences import Vocabulary
+from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, WordLists
 from dpsize_lib.stages.privatize import privatize
 
 
@@ -75,7 +76,7 @@ def in_place(case: Case) -> dict[str, float]:
     truth = vocabulary.encode(case.scored["original"].tolist())
     alike = np.flatnonzero(truth.lengths == guesses["rewrite"].lengths)
     wanted = truth.take(alike).numbers
-    listed = pd.Series(vocabulary.tokens).isin(case.mechanism.words).to_numpy()[wanted]
+    listed = pd.Series(vocabulary.tokens).isin(WordLists.load(BUNDLED_LISTS).words).to_numpy()[wanted]
     return {
         name: 100 * (guesses[name].take(alike).numbers == wanted)[listed].mean()
         for name in ("rewrite", "distribution", "learned channel")

@@ -131,7 +131,7 @@ class DatasetFiles:
 
     def outcomes_at(self, variant: str, size: float) -> dict[str, Path]:
         """An attack that does not run at every size stands with its largest sample."""
-        chosen = {}
+        chosen: dict[str, Path] = {}
         for name, found in self.outcomes.items():
             if ATTACKS[name].every_size:
                 chosen |= {name: found[variant, size]} if (variant, size) in found else {}

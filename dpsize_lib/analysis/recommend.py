@@ -149,7 +149,7 @@ def judged(rows: pd.DataFrame, min_utility: float, max_attack: float) -> pd.Data
 
 def _not_tried(measures: pd.DataFrame) -> dict[Any, list[str]]:
     """By dataset and variant: whole attacks, and the methods of those that were run."""
-    found = {}
+    found: dict[Any, list[str]] = {}
     for line, rows in measures.groupby(_LINE):
         found[line] = []
         for name, kind in OPTIONAL.items():
