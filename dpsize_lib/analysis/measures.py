@@ -186,7 +186,7 @@ class _Measurer:
             fits, further = baseline if variant == ORIGINAL else self.fits(variant, size)
             scored = {(one.classifier, one.metric): one for one in known.itertuples()}
             rows = [
-                _fit_row(metric, fit, classifier=one, **further[one, metric])
+                _fit_row(metric, fit, classifier=one, attacker=metric * (one == ALL), **further[one, metric])
                 for (one, metric), fit in fits.items()
             ]
             gains = known[known["metric"].str.startswith("gamma") & (known["classifier"] == self.first)]
@@ -208,11 +208,9 @@ class _Measurer:
 
 
 def _frame(rows: Sequence[Row], settings: Mapping[str, Any]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=COLUMNS).fillna(dict.fromkeys(_TEXTS, ""))
-    frame["corpus"] = settings["corpus"]
-    return frame.astype(
-        dict.fromkeys(["epsilon", "units", "precision"], float) | dict.fromkeys(_TEXTS, "str")
-    )
+    types = dict.fromkeys(["epsilon", "units", "precision"], float) | dict.fromkeys(_TEXTS, "str")
+    frame = pd.DataFrame(rows, columns=COLUMNS).astype(types).fillna(dict.fromkeys(_TEXTS, ""))
+    return frame.assign(corpus=settings["corpus"])
 
 
 def measure_dataset(paths: Sequence[Path], settings: Mapping[str, Any], scores: pd.DataFrame) -> pd.DataFrame:

@@ -171,6 +171,10 @@ class Attack(Settings):
         """A rough cost on one core, for `dpsize plan`."""
         return 1 + rows / 2000
 
+    def model_seconds(self, rows: int, mechanism: Mechanism | None, per_rewrite: float) -> float:
+        """What a job that runs a model takes beyond that, given the mechanism's seconds for one text."""
+        return 0
+
     def run(self, case: Case) -> Outcomes:
         raise NotImplementedError
 

@@ -12,6 +12,7 @@ from dpsize_lib.attacks.methods.names import find_names
 from dpsize_lib.config.base import Allowance, Count, ModelSettings
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.disk.storage import positions, read_frame
+from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.sequences import is_content
 from dpsize_lib.mechanisms.settings import Declaration
 from dpsize_lib.mechanisms.tokens import tokenize
@@ -64,7 +65,10 @@ class Leakage(Attack):
         return bool(self.tagger and not mechanism)
 
     def seconds(self, rows: int) -> float:
-        return 3 + rows / 50_000
+        return rows / 50_000
+
+    def model_seconds(self, rows: int, mechanism: Mechanism | None, per_rewrite: float) -> float:
+        return min(self.rows, rows / 5) / 10
 
     def run(self, case: Case) -> Outcomes:
         scored = case.scored.head(self.rows)

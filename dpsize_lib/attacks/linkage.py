@@ -12,7 +12,7 @@ from dpsize_lib.config.base import Allowance, Count
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import read_embeddings
-from dpsize_lib.mechanisms.protocols import ChangesWords, GivesLikelihood, offers
+from dpsize_lib.mechanisms.protocols import ChangesWords, GivesLikelihood, Mechanism, offers
 from dpsize_lib.mechanisms.settings import Declaration
 from dpsize_lib.metrics.bootstrap import Estimate
 from dpsize_lib.metrics.linking import ceiling, credit, exceeds, rivals
@@ -44,8 +44,8 @@ def _is_asked(draws: np.ndarray, share: float, pool: np.ndarray) -> np.ndarray:
 def _left_out(rescoring: "Rescoring | None", pool: int) -> str:
     if not rescoring or (rescoring.share == 1 and rescoring.shortlist >= pool):
         return ""
-    some = f" for {rescoring.share:.0%} of the rewrites" * (rescoring.share < 1)
-    return f"likelihood beyond {rescoring.shortlist:,} candidates{some}"
+    rest = f"on {1 - rescoring.share:.0%} of the rewrites and " * (rescoring.share < 1)
+    return f"likelihood {rest}beyond {rescoring.shortlist:,} candidates"
 
 
 def _loss_per_document(case: Case) -> dict[str, float]:
@@ -73,7 +73,16 @@ class Linkage(Attack):
         return bool(mechanism and runs_model(mechanism))
 
     def seconds(self, rows: int) -> float:
-        return 2 + rows / 2500
+        return 2 + rows / 1500
+
+    def model_seconds(self, rows: int, mechanism: Mechanism | None, per_rewrite: float) -> float:
+        queries = min(rows, self.queries)
+        pairs = (
+            2 * queries * self.shortlist
+            if self.shortlist
+            else min(rows / _ROWS_PER_PAIR, queries * _MODEL_SHORTLIST)
+        )
+        return offers(mechanism, GivesLikelihood) * pairs * per_rewrite
 
     def _rescoring(self, case: Case, queries: int) -> "Rescoring | None":
         from dpsize_lib.attacks.methods.matching import Rescoring

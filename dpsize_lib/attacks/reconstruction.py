@@ -56,8 +56,10 @@ class Reconstruction(Attack):
         return [self.seq2seq] if self.seq2seq else []
 
     def seconds(self, rows: int) -> float:
-        tuning = self.seq2seq.steps * self.seq2seq.batch_size / 2 if self.seq2seq else 0
-        return 2 + min(rows, self.pairs) / 5000 + tuning
+        return 2 + min(8 * rows, self.pairs) / 10_000
+
+    def model_seconds(self, rows: int, mechanism: Mechanism | None, per_rewrite: float) -> float:
+        return self.seq2seq.steps * self.seq2seq.batch_size / 2 if self.seq2seq else 0
 
     def guesses(
         self,

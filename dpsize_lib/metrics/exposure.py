@@ -47,7 +47,7 @@ class _Tally:
 
     def surest(self) -> int:
         """The highest by a cautious estimate, so that one lucky row does not win."""
-        return int(self.bounds(0.1)[0].argmax())
+        return int(np.where(self.hits > 0, self.bounds(0.1)[0], -np.inf).argmax())
 
 
 def most_exposed(seeds: Sequence[pd.DataFrame]) -> Exposure:

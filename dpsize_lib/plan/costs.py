@@ -224,6 +224,18 @@ class Costs:
         step = min(_timed(lambda: training.step(texts, 0))[0] for _ in range(4))
         return Cost("Adapt BART", step * recipe.steps, 4 * training.model.num_parameters(), on_gpu)
 
+    def _attack(self, made: dict[str, Any]) -> Cost:
+        pool, attack = sum(self._split(made)), self.study.chosen_attacks()[made["attack"]]
+        step, seconds = f"Attack: {attack.name}", attack.seconds(pool)
+        if made["stage"] != "model_attack":
+            return Cost(step, seconds, 15 * pool)
+        variant = self.study.variants.get(made["variant"])
+        mechanism = (
+            create_mechanism(variant.settings.given(None, None), variant.budget, "cpu") if variant else None
+        )
+        seconds += attack.model_seconds(pool, mechanism, self.rewriting(made["dataset"], made["variant"])[1])
+        return Cost(step, seconds, 15 * pool, self.on_gpu())
+
     def _work(self, job: PlannedJob) -> Cost:
         made, script = job.settings, job.script
         if script in ("train_model", "apply_attacker"):
@@ -242,8 +254,7 @@ class Costs:
             step = "Replay" if "replays" in made else "Rewrite with"
             return Cost(f"{step} {made['stage']}", load + each * rows, text * rows, on_gpu)
         if script == "run_attack":
-            pool, attack = sum(self._split(made)), self.study.chosen_attacks()[made["attack"]]
-            return Cost(f"Attack by {attack.name}", attack.seconds(pool), 15 * pool)
+            return self._attack(made)
         if script == "embed_texts":
             each, width = self.embedding(dataset, job.output.stem)
             return Cost("Embed", each * rows, 4 * width * rows, self.on_gpu())

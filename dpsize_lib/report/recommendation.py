@@ -81,7 +81,7 @@ def _rejections(rows: pd.DataFrame) -> Iterator[str]:
         for reason, sizes in reasons.groupby("reasons", sort=False)["rows"]:
             where = (
                 "every size"
-                if len(sizes) == (rows["variant"] == name).sum()
+                if len(sizes) == ((rows["variant"] == name) & (rows["barred"] == "")).sum()
                 else f"{', '.join(f'{size:,}' for size in sizes)} rows"
             )
             yield f"- At {where}, {reason}."

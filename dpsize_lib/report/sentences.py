@@ -9,7 +9,7 @@ import pandas as pd
 from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.recommend import trade_offs
+from dpsize_lib.analysis.recommend import above_ceiling, trade_offs
 from dpsize_lib.analysis.size_effects import ALL, REWRITES
 from dpsize_lib.formats.table import p_value
 from dpsize_lib.report.tables.attacks import worst_cases
@@ -158,18 +158,21 @@ def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[st
 
 
 def _attack_sentences(measures: pd.DataFrame) -> Iterator[str]:
-    found = worst_cases(measures)
-    for name, rows in found[~has_flag(found, "control")].groupby("variant", sort=False):
+    """For each mechanism, about its smallest budget."""
+    found = worst_cases(measures).dropna(subset="value")
+    for name in above_ceiling(measures):
+        yield f"The guarantee of {name} is REFUTED: more of its rewrites were linked than it allows."
+    for _, variants in found[~has_flag(found, "control")].groupby("mechanism", sort=False):
+        name = variants["variant"].iloc[0]
+        rows = {row.metric: row for row in variants[variants["variant"] == name].itertuples()}
         parts = [
-            _ATTACKED[row.metric].format(
-                percent=f"{row.value:.1f}% ({row.low:.1f} to {row.high:.1f})", row=row
-            )
-            for row in rows.dropna(subset="value").itertuples()
-            if row.metric in _ATTACKED
+            sentence.format(percent=f"{row.value:.1f}% ({row.low:.1f} to {row.high:.1f})", row=row)
+            for metric, sentence in _ATTACKED.items()
+            if (row := rows.get(metric))
         ]
-        refuted = " THIS REFUTES ITS GUARANTEE." * bool(has_flag(rows, "above_ceiling").any())
+        smallest = ", the smallest budget" * (variants["variant"].nunique() > 1)
         if parts:
-            yield f"Of the rewrites by {name}, {'; '.join(parts)}.{refuted}"
+            yield f"Of the rewrites by {name}{smallest}, {'; '.join(parts)}."
 
 
 def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[str]]:

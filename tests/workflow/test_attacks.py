@@ -65,7 +65,7 @@ def test_every_kind_of_mechanism_gets_every_measure(study):
     measures = measures[measures["metric"].isin([*new, "strongest"])]
     assert len(measures) == 5 * 2 * 7
     assert measures["value"].between(measures["low"], measures["high"]).all()
-    assert measures["chance"].notna().all()
+    assert measures[["chance", "attacker"]].notna().all(axis=None)
     rows = measures.query("split == 1").set_index(["metric", "variant"]).sort_index()
     value = rows["value"]
     assert (value["strongest"] >= value["informed"]).all()
@@ -110,8 +110,9 @@ def test_recommend_rejects_what_can_be_linked_and_says_why(recommend):
 
 def test_recommend_answers_in_json(recommend):
     answer = json.loads(recommend("--json", "--strict", "--max-linked=100", "--max-recovered=75"))
-    assert {row["variant"] for row in answer["recommended"]} == {"finished"}
-    assert "linkage by embedding, replay, likelihood" in answer["recommended"][0]["not_tried"]
+    assert {row["variant"] for row in answer["recommended"]} == {"disguise", "finished"}
+    not_tried = {row["variant"]: row["not_tried"] for row in answer["recommended"]}
+    assert "linkage by embedding, replay, likelihood" in not_tried["finished"]
     rejected = {row["variant"]: row["reasons"] for row in answer["rejected"]}
     assert "read back, and the limit is 75%" in rejected["diffractor-3"][0]
     assert rejected["redact"][0] == "a control"
@@ -129,5 +130,5 @@ def test_nothing_passes_while_a_larger_sizes_attacker_is_unfinished(study, recom
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
     (tmp_path / "out/predictions/d/linear/adaptive/finished/1/0.parquet").unlink()
     answer = recommend("--max-linked=100", "--max-recovered=75", folder=tmp_path)
-    assert "Nothing is recommended" in answer
-    assert "not tried yet: the attackers of some sizes" in answer
+    assert "| finished " not in answer
+    assert "Rejected: finished\n- At every size, not tried yet: the attackers of some sizes." in answer

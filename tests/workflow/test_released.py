@@ -9,6 +9,7 @@ import offered
 from checks import ROOT
 
 RELEASED = json.loads(gzip.decompress((ROOT / "tests/stored/offered_8575fe4.json.gz").read_bytes()))
+_GATHERING = r"results/demo/(scores/|tables/measures\.csv|fetched\.json)"
 _RAISED = r'("stage": "(?:score|report)", "stage_version"|"audit_version"): \d+'
 
 
@@ -63,13 +64,12 @@ def test_every_target_is_there():
 
 
 def test_every_job_of_the_default_study_keeps_its_command_and_settings():
-    """But for the versions of the scores, the report and the audit, which rerun nothing costly."""
+    """But for those that gather the attacks, and the versions of the cheap stages, which may be raised."""
     now = offered.jobs(RELEASED["demo"])
+    kept = [output for output in RELEASED["jobs"] if not re.match(_GATHERING, output)]
     before, after = (
-        {
-            output: re.sub(_RAISED, r"\1", json.dumps(jobs[output]).replace("\\", ""))
-            for output in RELEASED["jobs"]
-        }
-        for jobs in (RELEASED["jobs"], now)
+        {output: re.sub(_RAISED, r"\1", jobs[output]) for output in kept} for jobs in (RELEASED["jobs"], now)
     )
+    assert set(RELEASED["jobs"]) <= set(now)
+    assert len(kept) == len(RELEASED["jobs"]) - 4
     assert after == before

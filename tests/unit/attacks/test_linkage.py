@@ -155,6 +155,7 @@ def test_a_replay_does_not_meet_the_rows_in_their_order(tmp_path):
     case = case_of(map(str, range(200)), own("SeedsItself"), tmp_path)
     write_frame(case.rows.rename(columns={"original": "text"}), tmp_path / "d", {})
     settings = {**case.variant, "dataset": "d", "variant": "v", "replays": 1}
+    (tmp_path / "work").mkdir()
     replay_dataset(tmp_path / "d", settings, "cpu", tmp_path / "work", tmp_path / "replay")
     assert (
         measured(Linkage(), replace(case, files={"replay": tmp_path / "replay"}), tmp_path)["linked"]["value"]

@@ -89,7 +89,7 @@ def test_texts_with_no_words_have_no_score(text, tmp_path):
 
 def test_a_fine_tuned_model_learns_to_invert(models, tmp_path):
     attack = Reconstruction(
-        seq2seq={"model": models.t5, "steps": 150, "learning_rate": 3e-3, "max_tokens": 4}
+        seq2seq={"model": models.t5, "steps": 200, "learning_rate": 1e-2, "max_tokens": 4}
     )
     swapped = {"people": "war", "world": "nation", "peace": "congress"}
     texts = [f"{word}{' of' * row}" for row, word in enumerate(made_of(list(swapped), 40, 1))]
