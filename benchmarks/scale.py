@@ -20,6 +20,7 @@ CONFIG = {
     "results": "out",
     "datasets": {"d": {"path": "d.parquet", "label": "president"}},
     "classifiers": {"linear": {"solver": "sgd"}},
+    "attacks": [],
     "sizes": [1],
 }
 PREDICTIONS = "out/predictions/d/linear/utility/diffractor-1/1/0.parquet"
