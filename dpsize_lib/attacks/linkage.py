@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 
 METHODS = ("lexical", "embedding", "shape", "replay", "likelihood", "combined", "combined by shape")
 _COLUMNS = ("beaten_at", "ties", "first_ties")
-_REPLAYS = 4
+_REPLAYS, _REPLAYS_BESIDE_LIKELIHOOD = 4, 2
 _FEWEST_QUERIES = 200
 """About this many are asked in a smaller pool too."""
-_WORD_SHORTLIST, _MODEL_SHORTLIST, _MOST_PAIRS = 64, 4, 6_000_000
+_WORD_SHORTLIST, _MODEL_SHORTLIST, _MOST_PAIRS, _BY_SHAPE = 8, 4, 6_000_000, 256
 _ROWS_PER_PAIR = 3
 """A model takes about as long to score a pair as to rewrite a row, so this bounds the cost of the attack."""
 _FALSE_ALARMS = 1e-4
@@ -45,7 +45,7 @@ def _left_out(rescoring: "Rescoring | None", pool: int) -> str:
     if not rescoring or (rescoring.share == 1 and rescoring.shortlist >= pool):
         return ""
     rest = f"on {1 - rescoring.share:.0%} of the rewrites and " * (rescoring.share < 1)
-    return f"likelihood {rest}beyond {rescoring.shortlist:,} candidates"
+    return f"likelihood {rest}beyond {max(rescoring.shortlist, rescoring.by_shape):,} candidates"
 
 
 def _loss_per_document(case: Case) -> dict[str, float]:
@@ -92,7 +92,7 @@ class Linkage(Attack):
         if self.shortlist or not case.runs_model:
             usual = _WORD_SHORTLIST if offers(mechanism, ChangesWords) else math.ceil(_MOST_PAIRS / queries)
             count = self.shortlist or usual
-            return Rescoring(mechanism.log_likelihood, count, 1.0, by_shape=min(count, _WORD_SHORTLIST))
+            return Rescoring(mechanism.log_likelihood, count, 1.0, by_shape=self.shortlist or _BY_SHAPE)
         share = len(case.rows) / _ROWS_PER_PAIR / (queries * _MODEL_SHORTLIST)
         return Rescoring(mechanism.log_likelihood, _MODEL_SHORTLIST, min(1.0, share))
 
@@ -111,10 +111,9 @@ class Linkage(Attack):
                 read_embeddings(case.files["embeddings"], asked["id"]),
                 read_embeddings(case.files["original embeddings"], pool["id"]),
             )
-        lineup = Lineup(
-            asked["rewrite"].tolist(), pool["original"].tolist(), case.replays(pool, _REPLAYS), vectors
-        )
         rescoring = self._rescoring(case, len(asked))
+        replays = case.replays(pool, _REPLAYS_BESIDE_LIKELIHOOD if rescoring else _REPLAYS)
+        lineup = Lineup(asked["rewrite"].tolist(), pool["original"].tolist(), replays, vectors)
 
         places, found = pool["place"].to_numpy(), dict[str, list[Any]]()
         answers = np.argsort(places)[asked["place"]]

@@ -72,7 +72,7 @@ class Reconstruction(Attack):
     ) -> dict[str, Sequences]:
         """By method. This is the attacker, so it is given no original of these rewrites."""
         from dpsize_lib.attacks.methods.channels import learned_channel, stated_channel, translate
-        from dpsize_lib.attacks.methods.decoding import Prior, decode
+        from dpsize_lib.attacks.methods.decoding import best_prior, decode
 
         asked, known = vocabulary.encode(rewrites), vocabulary.encode([*own.originals, *public])
         examples = [text for copy in own.rewrites for text in copy]
@@ -82,11 +82,16 @@ class Reconstruction(Attack):
         )
         channels = {}
         if offers(mechanism, ChangesWords):
-            channels["distribution"] = stated_channel(mechanism, vocabulary, np.unique(asked.numbers))
+            channels["distribution"] = stated_channel(
+                mechanism, vocabulary, np.union1d(asked.numbers, pairs[1].numbers)
+            )
+        found = {"rewrite": asked}
         if (learned := learned_channel(*pairs, len(vocabulary))) is not None:
             channels["learned channel"] = learned
-        prior = Prior.of(known, len(vocabulary))
-        found = {"rewrite": asked} | {name: decode(asked, one, prior) for name, one in channels.items()}
+        if channels:
+            tried_on = pairs[1].take(np.arange(len(own.originals)))
+            prior = best_prior(known, tried_on, next(iter(channels.values())))
+            found |= {name: decode(asked, one, prior) for name, one in channels.items()}
         if examples:
             words, before, after = _content(vocabulary, asked, *pairs)
             if (translated := translate(words, before, after, len(vocabulary))) is not None:

@@ -11,7 +11,7 @@ from dpsize_lib.mechanisms.sequences import Sequences
 _STATES = 24
 """The sources that are considered for each written token."""
 _DISCOUNT, _UNSEEN = 0.85, 0.1
-_TOKENS_AT_ONCE = 16_384
+_TOKENS_AT_ONCE, _HELD_OUT = 16_384, 500
 
 
 @dataclass(frozen=True)
@@ -87,3 +87,20 @@ def decode(rewrites: Sequences, channel: sparse.csr_matrix, prior: Prior) -> Seq
     parts = (texts.take(np.flatnonzero(groups == group)) for group in np.unique(groups))
     guess = np.concatenate([_likeliest(part, sources, chances, prior) for part in parts])
     return Sequences(guess, texts.edges).take(np.argsort(order))
+
+
+def best_prior(known: Sequences, rewrites: Sequences, channel: sparse.csr_matrix) -> Prior:
+    """`known` are the attacker's own texts, of which it has these rewrites, and then public ones.
+
+    Public text helps only if it is like the corpus, so both ways are tried on some of the own texts.
+    """
+    own, width = len(rewrites), channel.shape[0]
+    held = np.flatnonzero(known.lengths[:own] == rewrites.lengths)[: min(_HELD_OUT, own // 5)]
+
+    def hits(end: int) -> int:
+        prior = Prior.of(known.take(np.setdiff1d(np.arange(end), held)), width)
+        return int((decode(rewrites.take(held), channel, prior).numbers == known.take(held).numbers).sum())
+
+    return Prior.of(
+        known.take(np.arange(max((len(known), own), key=hits) if len(held) else len(known))), width
+    )

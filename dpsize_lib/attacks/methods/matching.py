@@ -125,14 +125,17 @@ def _rescored(
     scores: dict[str, np.ndarray], rewrites: list[str], lineup: Lineup, how: Rescoring
 ) -> np.ndarray:
     """The candidates of a short list come first, by their likelihood. Others keep the combined order."""
-    found, shaped = scores["combined"].copy(), scores["combined by shape"]
+    found, shapes = scores["combined"].copy(), scores["shape"]
     rows = np.arange(len(found))
     if how.share < 1:
         doubt = [np.ptp(row[_leading(row, 2)]) for row in found]
         rows = np.argsort(doubt, kind="stable")[: math.ceil(how.share * len(rows))]
-    short = [
-        np.union1d(_leading(found[row], how.shortlist), _leading(shaped[row], how.by_shape)) for row in rows
-    ]
+    short = []
+    for row in rows:
+        alike = np.flatnonzero(shapes[row] == shapes[row].max())
+        short.append(
+            np.union1d(_leading(found[row], how.shortlist), alike[_leading(found[row, alike], how.by_shape)])
+        )
     rows, columns = np.repeat(rows, list(map(len, short))), np.concatenate(short)
     answer = how.log_likelihood([lineup.candidates[one] for one in columns], [rewrites[one] for one in rows])
     logs = np.asarray(answer)
