@@ -42,13 +42,12 @@ def _setting(text: str) -> tuple[str, Any]:
 
 def _add_mechanism_options(command: argparse.ArgumentParser) -> None:
     from dpsize_lib.mechanisms.catalogue import BUILT_IN
-    from dpsize_lib.mechanisms.settings import Budgeted
 
-    budgeted = [name for name, kind in BUILT_IN.items() if issubclass(kind, Budgeted)]
+    offered = [name for name, kind in BUILT_IN.items() if not kind.only_in_studies]
     command.add_argument(
         "--mechanism",
         required=True,
-        help=f"{', '.join(budgeted)}, module:Class or an entry point",
+        help=f"{', '.join(offered)}, module:Class or an entry point",
     )
     command.add_argument("--epsilon", type=float, help="in the mechanism's own unit")
     command.add_argument(

@@ -14,6 +14,7 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from dpsize_lib.config import parse
+from dpsize_lib.config.base import Settings
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.readers import checked_tables, find_column, open_rows, text_column
 from dpsize_lib.errors import DpsizeError
@@ -22,25 +23,39 @@ from dpsize_lib.mechanisms import Guarantee, Mechanism, create_mechanism
 from dpsize_lib.mechanisms.catalogue import BUILT_IN, MechanismSettings
 from dpsize_lib.mechanisms.plugin import PluginMechanism, PluginMechanismSettings
 from dpsize_lib.mechanisms.protocols import check_mechanism
-from dpsize_lib.mechanisms.settings import Budgeted
+from dpsize_lib.mechanisms.settings import Budgeted, Declaration
 from dpsize_lib.progress import Progress
 from dpsize_lib.stages.privatize import rewrite_shard
 
 logger = logging.getLogger(__name__)
 
 
+def _nested(options: dict[str, Any], kind: type[Declaration]) -> dict[str, Any]:
+    """`pool_path` stands for `path` within `pool`, since a command line has no nesting."""
+    nested = dict(options)
+    for key in options:
+        outer, _, inner = key.partition("_")
+        if key not in kind.model_fields and isinstance(
+            getattr(kind.model_fields.get(outer), "default", 0), Settings
+        ):
+            nested[outer] = dict(nested.get(outer, ())) | {inner: nested.pop(key)}
+    return nested
+
+
 def named_settings(name: str, epsilon: float | None, options: dict[str, Any]) -> MechanismSettings:
-    """A built-in type, module:Class or an entry point. Only a user's class may go without an epsilon."""
+    """A built-in type, module:Class or an entry point. A user's class may go without an epsilon."""
     if epsilon is not None and not 0 < epsilon < math.inf:
         raise DpsizeError(f"epsilon must be a positive number, not {epsilon:g}.")
     if not (kind := BUILT_IN.get(name)):
         # Set after validation: these options never pass through JSON, so they may be of any type.
         return parse(PluginMechanismSettings, {"type": name}).model_copy(update={"options": options})
-    if not issubclass(kind, Budgeted):
+    if kind.only_in_studies:
         raise DpsizeError(f"{name} is {'a control ' * kind.can_rewrite}for studies, and takes no epsilon.")
-    if epsilon is None:
-        raise DpsizeError(f"The mechanism {name} needs an epsilon.")
-    return parse(MechanismSettings, {**options, "type": name, "budgets": [epsilon]})
+    if issubclass(kind, Budgeted) == (epsilon is None):
+        wanted = "needs an epsilon" if epsilon is None else "has no guarantee, and takes no epsilon"
+        raise DpsizeError(f"The mechanism {name} {wanted}.")
+    budgets = {"budgets": [epsilon]} if epsilon else {}
+    return parse(MechanismSettings, {**_nested(options, kind), "type": name, **budgets})
 
 
 def named_mechanism(name: str, epsilon: float | None, options: dict[str, Any], device: str) -> Mechanism:

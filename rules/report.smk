@@ -35,6 +35,29 @@ rule plot_gamma:
         job_command("plot_gamma")
 
 
+rule compare_mechanisms:
+    """Set utility, cosine and linkage against each variant's true epsilon per document."""
+    input:
+        f"{RESULTS}/tables/guarantees.csv",
+        study.per_variant("fidelity"),
+        study.report_audits(),
+        study.score_files(),
+        study.measure_files(),
+    output:
+        table_files(study.table_name("by_epsilon")),
+        multiext(f"{RESULTS}/figures/by_epsilon", ".png", ".pdf", ".svg"),
+    log:
+        f"{LOGS}/figures/by_epsilon.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **allowance("table"),
+    params:
+        settings=lambda w: study.report_settings(),
+    shell:
+        job_command("compare_mechanisms")
+
+
 rule write_report:
     """Gather findings, charts, tables, guarantees, warnings and provenance on one page."""
     input:
@@ -44,6 +67,8 @@ rule write_report:
         rules.tabulate_fidelity.output[0],
         rules.list_truncation.output[0],
         rules.draw_conclusions.output[0],
+        rules.compare_mechanisms.output[0],
+        study.per_variant("fidelity"),
         study.report_audits(),
         study.score_files(),
         study.measure_files(),

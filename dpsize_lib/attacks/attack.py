@@ -51,8 +51,9 @@ class Case:
         return mechanism_for_job(dict(self.variant), self.device) if self.variant else None
 
     @property
-    def runs_model(self) -> bool:
-        return bool(self.variant and runs_model(parse(MechanismSettings, self.variant["mechanism"])))
+    def runs_model_per_pair(self) -> bool:
+        settings = self.variant and parse(MechanismSettings, self.variant["mechanism"])
+        return isinstance(settings, Declaration) and runs_model(settings) and not settings.quick_likelihood
 
     @property
     def scored(self) -> pd.DataFrame:

@@ -8,19 +8,15 @@ from typing import Literal
 import pandas as pd
 
 from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes
-from dpsize_lib.attacks.methods.names import find_names
 from dpsize_lib.config.base import Allowance, Count, ModelSettings
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.disk.storage import positions, read_frame
 from dpsize_lib.mechanisms import Mechanism
+from dpsize_lib.mechanisms.names import TaggerSettings, find_names
 from dpsize_lib.mechanisms.sequences import is_content
 from dpsize_lib.mechanisms.settings import Declaration
 from dpsize_lib.mechanisms.tokens import tokenize
 from dpsize_lib.metrics.bootstrap import Estimate
-
-
-class TaggerSettings(ModelSettings):
-    model: str = "dslim/bert-base-NER"
 
 
 def _stands_in(name: str, text: str) -> bool:

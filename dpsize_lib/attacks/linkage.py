@@ -89,7 +89,7 @@ class Linkage(Attack):
 
         if not offers(mechanism := case.mechanism, GivesLikelihood):
             return None
-        if self.shortlist or not case.runs_model:
+        if self.shortlist or not case.runs_model_per_pair:
             usual = _WORD_SHORTLIST if offers(mechanism, ChangesWords) else math.ceil(_MOST_PAIRS / queries)
             count = self.shortlist or usual
             return Rescoring(mechanism.log_likelihood, count, 1.0, by_shape=self.shortlist or _BY_SHAPE)

@@ -14,13 +14,16 @@ from dpsize_lib.audit.checks import Check, Pair, claimed_epsilon
 from dpsize_lib.mechanisms.gaussian import gaussian_epsilon
 from dpsize_lib.mechanisms.protocols import (
     AddsGaussianNoise,
+    HasFixedOutputs,
     ListsOutputs,
     SamplesTokens,
+    SpendsBudget,
     offers,
 )
 
 _DRAWS, _BATCH = 512, 16
 _EXTREME = 1e6
+_PATHS = 16
 
 
 def exact_checks(
@@ -30,6 +33,10 @@ def exact_checks(
         yield from _word_ratios(mechanism, pairs)
     if offers(mechanism, SamplesTokens):
         yield _token_ratio(mechanism, rng)
+    if offers(mechanism, SpendsBudget):
+        yield from (_path_ratio(mechanism, pair, number, rng) for number, pair in enumerate(pairs, start=1))
+    if offers(mechanism, HasFixedOutputs):
+        yield _public_outputs(mechanism, pairs, rng)
     if offers(mechanism, AddsGaussianNoise):
         yield from _gaussian(mechanism, risk, rng)
 
@@ -61,6 +68,55 @@ def _token_ratio(mechanism: Any, rng: np.random.Generator) -> Check:
     gap = _largest_gap(logs.max(axis=0), logs.min(axis=0))
     evidence = f"all {size:,} tokens under {len(logs)} sets of logits"
     return Check("log-ratio", "worst-case logits", mechanism.guarantee().epsilon, gap, evidence=evidence)
+
+
+def _path_ratio(mechanism: Any, pair: Pair, number: int, rng: np.random.Generator) -> Check:
+    """Whole outputs, with one text's logits all for each token and the other's all against it."""
+    import torch
+
+    def follow(text: str, side: float, paths: list[list[int]] | None) -> tuple[list[list[int]], np.ndarray]:
+        logs, ahead = np.zeros(_PATHS), [iter(path) for path in paths or ()]
+
+        def pick(logits: Any, limits: Any, rows: list[int]) -> Any:
+            if paths:
+                tokens = torch.tensor([next(ahead[row], 0) for row in rows], device=logits.device)
+            else:  # early rows mostly follow the paraphraser, and late ones draw dear tokens at random
+                anything = torch.tensor(rng.integers(logits.shape[1], size=len(rows)), device=logits.device)
+                dear = torch.tensor(rng.random(len(rows)) < np.array(rows) / _PATHS, device=logits.device)
+                tokens = torch.where(dear, anything, logits.argmax(dim=1))
+            extreme = torch.zeros_like(logits).scatter_(1, tokens[:, None], side * 1e4)
+            tickets = limits.tickets(extreme, mechanism.temperature).double()
+            chances = tickets.gather(1, tokens[:, None])[:, 0] / tickets.sum(dim=1)
+            logs[rows] += chances.masked_fill(limits.spent, 1.0).log().cpu().numpy()
+            return tokens
+
+        return mechanism.write([text] * _PATHS, pick), logs
+
+    gaps = []
+    for first, second in (pair, pair[::-1]):
+        paths, high = follow(first, 1, None)
+        again, low = follow(second, -1, paths)
+        gaps.append(float((high - low).max()) if again == paths else math.inf)  # it stopped elsewhere
+    evidence = f"{2 * _PATHS} whole outputs under opposite logits"
+    return Check(
+        "log-ratio", f"pair {number}", claimed_epsilon(mechanism, pair), max(gaps), evidence=evidence
+    )
+
+
+def _public_outputs(mechanism: Any, pairs: Sequence[Pair], rng: np.random.Generator) -> Check:
+    """An answer that is not on the list has no chance under another text. Nor may the list hold a text."""
+    texts = [text for pair in pairs for text in pair]
+    public = set(mechanism.outputs()) - set(texts)
+    answers = mechanism.rewrite(texts * _DRAWS, rng)
+    strays = sum(answer not in public for answer in answers) + len(set(mechanism.outputs()) - public)
+    return Check(
+        "public outputs",
+        "all pairs",
+        mechanism.guarantee().epsilon_per_document,
+        math.inf if strays else 0.0,
+        trials=len(answers),
+        evidence="the pool holds or gains a private text" if strays else "all answers are from the pool",
+    )
 
 
 def _directions(shape: tuple[int, int], rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -137,7 +137,9 @@ class FileDataset(Dataset, TextFormat):
     label_map: dict[Value, Value] | None = None
     """The class of each remaining label."""
     top_attributes: Annotated[Count, Field(gt=1)] | None = None
-    """Last, keep the rows of this many most frequent attribute values."""
+    """Keep the rows of this many most frequent attribute values."""
+    rows_per_author: Count | None = None
+    """Last, keep at most this many rows of each attribute value, drawn at random."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -147,8 +149,9 @@ class FileDataset(Dataset, TextFormat):
         for role, column in self.roles.items():
             if role != "text" and column.strip().casefold() in texts:
                 raise ValueError(f"'{role}' names the same column as 'text', which would expose the text")
-        if self.top_attributes and not self.attribute:
-            raise ValueError("'top_attributes' needs an 'attribute'")
+        for key in ("top_attributes", "rows_per_author"):
+            if getattr(self, key) and not self.attribute:
+                raise ValueError(f"'{key}' needs an 'attribute'")
         if self.separator != " " and len(texts) == 1:
             raise ValueError("'separator' needs a list of columns as 'text'")
         return self
@@ -183,6 +186,8 @@ class SubsetDataset(Dataset):
     subset_of: Name
     top_attributes: Annotated[Count, Field(gt=1)] | None = None
     """Keep the rows of this many most frequent attribute values; ties go to the one that sorts first."""
+    rows_per_author: Count | None = None
+    """Then keep at most this many rows of each attribute value, drawn at random."""
     rows: Count | None = None
     """Then keep this many rows, drawn with `sample_seed`."""
     balance_labels: bool = False
@@ -190,8 +195,8 @@ class SubsetDataset(Dataset):
 
     @model_validator(mode="after")
     def _selects(self) -> Self:
-        if self.top_attributes is None and self.rows is None:
-            raise ValueError("a subset needs 'top_attributes', 'rows' or both")
+        if not (self.top_attributes or self.rows_per_author or self.rows):
+            raise ValueError("a subset needs 'top_attributes', 'rows_per_author' or 'rows'")
         if self.balance_labels and self.rows is None:
             raise ValueError("'balance_labels' needs 'rows'")
         return self

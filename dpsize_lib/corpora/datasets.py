@@ -18,6 +18,7 @@ from dpsize_lib.corpora.selection import (
     of_top_attributes,
     plain_labels,
     top_values,
+    within_cap,
 )
 from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.corpora.subsample import shuffled
@@ -108,6 +109,8 @@ def from_file(
         frame = kept(frame["label"].notna(), "label_dropped")
     if settings.top_attributes:
         frame = kept(of_top_attributes(frame, settings.top_attributes, name), "outside_top_attributes")
+    if settings.rows_per_author:
+        frame = kept(within_cap(frame, settings.rows_per_author), "beyond_rows_per_author")
     return frame, dropped
 
 
@@ -131,6 +134,8 @@ def from_dataset(
     frame = parent
     if top := settings.top_attributes:
         frame = frame[of_top_attributes(frame, top, f"'{settings.subset_of}'")]
+    if settings.rows_per_author:
+        frame = frame[within_cap(frame, settings.rows_per_author)]
     if rows := settings.rows:
         if rows > len(frame):
             raise DpsizeError(f"rows is {rows}, but this subset of '{settings.subset_of}' has {len(frame)}.")

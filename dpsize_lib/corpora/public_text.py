@@ -1,4 +1,4 @@
-"""The text that BART is adapted on, and the check that it is not the corpus under study."""
+"""Public text that a mechanism builds on, and the check that it is not the corpus under study."""
 
 import hashlib
 from collections.abc import Iterable
@@ -22,7 +22,7 @@ def read_public_text(settings: PublicText) -> list[str]:
     path, column = settings.file, settings.text
     texts = text_column(read_table(path, [column], settings).table, column, path)
     if not (texts := [text for text in texts if text.strip()]):
-        raise DpsizeError(f"The column '{column}' of {path} holds no text to adapt on.")
+        raise DpsizeError(f"The column '{column}' of {path} holds no text.")
     return texts
 
 
@@ -33,14 +33,14 @@ def fingerprints(texts: Iterable[str]) -> np.ndarray:
     return np.unique(np.frombuffer(b"".join(one.digest()[:8] for one in hashes), dtype="<u8"))
 
 
-def require_separate(public: np.ndarray, texts: Iterable[str], corpus: str) -> None:
-    """A model that has trained on a text can write it from memory, which no noise prevents."""
+def require_separate(public: np.ndarray, texts: Iterable[str], corpus: str, key: str = "adapt") -> None:
+    """A mechanism that is built on a text can write it out, which no noise prevents."""
     own = fingerprints(texts)
     shared = len(np.intersect1d(public, own, assume_unique=True))
     if shared > _CHANCE_SHARE * min(len(public), len(own)):
         raise DpsizeError(
-            f"{shared:,} texts of {corpus} are also in the text that DP-BART is adapted on, so no guarantee "
-            "would hold for them. Set 'adapt.path' to separate public text."
+            f"{shared:,} texts of {corpus} are also in the public text that the mechanism is built on, so no "
+            f"guarantee would hold for them. Set '{key}.path' to separate public text."
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from dpsize_lib.config.datasets import Bounds, Condition, FileDataset
+from dpsize_lib.corpora.subsample import shuffled
 from dpsize_lib.errors import DpsizeError
 
 logger = logging.getLogger(__name__)
@@ -70,3 +71,9 @@ def of_top_attributes(frame: pd.DataFrame, top: int, source: str) -> pd.Series:
     if top > len(counts):
         raise DpsizeError(f"top_attributes is {top}, but {source} has {len(counts)} values.")
     return frame["attribute"].isin(top_values(counts, top))
+
+
+def within_cap(frame: pd.DataFrame, most: int) -> pd.Series:
+    """At most so many rows of each attribute value. Which ones does not depend on the texts."""
+    mixed = frame["attribute"].iloc[shuffled(len(frame), 0)]
+    return (mixed.groupby(mixed).cumcount() < most).loc[frame.index]

@@ -1,12 +1,10 @@
 """1-Diffractor (Meisenbacher et al. 2024): each word moves a geometric number of steps along a word list."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from dpsize_lib.config.base import (
@@ -16,11 +14,9 @@ from dpsize_lib.config.base import (
 )
 from dpsize_lib.mechanisms.geometric import log_moves, two_sided_geometric
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
-from dpsize_lib.mechanisms.sequences import Vocabulary
 from dpsize_lib.mechanisms.settings import Budgeted
-from dpsize_lib.mechanisms.tokens import tokenize
 from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, BUNDLED_LISTS_PATH, WordLists
-from dpsize_lib.mechanisms.words import StopWords, UnknownWords, WordMechanism
+from dpsize_lib.mechanisms.words import KnownChances, StopWords, UnknownWords
 
 _SOURCE_DECAY, _SOURCE_STEPS = 8, 40
 """A word's sources end where their chance has fallen to exp(-8) of its own, or after 40 steps."""
@@ -55,7 +51,7 @@ class DiffractorSettings(Budgeted):
         return self.model_copy(update={"lists": word_lists or BUNDLED_LISTS})
 
 
-class Diffractor(WordMechanism):
+class Diffractor(KnownChances):
     def __init__(self, settings: DiffractorSettings, budget: float | None, device: str = "cpu") -> None:
         self.lists = WordLists.load(settings.lists)
         super().__init__(settings, budget, self.lists.words)
@@ -97,45 +93,15 @@ class Diffractor(WordMechanism):
         place = np.where(perturbed[:-1] & perturbed[1:], steps, np.inf).argmin()
         return self._pairs_around(*self.lists.words[ahead[place : place + 2]])
 
-    def log_probabilities(self, text: str) -> np.ndarray | None:
-        """Of each output word as the sampler realises them, if `text` is a single word that gets noise."""
-        codes = self._encode(tokenize(text))
-        if len(codes) != 1 or codes[0] < 0 or not self.settings.noise:
-            return None
-        every = np.arange(len(self.words))
-        return self._log_moves(np.full_like(every, codes[0]), every)
-
     def _log_moves(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         position = self.lists.position
         per_list = log_moves(self.epsilon, position[:, before], position[:, after], len(self.words))
         return np.logaddexp.reduce(per_list, axis=0) - math.log(len(position))
 
-    def log_channel(self, tokens: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        logs = self._log_without_noise(tokens, before, after)
-        codes, written = self._encode(tokens)[before], self._numbers(tokens)[after]
-        if self.settings.noise:
-            moved = (codes >= 0) & (written >= 0)
-            logs[moved] = self._log_moves(codes[moved], written[moved])
-        return logs
-
-    def sources(self, tokens: np.ndarray) -> np.ndarray:
-        reach = min(math.ceil(_SOURCE_DECAY / self.epsilon), _SOURCE_STEPS)
-        numbers, last = self._numbers(tokens), len(self.words) - 1
+    def _near(self, numbers: np.ndarray) -> np.ndarray:
+        reach, last = min(math.ceil(_SOURCE_DECAY / self.epsilon), _SOURCE_STEPS), len(self.words) - 1
         near = [
             order[(position[numbers, None] + np.arange(-reach, reach + 1)).clip(0, last)]
             for order, position in zip(self.lists.order, self.lists.position, strict=True)
         ]
-        return np.where(numbers[:, None] >= 0, self.words[np.hstack(near)], tokens[:, None])
-
-    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        # A rewrite's "n't" is three tokens that met by chance, and no negation.
-        vocabulary, spaced = Vocabulary(), [text.replace("n't", "n ' t") for text in rewrites]
-        before, after = (
-            vocabulary.encode(distinct.tolist()).take(rows)
-            for rows, distinct in (pd.factorize(np.array(side, dtype=object)) for side in (texts, spaced))
-        )
-        alike, logs = np.flatnonzero(before.lengths == after.lengths), np.full(len(texts), -np.inf)
-        before, after = before.take(alike), after.take(alike)
-        by_token = self.log_channel(vocabulary.tokens, before.numbers, after.numbers)
-        logs[alike] = np.bincount(before.rows, by_token, len(alike))
-        return logs
+        return np.hstack(near)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -16,15 +15,13 @@ from dpsize_lib.config.base import (
     Range,
     added,
 )
-from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee, no_guarantee
+from dpsize_lib.mechanisms.paraphrasing import PARAPHRASE, Paraphraser, check_prompt
 from dpsize_lib.mechanisms.settings import GenerativeSettings
-from dpsize_lib.mechanisms.truncation import Truncating, Truncation
+from dpsize_lib.mechanisms.truncation import Truncation
 from dpsize_lib.neural.batches import Batcher
 
-if TYPE_CHECKING:
-    from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
-
+_FLOOR_TEMPERATURE = 0.3
 _SCORED_AT_ONCE = 8
 """Few, since the logits of all their tokens are held together."""
 
@@ -33,10 +30,10 @@ class DPPromptSettings(GenerativeSettings):
     type: Literal["dp_prompt"] = "dp_prompt"
     model: str = "google/flan-t5-base"
     budgets: Distinct[Positive] = Field(default=[23.0, 26.0, 30.0])
-    """Epsilon per generated token; only labels if `temperatures` is given."""
+    """Epsilon per generated token. With `temperatures` they are only labels, except for 'floor'."""
     temperatures: list[Positive] | None = None
-    """One temperature per budget. By default each is derived from its budget."""
-    sampling: Literal["recentered", "clipped", "normalized"] = "recentered"
+    """One per budget. By default each is derived from its budget, or is 0.3 for 'floor'."""
+    sampling: Literal["recentered", "clipped", "normalized", "floor"] = "recentered"
     width: Positive | None = None
     """For 'recentered': logits are clipped to this far below the largest (7 if unset)."""
     clip: Range | None = None
@@ -48,17 +45,18 @@ class DPPromptSettings(GenerativeSettings):
     """Write no more tokens than the text has. This voids the guarantee."""
     max_input_tokens: Count = 480
     """Longer texts are cut before they enter the prompt."""
-    prompt: str = "Document : {text}\nParaphrase of the document :"
+    prompt: str = PARAPHRASE
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.sampling == "floor" and (self.width or self.clip or self.top_k):
+            raise ValueError("'width', 'clip' and 'top_k' do not apply to floor sampling")
         unused, used = ("clip", "width") if self.sampling == "recentered" else ("width", "clip")
         if getattr(self, unused) is not None:
             raise ValueError(f"'{unused}' does not apply to {self.sampling} sampling, which uses '{used}'")
         if self.temperatures is not None and len(self.temperatures) != len(self.budgets):
             raise ValueError("'temperatures' needs one value for each of 'budgets'")
-        if self.prompt.count("{text}") != 1:
-            raise ValueError("'prompt' must hold {text} exactly once")
+        check_prompt(self.prompt)
         return self
 
     @property
@@ -80,41 +78,35 @@ class DPPromptSettings(GenerativeSettings):
         return DPPrompt(self, budget, device)
 
 
-class DPPrompt(Truncating):
+class DPPrompt(Paraphraser):
     def __init__(self, settings: DPPromptSettings, budget: float | None, device: str = "auto") -> None:
-        from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
+        from dpsize_lib.mechanisms.generation.bounded import FloorSampler
+        from dpsize_lib.mechanisms.generation.token_sampler import TicketSampler, TokenSampler
 
-        self.settings, self.device = settings, device
-        self.shard_size = 4 * settings.batch_size
-        self._batcher = Batcher(settings.batch_size)
-        self.cut, budget = Truncation(), budget if settings.noise else None
-        if budget and settings.temperatures:
-            temperature = settings.temperatures[settings.budgets.index(budget)]
+        super().__init__(settings, device, settings.prompt, settings.max_input_tokens)
+        self.settings, self._batcher = settings, Batcher(settings.batch_size)
+        budget, given = budget if settings.noise else None, settings.temperatures
+        temperature = given[settings.budgets.index(budget)] if budget and given else None
+        self.sampler: TicketSampler
+        if budget and settings.sampling == "floor":
+            self.sampler = FloorSampler(budget, temperature or _FLOOR_TEMPERATURE)
+        elif temperature:
             self.sampler = TokenSampler(settings.sampling, settings.bounds, temperature, settings.top_k)
         else:
             self.sampler = TokenSampler.at(settings.sampling, settings.bounds, budget, settings.top_k)
 
-    @cached_property
-    def _model(self) -> "Seq2Seq":
-        from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
-
-        return Seq2Seq(self.settings, self.device)
-
-    @property
-    def vocabulary_size(self) -> int:
-        return self._model.model.get_output_embeddings().out_features
-
     def guarantee(self) -> Guarantee:
+        from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
+
         if not self.settings.noise:
             return NO_NOISE
         sampler, cap = self.sampler, self.settings.max_new_tokens
-        parameters = {
-            "temperature": sampler.temperature,
-            "logit_range": sampler.width(sampler.sampling, sampler.bounds),
-            "max_new_tokens": cap,
-        }
+        parameters = {"temperature": sampler.temperature}
+        if isinstance(sampler, TokenSampler):
+            parameters["logit_range"] = sampler.width(sampler.sampling, sampler.bounds)
+        parameters["max_new_tokens"] = cap
         voids = []
-        if k := sampler.top_k:
+        if k := self.settings.top_k:
             voids.append(f"top_k gives all but {k} tokens probability zero, and the text decides which.")
         if self.settings.cap_from_input:
             voids.append("cap_from_input lets the output's length give away the text's.")
@@ -133,21 +125,22 @@ class DPPrompt(Truncating):
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         if not texts:
             return []
-        tokenizer, cap = self._model.tokenizer, self.settings.max_new_tokens
-        prompts = tokenizer([self._prompt(text) for text in texts])["input_ids"]
+        model, cap, prompts = self._model, self.settings.max_new_tokens, self._prompt_ids(texts)
         caps = [cap] * len(texts)
         if self.settings.cap_from_input:
-            caps = [max(1, len(ids)) for ids in Truncation().token_ids(tokenizer, texts, cap)]
+            caps = [max(1, len(ids)) for ids in Truncation().token_ids(model.tokenizer, texts, cap)]
         # A generator per text, so that its draws do not depend on how its batch is made up.
         seeds = rng.bit_generator.seed_seq.spawn(len(texts))  # type: ignore[attr-defined]
 
         def paraphrase(batch: list[int]) -> list[str]:
             rngs = [np.random.default_rng(seeds[row]) for row in batch]
-            return self._model.decode(
-                *self._model.encode_prompts([prompts[row] for row in batch]),
+            limits = [caps[row] for row in batch]
+            written = model.write(
+                *model.start([prompts[row] for row in batch], max(limits)),
                 lambda logits, rows: self.sampler.sample(logits, [rngs[row] for row in rows]),
-                [caps[row] for row in batch],
+                limits,
             )
+            return model.texts(written)
 
         return self._batcher.map(paraphrase, list(map(len, prompts)))
 
@@ -155,10 +148,8 @@ class DPPrompt(Truncating):
         """Of the tokens that the tokenizer makes of each rewrite. Others could spell it too."""
         import torch
 
-        tokenizer, end = self._model.tokenizer, self._model.model.config.eos_token_id
-        prompts = tokenizer([self._prompt(text) for text in texts])["input_ids"]
-        spelt = tokenizer(list(rewrites), add_special_tokens=False, verbose=False)["input_ids"]
-        outputs = [[*ids, end][: self.settings.max_new_tokens] for ids in spelt]
+        prompts = self._prompt_ids(texts)
+        outputs = [ids[: self.settings.max_new_tokens] for ids in self._model.answer_ids(rewrites)]
 
         def score(batch: list[int]) -> list[float]:
             written = [outputs[row] for row in batch]
@@ -167,21 +158,3 @@ class DPPrompt(Truncating):
             return [float(self.sampler.log_chances(*pair).sum()) for pair in pairs]
 
         return np.array(Batcher(_SCORED_AT_ONCE).map(score, list(map(len, outputs))))
-
-    def _prompt(self, text: str) -> str:
-        """Cut the text, not the prompt, whose instruction comes last."""
-        limit, tokenizer = self.settings.max_input_tokens, self._model.tokenizer
-        read = text[:READ_CHARACTERS]
-        encoded = tokenizer(read, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-        spans = encoded["offset_mapping"]
-        self.cut.add(text, len(spans), limit)
-        return self.settings.prompt.replace(
-            "{text}", read[: spans[limit - 1][1]] if len(spans) > limit else read
-        )
-
-    def provenance(self) -> dict[str, Any]:
-        return {
-            "model_revision": self._model.revision,
-            "decoding": "sampling",
-            **self.cut.counts(),
-        }

@@ -1,6 +1,6 @@
 """What every mechanism does, and the further abilities that one may have."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 import numpy as np
@@ -10,9 +10,12 @@ from dpsize_lib.mechanisms.guarantee import Guarantee
 if TYPE_CHECKING:
     import torch
 
-    from dpsize_lib.mechanisms.generation.token_sampler import TokenSampler
+    from dpsize_lib.mechanisms.generation.meter import Limits
+    from dpsize_lib.mechanisms.generation.token_sampler import TicketSampler
 
 T = TypeVar("T")
+Pick = Callable[["torch.Tensor", "Limits", list[int]], "torch.Tensor"]
+"""From the paraphraser's logits, the limits and the numbers of some texts to a token for each."""
 
 
 class Mechanism(Protocol):
@@ -80,10 +83,25 @@ class SamplesTokens(Protocol):
     """The audit gives its sampler the most unlike logits there are."""
 
     @property
-    def sampler(self) -> "TokenSampler": ...
+    def sampler(self) -> "TicketSampler": ...
 
     @property
     def vocabulary_size(self) -> int: ...
+
+
+@runtime_checkable
+class SpendsBudget(Protocol):
+    """The audit makes it write the same tokens for two texts, under the most unlike logits there are."""
+
+    temperature: float
+
+    def write(self, texts: Sequence[str], pick: Pick) -> list[list[int]]: ...
+
+
+@runtime_checkable
+class HasFixedOutputs(Protocol):
+    def outputs(self) -> Sequence[str]:
+        """All that it can answer, whatever the text. The order is that of `log_probabilities`."""
 
 
 @runtime_checkable

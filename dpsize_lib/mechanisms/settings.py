@@ -16,8 +16,12 @@ class Declaration(Settings):
     allowance: ClassVar[Allowance] = Allowance()
     can_rewrite: ClassVar[bool] = True
     """False if it only holds rewrites that were made elsewhere."""
+    only_in_studies: ClassVar[bool] = True
+    """Whether `dpsize rewrite` and `Rewriter` refuse it."""
     replays: ClassVar[int] = 8
     """How many fresh rewrites of each text the attacks get, unless the study says otherwise."""
+    quick_likelihood: ClassVar[bool] = False
+    """Whether its model runs once for each text, and not once for each pair of text and rewrite."""
     noise_advice: ClassVar[str] = ""
     """What the report adds when the rewrites turn out to be unreadable."""
 
@@ -88,6 +92,8 @@ class Declaration(Settings):
 
 
 class Budgeted(Declaration):
+    only_in_studies = False
+
     budgets: Distinct[Positive]
     noise: bool = added(True)
     """False makes the mechanism a control with no budget and no guarantee."""

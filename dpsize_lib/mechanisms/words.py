@@ -7,7 +7,9 @@ from itertools import repeat
 from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
+import pandas as pd
 
+from dpsize_lib.mechanisms.sequences import Vocabulary
 from dpsize_lib.mechanisms.tokens import (
     MASK,
     PUNCTUATION,
@@ -127,3 +129,51 @@ class WordMechanism(ABC):
             elif left != right or (left == _CODES["keep"] and one != other):
                 return math.inf
         return float(total)
+
+
+class KnownChances(WordMechanism):
+    """One that can say how likely each word is to become each other."""
+
+    @abstractmethod
+    def _log_moves(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """For pairs of word numbers, as the sampler realises them."""
+
+    @abstractmethod
+    def _near(self, numbers: np.ndarray) -> np.ndarray:
+        """A row for each word, of the words that are likeliest to come out as it."""
+
+    def log_probabilities(self, text: str) -> np.ndarray | None:
+        """Of each output word, if `text` is a single word that gets noise."""
+        codes = self._encode(tokenize(text))
+        if len(codes) != 1 or codes[0] < 0 or not self.settings.noise:
+            return None
+        every = np.arange(len(self.words))
+        return self._log_moves(np.full_like(every, codes[0]), every)
+
+    def sources(self, tokens: np.ndarray) -> np.ndarray:
+        numbers = self._numbers(tokens)
+        near = self._near(numbers[numbers >= 0])
+        found = np.repeat(tokens[:, None].astype(object), near.shape[1], axis=1)
+        found[numbers >= 0] = self.words[near]
+        return found
+
+    def log_channel(self, tokens: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        logs = self._log_without_noise(tokens, before, after)
+        codes, written = self._encode(tokens)[before], self._numbers(tokens)[after]
+        if self.settings.noise:
+            moved = (codes >= 0) & (written >= 0)
+            logs[moved] = self._log_moves(codes[moved], written[moved])
+        return logs
+
+    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
+        # A rewrite's "n't" is three tokens that met by chance, and no negation.
+        vocabulary, spaced = Vocabulary(), [text.replace("n't", "n ' t") for text in rewrites]
+        before, after = (
+            vocabulary.encode(distinct.tolist()).take(rows)
+            for rows, distinct in (pd.factorize(np.array(side, dtype=object)) for side in (texts, spaced))
+        )
+        alike, logs = np.flatnonzero(before.lengths == after.lengths), np.full(len(texts), -np.inf)
+        before, after = before.take(alike), after.take(alike)
+        by_token = self.log_channel(vocabulary.tokens, before.numbers, after.numbers)
+        logs[alike] = np.bincount(before.rows, by_token, len(alike))
+        return logs

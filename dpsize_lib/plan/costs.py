@@ -37,6 +37,7 @@ _FIXED_SECONDS = {
     "plot_gamma": 4.0,
     "regress_gamma": 4.0,
     "draw_conclusions": 8.0,
+    "compare_mechanisms": 5.0,
     "write_report": 8.0,
     "audit_variant": 5.0,
     "score_dataset": 6.0,

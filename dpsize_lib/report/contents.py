@@ -15,6 +15,7 @@ from dpsize_lib.analysis.size_effects import ALL
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_record
+from dpsize_lib.report.charts.by_epsilon import by_epsilon_charts
 from dpsize_lib.report.charts.conclusions import study_charts
 from dpsize_lib.report.examples import example_table
 from dpsize_lib.report.findings import cautions, size_effect
@@ -23,6 +24,7 @@ from dpsize_lib.report.page import Block, Section, render_report
 from dpsize_lib.report.results import Results
 from dpsize_lib.report.sentences import conclusion_sentences
 from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
+from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
 from dpsize_lib.report.tables.conclusions import conclusion_tables
 from dpsize_lib.report.tables.fidelity import exposure_table, fidelity_table
 from dpsize_lib.report.tables.guarantees import guarantee_table
@@ -146,7 +148,16 @@ class Report:
             self.statistics.dunn_table(),
             self.statistics.dunn_table(holm=True),
         ]
+        compared = self.results.by_epsilon()
         return [
+            Section(
+                "mechanisms",
+                "Mechanisms on one scale",
+                "Epsilon per document bounds what any attacker can learn about one text. Further left is "
+                "safer. Word-level mechanisms have no such bound.",
+                by_epsilon_charts(compared),
+                [Block(by_epsilon_table(compared), is_open=True)],
+            ),
             Section(
                 "attacks",
                 "What an attacker still achieves",

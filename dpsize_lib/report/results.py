@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from dpsize_lib.analysis.by_epsilon import by_epsilon
 from dpsize_lib.analysis.measures import scores_and_measures
 from dpsize_lib.analysis.recommend import above_ceiling
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.report.tables.audit import power_of_each, refuted_variants, verdict_of_each
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.variants import Variant, describe
@@ -61,7 +63,7 @@ class Results:
         if not self._has(path):
             return None
         names = dict.fromkeys(["dataset", "variant", "unit"], str)  # a name such as NA is no missing value
-        return pd.read_csv(path, converters=names)
+        return pd.read_csv(path, converters=names, float_precision="round_trip")
 
     def _audited(self, variant: Variant) -> bool:
         """A verdict stands as long as the mechanism does, even if the audit's own settings have changed."""
@@ -74,11 +76,24 @@ class Results:
         files = [Path(self.study.audit_file(one)) for one in self.study.auditable() if self._audited(one)]
         return read_frames(files) if files else None
 
+    def _per_author(self, dataset: str, variant: str) -> str:
+        if (exposure := self.table("exposure")) is None:
+            return ""
+        rows = exposure.query("dataset == @dataset and variant == @variant and epsilon_per_author < inf")
+        return "".join(
+            f" For the author or group with the most texts ({row.texts_per_author:,.0f}), epsilon is "
+            f"{format_loss(row.epsilon_per_author)}"
+            + f" and delta {format_loss(row.delta_per_author)}" * bool(row.delta_per_author)
+            + "; rows_per_author caps the texts."
+            for row in rows.itertuples()
+        )
+
     def statement(self, dataset: str, variant: str) -> str:
         """Its guarantee, and what the audit made of it."""
         stated = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
         if variant in above_ceiling(self.measures):
             return f"{stated} REFUTED: more rewrites were linked than it allows."
+        stated += self._per_author(dataset, variant)
         if self.audits is None or variant not in (verdicts := verdict_of_each(self.audits)):
             return f"{stated} Audit: not run."
         return f"{stated} Audit: {verdicts[variant]}. {power_of_each(self.audits).get(variant, '')}".strip()
@@ -94,6 +109,9 @@ class Results:
         return {
             line: read_frame(Path(file))["cosine"].item() for line, file in files.items() if self._has(file)
         }
+
+    def by_epsilon(self) -> pd.DataFrame:
+        return by_epsilon(self.measures, self.table("guarantees"), self.cosines(), self.refuted)
 
     def _pending(self, dataset: str, variant: str) -> Iterator[str]:
         study = self.study

@@ -173,8 +173,9 @@ class Config(Settings):
                     f"datasets.{name}.mechanisms",
                 )
             root = self.root(name)
-            if isinstance(dataset, SubsetDataset) and dataset.top_attributes and not root.attribute:
-                raise ValueError(f"datasets.{name}.top_attributes needs a dataset with an 'attribute'")
+            for key in ("top_attributes", "rows_per_author"):
+                if isinstance(dataset, SubsetDataset) and getattr(dataset, key) and not root.attribute:
+                    raise ValueError(f"datasets.{name}.{key} needs a dataset with an 'attribute'")
         if re.search(r"[{}]", f"{self.results}{self.downloads}"):
             raise ValueError("results and downloads must not hold braces, which Snakemake reads as wildcards")
         if self.results == PUBLISHED_RESULTS:

@@ -73,6 +73,7 @@ class Preflight:
         for file in dataset.files:
             require_file(file, f"datasets.{name}.path")
         selects = dataset.keep or dataset.drop or dataset.drop_labels or dataset.top_attributes
+        selects = selects or dataset.rows_per_author
         if not is_quick(dataset.files) or dataset.incomplete_rows == "drop" or selects:
             for file in dataset.files:
                 check_columns(file, dataset.needed, dataset)
@@ -116,7 +117,7 @@ class Preflight:
             if is_quick(files) and is_quick([adapt.file]):
                 public = fingerprints(read_public_text(adapt)) if public is None else public
                 texts = Shards(files, root.text_columns, root).joined(root.text_columns, root.separator)
-                require_separate(public, texts, f"dataset '{name}'")
+                require_separate(public, texts, f"dataset '{name}'", key)
 
     def check_size(self, name: str, size: float) -> None:
         from dpsize_lib.corpora.subsample import split_counts

@@ -79,7 +79,7 @@ def test_one_model_serves_all_corpora_budgets_and_studies(adapted, tmp_path, mod
     assert rewrite(config=config(models) | {"noise_seed": 1}) == {"privatize_dataset": 1}
 
     options = ["--mechanism=dp_bart", "--epsilon=500", f"--set=model={folder}"]
-    with pytest.raises(SystemExit, match="also in the text that DP-BART is adapted on"):
+    with pytest.raises(SystemExit, match="also in the public text"):
         main(["rewrite", str(BUNDLED_PUBLIC_TEXT), str(tmp_path / "out.csv"), *options])
 
 

@@ -6,27 +6,43 @@ ratio of ceiling to floor is at most exp(epsilon / 2), whatever the arithmetic b
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
+from dpsize_lib.mechanisms.lottery import uniform_below
 
-def uniform_below(total: int, rng: np.random.Generator) -> int:
-    """An exactly uniform integer, by Lemire's method on 128 bits.
+_CPU_ROWS = 4
+"""So few rows of weights stay in the cache."""
 
-    `rng.integers` is exact too, but at totals near 2**63 it often draws again, and whether it does hangs on
-    the total's last bits. Rounding that differs between batches or machines would then change most texts.
-    """
-    while True:
-        drawn, rest = divmod(int.from_bytes(rng.bytes(16)) * total, 2**128)
-        if rest >= 2**128 % total:
-            return drawn
+
+class TicketSampler(ABC):
+    temperature: float
+
+    @property
+    @abstractmethod
+    def epsilon(self) -> float: ...
+
+    @abstractmethod
+    def tickets(self, logits: torch.Tensor) -> torch.Tensor:
+        """Integer weights, exactly proportional to the probabilities with which tokens are drawn."""
+
+    def log_chances(self, logits: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
+        """Of drawing each row's token."""
+        tickets = self.tickets(logits)
+        chosen = tickets.gather(1, tokens.to(logits.device)[:, None])[:, 0]
+        return chosen.double().log() - tickets.sum(dim=1).double().log()
+
+    def sample(self, logits: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
+        """One token per row, each drawn with that row's own generator."""
+        return torch.cat([draw(self.tickets(logits[rows]), rngs[rows]) for rows in row_groups(logits)])
 
 
 @dataclass(frozen=True)
-class TokenSampler:
+class TokenSampler(TicketSampler):
     sampling: str
     bounds: tuple[float, float]
     temperature: float
@@ -55,10 +71,7 @@ class TokenSampler:
         return math.inf if self.top_k else 2 * self.width(self.sampling, self.bounds) / self.temperature
 
     def tickets(self, logits: torch.Tensor, vocabulary: int | None = None) -> torch.Tensor:
-        """Integer weights, exactly proportional to the probabilities with which tokens are drawn.
-
-        With `vocabulary`, the logits are only some of that many, the largest among them.
-        """
+        """With `vocabulary`, the logits are only some of that many, the largest among them."""
         low, high = self.bounds
         width = self.width(self.sampling, self.bounds)
         scores = logits.to(torch.float64, copy=True)
@@ -77,18 +90,10 @@ class TokenSampler:
             tickets = torch.zeros_like(tickets).scatter_(1, likeliest, tickets.gather(1, likeliest))
         return tickets
 
-    def log_chances(self, logits: torch.Tensor, tokens: torch.Tensor) -> torch.Tensor:
-        """Of drawing each row's token."""
-        tickets = self.tickets(logits)
-        chosen = tickets.gather(1, tokens.to(logits.device)[:, None])[:, 0]
-        return chosen.double().log() - tickets.sum(dim=1).double().log()
-
     def sample(self, logits: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
-        """One token per row, each drawn with that row's own generator."""
         if self.sampling == "recentered" and not self.top_k and logits.device.type == "cpu":
             return self._sample_sparsely(logits.float(), rngs)
-        cumulative = self.tickets(logits).cumsum_(dim=1)
-        return torch.searchsorted(cumulative, _draws(cumulative[:, -1], rngs), right=True)[:, 0]
+        return super().sample(logits, rngs)
 
     def _sample_sparsely(self, logits: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
         """The same token for the same draw. Nearly all logits are clipped, and hold equally many tickets."""
@@ -116,3 +121,15 @@ class TokenSampler:
 def _draws(totals: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
     drawn = [[uniform_below(total, rng)] for rng, total in zip(rngs, totals.tolist(), strict=True)]
     return torch.tensor(drawn, device=totals.device)
+
+
+def draw(tickets: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
+    cumulative = tickets.cumsum(dim=1)
+    return torch.searchsorted(cumulative, _draws(cumulative[:, -1], rngs), right=True)[:, 0]
+
+
+def row_groups(logits: torch.Tensor) -> list[slice]:
+    """The rows to work on together."""
+    small = logits.device.type == "cpu" and logits.shape[1] > 1000
+    size = _CPU_ROWS if small else len(logits)
+    return [slice(start, start + size) for start in range(0, len(logits), size)]

@@ -1,7 +1,8 @@
 """A chart apart from how it is drawn: the page and the figure files share it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 
 import pandas as pd
 
@@ -39,3 +40,13 @@ class Chart:
     """`x` and `y` of the frontier."""
     note: str = ""
     legend_title: str = ""
+    references: Sequence[tuple[str, float]] = ()
+    """Further such lines."""
+    ticks: Mapping[float, str] | None = None
+    """The labels of the horizontal axis, in place of the usual ones."""
+
+    @property
+    def lines(self) -> list[tuple[str, float, str]]:
+        """All horizontal lines, each with its kind of dash."""
+        dashes = zip(self.references, cycle(["dash", "dashdot"]), strict=False)
+        return [*([(*self.level, "dot")] if self.level else []), *((*line, dash) for line, dash in dashes)]

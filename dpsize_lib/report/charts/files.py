@@ -13,6 +13,7 @@ from dpsize_lib.disk.atomic import atomic_path
 from dpsize_lib.report.charts.chart import MARKERS, Chart, Series
 
 _MARKERS = dict(zip([*MARKERS, "x"], "os^DvP*X", strict=True))
+_DASHES = {"dot": ":", "dash": "--", "dashdot": "-."}
 _NO_DATES: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
 
 
@@ -48,20 +49,24 @@ def _draw(axes: Axes, chart: Chart) -> None:
             label="frontier",
             zorder=0,
         )
-    if chart.level:
-        axes.axhline(chart.level[1], color="0.5", linestyle=":", label=chart.level[0])
+    for name, height, dash in chart.lines:
+        axes.axhline(height, color="0.5", linestyle=_DASHES[dash], label=name)
     if chart.log_x and chart.series:
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.xaxis.set_minor_formatter(NullFormatter())
+    if chart.ticks:
+        axes.set_xticks(list(chart.ticks), list(chart.ticks.values()))
+        axes.minorticks_off()
     axes.set(title=chart.title, xlabel=f"{chart.x_title}\n{chart.note}".strip(), ylabel=chart.y_title)
     axes.xaxis.label.set_fontsize(8 if chart.note else 10)
     axes.grid(color="0.92")
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
     if chart.series:
-        axes.legend(fontsize=8, title=chart.legend_title, title_fontsize=8)
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 3} if chart.ticks else {}
+        axes.legend(fontsize=8, title=chart.legend_title, title_fontsize=8, **below)
 
 
 def chart_figure(
@@ -69,9 +74,10 @@ def chart_figure(
     in_one_row: bool = False,
     empty: str = "Nothing to plot: it needs a dataset with an attribute.",
     note: str = "",
+    per_row: int = 2,
 ) -> Figure:
-    """Two charts to a row, or else all `in_one_row` and on one vertical scale."""
-    columns = (len(charts) if in_one_row else min(2, len(charts))) or 1
+    """So many charts to a row, or else all `in_one_row` and on one vertical scale."""
+    columns = (len(charts) if in_one_row else min(per_row, len(charts))) or 1
     rows, width = math.ceil(len(charts) / columns) or 1, 4 if columns > 2 else 5.6
     figure = Figure(figsize=(width * columns, 4.2 * rows), layout="constrained")
     for number, chart in enumerate(charts, start=1):

@@ -66,15 +66,12 @@ def chart_spec(chart: Chart) -> dict[str, Any]:
             name="frontier",
             hoverinfo="skip",
         )
-    if chart.level:
-        figure.add_hline(
-            chart.level[1],
-            line={"color": "#777", "dash": "dot", "width": 1},
-            name=chart.level[0],
-            showlegend=True,
-        )
+    for name, height, dash in chart.lines:
+        figure.add_hline(height, line={"color": "#777", "dash": dash, "width": 1}, name=name, showlegend=True)
     axis = {"gridcolor": "#e8e8e8", "zerolinecolor": "#bbb", "automargin": True, "fixedrange": True}
-    scale = {"type": "log", "dtick": "D2", "tickformat": "~s"} if chart.log_x else {}
+    scale: dict[str, Any] = {"type": "log", "dtick": "D2", "tickformat": "~s"} if chart.log_x else {}
+    if chart.ticks:
+        scale = {"type": "log", "tickvals": list(chart.ticks), "ticktext": list(chart.ticks.values())}
     figure.update_layout(
         template="none",
         font={"family": "system-ui, sans-serif", "size": 13},

@@ -6,8 +6,8 @@ import pytest
 from attacked import case_of, measured, own, stored
 
 from dpsize_lib.attacks.leakage import Leakage, TaggerSettings
-from dpsize_lib.attacks.methods.names import find_names
 from dpsize_lib.attacks.reconstruction import Reconstruction
+from dpsize_lib.mechanisms.names import find_names
 from dpsize_lib.metrics.exposure import most_exposed
 
 SURNAMES = ["Okafor", "Lindqvist", "Moreau", "Tanaka", "Alvarez", "Novak", "Haddad"]

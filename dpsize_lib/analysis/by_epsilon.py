@@ -1,0 +1,54 @@
+"""All mechanisms on one scale: each variant's results beside its true epsilon per document."""
+
+import math
+from collections.abc import Collection, Mapping
+
+import pandas as pd
+
+from dpsize_lib.analysis.flags import VARIANT_FLAGS, join_flags, split_flags
+from dpsize_lib.analysis.measures import select
+from dpsize_lib.analysis.recommend import above_ceiling
+
+SCRUB = "scrub"
+"""The type of the control that every mechanism is held against."""
+_LINE = ["dataset", "variant"]
+
+
+def _highest(measures: pd.DataFrame, metric: str, by: str) -> pd.DataFrame:
+    rows = select(measures, metric).sort_values(by, ascending=False, kind="stable").drop_duplicates(_LINE)
+    ends = {"value": metric, "low": f"{metric}_low", "high": f"{metric}_high"}
+    return rows.set_index(_LINE)[list(ends)].rename(columns=ends)
+
+
+def by_epsilon(
+    measures: pd.DataFrame,
+    guarantees: pd.DataFrame | None,
+    cosines: Mapping[tuple[str, str], float],
+    refuted: Collection[str] = (),
+) -> pd.DataFrame:
+    """Utility at the largest size, and each attack at its best. A refuted guarantee counts as none."""
+    largest = select(measures, "utility").sort_values("rows", kind="stable")
+    lines = measures[_LINE].drop_duplicates().merge(largest.drop_duplicates(_LINE, keep="last"))
+    rows = lines[[*_LINE, "mechanism", "mechanism_type", "rows", "chance"]].assign(
+        flags=[join_flags(set(split_flags(cell)) & set(VARIANT_FLAGS)) for cell in lines["flags"]],
+        refuted=lines["variant"].isin([*refuted, *above_ceiling(measures)]),
+        cosine=[cosines.get(line, math.nan) for line in zip(lines["dataset"], lines["variant"], strict=True)],
+    )
+    for name in ("epsilon_per_document", "delta"):
+        rows[name] = (
+            math.nan if guarantees is None else rows["variant"].map(guarantees.set_index("variant")[name])
+        )
+    rows.loc[rows["refuted"] | (rows["variant"] == "original"), "epsilon_per_document"] = math.inf
+    for metric, by in (
+        ("utility", "rows"),
+        *((one, "value") for one in ("strongest", "linked", "words_recovered")),
+    ):
+        rows = rows.join(_highest(measures, metric, by), on=_LINE)
+    scrubbed = rows[rows["mechanism_type"] == SCRUB].drop_duplicates("dataset").set_index("dataset")
+    for metric in ("utility", "linked"):
+        rows[f"{metric}_less_scrub"] = rows[metric] - rows["dataset"].map(scrubbed[metric].to_dict())
+    order = rows.assign(
+        dataset=pd.factorize(rows["dataset"])[0], control=rows["flags"].str.contains("control")
+    )
+    order["original"] = rows["variant"] == "original"
+    return rows.loc[order.sort_values(["dataset", "original", "control", "epsilon_per_document"]).index]
