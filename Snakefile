@@ -1,11 +1,16 @@
+from pathlib import Path
+
 from snakemake.utils import min_version
+
+from dpsize_lib.study.config import default_files
 
 min_version("9.27")
 
 # Snakemake merges configurations deeply, so the demo's would leak into a user's if it were always loaded.
 if not workflow.overwrite_configfiles and "datasets" not in config:
+    for default_file in default_files(Path(workflow.basedir), config.get("results")):
 
-    configfile: os.path.join(workflow.basedir, "config", "config.yaml")
+        configfile: str(default_file)
 
 
 report: "rules/captions/workflow.rst"

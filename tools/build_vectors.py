@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from dpsize_lib.disk.storage import vector_column, write_frame
-from dpsize_lib.mechanisms.laplace import BUNDLED_VECTORS_PATH
+from dpsize_lib.mechanisms.vector_words import BUNDLED_VECTORS_PATH
 from dpsize_lib.mechanisms.vectors import read_vectors
 from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, WordLists
 

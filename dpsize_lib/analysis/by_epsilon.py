@@ -9,8 +9,6 @@ from dpsize_lib.analysis.flags import VARIANT_FLAGS, join_flags, split_flags
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.recommend import above_ceiling
 
-SCRUB = "scrub"
-"""The type of the control that every mechanism is held against."""
 _LINE = ["dataset", "variant"]
 
 
@@ -25,13 +23,18 @@ def by_epsilon(
     guarantees: pd.DataFrame | None,
     cosines: Mapping[tuple[str, str], float],
     refuted: Collection[str] = (),
+    yardsticks: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Utility at the largest size, and each attack at its best. A refuted guarantee counts as none."""
+    """Utility at the largest size, and each attack at its best. A refuted guarantee counts as none.
+
+    `yardsticks` are the variants that scrub, which all others are held against.
+    """
     largest = select(measures, "utility").sort_values("rows", kind="stable")
     lines = measures[_LINE].drop_duplicates().merge(largest.drop_duplicates(_LINE, keep="last"))
-    rows = lines[[*_LINE, "mechanism", "mechanism_type", "rows", "chance"]].assign(
+    rows = lines[[*_LINE, "mechanism", "rows", "chance"]].assign(
         flags=[join_flags(set(split_flags(cell)) & set(VARIANT_FLAGS)) for cell in lines["flags"]],
         refuted=lines["variant"].isin([*refuted, *above_ceiling(measures)]),
+        scrub=lines["variant"].isin(list(yardsticks)),
         cosine=[cosines.get(line, math.nan) for line in zip(lines["dataset"], lines["variant"], strict=True)],
     )
     for name in ("epsilon_per_document", "delta"):
@@ -44,7 +47,7 @@ def by_epsilon(
         *((one, "value") for one in ("strongest", "linked", "words_recovered")),
     ):
         rows = rows.join(_highest(measures, metric, by), on=_LINE)
-    scrubbed = rows[rows["mechanism_type"] == SCRUB].drop_duplicates("dataset").set_index("dataset")
+    scrubbed = rows[rows["scrub"]].drop_duplicates("dataset").set_index("dataset")
     for metric in ("utility", "linked"):
         rows[f"{metric}_less_scrub"] = rows[metric] - rows["dataset"].map(scrubbed[metric].to_dict())
     order = rows.assign(

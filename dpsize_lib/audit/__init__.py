@@ -12,7 +12,7 @@ from dpsize_lib.audit.exact import exact_checks
 from dpsize_lib.audit.game import play
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.mechanisms import Mechanism
-from dpsize_lib.mechanisms.protocols import NamesPairs, offers
+from dpsize_lib.mechanisms.protocols import NamesPairs, check_mechanism, offers
 
 __all__ = ["audit", "default_pairs"]
 
@@ -51,6 +51,7 @@ def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.Dat
     """One row per check. A sound mechanism is flagged with a chance of at most 1 - `settings.confidence`."""
     settings = settings or AuditSettings()
     pairs = settings.pairs or default_pairs(mechanism)
+    check_mechanism(mechanism, [text for pair in settings.pairs or () for text in pair], "the audit's pairs")
     trials = settings.trials or _affordable(mechanism, pairs, settings.seconds)
     # The risk is shared by the games and the two exact checks that measure noise.
     risk = (1 - settings.confidence) / (len(pairs) + 2)

@@ -5,6 +5,7 @@ Each runs on any mechanism that has the ability it needs, and measures what that
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -104,18 +105,17 @@ def _path_ratio(mechanism: Any, pair: Pair, number: int, rng: np.random.Generato
 
 
 def _public_outputs(mechanism: Any, pairs: Sequence[Pair], rng: np.random.Generator) -> Check:
-    """An answer that is not on the list has no chance under another text. Nor may the list hold a text."""
-    texts = [text for pair in pairs for text in pair]
-    public = set(mechanism.outputs()) - set(texts)
-    answers = mechanism.rewrite(texts * _DRAWS, rng)
-    strays = sum(answer not in public for answer in answers) + len(set(mechanism.outputs()) - public)
+    """An answer that was not on the list beforehand has no chance under another text."""
+    public = set(mechanism.outputs())
+    answers = [mechanism.rewrite([text] * _DRAWS, rng) for pair in pairs for text in pair]
+    strays = {*mechanism.outputs(), *chain(*answers)} - public
     return Check(
         "public outputs",
         "all pairs",
         mechanism.guarantee().epsilon_per_document,
         math.inf if strays else 0.0,
-        trials=len(answers),
-        evidence="the pool holds or gains a private text" if strays else "all answers are from the pool",
+        trials=_DRAWS,
+        evidence="the pool changes with the text" if strays else "all answers are from the pool",
     )
 
 

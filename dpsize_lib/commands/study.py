@@ -34,9 +34,11 @@ def run_command(arguments: Sequence[str]) -> None:
 
 
 def _config_files(args: argparse.Namespace) -> list[Path]:
+    from dpsize_lib.study.config import default_files
+
     for path in args.configfile:
         check_config_file(path)
-    return args.configfile or [workflow_folder() / "config" / "config.yaml"]
+    return args.configfile or default_files(workflow_folder())
 
 
 def init_command(args: argparse.Namespace) -> None:

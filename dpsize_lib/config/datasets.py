@@ -20,6 +20,17 @@ class VaderLabel(Settings):
     """Compound scores from this value up are positive, from its negative down negative."""
 
 
+class KeywordLabel(Settings):
+    keywords: Annotated[dict[Value, Distinct[Annotated[Value, Field(pattern=r"\S")]]], Field(min_length=2)]
+    """The words of each class. A text that has words of no class, or of several, is left out."""
+
+
+def _label_kind(value: Any) -> str:
+    if isinstance(value, KeywordLabel) or (isinstance(value, dict) and "keywords" in value):
+        return "<keywords>"
+    return "<vader>" if isinstance(value, dict | VaderLabel) else "<column>"
+
+
 class Bounds(Settings):
     min: float | None = None
     max: float | None = None
@@ -116,10 +127,12 @@ class FileDataset(Dataset, TextFormat):
     separator: str = added(" ")
     """What joins them."""
     label: Annotated[
-        Annotated[str, Tag("<column>")] | Annotated[VaderLabel, Tag("<vader>")],
-        Discriminator(lambda value: "<vader>" if isinstance(value, dict | VaderLabel) else "<column>"),
+        Annotated[str, Tag("<column>")]
+        | Annotated[VaderLabel, Tag("<vader>")]
+        | Annotated[KeywordLabel, Tag("<keywords>")],
+        Discriminator(_label_kind),
     ] = "label"
-    """The column with the utility label, or {vader: threshold}."""
+    """The column with the utility label, or {vader: threshold}, or {keywords: {class: words}}."""
     attribute: str | None = None
     """The column that the attacker infers. Without it only utility is measured."""
     text_pair: str | None = None

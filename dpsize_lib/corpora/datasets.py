@@ -8,11 +8,12 @@ from typing import Any
 import pandas as pd
 from nltk import word_tokenize
 
-from dpsize_lib.config.datasets import FileDataset, SubsetDataset, VaderLabel
+from dpsize_lib.config.datasets import FileDataset, KeywordLabel, SubsetDataset, VaderLabel
 from dpsize_lib.corpora.duplicates import count_repeats
 from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.selection import (
     Place,
+    keyword_labels,
     mapped_labels,
     meets,
     of_top_attributes,
@@ -104,6 +105,9 @@ def from_file(
         frame["id"] = frame.index.astype(str)
     if (repeated := frame["id"].duplicated()).any():
         raise DpsizeError(f"The id at {source.place(repeated.idxmax())} repeats an earlier one.")
+    if isinstance(settings.label, KeywordLabel):
+        frame["label"] = keyword_labels(frame["text"], settings.label.keywords)
+        frame = kept(frame["label"].notna(), "keywords_of_no_single_class")
     frame["label"] = _labels(frame, settings, source.place, workers)
     if settings.drop_labels:
         frame = kept(frame["label"].notna(), "label_dropped")

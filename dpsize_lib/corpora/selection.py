@@ -1,12 +1,12 @@
 """Which rows of a user's file enter the dataset, and under which label."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 
 from dpsize_lib.config.datasets import Bounds, Condition, FileDataset
-from dpsize_lib.corpora.subsample import shuffled
+from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.errors import DpsizeError
 
 logger = logging.getLogger(__name__)
@@ -61,6 +61,19 @@ def mapped_labels(labels: pd.Series, settings: FileDataset, place: Place) -> pd.
     return mapped.astype("str")
 
 
+def keyword_labels(texts: pd.Series, keywords: Mapping[str, Sequence[str]]) -> pd.Series:
+    """Missing unless a text has whole words or phrases of exactly one class, whatever their case."""
+
+    def spaced(text: str) -> str:
+        return f" {' '.join(plain_words(text))} "
+
+    plain = texts.map(spaced)
+    found = pd.DataFrame(
+        {name: plain.str.contains("|".join(map(spaced, words))) for name, words in keywords.items()}
+    )
+    return found.idxmax(axis=1).astype("str").where(found.sum(axis=1) == 1)
+
+
 def top_values(counts: pd.Series, top: int) -> pd.Index:
     """The `top` values with the highest counts; ties go to the value that sorts first."""
     return counts.sort_index().sort_values(ascending=False, kind="stable").index[:top]
@@ -74,6 +87,6 @@ def of_top_attributes(frame: pd.DataFrame, top: int, source: str) -> pd.Series:
 
 
 def within_cap(frame: pd.DataFrame, most: int) -> pd.Series:
-    """At most so many rows of each attribute value. Which ones does not depend on the texts."""
-    mixed = frame["attribute"].iloc[shuffled(len(frame), 0)]
+    """At most so many rows of each attribute value. Which ones depends on that value's ids alone."""
+    mixed = frame["attribute"].iloc[pd.util.hash_pandas_object(frame["id"], index=False).argsort().to_numpy()]
     return (mixed.groupby(mixed).cumcount() < most).loc[frame.index]

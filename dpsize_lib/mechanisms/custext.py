@@ -41,7 +41,7 @@ class CusText(KnownChances):
         """A row of words for each. The commonest word that is left takes its nearest among those left."""
         taken, found = np.zeros(len(self.words), bool), []
         while not taken.all():
-            squares = np.where(taken, np.inf, self.grid.squares_from(taken.argmin(keepdims=True))[0])
+            squares = np.where(taken, np.inf, self.grid.squares_from(np.array([taken.argmin()]))[0])
             close = np.flatnonzero(squares <= np.partition(squares, self.size - 1)[self.size - 1])
             found.append(close[squares[close].argsort(kind="stable")[: self.size]])
             taken[found[-1]] = True

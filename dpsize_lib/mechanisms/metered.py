@@ -50,6 +50,10 @@ class MeteredSettings(GenerativeSettings):
     def create(self, budget: float | None, device: str) -> "Metered":
         return Metered(self, budget, device)
 
+    def caution(self) -> str | None:
+        few = self.noise and min(self.budgets) < 20
+        return "A word costs about 8, so these rewrites hold a word or two at most." if few else None
+
 
 class Metered(Paraphraser):
     def __init__(self, settings: MeteredSettings, budget: float | None, device: str = "auto") -> None:
@@ -140,6 +144,8 @@ class Metered(Paraphraser):
             tokens = torch.tensor([next(answers[row]) for row in rows], device=logits.device)
             tickets = limits.tickets(logits, self.temperature)
             chances = tickets.gather(1, tokens[:, None])[:, 0].double() / tickets.sum(dim=1)
+            if not self.settings.noise:
+                chances = (tokens == logits.argmax(dim=1)).double()
             logs[rows] += chances.masked_fill(limits.spent, 1.0).log().cpu().numpy()
             return tokens
 

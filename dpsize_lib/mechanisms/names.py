@@ -9,16 +9,25 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.neural.batches import Batcher
 
 _IDENTIFIER = re.compile(
-    r"""(?P<link>(?:https?://|www\.)\S+)
+    r"""(?P<link>(?i:https?://|www\.)\S+)
       | (?P<email>[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)+)
       | (?P<handle>@\w+)
       | (?P<address>\d{1,6}\ (?:[A-Z]\w*\ ){1,3}
           (?=(?:Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Boulevard|Square|Way)\b))
-      | (?P<number>(?:[^\W\d]{1,8}-?)?\d(?:[ ()/-]{0,2}\d){4,}\w*)""",
+      | (?P<number>\d{3}\.\d{3}\.\d{4}\b|(?:[^\W\d]{1,8}-?)?\d(?:[ ()/-]{0,2}\d){4,}\w*)""",
     re.VERBOSE,
 )
 _INNER_WORD = re.compile(r"(?<=[\w,;] )[^\W\d_]{2,}")
-_KINDS = {"PER": "person", "LOC": "place", "ORG": "organisation", "GPE": "place", "FAC": "place"}
+_KINDS = {
+    "PER": "person",
+    "PERSON": "person",
+    "LOCATION": "place",
+    "ORGANIZATION": "organisation",
+    "LOC": "place",
+    "ORG": "organisation",
+    "GPE": "place",
+    "FAC": "place",
+}
 _WINDOW, _OVERLAP, _TEXTS_AT_ONCE = 256, 32, 8
 
 
@@ -46,7 +55,10 @@ class Tagger:
             )
         labels = self.model.config.id2label.items()
         self.kinds = {
-            number: kind for number, label in labels for tag, kind in _KINDS.items() if tag in label
+            number: kind
+            for number, label in labels
+            for tag, kind in _KINDS.items()
+            if label.upper().rpartition("-")[2] == tag
         }
         if not self.kinds:
             raise DpsizeError(f"The tagger '{self.name}' has no label for people, places or organisations.")
@@ -74,7 +86,7 @@ class Tagger:
         found: list[list[Span]] = [[] for _ in texts]
         for row, labels in enumerate(Batcher(_TEXTS_AT_ONCE).map(tag, list(map(len, windows["input_ids"])))):
             found[windows["overflow_to_sample_mapping"][row]] += [
-                Span(*windows.word_to_chars(row, word), self.kinds[label])
+                Span._make([*windows.word_to_chars(row, word), self.kinds[label]])
                 for word, label in zip(windows.word_ids(row), labels, strict=False)
                 if word is not None and label in self.kinds
             ]
@@ -110,5 +122,5 @@ def name_spans(texts: Sequence[str], tagger: Tagger | None) -> list[list[Span]]:
 
 
 def find_names(texts: Sequence[str], tagger: ModelSettings | None, device: str = "cpu") -> list[list[str]]:
-    spans = name_spans(texts, tagger and Tagger(tagger, device))
+    spans = name_spans(texts, Tagger(tagger, device) if tagger else None)
     return [[text[start:end] for start, end, _ in some] for text, some in zip(texts, spans, strict=True)]

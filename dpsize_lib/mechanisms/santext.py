@@ -107,7 +107,7 @@ class SanText(KnownChances):
         return np.hstack([np.vstack(nearest), np.tile(np.arange(count), (len(numbers), 1))])
 
     def _word_distance(self, one: int, other: int) -> float:
-        return self.grid.step * float(self.grid.steps(np.array([one]), np.array([other]))[0])
+        return self.grid.step * min(self.reach, int(self.grid.steps(np.array([one]), np.array([other]))[0]))
 
     def audit_pairs(self) -> list[tuple[str, str]]:
         return self._pairs_around(*self.words[closest_pair(self.vectors, self._encode(self.words) >= 0)])

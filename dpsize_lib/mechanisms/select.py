@@ -68,7 +68,7 @@ class Select:
 
         self.settings, self.device = settings, device
         self.epsilon = budget if budget and settings.noise else math.inf
-        texts = list(dict.fromkeys(read_public_text(settings.pool)))
+        self._whole_file = texts = list(dict.fromkeys(read_public_text(settings.pool)))
         self.pool = [texts[row] for row in sorted(shuffled(len(texts), 0)[: settings.pool_size])]
         size = len(self.pool)
         self.favoured = settings.favoured or math.ceil(
@@ -92,10 +92,11 @@ class Select:
     def check_corpus(self, texts: Iterable[str], name: str) -> None:
         from dpsize_lib.corpora.duplicates import first_copies
 
-        copies = first_copies(text for side in (self.pool, texts) for text in side)[len(self.pool) :]
-        if shared := int((copies < len(self.pool)).sum()):
+        public = self._whole_file  # one shared text shows that the others may be private too
+        copies = first_copies(text for side in (public, texts) for text in side)[len(public) :]
+        if shared := int((copies < len(public)).sum()):
             raise DpsizeError(
-                f"{shared:,} texts of {name} are also in the pool, which would publish them as they are. Set "
+                f"The pool shares texts with {name} ({shared:,}), and would publish them as they are. Set "
                 "'pool.path' to separate public text."
             )
 
@@ -113,10 +114,13 @@ class Select:
         """For each text, the numbers of its favoured ones. Replays and attacks ask for a text many times."""
         if len(self._known) > _REMEMBERED:
             self._known.clear()
+        size = self.settings.batch_size
         new = [text for text in dict.fromkeys(texts) if text not in self._known]
         for start in range(0, len(new), 2048):
             some = new[start : start + 2048]
-            order = (self._encoder(some) @ -self._pool_vectors.T).argpartition(self.favoured - 1)
+            batches = np.split(self._encoder(some), range(size, len(some), size))
+            closeness = np.vstack([vectors @ self._pool_vectors.T for vectors in batches])
+            order = (-closeness).argpartition(self.favoured - 1)
             self._known |= zip(some, np.sort(order[:, : self.favoured]).astype(np.int32), strict=True)
         return np.array([self._known[text] for text in texts], np.int32).reshape(-1, self.favoured)
 

@@ -80,5 +80,7 @@ def closest_pair(vectors: np.ndarray, usable: np.ndarray) -> list[int]:
     from scipy.spatial.distance import pdist
 
     common = np.flatnonzero(usable)[:2000]
+    if len(common) < 2:
+        raise DpsizeError("Fewer than two words of the vocabulary get noise. Raise 'words'.")
     closest = pdist(vectors[common]).argmin()
     return [common[side[closest]] for side in np.triu_indices(len(common), 1)]

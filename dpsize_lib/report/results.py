@@ -15,6 +15,7 @@ from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.mechanisms.scrub import ScrubSettings
 from dpsize_lib.report.tables.audit import power_of_each, refuted_variants, verdict_of_each
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.variants import Variant, describe
@@ -111,7 +112,10 @@ class Results:
         }
 
     def by_epsilon(self) -> pd.DataFrame:
-        return by_epsilon(self.measures, self.table("guarantees"), self.cosines(), self.refuted)
+        scrubs = [
+            name for name, one in self.study.variants.items() if isinstance(one.settings, ScrubSettings)
+        ]
+        return by_epsilon(self.measures, self.table("guarantees"), self.cosines(), self.refuted, scrubs)
 
     def _pending(self, dataset: str, variant: str) -> Iterator[str]:
         study = self.study

@@ -202,6 +202,12 @@ def _merged(earlier: Any, later: Any) -> Any:
     return earlier | {key: _merged(earlier.get(key), value) for key, value in later.items()}
 
 
+def default_files(workflow: Path, results: str | None = None) -> list[Path]:
+    """The default study's configuration. One that was stored with DP-BART goes on showing it."""
+    stored = any(Path(results or "results/demo", "private/sotu_small").glob("dp_bart-*"))
+    return [workflow / "config" / name for name in ["config.yaml", *["stored_demo.yaml"] * stored]]
+
+
 def load_config(files: Sequence[Path]) -> Config:
     merged: dict[str, Any] = {}
     for path in files:

@@ -8,6 +8,7 @@ import transformers as hf
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
 
 VOCABULARY = 200
+CHAT = "<s> you : {{ messages[0].content }} </s> {% if add_generation_prompt %}i :{% endif %}"
 IDS = {"bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
 ENCODER = {
     "hidden_size": 32,
@@ -81,9 +82,14 @@ def build(folder, texts):
         )
     )
     bert = hf.BertModel(hf.BertConfig(**ENCODER, **shared)).half()
+    gpt = hf.GPT2LMHeadModel(
+        hf.GPT2Config(n_embd=16, n_layer=1, n_head=2, n_positions=128, initializer_range=0.5, **shared)
+    )
+    chat = hf.LlamaForCausalLM(hf.LlamaConfig(**ENCODER, **shared))
     tokenizer, paths = _tokenizer(texts), {}
-    for name, model in {"t5": t5, "bart": bart, "bert": bert}.items():
+    for name, model in {"t5": t5, "bart": bart, "bert": bert, "gpt": gpt, "chat": chat}.items():
         paths[name] = str(folder / name)
+        tokenizer.chat_template = CHAT if name == "chat" else None
         model.save_pretrained(paths[name])
         tokenizer.save_pretrained(paths[name])
     return SimpleNamespace(**paths, deberta=_deberta(folder / "deberta", texts))

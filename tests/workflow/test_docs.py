@@ -8,7 +8,10 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pandas as pd
+import pytest
 from checks import blocks, planned, shared_servers, two_presidents
+
+pytestmark = pytest.mark.slow
 
 
 def follow(page, folder):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import torch
 
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.generation.token_sampler import TicketSampler
 from dpsize_lib.mechanisms.lottery import raised
 from dpsize_lib.neural.kernels import likeliest
@@ -26,7 +27,9 @@ def shares(weights: torch.Tensor, tickets: torch.Tensor | int) -> torch.Tensor:
 
 
 def weights_of(logits: torch.Tensor, temperature: float) -> torch.Tensor:
-    logits = logits.float()
+    if logits.shape[1] * TOTAL >= 2**63:
+        raise DpsizeError(f"A vocabulary of {logits.shape[1]:,} tokens is too large to be sampled exactly.")
+    logits, temperature = logits.float(), min(max(temperature, 1e-6), 1e6)  # or float32 would give NaN
     # Clamped where a weight earns no ticket, since arithmetic on denormal numbers is slow.
     return ((logits - logits.amax(dim=1, keepdim=True)) / temperature).clamp_(min=-60).exp_().double()
 

@@ -47,7 +47,7 @@ class Meter:
             self._by_rank = shares(1 / ranks, int(_BY_RANK * self.public_share * TOTAL)) + 1
         floor = shares(weights_of(public, 1.0), int((1 - _BY_RANK) * self.public_share * TOTAL))
         floor += self._by_rank
-        ratios = [[float(min(self.left[row], TOTAL)) * _ROUNDED_DOWN] for row in rows]
+        ratios = [[float(min(self.left[row], Fraction(TOTAL))) * _ROUNDED_DOWN] for row in rows]
         affordable = floor.double().mul_(torch.tensor(ratios, dtype=torch.float64, device=public.device))
         whole = floor + (TOTAL - floor.sum(dim=1, keepdim=True))
         return Limits(floor, affordable.clamp_(max=TOTAL).long().clamp_(floor, whole))

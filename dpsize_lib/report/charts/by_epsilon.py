@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pandas as pd
 
-from dpsize_lib.analysis.by_epsilon import SCRUB
 from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.report.charts.chart import COLORS, MARKERS, Chart, Series
 from dpsize_lib.report.tables.by_epsilon import loss_per_document
@@ -53,7 +52,7 @@ def _chart(dataset: str, rows: pd.DataFrame, metric: str, mechanisms: list[str])
         style = COLORS[number % len(COLORS)], MARKERS[number % len(MARKERS)]
         label = name + " (claimed)" * bool(has_flag(line, "claimed").any())
         series.append(Series(label, name, *style, line, joined=joined))
-    beside = rows[(rows["variant"] == "original") | (rows["mechanism_type"] == SCRUB)].dropna(subset=metric)
+    beside = rows[(rows["variant"] == "original") | rows["scrub"]].dropna(subset=metric)
     return Chart(
         *(dataset, f"{dataset}: {metric}", "True epsilon per document", _PANELS[metric], series),
         level=("a guess", rows["chance"].iloc[0]) if metric == "utility" else None,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -65,7 +66,9 @@ def _draw(axes: Axes, chart: Chart) -> None:
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)
     if chart.series:
-        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 3} if chart.ticks else {}
+        below: dict[str, Any] = (
+            {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 3} if chart.ticks else {}
+        )
         axes.legend(fontsize=8, title=chart.legend_title, title_fontsize=8, **below)
 
 

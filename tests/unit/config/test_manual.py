@@ -15,7 +15,7 @@ from dpsize_lib.mechanisms.settings import Budgeted, GenerativeSettings
 from dpsize_lib.mechanisms.word_lists import WordListSettings
 from dpsize_lib.study.config import Config
 
-GROUPS = {"any with noise": Budgeted, "any with a model": GenerativeSettings}
+GROUPS = {"any with noise": Budgeted, "any that writes with a model": GenerativeSettings}
 
 
 def keys_of(*kinds):

@@ -156,3 +156,29 @@ def test_the_bundled_corpus_is_balanced_and_clean(sotu):
     assert sotu["president"].value_counts().tolist() == [1000] * 10
     assert sotu["text"].is_unique
     assert not sotu["text"].str.contains(r"\[|\(applause", case=False).any()
+
+
+def test_the_cap_keeps_so_many_rows_of_each_author_whatever_they_say(tmp_path):
+    rows = pd.DataFrame({"who": [*"a" * 30, *"b" * 5, *"c" * 2], "label": range(37)})
+
+    def kept(text):
+        rows.assign(text=text).to_csv(tmp_path / "d.csv")
+        return from_file(FileDataset(path=tmp_path / "d.csv", attribute="who", rows_per_author=4))
+
+    frame, dropped = kept("x")
+    assert frame["attribute"].value_counts().to_dict() == {"a": 4, "b": 4, "c": 2}
+    assert dropped["beyond_rows_per_author"] == 27
+    assert frame.index.tolist() == kept([f"text {-row}" for row in range(37)])[0].index.tolist()
+    capped = SubsetDataset(subset_of="d", rows_per_author=1)
+    subset, _ = from_dataset(frame, capped, 0)
+    assert from_dataset(frame.iloc[4:], capped, 0)[0].equals(subset.iloc[1:])
+    assert subset["attribute"].tolist() == ["a", "b", "c"]
+
+
+def test_keywords_label_the_texts_that_have_words_of_one_class(tmp_path):
+    texts = ["TAX!", "a taxi", "war and tax", "The Cold-War", "no health care", "care for health"]
+    pd.DataFrame({"text": texts}).to_csv(tmp_path / "d.csv")
+    keywords = {"money": ["tax"], "other": ["war", "health care"]}
+    frame, dropped = from_file(FileDataset(path=tmp_path / "d.csv", label={"keywords": keywords}))
+    assert frame["label"].to_dict() == {0: "money", 3: "other", 4: "other"}
+    assert dropped["keywords_of_no_single_class"] == 3

@@ -191,15 +191,15 @@ def test_our_decoders_give_the_logits_of_the_library_as_rows_leave(models, archi
 def test_running_out_of_memory_halves_the_batch_and_changes_no_text(models, kind):
     def rewrite(fits):
         mechanism = create_mechanism(kind(model=models.bart if kind is DPBartSettings else models.t5), 5)
-        decode = mechanism._model.decode
+        write = mechanism._model.write
 
-        def limited(states, *rest, **named):
-            written = decode(states, *rest, **named)
-            if len(states) > fits:
+        def limited(*arguments):
+            written = write(*arguments)
+            if len(written) > fits:
                 raise torch.OutOfMemoryError
             return written
 
-        mechanism._model.decode = limited
+        mechanism._model.write = limited
         return mechanism.rewrite(TEXTS * 2, np.random.default_rng(0))
 
     assert rewrite(3) == rewrite(8)

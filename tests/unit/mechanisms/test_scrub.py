@@ -1,0 +1,21 @@
+import pytest
+
+from dpsize_lib import Rewriter
+from dpsize_lib.errors import DpsizeError
+
+
+def test_names_and_identifiers_become_their_kind_and_all_else_stays():
+    texts = {
+        "Then Abraham Lincoln  flew to Chicago.": "Then [person]  flew to [place].",
+        "Write to ab@example.org, or call 555 123 4567 today": "Write to [email], or call [number] today",
+        "nothing to hide": "nothing to hide",
+        "": "",
+    }
+    rewriter = Rewriter("scrub")
+    assert rewriter(texts) == list(texts.values())
+    assert str(rewriter.guarantee).startswith("No privacy guarantee.")
+
+
+def test_an_epsilon_is_refused():
+    with pytest.raises(DpsizeError, match="has no guarantee, and takes no epsilon"):
+        Rewriter("scrub", 1)
