@@ -8,14 +8,21 @@ datasets:
     text: text            # the column to rewrite
     label: {vader: 0.05}  # the column that should stay predictable; here, computed sentiment
     attribute: president  # the column that an attacker infers; omit for utility only
-    # Also: laplace, dp_prompt, dp_bart, dp_mlm, and the controls redact, shuffle and diffractor_no_noise.
+    # With a bound per document: select, metered, dp_prompt, dp_bart. Without one: laplace, santext, tem,
+    # custext, dp_mlm. Controls: scrub, redact, shuffle, diffractor_no_noise.
     mechanisms: [diffractor]
 
 mechanisms:
   diffractor:
     budgets: [0.5, 1, 3]  # epsilon per word and list step
+  # select:
+  #   budgets: [3, 5, 8]        # epsilon per document
+  #   pool: {path: public.csv}  # public texts from your field to answer with
+  # metered:
+  #   budgets: [50, 100, 200]  # epsilon per document
   # dp_prompt:
-  #   budgets: [23, 26, 30]  # epsilon per generated token
+  #   sampling: floor
+  #   budgets: [13]  # epsilon per generated token
   # dp_bart:
   #   budgets: [500, 1000, 1500]  # epsilon per document
   #   adapt: {steps: 20000}       # without it, DP-BART writes noise

@@ -91,7 +91,7 @@ def _path_ratio(mechanism: Any, pair: Pair, number: int, rng: np.random.Generato
             logs[rows] += chances.masked_fill(limits.spent, 1.0).log().cpu().numpy()
             return tokens
 
-        return mechanism.write([text] * _PATHS, pick), logs
+        return mechanism.write_metered([text] * _PATHS, pick), logs
 
     gaps = []
     for first, second in (pair, pair[::-1]):
@@ -106,9 +106,9 @@ def _path_ratio(mechanism: Any, pair: Pair, number: int, rng: np.random.Generato
 
 def _public_outputs(mechanism: Any, pairs: Sequence[Pair], rng: np.random.Generator) -> Check:
     """An answer that was not on the list beforehand has no chance under another text."""
-    public = set(mechanism.outputs())
+    public = set(mechanism.public_outputs())
     answers = [mechanism.rewrite([text] * _DRAWS, rng) for pair in pairs for text in pair]
-    strays = {*mechanism.outputs(), *chain(*answers)} - public
+    strays = {*mechanism.public_outputs(), *chain(*answers)} - public
     return Check(
         "public outputs",
         "all pairs",

@@ -9,6 +9,7 @@ NOT_COVERED = (
     "No guarantee covers labels, attributes, a second text or any other column. Losses add up over an "
     "author's texts, and over all variants of a text that are released."
 )
+OWN_DESIGN = "This design is dpsize's own, and is not peer reviewed."
 
 
 def format_loss(value: float) -> str:

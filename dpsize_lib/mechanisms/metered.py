@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from dpsize_lib.config.base import Allowance, Count, Distinct, Positive
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
+from dpsize_lib.mechanisms.guarantee import NO_NOISE, OWN_DESIGN, Guarantee
 from dpsize_lib.mechanisms.lottery import exp_below
 from dpsize_lib.mechanisms.paraphrasing import PARAPHRASE, Paraphraser, check_prompt
 from dpsize_lib.mechanisms.protocols import Pick
@@ -69,7 +69,7 @@ class Metered(Paraphraser):
             "pure",
             "document",
             self.epsilon,
-            caveats=("This design is dpsize's own, and is not peer reviewed.",),
+            caveats=(OWN_DESIGN,),
             parameters={"public_share": self.public_share},
         )
 
@@ -109,7 +109,7 @@ class Metered(Paraphraser):
 
         return model.write(*model.start(self._prompt_ids(texts), cap), choose, [cap] * len(texts))
 
-    def write(self, texts: Sequence[str], pick: Pick) -> list[list[int]]:
+    def write_metered(self, texts: Sequence[str], pick: Pick) -> list[list[int]]:
         """The tokens that `pick` names, until the budget is spent. Batches follow the texts' order alone."""
         import torch
 
@@ -132,7 +132,7 @@ class Metered(Paraphraser):
                 return logits.argmax(dim=1)
             return draw(limits.tickets(logits, self.temperature), [rngs[row] for row in rows])
 
-        return self._model.texts(self.write(texts, pick))
+        return self._model.texts(self.write_metered(texts, pick))
 
     def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
         """Of the tokens that the tokenizer makes of each rewrite, as far as the budget reaches."""
@@ -149,5 +149,5 @@ class Metered(Paraphraser):
             logs[rows] += chances.masked_fill(limits.spent, 1.0).log().cpu().numpy()
             return tokens
 
-        self.write(texts, pick)
+        self.write_metered(texts, pick)
         return logs

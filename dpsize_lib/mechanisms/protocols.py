@@ -95,12 +95,12 @@ class SpendsBudget(Protocol):
 
     temperature: float
 
-    def write(self, texts: Sequence[str], pick: Pick) -> list[list[int]]: ...
+    def write_metered(self, texts: Sequence[str], pick: Pick) -> list[list[int]]: ...
 
 
 @runtime_checkable
 class HasFixedOutputs(Protocol):
-    def outputs(self) -> Sequence[str]:
+    def public_outputs(self) -> Sequence[str]:
         """All that it can answer, whatever the text. The order is that of `log_probabilities`."""
 
 

@@ -14,7 +14,7 @@ from dpsize_lib.config.base import Allowance, Count, Distinct, Positive
 from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
+from dpsize_lib.mechanisms.guarantee import NO_NOISE, OWN_DESIGN, Guarantee
 from dpsize_lib.mechanisms.lottery import raised
 from dpsize_lib.mechanisms.settings import Budgeted
 
@@ -87,7 +87,7 @@ class Select:
         if not self.settings.noise:
             return NO_NOISE
         parameters = {"pool": float(len(self.pool)), "favoured": self.favoured}
-        return Guarantee("pure", "document", self.epsilon, parameters=parameters)
+        return Guarantee("pure", "document", self.epsilon, caveats=(OWN_DESIGN,), parameters=parameters)
 
     def check_corpus(self, texts: Iterable[str], name: str) -> None:
         from dpsize_lib.corpora.duplicates import first_copies
@@ -135,7 +135,7 @@ class Select:
         with np.errstate(divide="ignore"):
             return np.log(np.where(is_favoured, self.heavy, self.light) / self.total)
 
-    def outputs(self) -> Sequence[str]:
+    def public_outputs(self) -> Sequence[str]:
         return self.pool
 
     def log_probabilities(self, text: str) -> np.ndarray:

@@ -21,7 +21,7 @@ class Declaration(Settings):
     replays: ClassVar[int] = 8
     """How many fresh rewrites of each text the attacks get, unless the study says otherwise."""
     quick_likelihood: ClassVar[bool] = False
-    """Whether its model runs once for each text, and not once for each pair of text and rewrite."""
+    """Whether its model runs once for each text, however many rewrites of it are drawn or scored."""
     noise_advice: ClassVar[str] = ""
     """What the report adds when the rewrites turn out to be unreadable."""
 

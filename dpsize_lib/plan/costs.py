@@ -234,7 +234,9 @@ class Costs:
         mechanism = (
             create_mechanism(variant.settings.given(None, None), variant.budget, "cpu") if variant else None
         )
-        seconds += attack.model_seconds(pool, mechanism, self.rewriting(made["dataset"], made["variant"])[1])
+        load, each, _ = self.rewriting(made["dataset"], made["variant"])
+        quick = variant and variant.settings.quick_likelihood and not attack.downloads()
+        seconds += load + each * pool if quick else attack.model_seconds(pool, mechanism, each)
         return Cost(step, seconds, 15 * pool, self.on_gpu())
 
     def _work(self, job: PlannedJob) -> Cost:
@@ -251,7 +253,9 @@ class Costs:
         if script in ("privatize_dataset", "replay_dataset"):
             rows = rows * made.get("replays", 1) // made.get("part", (0, 1))[1]
             load, each, _ = self.rewriting(dataset, made["variant"])
-            on_gpu = runs_model(self.study.variants[made["variant"]].settings) and self.on_gpu()
+            settings = self.study.variants[made["variant"]].settings
+            on_gpu = runs_model(settings) and self.on_gpu()
+            each /= made.get("replays", 1) if settings.quick_likelihood else 1
             step = "Replay" if "replays" in made else "Rewrite with"
             return Cost(f"{step} {made['stage']}", load + each * rows, text * rows, on_gpu)
         if script == "run_attack":

@@ -42,6 +42,7 @@ def test_a_faulty_study_is_not_planned(tmp_path, monkeypatch):
         main(["plan", "--configfile", "s.yaml"])
 
 
+@pytest.mark.slow
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     main(["init", "--slurm"])

@@ -57,7 +57,7 @@ def spread(logits: torch.Tensor, temperature: float, spare: torch.Tensor, room: 
 
 @dataclass(frozen=True)
 class FloorSampler(TicketSampler):
-    """The model's distribution, mixed with a uniform one (Majmudar et al. 2022)."""
+    """The model's distribution, mixed with a uniform one (Majmudar et al.)."""
 
     budget: float
     temperature: float

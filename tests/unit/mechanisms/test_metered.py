@@ -52,7 +52,7 @@ def distribution(mechanism, text, side=0):
             chances[row] *= 1 if spent else Fraction(held[token], sum(held))
         return torch.tensor(tokens)
 
-    return dict(zip(map(tuple, mechanism.write([text] * len(paths), pick)), chances, strict=True))
+    return dict(zip(map(tuple, mechanism.write_metered([text] * len(paths), pick)), chances, strict=True))
 
 
 def worst_loss(mechanism, sides=(0,)):
@@ -101,7 +101,7 @@ def test_the_limits_are_the_same_to_the_last_ticket_whatever_the_batch_holds(mod
             seen.append(limits.floor[rows.index(2)].tolist())
             return torch.tensor([2 if row in leaves else 7 for row in rows])
 
-        Metered(MeteredSettings(model=models.t5, max_new_tokens=6), 500).write(texts, pick)
+        Metered(MeteredSettings(model=models.t5, max_new_tokens=6), 500).write_metered(texts, pick)
         return seen
 
     first = floors(["we", "act", "now"], ())
