@@ -4,6 +4,7 @@ import argparse
 import json
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -69,6 +70,10 @@ def _parser() -> argparse.ArgumentParser:
     rewrite.add_argument("output", type=Path)
     _add_mechanism_options(rewrite)
     rewrite.add_argument("--column", default="text", help="the column to rewrite (default: text)")
+    rewrite.add_argument("--drop", action="append", default=[], metavar="NAME", help="a column to leave out")
+    rewrite.add_argument(
+        "--allow-copies", action="store_true", help="write columns that hold the original text too"
+    )
     rewrite.add_argument("--seed", type=int, help="make the noise repeatable; not for real releases")
     rewrite.add_argument("--encoding", help="of the input (default: UTF-8, UTF-16 or Windows-1252)")
     rewrite.add_argument("--delimiter", help="of the input (default: found from the header)")
@@ -129,6 +134,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments = list(sys.argv[1:] if argv is None else argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("dpsize_lib").setLevel(logging.INFO)
+    if argv is None:  # as a program; stopping by an exception removes a partial output
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if arguments[:1] == ["run"]:
             study.run_command(arguments[1:])
@@ -140,3 +147,6 @@ def main(argv: Sequence[str] | None = None) -> None:
             _COMMANDS[args.command](args)
     except (DpsizeError, OSError) as error:
         sys.exit(f"{ERROR_PREFIX}{error}")
+    except KeyboardInterrupt:
+        print("dpsize: stopped.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)

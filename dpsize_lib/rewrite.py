@@ -4,7 +4,7 @@ import logging
 import math
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from tqdm import tqdm
 from dpsize_lib.config import parse
 from dpsize_lib.config.base import Settings
 from dpsize_lib.config.datasets import TextFormat
+from dpsize_lib.corpora.copies import Copies
 from dpsize_lib.corpora.readers import checked_tables, find_column, open_rows, text_column
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.writers import check_fits, output_format, write_rows
@@ -74,6 +75,42 @@ def _with_progress(rewrites: Iterator[str], total: int) -> Iterator[str]:
     return Progress(total, "texts").track(rewrites)
 
 
+def _inspect(
+    source: Path, mechanism: Mechanism, column: str, form: TextFormat, drop: Sequence[str], allow_copies: bool
+) -> tuple[list[str], list[int], int]:
+    """A first pass, so that a fault in the last line costs no hours of rewriting.
+
+    Returns the columns' names, the places of those to write, and the number of rows.
+    """
+    rows, total, copies = open_rows(source, [column], form, all_columns=True), 0, Copies()
+    place, *dropped = (find_column(rows.names, name, source) for name in (column, *drop))
+    if place in dropped:
+        raise DpsizeError(f"The column '{column}' cannot be both rewritten and dropped.")
+    kept = [other for other in range(len(rows.names)) if other not in dropped]
+
+    def inspected() -> Iterator[str]:
+        nonlocal total
+        for batch, table in checked_tables(rows, [column], source):
+            total += len(table)
+            texts = text_column(table, column, source)
+            if not allow_copies:
+                copies.add(texts, [(rows.names[at], batch.columns[at]) for at in kept if at != place])
+            yield from texts
+
+    first_pass = inspected()
+    check_mechanism(mechanism, first_pass, str(source))
+    deque(first_pass, maxlen=0)
+    if found := copies.columns():
+        listed = ", ".join(f"'{name}' (rows: {count:,})" for name, count in found.items())
+        raise DpsizeError(
+            f"The original text also stands in {listed} of {source}, which would be copied as it is. Leave "
+            "that out with --drop NAME, or insist with --allow-copies."
+        )
+    if rows.skipped:
+        logger.info(f"{rows.skipped:,} blank, title or repeated header rows are left out.")
+    return rows.names, kept, total
+
+
 def _rewrite_file(
     source: Path,
     target: Path,
@@ -81,36 +118,33 @@ def _rewrite_file(
     column: str,
     noise: np.random.SeedSequence,
     form: TextFormat,
+    drop: Sequence[str],
+    allow_copies: bool,
 ) -> int:
-    if source.exists() and target.exists() and source.samefile(target):
+    # Resolved, since `new/../in.csv` names the input as soon as the folder is made.
+    if source.exists() and (resolved := target.resolve()).exists() and source.samefile(resolved):
         raise DpsizeError(f"{target} is the input file, which is never overwritten.")
     output_format(target)
-    rows, total = open_rows(source, [column], form, all_columns=True), 0
-
-    def inspected() -> Iterator[str]:
-        nonlocal total
-        for _, table in checked_tables(rows, [column], source):
-            total += len(table)
-            yield from text_column(table, column, source)
-
-    # A first pass, so that a fault in the last line costs no hours of rewriting.
-    first_pass = inspected()
-    check_mechanism(mechanism, first_pass, str(source))
-    deque(first_pass, maxlen=0)
-    check_fits(target, rows.names, total)
-    if rows.skipped:
-        logger.info(f"{rows.skipped:,} blank, title or repeated header rows are left out.")
+    names, kept, total = _inspect(source, mechanism, column, form, drop, allow_copies)
+    written, place = [names[at] for at in kept], find_column(names, column, source)
+    check_fits(target, written, total)
 
     rows, waiting = open_rows(source, [column], form, all_columns=True), deque[list[Any]]()
-    place = find_column(rows.names, column, source)
+    changed = DpsizeError(f"{source} changed while it was being rewritten, so nothing was written.")
+    if rows.names != names:
+        raise changed
 
     def texts() -> Iterator[str]:
+        count = 0
         for batch, table in checked_tables(rows, [column], source):
             waiting.append(batch.columns)
+            count += len(table)
             yield from text_column(table, column, source)
+        if count != total:
+            raise changed
 
     def with_rewrites(columns: list[Any], rewrites: list[str]) -> list[Any]:
-        return [*columns[:place], pa.array(rewrites, pa.large_string()), *columns[place + 1 :]]
+        return [pa.array(rewrites, pa.large_string()) if at == place else columns[at] for at in kept]
 
     def batches() -> Iterator[list[Any]]:
         done = list[str]()
@@ -122,7 +156,7 @@ def _rewrite_file(
                 yield with_rewrites(waiting.popleft(), done)
                 done = []
 
-    write_rows(target, rows.names, batches(), rows.delimiter)
+    write_rows(target, written, batches(), rows.delimiter)
     return total
 
 
@@ -133,13 +167,23 @@ def rewrite_file(
     column: str = "text",
     seed: int | None = None,
     form: TextFormat | None = None,
+    drop: Sequence[str] = (),
+    allow_copies: bool = False,
 ) -> int:
     """Copy `source` to `target` with one column rewritten, and return the number of rows.
 
-    Without a seed the noise comes from 128 bits of the operating system's entropy.
+    Without a seed the noise comes from 128 bits of the operating system's entropy. The columns in `drop`
+    are left out. Any other that holds the text again is an error, unless `allow_copies` is given.
     """
     return _rewrite_file(
-        source, target, mechanism, column, np.random.SeedSequence(seed), form or TextFormat()
+        source,
+        target,
+        mechanism,
+        column,
+        np.random.SeedSequence(seed),
+        form or TextFormat(),
+        drop,
+        allow_copies,
     )
 
 
@@ -185,7 +229,18 @@ class Rewriter:
         check_mechanism(self.mechanism, listed, "the input")
         return list(_with_progress(_stream(self.mechanism, iter(listed), self._noise()), len(listed)))
 
-    def file(self, source: Path | str, target: Path | str, column: str = "text", **form: Any) -> int:
+    def file(
+        self,
+        source: Path | str,
+        target: Path | str,
+        column: str = "text",
+        *,
+        drop: Sequence[str] = (),
+        allow_copies: bool = False,
+        **form: Any,
+    ) -> int:
         """`form` takes the settings of `TextFormat`, such as encoding. Returns the number of rows."""
         paths = Path(source), Path(target)
-        return _rewrite_file(*paths, self.mechanism, column, self._noise(), parse(TextFormat, form))
+        return _rewrite_file(
+            *paths, self.mechanism, column, self._noise(), parse(TextFormat, form), drop, allow_copies
+        )

@@ -17,7 +17,7 @@ from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.stages.fetch import all_fetched, hub_models
 from dpsize_lib.launch.job import logged_errors
 from dpsize_lib.launch import job_environment, start_local_run
-from dpsize_lib.resume.locks import claim_run
+from dpsize_lib.resume.locks import claim_run, hold_results
 from dpsize_lib.study.preflight import (
     Preflight,
     check_made_with,
@@ -74,6 +74,7 @@ if workflow.is_main_process and not workflow.dryrun:
     with plain_errors():
         if claim_run([RESULTS, study.config.downloads.as_posix(), PUBLISHED_RESULTS.as_posix()]):
             print("dpsize: note: Freed the locks of a run that died.", file=sys.stderr)
+        hold_results(study.config.results)
 
 
 def job_command(name):
@@ -142,6 +143,8 @@ wildcard_constraints:
 onstart:
     try:
         check_writable(study.config.results)
+        study.config.results.mkdir(parents=True, exist_ok=True)
+        hold_results(study.config.results)
         check_kept_results()
     except DpsizeError as error:
         OBSTACLES.append(str(error))

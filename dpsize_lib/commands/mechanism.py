@@ -59,7 +59,9 @@ def rewrite_command(args: argparse.Namespace) -> None:
     settings = _settings(args)
     mechanism = create_mechanism(settings, args.epsilon, args.device)
     form = parse(TextFormat, {key: getattr(args, key) for key in TextFormat.model_fields})
-    rows = rewrite_file(args.input, args.output, mechanism, args.column, args.seed, form)
+    rows = rewrite_file(
+        args.input, args.output, mechanism, args.column, args.seed, form, args.drop, args.allow_copies
+    )
     print(f"Wrote {rows:,} rows to {args.output}. Only the column '{args.column}' is rewritten.")
     print(mechanism.guarantee())
     print(NOT_COVERED)

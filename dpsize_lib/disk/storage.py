@@ -1,6 +1,7 @@
 """The files between stages: Parquet with a record of how each was made, renamed into place when whole."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from dpsize_lib import __version__
 from dpsize_lib.disk.atomic import atomic_path
 from dpsize_lib.errors import DpsizeError
 
+_FORMULA = re.compile(r"(?![+-]?(?:[\d.]+(?:e[+-]?\d+)?|inf)\Z)\s*[=+@-]")
+"""A plain number is none."""
 FORMAT_VERSION = 1
 _RECORD_KEY = b"dpsize"
 
@@ -79,7 +82,15 @@ def write_text(text: str, path: Path) -> None:
         scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
+def _no_formula(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """A text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    frame = frame.rename(columns=_no_formula)
+    for place in np.flatnonzero([kind.kind == "O" for kind in frame.dtypes]):
+        frame.isetitem(place, pd.array(list(map(_no_formula, frame.iloc[:, place])), dtype=object))
     write_text(frame.to_csv(index=False, lineterminator="\n"), path)
 
 

@@ -15,6 +15,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from dpsize_lib.errors import DpsizeError
+
+_held = set[Path]()
 _HEARTBEAT_SECONDS = 30
 _SILENCE_SECONDS = 300
 """Some network file systems keep locks per host. A run on another host is dead only after this silence."""
@@ -91,3 +94,31 @@ def claim_run(folders: Sequence[str], state: Path = Path(".snakemake")) -> bool:
     atexit.register(note.unlink, missing_ok=True)
     threading.Thread(target=_beat, args=(note,), daemon=True).start()
     return freed
+
+
+def hold_results(folder: Path, state: Path = Path(".snakemake")) -> None:
+    """Keep out runs from other working directories, whose locks Snakemake does not see.
+
+    The lock is on the folder itself, and ends with the process. Call this after `claim_run`.
+    """
+    if folder in _held or not folder.is_dir():
+        return
+    with suppress(OSError):  # a file system without such locks
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            runs = ((note, json.loads(note.read_text())) for note in state.glob("dpsize/runs/*.json"))
+            if (
+                sum(
+                    Path(run["folders"][0]) == folder and not _is_dead(note, run["host"])
+                    for note, run in runs
+                )
+                < 2
+            ):
+                os.close(descriptor)
+                raise DpsizeError(
+                    f"Another run is writing to {folder}. Wait for it, or give this study other 'results'."
+                ) from None
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+        _held.add(folder)

@@ -1,5 +1,8 @@
 import datetime
 import json
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -187,3 +190,48 @@ def test_two_calls_never_share_their_noise(seed):
 def test_a_title_that_reads_like_the_column_does_not_let_the_text_out(tmp_path, name, content):
     (tmp_path / name).write_text(content)
     assert pd.read_csv(rewrite(tmp_path / name, "out.csv"))["text"].tolist() == ["[unk]"]
+
+
+def test_the_input_is_kept_however_its_path_is_spelt(source):
+    before = source.read_bytes()
+    with pytest.raises(SystemExit, match="is the input file"):
+        rewrite(source, "new/../in.csv")
+    assert source.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [TEXT, f"> {TEXT.upper()}", [{"kind": "plain", "text": TEXT[:30]}, {"kind": "bold", "text": TEXT[30:]}]],
+)
+def test_a_column_that_holds_the_original_again_is_refused_dropped_or_insisted_on(tmp_path, copy):
+    rows = [{"raw": copy, "text": TEXT, "note": "fine"}, {"raw": None, "text": "fine", "note": "fine"}]
+    (source := tmp_path / "in.json").write_text(json.dumps(rows))
+    with pytest.raises(SystemExit, match=r"also stands in 'raw' \(rows: 1\) of"):
+        rewrite(source, "out.json")
+    assert not (tmp_path / "out.json").exists()
+    rewrite(source, "out.json", "--drop", "raw")
+    assert list(json.loads((tmp_path / "out.json").read_text())[0]) == ["text", "note"]
+    rewrite(source, "out.json", "--allow-copies")
+    assert json.loads((tmp_path / "out.json").read_text())[0]["raw"] == copy
+
+
+def test_an_input_that_is_cut_short_meanwhile_is_an_error(source, monkeypatch):
+    monkeypatch.setattr(
+        "dpsize_lib.rewrite.check_fits", lambda *_: source.write_text("key,text,note\n1,a,b\n")
+    )
+    with pytest.raises(SystemExit, match="changed while it was being rewritten"):
+        rewrite(source, "out.csv")
+    assert list(source.parent.iterdir()) == [source]
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_rewrite_says_one_line_and_leaves_no_file(source, sent):
+    script = (
+        "import os, signal; from dpsize_lib import cli, rewrite;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler);"
+        f"rewrite.rewrite_shard = lambda *_: os.kill(os.getpid(), {sent.value}); cli.main()"
+    )
+    arguments = ["rewrite", source, source.with_name("out.csv"), "--mechanism=diffractor", "--epsilon=1"]
+    run = subprocess.run([sys.executable, "-c", script, *arguments], text=True, capture_output=True)
+    assert (run.returncode, run.stderr) == (130, "dpsize: stopped.\n")
+    assert list(source.parent.iterdir()) == [source]

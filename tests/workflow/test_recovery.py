@@ -42,6 +42,21 @@ def test_a_live_runs_lock_is_never_taken(tmp_path, words):
     assert "Directory cannot be locked" in second.stdout
 
 
+def test_a_run_from_another_folder_cannot_share_the_results_until_the_first_is_dead(tmp_path, words):
+    (other := tmp_path / "other").mkdir()
+    shutil.copy(tmp_path / "d.csv", other)
+    config, target = words | {"results": str(tmp_path / "out")}, str(tmp_path / REWRITE)
+    process = start(tmp_path, target, config=config, output=tmp_path / "output")
+    wait_until(lambda: fresh(tmp_path, "out/logs/datasets/*.log", 0), process)
+    os.killpg(process.pid, signal.SIGSTOP)
+    try:
+        second = snakemake(other, target, config=config)
+    finally:
+        kill(process)
+    assert_plain_error(second, "Another run is writing to")
+    assert snakemake(other, target, config=config).returncode == 0
+
+
 def test_a_run_on_another_host_counts_as_live_until_it_falls_silent(tmp_path, words):
     note, lock = tmp_path / ".snakemake/dpsize/runs/a.json", tmp_path / ".snakemake/locks/0.output.lock"
     for path, content in ((note, json.dumps({"host": "elsewhere", "folders": ["out"]})), (lock, REWRITE)):
