@@ -9,13 +9,13 @@ datasets:
     label: {vader: 0.05}
     attribute: president
     mechanisms: [diffractor]
-  # The generative mechanisms are slow on a CPU, so they get a subset.
+  # DP-Prompt is slow on a CPU, so it gets a subset.
   sotu_small:
     subset_of: sotu
     top_attributes: 4
     rows: 840
     balance_labels: true # on so few rows, sentiment would otherwise hardly beat a majority guess
-    mechanisms: [dp_prompt, metered]
+    mechanisms: [dp_prompt]
   # A coarser task, which a rewrite can serve without keeping the wording: what a sentence is about.
   sotu_topics:
     bundled: sotu
@@ -26,7 +26,7 @@ datasets:
         welfare: [school, schools, education, college, teachers, health, medical, medicare, doctors, children]
     attribute: president
     rows_per_author: 100
-    mechanisms: [select, scrub]
+    mechanisms: [select, metered, scrub]
 
 mechanisms:
   diffractor:

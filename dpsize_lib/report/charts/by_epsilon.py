@@ -31,6 +31,8 @@ def _placed(rows: pd.DataFrame) -> tuple[pd.Series, dict[float, str]]:
         losses = losses.mask(
             open_ended, 10 ** (last + 1 + 0.8 * ((columns + 0.5) / (columns.max() + 1) - 0.5))
         )
+        if not bounded.max() > 10.0**last / 3:  # its label would touch the next
+            ticks.pop(10.0**last, None)
         ticks[10.0 ** (last + 1)] = "no bound"
     return losses, ticks
 

@@ -60,6 +60,7 @@ def _draw(axes: Axes, chart: Chart) -> None:
     if chart.ticks:
         axes.set_xticks(list(chart.ticks), list(chart.ticks.values()))
         axes.minorticks_off()
+        axes.set_xlim(right=1.2 * axes.get_xlim()[1])
     axes.set(title=chart.title, xlabel=f"{chart.x_title}\n{chart.note}".strip(), ylabel=chart.y_title)
     axes.xaxis.label.set_fontsize(8 if chart.note else 10)
     axes.grid(color="0.92")

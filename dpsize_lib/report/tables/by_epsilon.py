@@ -27,6 +27,8 @@ def by_epsilon_table(compared: pd.DataFrame) -> Table:
 
     def against_scrub(row: Any) -> str:
         gaps = row.utility_less_scrub, row.linked_less_scrub
+        if row.scrub or math.isnan(gaps[0]):
+            return ""
         return " / ".join("n/a" if math.isnan(gap) else f"{gap:+.1f}" for gap in gaps)
 
     scrubbed = bool(compared["utility_less_scrub"].notna().any())
