@@ -1,4 +1,4 @@
-"""The default study in an empty folder: the share of its time that is work, and how well it was planned."""
+"""The paper's small study, with no attacks: the share of its time that is work, and how well it was planned."""
 
 import json
 import os
@@ -29,19 +29,21 @@ def measure() -> Iterator[Result]:
     FOLDER.mkdir(parents=True)
     os.chdir(FOLDER)
     cores = os.cpu_count() or 1
-    expected = plan(workflow_folder(), [], cores).data[["hours", "megabytes"]].sum()
-    command = [str(Path(sys.executable).with_name("dpsize")), "run"]
+    files = [workflow_folder() / "config/paper_small.yaml", Path("no_attacks.yaml")]
+    files[1].write_text("attacks: []")
+    expected = plan(workflow_folder(), files, cores).data[["hours", "megabytes"]].sum()
+    command = [str(Path(sys.executable).with_name("dpsize")), "run", "--configfile", *map(str, files)]
     wall, peak = run_measured(command, Path(), os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    work = sum(_work(log.read_text()) for log in Path("results/demo/logs").rglob("*.log"))
+    work = sum(_work(log.read_text()) for log in Path("results/paper_small/logs").rglob("*.log"))
     yield Result(
-        "Default study",
+        "Small study of the paper",
         "its own total time",
         work / cores / wall,
         0.75,
         f"{wall / 60:.1f} min, {peak:.1f} GB",
     )
 
-    disk = sum(path.stat().st_size for path in Path("results/demo").rglob("*") if path.is_file()) / 1e6
+    disk = sum(path.stat().st_size for path in Path("results/paper_small").rglob("*") if path.is_file()) / 1e6
     for name, planned, real in (
         ("minutes", 60 * expected["hours"], wall / 60),
         ("MB", expected["megabytes"], disk),

@@ -10,7 +10,7 @@ from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.observations import observations
-from dpsize_lib.analysis.recommend import above_ceiling
+from dpsize_lib.analysis.recommend import Limits, above_ceiling, verdicts
 from dpsize_lib.analysis.size_effects import ALL
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.disk.paths import ORIGINAL
@@ -21,6 +21,7 @@ from dpsize_lib.report.examples import example_table
 from dpsize_lib.report.findings import cautions, size_effect
 from dpsize_lib.report.manifest import manifest
 from dpsize_lib.report.page import Block, Section, render_report
+from dpsize_lib.report.recommendation import best_passing
 from dpsize_lib.report.results import Results
 from dpsize_lib.report.sentences import conclusion_sentences
 from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
@@ -48,6 +49,11 @@ class Report:
         self.conclusions = Conclusions.of(results.measures, self.config.analysis)
         self.statistics = Statistics.of(observations(results.scores, self.config.analysis))
         self.findings = conclusion_sentences(self.conclusions, results.refuted)
+        judged = verdicts(
+            results.measures, Limits(), refuted=results.refuted, pending=results.pending_attacks()
+        )
+        for name, sentence in best_passing(judged).items():
+            self.findings[name] = [sentence, *self.findings.get(name, ())]
         self.warnings = list(self._warnings())
 
     def _dataset_warnings(self, name: str, measures: pd.DataFrame) -> Iterator[str]:

@@ -119,6 +119,8 @@ class Results:
 
     def _pending(self, dataset: str, variant: str) -> Iterator[str]:
         study = self.study
+        if self._has(*study.score_files([dataset])):
+            return
         fits = (study.fit_files(dataset, one, size) for one in (ORIGINAL, variant) for size in study.sizes)
         if not self._has(*chain(*fits)):
             yield "the attackers of some sizes"

@@ -4,6 +4,7 @@ import pytest
 from scipy.stats import beta
 
 from dpsize_lib.analysis.recommend import Limits, verdicts
+from dpsize_lib.report.recommendation import best_passing
 
 SAFE = {"utility": 80, "strongest": 20, "linked": 10, "words_recovered": 10}
 
@@ -82,3 +83,17 @@ def test_among_many_candidates_just_past_a_limit_none_passes_by_luck():
     rows.loc[attack, ["value", "low", "high"]] = np.column_stack([hits / 4, *ends])
     assert rows[attack & (rows["high"] <= 40)]["dataset"].nunique() > 12
     assert verdicts(rows, Limits(max_attack=40)).query("recommended")["dataset"].nunique() <= 3
+
+
+def test_the_report_names_the_most_useful_variant_that_met_both_attacks():
+    rows = pd.DataFrame(
+        [
+            ("a", True, 60, []),
+            ("b", True, 70, ["leakage"]),
+            ("c", False, 90, []),
+            ("d", True, 80, ["linkage"]),
+        ],
+        columns=["variant", "recommended", "utility_low", "not_tried"],
+    ).assign(dataset="x", rows=800, utility=75.0, linked=5.0, words_recovered=9.0)
+    assert best_passing(rows)["x"].startswith("Recommended: b with 800 rows")
+    assert best_passing(rows.tail(2)) == {}
