@@ -1,4 +1,4 @@
-"""The paper's small study, with no attacks: the share of its time that is work, and how well it was planned."""
+"""The paper's small study with no attacks: how much of its time is work, and how well it was planned."""
 
 import json
 import os

@@ -60,6 +60,7 @@ def _chart(dataset: str, rows: pd.DataFrame, metric: str, mechanisms: list[str])
         level=("a guess", rows["chance"].iloc[0]) if metric == "utility" else None,
         references=list(zip(beside["variant"], beside[metric], strict=True)),
         ticks=ticks,
+        y_range=(-3, 103) if metric == "linked" else None,
     )
 
 

@@ -44,6 +44,7 @@ class Chart:
     """Further such lines."""
     ticks: Mapping[float, str] | None = None
     """The labels of the horizontal axis, in place of the usual ones."""
+    y_range: tuple[float, float] | None = None
 
     @property
     def lines(self) -> list[tuple[str, float, str]]:

@@ -57,6 +57,8 @@ def _draw(axes: Axes, chart: Chart) -> None:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:,.0f}")
         axes.xaxis.set_minor_formatter(NullFormatter())
+    if chart.y_range:
+        axes.set_ylim(chart.y_range)
     if chart.ticks:
         axes.set_xticks(list(chart.ticks), list(chart.ticks.values()))
         axes.minorticks_off()

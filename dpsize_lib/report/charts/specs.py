@@ -77,7 +77,7 @@ def chart_spec(chart: Chart) -> dict[str, Any]:
         font={"family": "system-ui, sans-serif", "size": 13},
         margin={"l": 55, "r": 10, "t": 10, "b": 45},
         xaxis=axis | scale | {"title": chart.x_title},
-        yaxis=axis | {"title": chart.y_title},
+        yaxis=axis | {"title": chart.y_title, "range": chart.y_range},
         legend={
             "orientation": "h",
             "yref": "container",
