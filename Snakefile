@@ -37,6 +37,7 @@ rule all:
     default_target: True
     input:
         rules.write_report.output,
+        rules.compare_mechanisms.output,
         rules.collect_scores.output,
         rules.regress_gamma.output,
         [table_files(dataset) for dataset in study.selected],

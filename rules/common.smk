@@ -143,9 +143,10 @@ wildcard_constraints:
 onstart:
     try:
         check_writable(study.config.results)
-        study.config.results.mkdir(parents=True, exist_ok=True)
-        hold_results(study.config.results)
         check_kept_results()
+        if not OBSTACLES:
+            study.config.results.mkdir(parents=True, exist_ok=True)
+            hold_results(study.config.results)
     except DpsizeError as error:
         OBSTACLES.append(str(error))
     if OBSTACLES:

@@ -39,7 +39,7 @@ rule compare_mechanisms:
     """Set utility, cosine and linkage against each variant's true epsilon per document."""
     input:
         f"{RESULTS}/tables/guarantees.csv",
-        study.per_variant("fidelity"),
+        rules.tabulate_fidelity.output[0],
         study.report_audits(),
         study.score_files(),
         study.measure_files(),
@@ -67,8 +67,6 @@ rule write_report:
         rules.tabulate_fidelity.output[0],
         rules.list_truncation.output[0],
         rules.draw_conclusions.output[0],
-        rules.compare_mechanisms.output[0],
-        study.per_variant("fidelity"),
         study.report_audits(),
         study.score_files(),
         study.measure_files(),

@@ -64,7 +64,7 @@ class Results:
         if not self._has(path):
             return None
         names = dict.fromkeys(["dataset", "variant", "unit"], str)  # a name such as NA is no missing value
-        return pd.read_csv(path, converters=names, float_precision="round_trip")
+        return pd.read_csv(path, converters=names)
 
     def _audited(self, variant: Variant) -> bool:
         """A verdict stands as long as the mechanism does, even if the audit's own settings have changed."""
@@ -104,6 +104,8 @@ class Results:
 
     def cosines(self) -> dict[tuple[str, str], float]:
         """By dataset and variant, the mean cosine between a text and its rewrite."""
+        if (table := self.table("fidelity")) is not None:
+            return table.set_index(["dataset", "variant"])["cosine"].to_dict()
         files = {
             line: self.study.file("fidelity", dataset=line[0], variant=line[1]) for line in self._lines()
         }

@@ -178,12 +178,14 @@ def test_the_page_works_offline_in_a_browser(study):
         page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
 
         def legends():
-            return set(page.locator("figure:visible .legendtext").all_text_contents()) - {"chance"}
+            shown = page.locator("figure:visible:not(#mechanisms *) .legendtext")
+            return set(shown.all_text_contents()) - {"chance"}
 
         def cells():
             return " ".join(page.locator("#tables table:visible").all_inner_texts())
 
-        assert page.locator("figure:visible .scatterlayer").count() == 8
+        assert page.locator("figure:visible .scatterlayer").count() == 10
+        assert "True epsilon per document" in page.text_content("#mechanisms figure")
         assert legends() == {"original", "growing-1 (claimed)", "flat (claimed)", "redact (control)"}
         assert planted.MARKUP in page.inner_text("#examples")
         assert planted.AUTHORS[0] in cells()
@@ -202,7 +204,7 @@ def test_the_page_works_offline_in_a_browser(study):
         assert "redact" not in cells()
         page.select_option("#corpus", "")
         page.select_option("#mechanism", "")
-        assert page.locator("figure:visible").count() == 8
+        assert page.locator("figure:visible").count() == 10
 
         page.set_viewport_size({"width": 390, "height": 800})
         page.wait_for_function("() => document.documentElement.scrollWidth <= 390")

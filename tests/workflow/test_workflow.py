@@ -29,6 +29,7 @@ ANALYSIS = {
     "tabulate_dataset",
     "plot_gamma",
     "draw_conclusions",
+    "compare_mechanisms",
     "write_report",
     "write_manifest",
 }
