@@ -1,17 +1,51 @@
 """What a dataset may hold, and how much of one text the slower stages read."""
 
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
 from dpsize_lib.errors import DpsizeError
 
+T = TypeVar("T")
 MAX_CHARACTERS = 5_000_000
 """Of one field."""
 MAX_CLASSES = 20_000
 """Of the label, and of the attribute."""
 READ_CHARACTERS = 100_000
 """Tokenizers, n-grams and VADER take time or memory far beyond a text's size, so they stop here."""
+CHARACTERS_AT_ONCE = 10_000_000
+"""Long texts are read and rewritten in runs of about this size, which keeps the memory flat."""
+_UNPACKED_BYTES, _UNPACKED_RATIO = 256 * 2**20, 200
+"""Text packs to between a third and a thirtieth."""
+
+
+def in_runs(items: Iterable[T], size: Callable[[T], int], most: int | None = None) -> Iterator[list[T]]:
+    """Lists that end at `most` items, or as soon as their sizes reach CHARACTERS_AT_ONCE."""
+    run, characters = list[T](), 0
+    for item in items:
+        run.append(item)
+        characters += size(item)
+        if len(run) == most or characters >= CHARACTERS_AT_ONCE:
+            yield run
+            run, characters = [], 0
+    if run:
+        yield run
+
+
+def check_unpacked(unpacked: int, packed: int, path: Path) -> None:
+    if unpacked > max(_UNPACKED_BYTES, _UNPACKED_RATIO * packed):
+        raise DpsizeError(
+            f"{path} unpacks to more than {_UNPACKED_RATIO} times its size and more than "
+            f"{_UNPACKED_BYTES >> 20} MB, which is the limit. If it really holds a corpus, unpack it first."
+        )
 
 
 def too_long(place: str) -> str:
     return f"The field at {place} is longer than the limit of {MAX_CHARACTERS:,} characters. Split or cut it."
+
+
+def too_deep(path: Path) -> str:
+    return f"A field of {path} is nested too deeply, by hundreds of levels. Remove or flatten it."
 
 
 def require_two_classes(classes: int, column: str, dataset: str) -> None:

@@ -6,7 +6,12 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
+      - backports.zstd==1.9.0
+      - chardet==7.8.0
+      - cloudpickle==3.1.3
+      - datasets==5.2.0
       - faiss-cpu==1.16.1
+      - ftfy==6.3.1
       - huggingface_hub==2.8.0
       - Jinja2==3.1.6
       - joblib==1.6.0

@@ -1,6 +1,5 @@
 """What would make a study's results mislead, found before anything long runs."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -14,9 +13,9 @@ from dpsize_lib.config import number_label
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.corpora.datasets import from_dataset, from_file
+from dpsize_lib.corpora.doubts import LANGUAGE_TEXTS, attribute_doubts, language_finding, mended_rows
 from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.duplicates import count_repeats, crossing
-from dpsize_lib.corpora.language import language
 from dpsize_lib.corpora.subsample import shuffled, subsample
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.limits import READ_CHARACTERS, check_classes, require_two_classes
@@ -29,8 +28,6 @@ from dpsize_lib.study.preflight import Preflight, check_mechanism_files, check_m
 _FEW_ROWS = 5
 _GIVEAWAY = 0.25
 """The share of the way from a guess to certainty."""
-_LANGUAGE_TEXTS, _FOREIGN_SHARE = 5000, 0.05
-"""CLD2 takes about 2% of short English texts for another language."""
 
 
 @dataclass(frozen=True)
@@ -47,11 +44,12 @@ def _duplicates(frame: pd.DataFrame, largest: pd.DataFrame) -> Finding:
     repeated = f"Rows that repeat an earlier text, ignoring case and punctuation: {copies:,}"
     if not (leaked := crossing(largest)):
         return Finding(False, f"{repeated}. No duplicate crosses training and validation.")
+    advice = "The given split is kept." if "held_out" in frame else "Set 'validation.duplicates: together'."
     return Finding(
         True,
         f"{repeated}. Some duplicates cross the split: {leaked:,} of "
         f"{(largest['part'] == 'validation').sum():,} validation texts also stand in training, which "
-        "inflates the scores. Set 'validation.duplicates: together'.",
+        f"inflates the scores. {advice}",
     )
 
 
@@ -90,19 +88,7 @@ def _giveaway(largest: pd.DataFrame) -> Finding:
 
 
 def _english(texts: pd.Series) -> Finding:
-    some = texts.iloc[shuffled(len(texts), 0)[:_LANGUAGE_TEXTS]]
-    found = Counter(language(text[:READ_CHARACTERS]) for text in some)
-    unknown, english = found.pop(None, 0), found.pop("en", 0)
-    shares = f"{english / len(some):.0%} of {len(some):,} texts are English"
-    shares += f", and {unknown:,} have no detectable language" * bool(unknown)
-    if found.total() <= _FOREIGN_SHARE * len(some) and english >= unknown:
-        return Finding(False, f"{shares}.")
-    others = ", ".join(f"{code} {count / len(some):.0%}" for code, count in found.most_common(3))
-    return Finding(
-        True,
-        f"Some text is not English{f' ({others})' * bool(others)}: {shares}. The default vocabularies and "
-        "models are English, and destroy other languages, which looks like privacy.",
-    )
+    return Finding(*language_finding(texts.iloc[shuffled(len(texts), 0)[:LANGUAGE_TEXTS]].tolist()))
 
 
 def _lengths(texts: pd.Series) -> Iterator[Finding]:
@@ -181,8 +167,12 @@ class Checker:
         sizes = sorted(samples, key=lambda size: len(samples[size]))
         yield _duplicates(frame, samples[sizes[-1]])
         yield from (_rare_classes(frame, samples[sizes[0]], sizes[0], column) for column in targets)
-        if "attribute" in frame:
+        if len(targets) == 2:
             yield _giveaway(samples[sizes[-1]])
+        if "attribute" in frame:
+            yield from (Finding(True, doubt) for doubt in attribute_doubts(frame["attribute"]))
+        if mended := frame.attrs.get("mended"):
+            yield Finding(True, mended_rows(mended))
         yield _english(frame["text"])
         yield from _lengths(frame["text"])
         yield from self._mechanisms(name, frame)

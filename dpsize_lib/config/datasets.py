@@ -1,13 +1,14 @@
 """Settings of the datasets."""
 
 import codecs
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath, added
-from dpsize_lib.disk.globs import expanded
+from dpsize_lib.disk.globs import contents
 
 BUNDLED_PUBLIC_TEXT = Path(__file__).parents[1] / "data" / "public_text.csv.gz"
 MajorityGuess = Literal["majority_share", "majority_f1", "none"]
@@ -26,6 +27,8 @@ class KeywordLabel(Settings):
 
 
 def _label_kind(value: Any) -> str:
+    if value is False:
+        return "<none>"
     if isinstance(value, KeywordLabel) or (isinstance(value, dict) and "keywords" in value):
         return "<keywords>"
     return "<vader>" if isinstance(value, dict | VaderLabel) else "<column>"
@@ -45,7 +48,10 @@ Condition = Annotated[
 class HubDataset(Settings):
     name: str
     """A data set on the Hugging Face Hub, as owner/name."""
+    config: str | None = None
+    """Which of its configurations, if it has several."""
     split: str = "train"
+    """Or several, as in train+test. The column `split` names each row's."""
     files: str | None = None
     """A glob of the repository's files, in place of `split`."""
     revision: str = "main"
@@ -55,9 +61,16 @@ class HubDataset(Settings):
     def _from_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
 
+    @model_validator(mode="after")
+    def _one_choice(self) -> Self:
+        if self.files and self.config:
+            raise ValueError("give 'files' or 'config', not both")
+        return self
+
     @property
     def source(self) -> dict[str, Any]:
         chosen = {"files": self.files} if self.files else {"split": self.split}
+        chosen |= {"config": self.config} if self.config else {}
         return {"repository": self.name, "revision": self.revision, **chosen}
 
 
@@ -65,11 +78,13 @@ class TextFormat(Settings):
     """How a file is read."""
 
     encoding: str | None = None
-    """If unset: what a byte order mark says, else UTF-8, else Windows-1252 if the file looks like it."""
+    """If unset, it is detected."""
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """If unset, whichever of comma, tab, semicolon and bar reveals the named columns."""
     quoted: bool | None = None
     """Whether double quotes enclose fields. If unset they do, but a doubtful case in a TSV is an error."""
+    escape: Literal["backslash"] | None = None
+    """For a file that writes a quote inside a field with a backslash before it."""
     columns: Distinct[str] | None = None
     """Column names for a file that has no header."""
     header_line: Count | None = None
@@ -112,9 +127,19 @@ class Dataset(Settings):
         return self.model_dump(mode="json", exclude=set(Dataset.model_fields), exclude_none=True)
 
 
+class GivenSplit(Settings):
+    column: str
+    value: Distinct[Value]
+    """The rows that have this value, or one of these, are the validation rows."""
+
+
 class FileDataset(Dataset, TextFormat):
     path: UserPath | None = None
-    """A CSV, TSV, JSON Lines, JSON, Parquet or Excel file, or a glob of them."""
+    """A CSV, TSV, JSON Lines, JSON, Parquet or Excel file, a glob of them or of .txt files, or a folder."""
+    from_path: Distinct[str] | None = None
+    """Column names for the folders above each file, outermost first."""
+    lines: Annotated[dict[str, UserPath], Field(min_length=1)] | None = None
+    """In place of `path`, a file for each column, with one value on each line."""
     huggingface: HubDataset | None = None
     """A data set on the Hub, in place of `path`."""
     bundled: Literal["sotu"] | None = None
@@ -129,10 +154,13 @@ class FileDataset(Dataset, TextFormat):
     label: Annotated[
         Annotated[str, Tag("<column>")]
         | Annotated[VaderLabel, Tag("<vader>")]
-        | Annotated[KeywordLabel, Tag("<keywords>")],
+        | Annotated[KeywordLabel, Tag("<keywords>")]
+        | Annotated[Literal[False], Tag("<none>")],
         Discriminator(_label_kind),
+        # Jobs' settings leave out what is None, and the default would then come back.
+        BeforeValidator(lambda value: False if value is None else value),
     ] = "label"
-    """The column with the utility label, or {vader: threshold}, or {keywords: {class: words}}."""
+    """The column with the utility label, or {vader: threshold}, or {keywords: {class: words}}, or null."""
     attribute: str | None = None
     """The column that the attacker infers. Without it only utility is measured."""
     text_pair: str | None = None
@@ -152,12 +180,20 @@ class FileDataset(Dataset, TextFormat):
     top_attributes: Annotated[Count, Field(gt=1)] | None = None
     """Keep the rows of this many most frequent attribute values."""
     rows_per_author: Count | None = None
-    """Last, keep at most this many rows of each attribute value, drawn at random."""
+    """Last, keep at most this many rows of each attribute value, chosen by a hash of their ids."""
+    validation: GivenSplit | None = None
+    """The corpus's own split, in place of the study's."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if sum(source is not None for source in (self.path, self.bundled, self.huggingface)) != 1:
-            raise ValueError("give exactly one of 'path', 'huggingface', 'bundled', 'corpus' and 'subset_of'")
+        if sum(source is not None for source in (self.path, self.lines, self.bundled, self.huggingface)) != 1:
+            raise ValueError(
+                "give exactly one of 'path', 'lines', 'huggingface', 'bundled', 'corpus' and 'subset_of'"
+            )
+        if self.from_path and not self.path:
+            raise ValueError("'from_path' needs a 'path'")
+        if self.label is False and (self.drop_labels or self.label_map):
+            raise ValueError("'drop_labels' and 'label_map' need a 'label'")
         texts = [column.strip().casefold() for column in self.text_columns]
         for role, column in self.roles.items():
             if role != "text" and column.strip().casefold() in texts:
@@ -182,8 +218,37 @@ class FileDataset(Dataset, TextFormat):
     @property
     def needed(self) -> list[str]:
         """All columns that are read."""
-        filters = [*(self.keep or ()), *(self.drop or ())]
+        filters = [
+            *(self.keep or ()),
+            *(self.drop or ()),
+            *([self.validation.column] if self.validation else []),
+        ]
         return list(dict.fromkeys([*self.text_columns, *self.roles.values(), *filters]))
+
+    @property
+    def personal_filters(self) -> dict[str, dict[str, list[str]]]:
+        """The listed values that may name people: all under `drop`, and the ids and authors under `keep`."""
+        found = {
+            key: {
+                column: values
+                for column, values in (getattr(self, key) or {}).items()
+                if isinstance(values, list) and (key == "drop" or column in (self.id, self.attribute))
+            }
+            for key in ("keep", "drop")
+        }
+        return {key: columns for key, columns in found.items() if columns}
+
+    def with_filters(self, filters: Mapping[str, Mapping[str, list[str]]]) -> Self:
+        return self.model_copy(update={key: getattr(self, key) | columns for key, columns in filters.items()})
+
+    def withheld(self) -> Self:
+        """With a count in place of each list of `personal_filters`."""
+        return self.with_filters(
+            {
+                key: {column: [f"{len(values)} withheld"] for column, values in columns.items()}
+                for key, columns in self.personal_filters.items()
+            }
+        )
 
     @property
     def file(self) -> Path:
@@ -192,7 +257,9 @@ class FileDataset(Dataset, TextFormat):
     @property
     def files(self) -> list[Path]:
         """None for a data set on the Hub, whose files are known once it is downloaded."""
-        return [] if self.huggingface else expanded(self.file)
+        if self.lines:
+            return list(self.lines.values())
+        return [] if self.huggingface else contents(self.file)
 
 
 class SubsetDataset(Dataset):
@@ -200,7 +267,7 @@ class SubsetDataset(Dataset):
     top_attributes: Annotated[Count, Field(gt=1)] | None = None
     """Keep the rows of this many most frequent attribute values; ties go to the one that sorts first."""
     rows_per_author: Count | None = None
-    """Then keep at most this many rows of each attribute value, drawn at random."""
+    """Then keep at most this many rows of each attribute value, chosen by a hash of their ids."""
     rows: Count | None = None
     """Then keep this many rows, drawn with `sample_seed`."""
     balance_labels: bool = False

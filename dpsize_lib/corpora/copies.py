@@ -23,7 +23,7 @@ def _gather(value: Any, path: tuple[Any, ...], found: dict[tuple[Any, ...], list
 
 def _holds(cell: Any, text: str) -> bool:
     """Also if a list has it in pieces, whatever the case and spacing."""
-    if isinstance(cell, str) and len(cell) < len(text):
+    if isinstance(cell, str) and cell.isascii() and len(cell) < len(text):
         return False
     found = defaultdict[tuple[Any, ...], list[str]](list)
     _gather(cell, (), found)

@@ -9,6 +9,7 @@ import pandas as pd
 from nltk import word_tokenize
 
 from dpsize_lib.config.datasets import FileDataset, KeywordLabel, SubsetDataset, VaderLabel
+from dpsize_lib.corpora.doubts import mended_rows
 from dpsize_lib.corpora.duplicates import count_repeats
 from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.selection import (
@@ -18,11 +19,13 @@ from dpsize_lib.corpora.selection import (
     meets,
     of_top_attributes,
     plain_labels,
+    plainly_typed,
     top_values,
     within_cap,
 )
 from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.corpora.subsample import shuffled
+from dpsize_lib.disk.checksums import large_digests
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, require_two_classes, too_long
@@ -30,7 +33,7 @@ from dpsize_lib.progress import Progress
 
 __all__ = ["COLUMNS", "from_dataset", "from_file", "top_values", "write_dataset"]
 logger = logging.getLogger(__name__)
-COLUMNS = ("id", "text", "label", "attribute", "text_pair")
+COLUMNS = ("id", "text", "label", "attribute", "text_pair", "held_out")
 _WORDS_AT_ONCE = 2000
 
 
@@ -71,7 +74,9 @@ def _labels(frame: pd.DataFrame, settings: FileDataset, place: Place, workers: i
     if isinstance(settings.label, VaderLabel):
         from dpsize_lib.corpora.vader import vader_labels
 
-        labels = pd.Series(vader_labels(frame["text"].tolist(), settings.label.vader, workers), frame.index)
+        labels = pd.Series(
+            vader_labels(plainly_typed(frame["text"]).tolist(), settings.label.vader, workers), frame.index
+        )
         return mapped_labels(labels.astype("str"), settings, place)
     labels = mapped_labels(plain_labels(frame["label"]), settings, place)
     odd = pd.to_numeric(labels.dropna(), errors="coerce").isna()
@@ -87,7 +92,7 @@ def from_file(
     settings: FileDataset, workers: int = 1, files: Sequence[Path] = ()
 ) -> tuple[pd.DataFrame, dict[str, int]]:
     """The rows, and how many were left out for each reason. `files` are those of a download."""
-    source, name = Shards(files or settings.files, settings.needed, settings), _source_name(settings)
+    source, name = Shards.of(settings, files), _source_name(settings)
     frame, dropped = _columns(source, settings), {"blank_title_or_header": source.skipped_rows}
     if frame.empty:
         raise DpsizeError(f"{name} has no rows.")
@@ -100,25 +105,39 @@ def from_file(
 
     if settings.keep or settings.drop:
         frame = kept(_wanted(source, settings, frame.index), "filtered")
+    if isinstance(settings.label, str) and source.has_numbered_classes(settings.label):
+        frame = kept((frame["label"] != "-1") | ("-1" in (settings.label_map or ())), "unlabelled")
     frame = kept(_complete(frame, settings, source.place), "incomplete")
     if "id" not in frame:
         frame["id"] = frame.index.astype(str)
     if (repeated := frame["id"].duplicated()).any():
         raise DpsizeError(f"The id at {source.place(repeated.idxmax())} repeats an earlier one.")
     if isinstance(settings.label, KeywordLabel):
-        frame["label"] = keyword_labels(frame["text"], settings.label.keywords)
+        frame["label"] = keyword_labels(plainly_typed(frame["text"]), settings.label.keywords)
         frame = kept(frame["label"].notna(), "keywords_of_no_single_class")
-    frame["label"] = _labels(frame, settings, source.place, workers)
+    if settings.label is not False:
+        frame["label"] = _labels(frame, settings, source.place, workers)
     if settings.drop_labels:
         frame = kept(frame["label"].notna(), "label_dropped")
     if settings.top_attributes:
         frame = kept(of_top_attributes(frame, settings.top_attributes, name), "outside_top_attributes")
     if settings.rows_per_author:
         frame = kept(within_cap(frame, settings.rows_per_author), "beyond_rows_per_author")
+    if split := settings.validation:
+        values = source.column(split.column)[frame.index]
+        frame["held_out"] = held = meets(values, split.value, "validation.value", source.place, False)
+        if held.all() or not held.any():
+            raise DpsizeError(
+                f"{'Every' if held.any() else 'No'} row of {name} has validation.value in the column "
+                f"'{split.column}', so it cannot be split by that."
+            )
+    frame.attrs["mended"] = source.mended_rows
     return frame, dropped
 
 
 def _source_name(settings: FileDataset) -> str:
+    if settings.lines:
+        return str(settings.files[0])
     return settings.huggingface.name if settings.huggingface else str(settings.file)
 
 
@@ -164,6 +183,7 @@ def write_dataset(
     path: Path,
     malformed_at: Sequence[str] = (),
     workers: int = 1,
+    sources: Sequence[Path] = (),
 ) -> None:
     """Store the rows with the figures that describe them."""
     for column in frame.filter(["label", "attribute"]):
@@ -177,7 +197,7 @@ def write_dataset(
     summary = {
         "rows": len(frame),
         "avg_words": words / len(frame),
-        "utility_labels": frame["label"].nunique(),
+        "utility_labels": frame["label"].nunique() if "label" in frame else None,
         "privacy_labels": frame["attribute"].nunique() if "attribute" in frame else None,
         "empty_texts": int((frame["text"].str.strip() == "").sum()),
         "repeated_texts": count_repeats(frame["text"]),
@@ -185,4 +205,8 @@ def write_dataset(
         "dropped": dropped,
         "malformed_at": list(malformed_at),
     }
-    write_frame(frame.filter(COLUMNS), path, {"settings": settings, "summary": summary})
+    if mended := frame.attrs.get("mended"):
+        summary["mended_rows"] = mended
+        logger.warning(mended_rows(mended))
+    hashes = {"large_sources": found} if (found := large_digests(sources)) else {}
+    write_frame(frame.filter(COLUMNS), path, {"settings": settings, "summary": summary, **hashes})

@@ -9,7 +9,9 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from dpsize_lib.corpora.shards import split_files
+import pyarrow.parquet as pq
+
+from dpsize_lib.disk.atomic import atomic_path
 from dpsize_lib.disk.globs import in_natural_order
 from dpsize_lib.disk.storage import check_format, stamp, write_text
 from dpsize_lib.errors import DpsizeError
@@ -18,24 +20,52 @@ from dpsize_lib.progress import Progress
 
 _ADVICE = "Run again to resume, or set the dataset's 'path' to a local copy."
 _MEGABYTE = 2**20
+_CSV_COLUMNS = 1000
 
 
-def _from_hub(source: dict[str, Any], folder: Path) -> list[Path]:
+def _named_files(source: dict[str, Any], folder: Path) -> tuple[list[Path], str | None]:
+    """And their commit."""
     repository = source["repository"]
 
     def choose(names: list[str]) -> list[str]:
-        if "files" in source:
-            return in_natural_order(name for name in names if Path(name).match(source["files"]))
-        return split_files(names, source["split"], repository)
+        return in_natural_order(name for name in names if Path(name).match(source["files"]))
 
     def failed(kind: str) -> str:
         return f"Downloading {repository} failed ({kind}). {_ADVICE}"
 
-    names = download_files(repository, choose, failed, source["revision"], "dataset", folder)
-    paths = [folder / name for name in names]
-    if not paths:
-        raise DpsizeError(f"{source['repository']} holds no file like {source['files']}.")
-    return paths
+    names = list(download_files(repository, choose, failed, source["revision"], "dataset", folder))
+    if not names:
+        raise DpsizeError(f"{repository} holds no file like {source['files']}.")
+    # The first line of the note that the Hub client keeps on each download.
+    note = folder / ".cache/huggingface/download" / f"{names[0]}.metadata"
+    return [folder / name for name in names], note.read_text().split()[0] if note.exists() else None
+
+
+def _splits(source: dict[str, Any], folder: Path) -> tuple[list[Path], str | None]:
+    """As the `datasets` library reads them, in one Parquet file, and their commit."""
+    import datasets
+    from huggingface_hub import HfApi
+
+    from dpsize_lib.formats.saved import as_table
+
+    # Nothing is asked of any server but the Hub, and no download is counted.
+    datasets.config.USE_PARQUET_EXPORT = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    repository, target = source["repository"], folder / "rows.parquet"
+    try:
+        commit = HfApi().dataset_info(repository, revision=source["revision"]).sha
+        named = {"path": repository, "name": source.get("config"), "revision": commit}
+        if datasets.load_dataset_builder(**named).name == "csv":
+            # Or 007 would be 7, and NA missing.
+            named |= {"converters": dict.fromkeys(range(_CSV_COLUMNS), str), "na_filter": False}
+        data = datasets.load_dataset(**named, split={name: name for name in source["split"].split("+")})
+    except Exception as error:  # the library passes on the errors of its readers and of its HTTP client
+        reason = " ".join(str(error).split())[:400].rstrip(".")
+        raise DpsizeError(
+            f"Loading {repository} failed ({type(error).__name__}: {reason}). {_ADVICE}"
+        ) from error
+    with atomic_path(target) as scratch:
+        pq.write_table(as_table(data), scratch)
+    return [target], commit
 
 
 def _append(url: str, partial: Path) -> None:
@@ -77,9 +107,12 @@ def _zip_from_url(url: str, folder: Path) -> Path:
 def download(source: dict[str, Any], receipt: Path) -> None:
     """Fill the folder named like `receipt`, which is written last and lists the files."""
     folder = receipt.with_suffix("")
-    paths = [_zip_from_url(source["url"], folder)] if "url" in source else _from_hub(source, folder)
+    if "url" in source:
+        paths, commit = [_zip_from_url(source["url"], folder)], None
+    else:
+        paths, commit = (_named_files if "files" in source else _splits)(source, folder)
     files = [path.relative_to(receipt.parent).as_posix() for path in paths]
-    write_text(json.dumps(stamp({"source": source, "files": files}), indent=2), receipt)
+    write_text(json.dumps(stamp({"source": source, "commit": commit, "files": files}), indent=2), receipt)
 
 
 def listed_files(receipt: Path) -> list[Path]:

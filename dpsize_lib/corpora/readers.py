@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from operator import ne
 from pathlib import Path
 from types import ModuleType
 
@@ -11,13 +12,13 @@ import pyarrow.compute as pc
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.formats import delimited, json_rows, parquet, workbook
+from dpsize_lib.formats import delimited, json_rows, parquet, saved, workbook
 from dpsize_lib.formats.header import Record, find_column
 from dpsize_lib.formats.parquet import open_parquet
 from dpsize_lib.formats.streams import format_of, named_format
-from dpsize_lib.formats.values import Batch, Rows, as_json
+from dpsize_lib.formats.values import Batch, Rows, mended
 from dpsize_lib.formats.writers import as_arrow
-from dpsize_lib.limits import MAX_CHARACTERS, too_long
+from dpsize_lib.limits import MAX_CHARACTERS, too_deep, too_long
 
 __all__ = [
     "Record",
@@ -36,6 +37,7 @@ _READERS: dict[str, tuple[ModuleType, str]] = {
     **dict.fromkeys(["json", "jsonl"], (json_rows, "JSON")),
     "parquet": (parquet, "Parquet"),
     "xlsx": (workbook, "Excel"),
+    "saved": (saved, "Arrow"),
 }
 
 
@@ -48,6 +50,10 @@ class SourceTable:
     skipped_rows: int = 0
     """Blank rows, rows above the header, and repeats of the header where files were joined."""
     delimiter: str = ","
+    mended: int = 0
+    """Rows in which half of a surrogate pair was replaced."""
+    classes: Sequence[str] = ()
+    """The columns of numbered classes, in which -1 means that a row has none."""
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}"
@@ -59,7 +65,7 @@ def is_parquet(path: Path) -> bool:
 
 def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool = False) -> Rows:
     """The `needed` columns under their names in the file, or all of its columns."""
-    if not path.is_file():
+    if not (path.is_file() or path.is_dir()):
         raise DpsizeError(f"The file {path} does not exist." if not path.exists() else f"{path} is no file.")
     reader, name = _READERS[format_of(path)]
     for key in TextFormat.model_fields:
@@ -73,6 +79,15 @@ def check_columns(path: Path, needed: Sequence[str], form: TextFormat) -> list[s
     return open_rows(path, needed, form, all_columns=format_of(path) not in ("json", "jsonl")).names
 
 
+def _as_table(rows: Rows, batch: Batch) -> pa.Table:
+    with suppress(UnicodeEncodeError):
+        return pa.table(list(map(as_arrow, batch.columns)), names=rows.names)
+    whole = mended(batch.columns)
+    rows.mended += sum(map(ne, zip(*whole, strict=True), zip(*batch.columns, strict=True)))
+    batch.columns[:] = whole
+    return pa.table(list(map(as_arrow, whole)), names=rows.names)
+
+
 def _checked(rows: Rows, batch: Batch, needed: Sequence[str], path: Path) -> pa.Table:
     def place(row: int) -> str:
         return f"{rows.unit} {batch.lines[row]} of {path}"
@@ -83,13 +98,9 @@ def _checked(rows: Rows, batch: Batch, needed: Sequence[str], path: Path) -> pa.
             row = next(row for row, cell in enumerate(cells) if type(cell) in nested)
             raise DpsizeError(f"'{name}' is a list or an object at {place(row)}, and not text.")
     try:
-        table = pa.table(list(map(as_arrow, batch.columns)), names=rows.names)
-    except UnicodeEncodeError:
-        texts = map(as_json, zip(*batch.columns, strict=True))
-        row = next(row for row, text in enumerate(texts) if text.encode(errors="ignore").decode() != text)
-        raise DpsizeError(
-            f"The text at {place(row)} has half of a surrogate pair, such as a cut emoji."
-        ) from None
+        table = _as_table(rows, batch)
+    except RecursionError:
+        raise DpsizeError(too_deep(path)) from None
     for name in needed:
         lengths = pc.utf8_length(_as_text(table, name, path))
         if (row := pc.index(pc.greater(lengths, MAX_CHARACTERS), True).as_py()) >= 0:
@@ -109,7 +120,7 @@ def read_table(path: Path, needed: Sequence[str], form: TextFormat, all_columns:
         tables.append(table)
         lines += batch.lines
     table = pa.concat_tables(tables or [pa.table([as_arrow([])] * len(rows.names), names=rows.names)])
-    return SourceTable(table, lines, rows.unit, rows.skipped, rows.delimiter)
+    return SourceTable(table, lines, rows.unit, rows.skipped, rows.delimiter, rows.mended, rows.classes)
 
 
 def _as_text(table: pa.Table, name: str, path: Path) -> pa.ChunkedArray:

@@ -61,6 +61,14 @@ def mapped_labels(labels: pd.Series, settings: FileDataset, place: Place) -> pd.
     return mapped.astype("str")
 
 
+def plainly_typed(texts: pd.Series) -> pd.Series:
+    """For computed labels: with straight quotes, composed accents and no HTML entities."""
+    import ftfy
+
+    odd = texts.str.contains(r"[^\x00-\x7f]|&#?\w+;")
+    return texts.mask(odd, texts[odd].map(lambda text: ftfy.fix_text(text, unescape_html=True)))
+
+
 def keyword_labels(texts: pd.Series, keywords: Mapping[str, Sequence[str]]) -> pd.Series:
     """Missing unless a text has whole words or phrases of exactly one class, whatever their case."""
 
@@ -68,8 +76,9 @@ def keyword_labels(texts: pd.Series, keywords: Mapping[str, Sequence[str]]) -> p
         return f" {' '.join(plain_words(text))} "
 
     plain = texts.map(spaced)
+    listed = {name: plainly_typed(pd.Series(words)) for name, words in keywords.items()}
     found = pd.DataFrame(
-        {name: plain.str.contains("|".join(map(spaced, words))) for name, words in keywords.items()}
+        {name: plain.str.contains("|".join(map(spaced, words))) for name, words in listed.items()}
     )
     return found.idxmax(axis=1).astype("str").where(found.sum(axis=1) == 1)
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.errors import DpsizeError
 
 DOWNLOADS: dict[str, dict[str, Any]] = {
@@ -54,3 +55,11 @@ def local_files(path: Path, key: str) -> list[Path]:
             f"{key} must name a file, or a folder with one set of Parquet shards; {path} is neither."
         )
     return shards
+
+
+def copied_files(dataset: CorpusDataset, key: str = "path") -> list[Path]:
+    """Of the local copy that its `path` names."""
+    path = Path(str(dataset.path))
+    if dataset.corpus == "yelp" and not path.is_file():
+        return list(filter(None, [find_yelp(path)]))
+    return local_files(path, key)

@@ -1,6 +1,7 @@
 """The subsample stage: nested prefixes of one seeded shuffle, split into training and validation rows."""
 
 from fractions import Fraction
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,14 @@ def _require_rows(train: int, held: int, size: float, dataset: str) -> None:
         )
 
 
+def _refuse_duplicates(firsts: np.ndarray, dataset: str) -> NoReturn:
+    raise DpsizeError(
+        f"Dataset '{dataset}' is all duplicates (rows: {len(firsts):,}, distinct texts: "
+        f"{len(np.unique(firsts)):,}). Copies stay on one side of the split, so no row is left for "
+        "validation. Check that 'text' names the right column, or remove the copies."
+    )
+
+
 def _fill(order: np.ndarray, group_sizes: np.ndarray, wanted: int) -> np.ndarray:
     """Marks whole groups in this order, passing over those that no longer fit."""
     chosen = np.zeros(len(order), dtype=bool)
@@ -69,10 +78,16 @@ def subsample(
     wanted, group_sizes = _part_of(total, validation.share), np.bincount(firsts, minlength=total)
     group_sizes[group_sizes > max(10, wanted / 20)] = 0  # one text must not decide the scores
     if validation.mode == "fixed":
-        is_held = _fill(order, group_sizes, wanted)[firsts]
+        is_held = (
+            frame["held_out"].to_numpy() if "held_out" in frame else _fill(order, group_sizes, wanted)[firsts]
+        )
+        if wanted and not is_held.any():
+            _refuse_duplicates(firsts, dataset)
         order = order[np.argsort(~is_held[order], kind="stable")]
         rows = order[: sum(split_counts(total, size, validation, dataset, int(is_held.sum())))]
     else:
+        if not group_sizes.any():
+            _refuse_duplicates(firsts, dataset)
         # Every tenth row at a share of 0.1, so that a row keeps its part as the sample grows.
         share, is_held = Fraction(str(validation.share)), np.empty(total, dtype=bool)
         is_held[order] = (

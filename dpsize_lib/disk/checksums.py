@@ -35,3 +35,8 @@ def fingerprint(path: Path) -> str:
     """Snakemake misses a file that is replaced by an older one. Large files are known by their size alone."""
     size = path.stat().st_size
     return digest(path) if size <= QUICK_BYTES else f"{size} bytes"
+
+
+def large_digests(files: Sequence[Path]) -> list[str]:
+    """Of the files whose fingerprint is only their size."""
+    return [digest(file) for file in files if file.stat().st_size > QUICK_BYTES]

@@ -18,3 +18,15 @@ def expanded(path: Path) -> list[Path]:
     found = in_natural_order(glob.glob(str(path), recursive=True))  # noqa: PTH207, for absolute patterns
     # Excel keeps a lock file beside a workbook that is open.
     return [file for file in map(Path, found) if file.is_file() and not file.name.startswith("~$")] or [path]
+
+
+def is_saved_dataset(path: Path) -> bool:
+    """Whether `save_to_disk` of the `datasets` library wrote this folder."""
+    return any((path / name).is_file() for name in ("state.json", "dataset_dict.json"))
+
+
+def contents(path: Path) -> list[Path]:
+    """Like `expanded`, and for a folder the files of its saved data set, or else its .txt files."""
+    if not path.is_dir():
+        return expanded(path)
+    return expanded(Path(glob.escape(str(path)), "**", "data-*.arrow" if is_saved_dataset(path) else "*.txt"))

@@ -7,12 +7,21 @@ from pathlib import Path
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.formats.header import Record, candidates, fit, is_blank, kept_places, named_width, repeats
+from dpsize_lib.formats.header import (
+    Record,
+    below_survey_headers,
+    candidates,
+    fit,
+    is_blank,
+    kept_places,
+    named_width,
+    repeats,
+)
 from dpsize_lib.formats.streams import lines_of, open_text
 from dpsize_lib.formats.values import Rows, batched
 from dpsize_lib.limits import MAX_CHARACTERS, too_long
 
-SETTINGS = ("encoding", "delimiter", "quoted", "columns", "header_line")
+SETTINGS = ("encoding", "delimiter", "quoted", "escape", "columns", "header_line")
 csv.field_size_limit(MAX_CHARACTERS)
 
 
@@ -20,11 +29,13 @@ def _records(
     path: Path, form: TextFormat, delimiter: str, strict: bool = True, spaced: bool = False
 ) -> Iterator[Record]:
     with open_text(path, form.encoding, whole=strict) as stream:
+        last = ""
         reader = csv.reader(
-            lines_of(stream, path),
+            (last := text for text in lines_of(stream, path)),
             delimiter=delimiter,
             strict=strict,
             skipinitialspace=spaced,
+            escapechar="\\" if form.escape else None,
             quoting=csv.QUOTE_NONE if form.quoted is False else csv.QUOTE_MINIMAL,
         )
         line = 1
@@ -45,6 +56,11 @@ def _records(
             if "field limit" in str(error):
                 unclosed = " Or it has an unclosed quote." * (reader.line_num > line)
                 raise DpsizeError(too_long(f"line {line} of {path}") + unclosed) from None
+            if '\\"' in last and not form.escape:
+                raise DpsizeError(
+                    f"Line {reader.line_num} of {path} has a backslash before a quote, as some databases "
+                    "write it. Set 'escape: backslash', which on the command line is --escape backslash."
+                ) from None
             raise DpsizeError(
                 f"The row at line {line} of {path} has a stray or unclosed quote ({error}). Double the "
                 "quotes inside quoted fields, or set 'quoted' to false if the file has no quoting."
@@ -82,25 +98,29 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
     # A line that ends in a delimiter adds a column with no name, which other lines need not have.
     named = named_width(header)
 
-    def read() -> Iterator[Record]:
-        overflowing: dict[bool, int] = {}
+    def filled() -> Iterator[Record]:
         for line, fields in _records(path, form, delimiter, spaced=spaced):
             if line <= header_line or is_blank(fields, header) or repeats(fields, header):
                 rows.skipped += line != header_line
-            elif len(fields) < named or any(fields[len(header) :]):
+            else:
+                yield line, fields
+
+    def read() -> Iterator[Record]:
+        overflowing: dict[bool, int] = {}
+        for line, fields in below_survey_headers(filled(), header, rows):
+            if len(fields) < named or any(fields[len(header) :]):
                 raise DpsizeError(
                     f"Line {line} of {path} has {len(fields)} fields where there are {len(header)} columns. "
                     f"A text that holds {delimiter!r} or a line break must be in double quotes."
                 )
-            else:
-                # If only some rows fill such a column, it holds the rest of a text with a bare delimiter.
-                overflowing.setdefault(named < len(fields) and named_width(fields) > named, line)
-                if True in overflowing and (all_columns or False in overflowing):
-                    raise DpsizeError(
-                        f"Line {overflowing[True]} of {path} has a value in a column with no name. Name the "
-                        f"column, or put a text that holds {delimiter!r} in double quotes."
-                    )
-                yield line, [fields[place] if place < len(fields) else "" for place in kept]
+            # If only some rows fill such a column, it holds the rest of a text with a bare delimiter.
+            overflowing.setdefault(named < len(fields) and named_width(fields) > named, line)
+            if True in overflowing and (all_columns or False in overflowing):
+                raise DpsizeError(
+                    f"Line {overflowing[True]} of {path} has a value in a column with no name. Name the "
+                    f"column, or put a text that holds {delimiter!r} in double quotes."
+                )
+            yield line, [fields[place] if place < len(fields) else "" for place in kept]
 
     rows = Rows([header[place] for place in kept], batched(read()), "line", delimiter)
     return rows

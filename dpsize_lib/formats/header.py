@@ -1,11 +1,14 @@
 """Finding the header among a file's first rows, and a column in the header."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from dpsize_lib.errors import DpsizeError, suggest
+from dpsize_lib.formats.values import Rows, as_text
 
 _SEARCHED_ROWS = 20
 Record = tuple[int, list[str]]
@@ -70,3 +73,22 @@ def is_blank(fields: Sequence[str], header: Sequence[str]) -> bool:
 def repeats(fields: Sequence[str], header: list[str]) -> bool:
     """Where files were joined."""
     return len(header) > 1 and [fields[0].lstrip("\ufeff") if fields else "", *fields[1:]] == header
+
+
+def _restates(cell: str, name: str) -> bool:
+    """As "Start Date" does StartDate."""
+    return cell != name and name.isalpha() and re.sub(r"\W", "", cell).casefold() == name.casefold()
+
+
+def below_survey_headers(
+    records: Iterator[tuple[int, list[Any]]], header: Sequence[str], rows: Rows
+) -> Iterator[tuple[int, list[Any]]]:
+    """Qualtrics writes the questions below the header, and in a CSV a row of import ids below those."""
+    start = list(islice(records, 2))
+    first, second = [*([as_text(cell) for cell in cells] for _, cells in start), [], []][:2]
+    if any(second) and all(cell.startswith('{"ImportId":') for cell in second if cell):
+        extra = 2
+    else:
+        extra = int(sum(map(_restates, first, header)) >= 3)
+    rows.skipped += extra
+    return chain(start[extra:], records)

@@ -1,8 +1,9 @@
 """JSON Lines, and JSON documents that hold a table."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from dpsize_lib.formats.values import ABSENT, Number, Rows, batched
 SETTINGS = ("encoding",)
 Records = Iterator[tuple[int, dict[str, Any] | None]]
 """Numbered records; a blank line is None."""
+_ASSIGNMENT = re.compile(r"\A\s*(?:(?:var|let|const)\s+)?[\w.$]+[ \t]*=|(?<=[\]}]);\s*\Z")
+"""What a JavaScript file, as in an archive of tweets, has around its JSON."""
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -45,7 +48,8 @@ def _decode(text: str, path: Path, line: int | None = None) -> Any:
 def _has_lines(path: Path, encoding: str | None) -> bool:
     """Many files named .json are JSON Lines."""
     with open_text(path, encoding, whole=False) as stream:
-        start = [line.strip() for line in stream.read(2**24).split("\n") if line.strip()][:2]
+        lines = islice(iter(lambda: stream.readline(2**24), ""), 10_000)
+        start = list(islice(filter(None, map(str.strip, lines)), 2))
     if format_of(path) == "jsonl":
         return not (start and start[0].startswith("["))
     return len(start) == 2 and start[0].endswith("}") and all(line.startswith("{") for line in start)
@@ -95,11 +99,24 @@ def _flat(record: dict[str, Any], dotted: Sequence[str]) -> dict[str, Any]:
     return record
 
 
+def _in_one_piece(value: Any) -> Any:
+    """A chat export gives a formatted message as a list of plain pieces and of {type, text} objects."""
+    if not isinstance(value, list) or all(isinstance(piece, str) for piece in value):
+        return value
+    pieces: list[Any] = [
+        piece.get("text") if isinstance(piece, dict) and "type" in piece else piece for piece in value
+    ]
+    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else value
+
+
 def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool) -> Rows:
     unit = "line" if _has_lines(path, form.encoding) else "record"
     if unit == "record":
         with open_text(path, form.encoding) as stream:
-            table = _table(_decode(stream.read(), path), needed, path)
+            text = stream.read()
+        text = _ASSIGNMENT.sub("", text) if path.suffix.lower() == ".js" else text
+        table = _table(_decode(text, path), needed, path)
+        del text
     # A copy of the file would hold the nested original beside its rewrite.
     dotted = [] if all_columns else [name for name in needed if "." in name]
 
@@ -117,6 +134,12 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
     if not keys:
         raise DpsizeError(f"{path} is empty.")
     header = list(keys)
+    for name in needed:
+        if all_columns and not matches(header, name) and name.partition(".")[0] in header:
+            raise DpsizeError(
+                f"'{name}' is nested in {path}, and only a key at the top of each record can be rewritten. "
+                "Flatten the records first, as pandas.json_normalize does."
+            )
     names = [header[place] for place in kept_places(header, needed, all_columns, path)]
     spelling = {name.strip().casefold(): name for name in names if any(matches([name], n) for n in needed)}
 
@@ -128,6 +151,9 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
             for key in record if any(name not in record for name in spelling.values()) else ():
                 if (usual := spelling.get(key.strip().casefold(), key)) not in record:
                     raise DpsizeError(f"The key '{usual}' is spelled '{key}' at {unit} {number} of {path}.")
+            for name in spelling.values():
+                if type(record.get(name)) is list:
+                    record = record | {name: _in_one_piece(record[name])}
             yield number, [record.get(name, ABSENT) for name in names]
 
     rows = Rows(names, batched(read()), unit)

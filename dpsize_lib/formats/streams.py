@@ -1,53 +1,49 @@
 """From a path to its bytes and its text: the format, the compression and the encoding."""
 
 import bz2
-import codecs
 import gzip
 import io
 import logging
 import lzma
-import re
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, NoReturn
+from typing import IO, Any
 
-import pyarrow as pa
+import chardet
 
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.limits import MAX_CHARACTERS
+from dpsize_lib.limits import MAX_CHARACTERS, check_unpacked
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 logger = logging.getLogger(__name__)
+_LONG_WINDOW: Any = {zstd.DecompressionParameter.window_log_max: 31}
+"""Forum dumps are packed with `zstd --long=31`."""
 COMPRESSIONS: dict[str, Any] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
-    ".zst": lambda path, mode: (
-        io.BufferedReader(pa.input_stream(path, "zstd")) if mode == "rb" else pa.output_stream(path, "zstd")
-    ),
+    ".zst": lambda path, mode: zstd.open(path, mode, options=_LONG_WINDOW if mode == "rb" else None),
 }
 FORMATS = {
     **{".csv": "csv", ".tsv": "tsv", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"},
     **{".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx"},
 }
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    **dict.fromkeys([codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE], "utf-32"),
-    **dict.fromkeys([codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE], "utf-16"),
-}
 _LONGEST_LINE = 16 * MAX_CHARACTERS
-# What other encodings, and UTF-8 mixed with Windows-1252, look like when they are read as the latter.
-_NOT_WESTERN = re.compile(
-    rb"""[\x81\x8d\x8f\x90\x9d]
-       | [\xc2\xc3][\x80-\xbf] | \xe2[\x80-\x84][\x80-\xbf] | \xf0\x9f
-       | [\xc0-\xff]{4}
-       | [a-z][\x83\x86-\x8c\x8e\x98\x9f\xc0-\xd6\xd8-\xde]
-       | [a-z][\x82\x84\xa1-\xac\xaf-\xb3\xb5\xb6\xb8-\xbf][a-z]""",
-    re.VERBOSE,
-)
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "mac-roman", "cp932", "gb18030"),
+]
+_HEAD_START = {"Windows-1252": 0.2}
+"""A few accents fit many code pages about equally well, and this one is by far the commonest."""
 
 
 def _member(archive: zipfile.ZipFile, path: Path) -> str:
@@ -61,7 +57,7 @@ def _member(archive: zipfile.ZipFile, path: Path) -> str:
 def _whole(path: Path) -> Iterator[None]:
     try:
         yield
-    except (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile) as error:
+    except (EOFError, OSError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, zstd.ZstdError) as error:
         if getattr(error, "errno", None):  # the system's complaint, and not a decompressor's
             raise
         kind = "gzip" if path.suffix.lower() == ".gz" else path.suffix.lstrip(".")
@@ -78,6 +74,10 @@ def named_format(name: Path) -> str | None:
 
 def format_of(path: Path) -> str:
     """By the name, inside any compression. Whatever has another ending is delimited text."""
+    if path.is_dir():
+        return "saved"
+    if path.suffix.lower() == ".js":
+        return "json"
     if path.suffix.lower() == ".zip":
         with _whole(path), zipfile.ZipFile(path) as archive:
             return named_format(Path(_member(archive, path))) or "csv"
@@ -100,55 +100,36 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
             yield stack.enter_context(COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb"))
 
 
+def _blocks(path: Path) -> Iterator[bytes]:
+    size, unpacked = path.stat().st_size, 0
+    with open_bytes(path) as stream:
+        while block := stream.read(2**16) + stream.readline(2**16):
+            check_unpacked(unpacked := unpacked + len(block), size, path)
+            yield block
+
+
+def _version(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+@cache
+def _check_size(path: Path, version: tuple[int, int, int]) -> None:
+    """Before any parser sees the file, since unpacking alone is quick."""
+    for _ in _blocks(path) if is_compressed(path) else ():
+        pass
+
+
 def seekable(path: Path) -> Path | IO[bytes]:
     """For the formats that are read from their end. A compressed one is unpacked in memory."""
     if not is_compressed(path):
         return path
+    _check_size(path, _version(path))
     with open_bytes(path) as stream:
         return io.BytesIO(stream.read())
 
 
-def _blocks(path: Path) -> Iterator[bytes]:
-    with open_bytes(path) as stream:
-        while block := stream.read(2**20):
-            yield block
-
-
-def _first_fault(path: Path, encoding: str) -> int | None:
-    """The line at which the file stops being text in this encoding."""
-    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
-    try:
-        for block in _blocks(path):
-            line += decoder.decode(block).count("\n")
-        decoder.decode(b"", final=True)
-    except UnicodeError as error:
-        return line + getattr(error, "object", b"")[: getattr(error, "start", 0)].count(b"\n")
-    return None
-
-
-def _refuse(path: Path, line: int | None, what: str) -> NoReturn:
-    raise DpsizeError(
-        f"Line {line} of {path} is not {what}. Set 'encoding' to the one that the file was saved in, such as "
-        "cp1252, cp1250 or mac_roman."
-    )
-
-
-@cache
-def _unmarked_encoding(path: Path, version: tuple[int, int, int]) -> str:
-    if (line := _first_fault(path, "utf-8")) is None:
-        return "utf-8"
-    if any(map(_NOT_WESTERN.search, _blocks(path))):
-        _refuse(path, line, "UTF-8, and the file does not look like Windows-1252 either")
-    logger.warning(
-        f"Line {line} of {path} is not UTF-8, so the file is read as Windows-1252. Set 'encoding' if it is "
-        "in another."
-    )
-    return "cp1252"
-
-
-def _encoding(path: Path, stated: str | None, whole: bool) -> str:
-    with open_bytes(path) as stream:
-        start = stream.read(2**16)
+def _refuse_other_formats(start: bytes, path: Path) -> None:
     if start.startswith((b"PK\x03\x04", b"PAR1", b"\x1f\x8b")):
         raise DpsizeError(
             f"{path} is a workbook, an archive or Parquet, and not text. Give it its own ending, such as "
@@ -156,26 +137,55 @@ def _encoding(path: Path, stated: str | None, whole: bool) -> str:
         )
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise DpsizeError(f"{path} is an Excel 97 or encrypted workbook. Save it as a plain .xlsx.")
-    if known := next((name for mark, name in _MARKS.items() if start.startswith(mark)), stated):
-        return known
-    for name, high_bytes in (("utf-16-le", start[1:8:2]), ("utf-16-be", start[0:8:2])):
-        if high_bytes == bytes(4):
-            return name
-    if not whole and start.isascii():
-        return "utf-8"
-    status = path.stat()
-    return _unmarked_encoding(path, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@cache
+def _detected(sample: bytes, path: Path, stated: str | None) -> str:
+    """A byte order mark, of which chardet is certain, outranks a stated encoding."""
+    guesses = chardet.detect_all(sample, True, include_encodings=_ENCODINGS, prefer_superset=True)
+    best = max(guesses, key=lambda one: one["confidence"] + _HEAD_START.get(one["encoding"] or "", 0))
+    if stated and best["confidence"] < 1:
+        return stated
+    name = best["encoding"] or "utf-8"
+    if not name.lower().startswith("utf"):
+        logger.warning(f"{path} is not UTF-8, and is read as {name}. Set 'encoding' if it is in another.")
+    return name
+
+
+def _encoding(path: Path, stated: str | None, whole: bool) -> str:
+    """By the first line that is more than ASCII, so that one bad byte further down is an error."""
+    for number, block in enumerate(_blocks(path)):
+        if not number:
+            _refuse_other_formats(block, path)
+        if not number and b"\0" in block[:8]:  # wide characters, in which no line ends with one byte
+            return _detected(block[:4096], path, stated)
+        if not block.isascii():
+            return _detected(next(line for line in block.splitlines() if not line.isascii()), path, stated)
+        if stated or not whole:
+            break
+    return stated or "utf-8"
+
+
+def _first_fault(path: Path, encoding: str) -> int:
+    with open_bytes(path) as raw:
+        lines = enumerate(io.TextIOWrapper(raw, encoding, "replace"), start=1)
+        return next((number for number, line in lines if "\N{REPLACEMENT CHARACTER}" in line), 1)
 
 
 @contextmanager
 def open_text(path: Path, encoding: str | None, whole: bool = True) -> Iterator[IO[str]]:
-    """Unless the `whole` file is wanted, its encoding is judged by its start where that is plain."""
+    """Unless the `whole` file is wanted, only its start is looked at."""
+    if whole:
+        _check_size(path, _version(path))
     found = _encoding(path, encoding, whole)
     try:
         with open_bytes(path) as raw:
             yield io.TextIOWrapper(raw, found, "strict" if whole else "replace", newline="")
     except UnicodeError:
-        _refuse(path, _first_fault(path, found), f"{found} text")
+        raise DpsizeError(
+            f"Line {_first_fault(path, found)} of {path} is not {found} text. Set 'encoding' to the one that "
+            "the file was saved in, such as cp1252, cp1250 or mac_roman."
+        ) from None
 
 
 def lines_of(stream: IO[str], path: Path) -> Iterator[str]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from dpsize_lib.limits import in_runs
+
 BATCH_ROWS = 10_000
 
 
@@ -39,18 +41,29 @@ class Rows:
     """Blank rows, rows above the header and repeats of the header, so far."""
     empty: list[Any] | None = None
     """The columns without any row, where the format gives them types."""
+    mended: int = 0
+    """Rows so far in which half of a surrogate pair, such as a cut emoji, was replaced."""
+    classes: Sequence[str] = ()
+    """The columns of numbered classes, in which -1 means that a row has none."""
+
+
+def _characters(row: tuple[int, Sequence[Any]]) -> int:
+    return sum([len(cell) for cell in row[1] if isinstance(cell, str)])
 
 
 def batched(rows: Iterator[tuple[int, Sequence[Any]]]) -> Iterator[Batch]:
-    lines, cells = list[int](), list[Sequence[Any]]()
-    for line, row in rows:
-        lines.append(line)
-        cells.append(row)
-        if len(lines) == BATCH_ROWS:
-            yield Batch(list(map(list, zip(*cells, strict=True))), lines)
-            lines, cells = [], []
-    if lines:
-        yield Batch(list(map(list, zip(*cells, strict=True))), lines)
+    for run in in_runs(rows, _characters, BATCH_ROWS):
+        lines, cells = zip(*run, strict=True)
+        yield Batch(list(map(list, zip(*cells, strict=True))), list(lines))
+
+
+def mended(value: Any) -> Any:
+    """With U+FFFD for each half of a surrogate pair, which JSON can hold and no other format."""
+    if type(value) is str:
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {mended(key): mended(item) for key, item in value.items()}
+    return list(map(mended, value)) if isinstance(value, list) else value
 
 
 def as_json(value: Any) -> str:

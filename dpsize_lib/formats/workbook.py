@@ -12,9 +12,18 @@ from typing import Any
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError, suggest
-from dpsize_lib.formats.header import Record, candidates, fit, is_blank, kept_places, repeats
+from dpsize_lib.formats.header import (
+    Record,
+    below_survey_headers,
+    candidates,
+    fit,
+    is_blank,
+    kept_places,
+    repeats,
+)
 from dpsize_lib.formats.streams import seekable
 from dpsize_lib.formats.values import Rows, as_text, batched
+from dpsize_lib.limits import check_unpacked
 
 SETTINGS = ("columns", "header_line", "sheet")
 # How a workbook spells the characters that XML cannot hold, and the underscore that starts such a spelling.
@@ -28,6 +37,8 @@ def _workbook(path: Path) -> Iterator[Any]:
     source = seekable(path)
     try:
         with source.open("rb") if isinstance(source, Path) else source as stream:
+            parts = zipfile.ZipFile(stream).infolist()
+            check_unpacked(sum(part.file_size for part in parts), path.stat().st_size, path)
             with warnings.catch_warnings(action="ignore"):  # about styles and other things that are not read
                 book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
             yield book
@@ -84,16 +95,20 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
         sheet, (header_row, header) = _choose_sheet(book, needed, form, path)
     kept = kept_places(header, needed, all_columns, path)
 
-    def read() -> Iterator[tuple[int, list[Any]]]:
+    def filled() -> Iterator[tuple[int, list[Any]]]:
         with _workbook(path) as book:
             for number, values in _cells(book[sheet]):
                 texts = list(map(as_text, values))
                 if number <= header_row or is_blank(texts, header) or repeats(texts, header):
                     rows.skipped += number != header_row
-                elif all_columns and any(text.strip() for text in texts[len(header) :]):
-                    raise DpsizeError(f"Row {number} of {path} has a value in a column with no name.")
                 else:
-                    yield number, [values[place] if place < len(values) else None for place in kept]
+                    yield number, values
+
+    def read() -> Iterator[tuple[int, list[Any]]]:
+        for number, values in below_survey_headers(filled(), header, rows):
+            if all_columns and any(as_text(value).strip() for value in values[len(header) :]):
+                raise DpsizeError(f"Row {number} of {path} has a value in a column with no name.")
+            yield number, [values[place] if place < len(values) else None for place in kept]
 
     rows = Rows([header[place] for place in kept], batched(read()), "row")
     return rows

@@ -9,6 +9,7 @@ from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from traceback import clear_frames
 from typing import IO, Any
 
 import pyarrow as pa
@@ -89,15 +90,21 @@ def _write_workbook(path: Path, names: Sequence[str], batches: Iterable[Columns]
     import xlsxwriter
 
     codes = {"text": "@", "date": "yyyy-mm-dd", "moment": "yyyy-mm-dd hh:mm:ss", "time": "[h]:mm:ss"}
-    with (
-        TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder,
-        xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book,
-    ):
+    with TemporaryDirectory(prefix=".partial-", dir=path.parent) as folder:
+        # Packed in memory: XlsxWriter answers a failing write with tracebacks from its destructors.
+        packed = io.BytesIO()
+        book = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
         sheet = book.add_worksheet()
         formats = {name: book.add_format({"num_format": code}) for name, code in codes.items()}
         for row, values in enumerate(chain([names], _rows(batches))):
             for column, value in enumerate(values):
                 _write_cell(sheet, row, column, value, formats)
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            clear_frames(error.args[0].__traceback__)  # closes its archive while the buffer is open
+            raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
 
 
 def _write_json(stream: IO[str], names: Sequence[str], batches: Iterable[Columns], lines: bool) -> None:
@@ -110,9 +117,12 @@ def _write_json(stream: IO[str], names: Sequence[str], batches: Iterable[Columns
         stream.write("\n]\n")
 
 
-def write_rows(path: Path, names: Sequence[str], batches: Iterable[Columns], delimiter: str = ",") -> None:
+def write_rows(
+    path: Path, names: Sequence[str], batches: Iterable[Columns], delimiter: str = ",", mode: int = 0o666
+) -> None:
     kind = output_format(path)
     with atomic_path(path) as scratch:
+        scratch.touch(mode)
         if kind in ("parquet", "xlsx"):
             (_write_parquet if kind == "parquet" else _write_workbook)(scratch, names, batches)
             return

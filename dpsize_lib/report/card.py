@@ -17,14 +17,17 @@ def _text(value: object) -> str:
 
 def dataset_card(name: str, rows: pd.DataFrame, summary: dict[str, Any], paper: dict[str, float]) -> Table:
     """`paper` holds the published figures, if the paper has a dataset of this name."""
-    shares = 100 * rows["label"].value_counts(normalize=True)
     figures = [
         ("Rows", summary["rows"], paper.get("rows")),
         ("Mean words (nltk)", summary["avg_words"], paper.get("avg_words")),
-        ("Label classes", summary["utility_labels"], paper.get("utility_labels")),
-        ("Most frequent label (%)", shares.iloc[0], paper.get("majority_share")),
-        *((f"Label {label} (%)", share, None) for label, share in shares.head(_CLASSES_LISTED).items()),
     ]
+    if "label" in rows:
+        shares = 100 * rows["label"].value_counts(normalize=True)
+        figures += [
+            ("Label classes", summary["utility_labels"], paper.get("utility_labels")),
+            ("Most frequent label (%)", shares.iloc[0], paper.get("majority_share")),
+            *((f"Label {label} (%)", share, None) for label, share in shares.head(_CLASSES_LISTED).items()),
+        ]
     if "attribute" in rows:
         counts = rows["attribute"].value_counts()
         figures += [
@@ -35,6 +38,8 @@ def dataset_card(name: str, rows: pd.DataFrame, summary: dict[str, Any], paper: 
     figures += [
         ("Rows that repeat an earlier text", int(rows["text"].duplicated().sum()), None),
         ("Empty texts", summary["empty_texts"], None),
+        *[("Rows with half a character replaced", summary.get("mended_rows"), None)]
+        * ("mended_rows" in summary),
         ("Left out in all", sum(summary["dropped"].values()), None),
         *((f"Left out: {why.replace('_', ' ')}", count, None) for why, count in summary["dropped"].items()),
     ]

@@ -160,20 +160,12 @@ RECORD = '{"body": "secret", "stars": 1, "author": "a"}\n'
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        *(
-            ("d.csv", f"{HEAD}{word},5,b\n".encode(encoding), "Line 3 .* Set 'encoding'")
-            for word, encoding in [
-                ("\u043f\u0440\u0438\u0432\u0435\u0442", "cp1251"),
-                ("caf\u00e9", "mac_roman"),
-                ("by\u0142a", "cp1250"),
-            ]
-        ),
         ("d.csv", f"{HEAD}caf\u00e9,5,b\n".encode() + b"caf\xe9,1,c\n", "Line 4 .* Set 'encoding'"),
         ("d.jsonl", RECORD + '{"body": "secret\n', "Line 2 .* not valid JSON"),
         ("d.jsonl", RECORD + '["secret"]\n', "Line 2 .* not a JSON object"),
         ("d.jsonl", RECORD + RECORD.replace("body", "Body"), "'body' is spelled 'Body' at line 2"),
         ("d.jsonl", RECORD + RECORD.replace('"secret"', '["secret"]'), "list or an object at line 2"),
-        ("d.jsonl", RECORD + RECORD.replace("secret", r"secret\ud83d"), "line 2 .* surrogate"),
+        ("d.csv", HEAD + r'"a \"secret\" day",1,a', "Line 3 .* 'escape: backslash'"),
         ("d.jsonl", RECORD.replace("stars", "body"), "same key twice"),
         ("d.json", f'{{"train": [{RECORD}], "test": [{RECORD}]}}', "2 lists of records"),
         ("d.csv", "body,stars,author,\nfine,1,a\nmy, secret,1,a\n", "Line 3 .* column with no name"),
@@ -189,6 +181,39 @@ def test_doubtful_files_are_refused_with_cause_and_line(tmp_path, name, content,
     with pytest.raises(DpsizeError, match=message) as error:
         load(tmp_path / name)
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Сегодня хорошая погода и мы идём гулять", "cp1251"),
+        ("今日はとても良い天気ですね", "cp932"),
+        *((word, "cp1252") for word in ("naïve", "£5", "à la", "œuvre", "Perché è così", "„groß“")),
+    ],
+)
+def test_a_code_page_is_found_and_named(tmp_path, caplog, text, encoding):
+    (tmp_path / "d.csv").write_bytes(f"{HEAD * 9000}{text},5,b\n".encode(encoding))
+    assert load(tmp_path / "d.csv")[0]["text"].iloc[-1] == text
+    assert "is not UTF-8, and is read as" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding"), [("привет", "cp1251"), ("café", "mac_roman"), ("była", "cp1250")]
+)
+def test_a_word_too_short_to_tell_gets_a_warning_and_a_stated_encoding_holds(
+    tmp_path, caplog, word, encoding
+):
+    (tmp_path / "d.csv").write_bytes(f"{HEAD}{word},5,b\n".encode(encoding))
+    assert load(tmp_path / "d.csv", encoding=encoding)[0]["text"][1] == word
+    assert not caplog.text
+    load(tmp_path / "d.csv")
+    assert "Set 'encoding'" in caplog.text
+
+
+@pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_outranks_a_stated_encoding(tmp_path, marked):
+    (tmp_path / "d.csv").write_bytes(f"{HEAD}café,5,b\n".encode(marked))
+    assert load(tmp_path / "d.csv", encoding="cp1252")[0]["text"][1] == "café"
 
 
 @pytest.mark.parametrize("name", ["d.csv", "d.jsonl", "d.parquet"])
@@ -295,11 +320,7 @@ def test_selection_agrees_with_plain_python(tmp_path):
         ("dataset_infos.json reviews.csv", "train", [1]),
         ("train.jsonl.gz test.jsonl.gz pretrained.json", "test", [1]),
         ("en/train/0.parquet en/train/1.parquet", "train", [0, 1]),
-        (
-            "cola/train-00000-of-00001.parquet mnli/train-00000-of-00001.parquet",
-            "train",
-            "Set 'files' .* cola/train",
-        ),
+        ("data/dev.csv data/train.csv", "validation", [0]),
         ("test.csv", "train", "no data file"),
     ],
 )

@@ -1,0 +1,42 @@
+"""Corpora that are no tables: a file for each text, or parallel files with a value on each line."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyarrow as pa
+
+from dpsize_lib.corpora.readers import SourceTable
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.formats.streams import lines_of, open_text
+from dpsize_lib.limits import MAX_CHARACTERS, too_long
+
+
+def read_text_file(path: Path, column: str, encoding: str | None) -> SourceTable:
+    """One row. Line ends are those of Unix, whichever system saved the file, and the last is dropped."""
+    with open_text(path, encoding) as stream:
+        text = stream.read(MAX_CHARACTERS + 1)
+    if len(text) > MAX_CHARACTERS:
+        raise DpsizeError(too_long(str(path)))
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+    return SourceTable(pa.table({column: pa.array([text], pa.large_string())}), [1], "line")
+
+
+def _values(path: Path, encoding: str | None) -> list[str]:
+    with open_text(path, encoding) as stream:
+        values = [line.rstrip("\r\n") for line in lines_of(stream, path)]
+    for number, value in enumerate(values, start=1):
+        if len(value) > MAX_CHARACTERS:
+            raise DpsizeError(too_long(f"line {number} of {path}"))
+    return values
+
+
+def read_parallel(files: Mapping[str, Path], encoding: str | None) -> SourceTable:
+    """Blank lines count as rows, except at the end of all files."""
+    columns = {name: _values(path, encoding) for name, path in files.items()}
+    filled = (number for values in columns.values() for number, value in enumerate(values, 1) if value)
+    rows = max(filled, default=0)
+    if any(len(values) < rows for values in columns.values()):
+        counts = ", ".join(f"{files[name]} has {len(values):,}" for name, values in columns.items())
+        raise DpsizeError(f"Parallel files need equally many lines, but {counts}.")
+    table = pa.table({name: pa.array(values[:rows], pa.large_string()) for name, values in columns.items()})
+    return SourceTable(table, range(1, rows + 1), "line")
