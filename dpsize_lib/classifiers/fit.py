@@ -4,9 +4,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+from safetensors import SafetensorError
 
 from dpsize_lib.classifiers import Classifier, CountsCuts, GivesScores, KeepsCheckpoints, create_classifier
 from dpsize_lib.config.classifiers import ClassifierSettings
@@ -112,8 +114,13 @@ class Fit:
 
     @classmethod
     def load(cls, folder: Path, settings: ClassifierSettings, device: str) -> "Fit":
-        record = json.loads((folder / _RECORD).read_text())
-        check_format(record, folder)
         classifier = create_classifier(settings, device)
-        classifier.load(folder)
+        try:
+            record = json.loads((folder / _RECORD).read_text())
+            check_format(record, folder)
+            classifier.load(folder)
+        except (ValueError, KeyError, EOFError, FileNotFoundError, BadZipFile, SafetensorError) as error:
+            raise DpsizeError(
+                f"The attacker {folder} is damaged. Delete that folder and run again."
+            ) from error
         return cls(classifier, record["target"], record["classes"], record["provenance"])

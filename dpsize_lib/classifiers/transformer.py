@@ -15,7 +15,14 @@ from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.batches import Batcher
-from dpsize_lib.neural.models import load_tokenizer, loading, resolve_device, resolved_revision
+from dpsize_lib.neural.models import (
+    allow_padding,
+    load_tokenizer,
+    loading,
+    resolve_device,
+    resolved_revision,
+    token_limit,
+)
 from dpsize_lib.progress import Progress
 
 logger = logging.getLogger(__name__)
@@ -37,6 +44,7 @@ class TransformerClassifier:
                 name, revision=revision, dtype=torch.float32, **head
             )
         self.tokenizer = load_tokenizer(name, revision)
+        allow_padding(self.model, self.tokenizer)
 
     def _encode(self, texts: pd.DataFrame, spare: int = 0) -> Any:
         columns = (
@@ -45,15 +53,17 @@ class TransformerClassifier:
         return self.tokenizer(*columns, truncation=True, max_length=self._limit() + spare)
 
     def _limit(self) -> int:
-        return min(
-            self.settings.max_length,
-            self.tokenizer.model_max_length,
-            getattr(self.model.config, "max_position_embeddings", self.settings.max_length),
-        )
+        return min(self.settings.max_length, token_limit(self.model, self.tokenizer))
 
     def _tokenize(self, texts: pd.DataFrame) -> list[dict[str, Any]]:
         encoded = self._encode(texts)
-        return [dict(zip(encoded, row, strict=True)) for row in zip(*encoded.values(), strict=True)]
+        # A tokenizer that adds no markers gives an empty text no token, and a batch of those has no shape.
+        filler = {name: [0] for name in encoded} | {
+            "input_ids": [self.tokenizer.pad_token_id],
+            "attention_mask": [1],
+        }
+        rows = (dict(zip(encoded, row, strict=True)) for row in zip(*encoded.values(), strict=True))
+        return [row if row["input_ids"] else filler for row in rows]
 
     def count_cut(self, texts: pd.DataFrame) -> int:
         lengths = np.array(list(map(len, self._encode(texts, spare=1)["input_ids"])))

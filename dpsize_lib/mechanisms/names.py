@@ -70,10 +70,15 @@ class Tagger:
         """The words that it puts in a name. A long text is read whole, in windows."""
         import torch
 
-        from dpsize_lib.neural.models import require_finite
+        from dpsize_lib.neural.models import require_finite, token_limit
 
+        window = min(_WINDOW, token_limit(self.model, self.tokenizer))
         windows = self.tokenizer(
-            list(texts), truncation=True, max_length=_WINDOW, stride=_OVERLAP, return_overflowing_tokens=True
+            list(texts),
+            truncation=True,
+            max_length=window,
+            stride=min(_OVERLAP, window // 2),
+            return_overflowing_tokens=True,
         )
 
         @torch.inference_mode()

@@ -10,7 +10,7 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.batches import Batcher
 from dpsize_lib.neural.kernels import accelerate
-from dpsize_lib.neural.models import loading, resolve_device, resolved_revision
+from dpsize_lib.neural.models import allow_padding, loading, resolve_device, resolved_revision, token_limit
 
 
 class Encoder:
@@ -21,6 +21,11 @@ class Encoder:
         with loading(self.name):
             place = str(resolve_device(device))
             self.model = SentenceTransformer(self.name, revision=settings.revision, device=place).float()
+        if (inner := self.model.transformers_model) is not None:
+            allow_padding(inner, self.model.tokenizer)
+            self.model.max_seq_length = min(
+                self.model.max_seq_length, token_limit(inner, self.model.tokenizer)
+            )
         accelerate(self.model)
         self.revision = resolved_revision(self.name, settings.revision)
         self.was_cut = np.empty(0, dtype=bool)

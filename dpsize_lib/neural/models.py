@@ -32,3 +32,20 @@ def load_tokenizer(model: str, revision: str | None) -> Any:
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 2:
         raise DpsizeError(f"The model '{model}' comes without tokenizer files.")
     return tokenizer
+
+
+def token_limit(model: Any, tokenizer: Any) -> int:
+    """The most tokens that a model takes. RoBERTa and its kin number positions from the padding id on."""
+    positions = getattr(model.config, "max_position_embeddings", None) or 0
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1
+    return min(tokenizer.model_max_length, positions if positions > 0 else 10**9)
+
+
+def allow_padding(model: Any, tokenizer: Any) -> None:
+    """GPT-2 and its kin have no padding token. Their end token serves, since the mask hides it."""
+    if tokenizer.pad_token is None:
+        tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
+    if getattr(model.config, "pad_token_id", None) is None:
+        model.config.pad_token_id = tokenizer.pad_token_id

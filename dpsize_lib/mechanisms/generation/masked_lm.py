@@ -16,6 +16,7 @@ from dpsize_lib.neural.models import (
     require_finite,
     resolve_device,
     resolved_revision,
+    token_limit,
 )
 
 
@@ -48,9 +49,7 @@ class MaskedLM:
             )
         self._before, self._between, self._after = markers
         self._typed = "token_type_ids" in pair and any(pair["token_type_ids"])
-        room = min(
-            self.tokenizer.model_max_length, getattr(self.model.config, "max_position_embeddings", 10**9)
-        )
+        room = token_limit(self.model, self.tokenizer)
         if settings.max_tokens > (most := (room - sum(map(len, markers))) // 2):
             raise DpsizeError(
                 f"max_tokens is {settings.max_tokens}, but '{self.name}' takes {most} twice over."
