@@ -1,11 +1,13 @@
 """Rewriting texts, or one column of a file, outside any study."""
 
+import heapq
 import logging
 import math
+import random
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +19,22 @@ from dpsize_lib.config import parse
 from dpsize_lib.config.base import Settings
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.copies import Copies
+from dpsize_lib.corpora.doubts import LANGUAGE_TEXTS, language_finding, mended_rows
 from dpsize_lib.corpora.readers import checked_tables, find_column, open_rows, text_column
+from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.writers import check_fits, output_format, write_rows
+from dpsize_lib.limits import too_deep
 from dpsize_lib.mechanisms import Guarantee, Mechanism, create_mechanism
 from dpsize_lib.mechanisms.catalogue import BUILT_IN, MechanismSettings
 from dpsize_lib.mechanisms.plugin import PluginMechanism, PluginMechanismSettings
 from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.settings import Budgeted, Declaration
 from dpsize_lib.progress import Progress
-from dpsize_lib.stages.privatize import rewrite_shard
+from dpsize_lib.stages.privatize import rewrite_in_runs
 
 logger = logging.getLogger(__name__)
+_LANGUAGE_CHARACTERS, _FEWEST_FOR_LANGUAGE = 1000, 20
 
 
 def _nested(options: dict[str, Any], kind: type[Declaration]) -> dict[str, Any]:
@@ -65,14 +71,24 @@ def named_mechanism(name: str, epsilon: float | None, options: dict[str, Any], d
 
 def _stream(mechanism: Mechanism, texts: Iterator[str], source: np.random.SeedSequence) -> Iterator[str]:
     """The noise is that of `privatize`, however the texts arrive."""
-    while shard := list(islice(texts, mechanism.shard_size)):
-        yield from rewrite_shard(mechanism, shard, source.spawn(1)[0])
+    for first in texts:
+        shard = chain([first], islice(texts, mechanism.shard_size - 1))
+        yield from rewrite_in_runs(mechanism, shard, source.spawn(1)[0])
 
 
 def _with_progress(rewrites: Iterator[str], total: int) -> Iterator[str]:
     if sys.stderr.isatty():
         return iter(tqdm(rewrites, total=total, unit=" texts", smoothing=0))
     return Progress(total, "texts").track(rewrites)
+
+
+def _warn_of_language(mechanism: Mechanism, texts: Sequence[str]) -> None:
+    """Unless the words are the user's own, which may be of any language."""
+    settings = getattr(mechanism, "settings", None)
+    if texts and not (isinstance(settings, Declaration) and settings.own_vocabulary):
+        foreign, sentence = language_finding(texts)
+        if foreign:
+            logger.warning(f"Warning: {sentence}")
 
 
 def _inspect(
@@ -88,11 +104,16 @@ def _inspect(
         raise DpsizeError(f"The column '{column}' cannot be both rewritten and dropped.")
     kept = [other for other in range(len(rows.names)) if other not in dropped]
 
+    sample = list[tuple[float, str]]()
+    chance = random.Random(0).random
+
     def inspected() -> Iterator[str]:
-        nonlocal total
+        nonlocal total, sample
         for batch, table in checked_tables(rows, [column], source):
             total += len(table)
             texts = text_column(table, column, source)
+            drawn = ((chance(), text[:_LANGUAGE_CHARACTERS]) for text in texts if text)
+            sample = heapq.nsmallest(LANGUAGE_TEXTS, chain(sample, drawn))
             if not allow_copies:
                 copies.add(texts, [(rows.names[at], batch.columns[at]) for at in kept if at != place])
             yield from texts
@@ -108,6 +129,9 @@ def _inspect(
         )
     if rows.skipped:
         logger.info(f"{rows.skipped:,} blank, title or repeated header rows are left out.")
+    if rows.mended:
+        logger.warning(mended_rows(rows.mended))
+    _warn_of_language(mechanism, [text for _, text in sample])
     return rows.names, kept, total
 
 
@@ -156,7 +180,10 @@ def _rewrite_file(
                 yield with_rewrites(waiting.popleft(), done)
                 done = []
 
-    write_rows(target, written, batches(), rows.delimiter)
+    try:
+        write_rows(target, written, batches(), rows.delimiter, 0o666 & ~closed_bits([source], target))
+    except RecursionError:
+        raise DpsizeError(too_deep(source)) from None
     return total
 
 
@@ -210,6 +237,7 @@ class Rewriter:
         else:
             self.mechanism = PluginMechanism(mechanism, type(mechanism).__name__)
         self._seeded = None if seed is None else np.random.SeedSequence(seed)
+        self._language_checked = False
 
     @property
     def guarantee(self) -> Guarantee:
@@ -227,6 +255,9 @@ class Rewriter:
             if not isinstance(text, str):
                 raise DpsizeError(f"The text at index {number} is {type(text).__name__}, not str.")
         check_mechanism(self.mechanism, listed, "the input")
+        if len(listed) >= _FEWEST_FOR_LANGUAGE and not self._language_checked:
+            self._language_checked = True
+            _warn_of_language(self.mechanism, listed[:: 1 + len(listed) // LANGUAGE_TEXTS])
         return list(_with_progress(_stream(self.mechanism, iter(listed), self._noise()), len(listed)))
 
     def file(

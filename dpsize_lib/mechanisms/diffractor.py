@@ -27,7 +27,7 @@ class DiffractorSettings(Budgeted):
     budgets: Distinct[Positive] = Field(default=[0.5, 1.0, 3.0])
     """Epsilon per word and list step."""
     lists: str = BUNDLED_LISTS
-    """'bundled', a name from `word_lists`, or the path of a .parquet file that dpsize built."""
+    """'bundled', a name from `word_lists`, a file of word vectors, or a .parquet file that dpsize built."""
     stop_words: StopWords = "perturb"
     """What happens to function words; 'perturb' treats them like any other word."""
     unknown_words: UnknownWords = "mask"
@@ -46,6 +46,10 @@ class DiffractorSettings(Budgeted):
     @property
     def word_lists(self) -> str | None:
         return None if self.lists == BUNDLED_LISTS else self.lists
+
+    @property
+    def own_vocabulary(self) -> bool:
+        return self.lists != BUNDLED_LISTS
 
     def given(self, word_lists: str | None, model: str | None) -> Self:
         return self.model_copy(update={"lists": word_lists or BUNDLED_LISTS})

@@ -46,7 +46,8 @@ class FilesSettings(MaybeBudgeted, TextFormat):
     type: Literal["files"]
     path: UserPath
     """A file or a glob, in which {budget} and {dataset} are filled in."""
-    id: str = "id"
+    id: str | Literal[False] = "id"
+    """False if the rows stand in the order of the dataset's source, and the dataset has no `id`."""
     text: str = "text"
     unknown_ids: Literal["error", "ignore"] = "error"
     """What to do about rows whose id the dataset lacks."""
@@ -108,8 +109,8 @@ class Rewritten:
         """The rewrite of each row of `frame`."""
         settings = self.settings
         files, name = settings.files(dataset, self.budget), settings.file(dataset, self.budget)
-        source = Shards(files, [settings.id, settings.text], settings)
-        ids = source.column(settings.id)
+        source = Shards(files, [settings.id or settings.text, settings.text], settings)
+        ids = source.column(settings.id) if settings.id else pd.Series(range(len(source))).astype("str")
         if (repeated := ids.duplicated()).any():
             raise DpsizeError(
                 f"The id at {source.place(repeated.idxmax())} repeats an earlier one ({repeated.sum():,} do)."

@@ -52,6 +52,10 @@ class SelectSettings(Budgeted, EncoderSettings):
         return {"pool": self.pool}
 
     @property
+    def own_vocabulary(self) -> bool:
+        return self.pool.path is not None and self.model != EncoderSettings().model
+
+    @property
     def timed_texts(self) -> int:
         return 256
 

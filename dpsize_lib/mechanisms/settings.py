@@ -68,6 +68,11 @@ class Declaration(Settings):
         """The lists that it needs: a name from the study's `word_lists`, or a file."""
         return None
 
+    @property
+    def own_vocabulary(self) -> bool:
+        """Whether the words or texts that it writes are the user's, and so need not be English."""
+        return False
+
     def adaptation(self) -> dict[str, Any] | None:
         """The settings of the job that trains its model first, if one does."""
         return None

@@ -33,13 +33,17 @@ class VectorSettings(Budgeted):
     def reads(self) -> dict[str, Path]:
         return {"vectors": self.vectors or BUNDLED_VECTORS_PATH}
 
+    @property
+    def own_vocabulary(self) -> bool:
+        return self.vectors is not None
+
 
 def read_vocabulary(path: Path | None, size: int) -> tuple[np.ndarray, np.ndarray]:
     if path is None:
         table = pq.read_table(BUNDLED_VECTORS_PATH)
         words, vectors = table["word"].to_pylist(), vectors_of(table["vector"])
         vectors = vectors * read_record(BUNDLED_VECTORS_PATH)["step"]
-    elif len(found := read_vectors(path)) < 2:
+    elif len(found := read_vectors(path, size)) < 2:
         raise DpsizeError(f"{path} holds fewer than two lower-case words.")
     else:
         words, vectors = list(found), np.stack(list(found.values())[:size])

@@ -1,6 +1,7 @@
 """Reading word vectors in the GloVe and word2vec formats."""
 
 import gzip
+import unicodedata
 from collections.abc import Iterator
 from io import BufferedIOBase
 from pathlib import Path
@@ -19,7 +20,10 @@ def _header(line: bytes) -> tuple[int, int] | None:
 
 def _binary_entries(stream: BufferedIOBase, path: Path) -> Iterator[Entry]:
     if not (header := _header(stream.readline(100))):
-        raise DpsizeError(f"{path} does not start with the word count and dimension of a word2vec file.")
+        raise DpsizeError(
+            f"{path} does not start with the word count and dimension of a word2vec file. Of fastText's two "
+            "files, take the .vec."
+        )
     count, dimension = header
     for number in range(count):
         word = bytearray()
@@ -52,18 +56,28 @@ def _text_entries(stream: BufferedIOBase, path: Path) -> Iterator[Entry]:
             ) from None
 
 
-def read_vectors(path: Path) -> dict[str, np.ndarray]:
-    """The lower-case alphabetic words of a file, in its order. 1-Diffractor never meets any others."""
+def is_vector_file(name: str) -> bool:
+    return name.lower().removesuffix(".gz").endswith((".vec", ".txt", ".bin"))
+
+
+def read_vectors(path: Path, most: int | None = None, fold_case: bool = False) -> dict[str, np.ndarray]:
+    """The lower-case alphabetic words of a file, in its order. 1-Diffractor never meets any others.
+
+    With `fold_case`, a word has the vector of its first spelling in any case, as German nouns need.
+    """
     vectors: dict[str, np.ndarray] = {}
     entries = _binary_entries if path.name.endswith((".bin", ".bin.gz")) else _text_entries
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
             for raw, vector in entries(stream, path):
                 word = raw.decode("utf-8", errors="replace")
+                word = unicodedata.normalize("NFKC", word).lower() if fold_case else word
                 if word.isalpha() and word == word.lower() and vector.any():
                     if not np.isfinite(vector).all():
                         raise DpsizeError(f"The vector of '{word}' in {path} holds NaN or infinite values.")
                     vectors.setdefault(word, vector)
+                    if len(vectors) == most:
+                        break
     except (EOFError, gzip.BadGzipFile):
         raise DpsizeError(f"{path} is not a complete gzip file.") from None
     return vectors

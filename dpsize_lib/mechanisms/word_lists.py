@@ -13,9 +13,12 @@ from dpsize_lib.config.base import (
     Distinct,
     Settings,
     UserPath,
+    added,
 )
+from dpsize_lib.config.files import require_file
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.vectors import is_vector_file
 
 BUNDLED_LISTS = "bundled"
 BUNDLED_LISTS_PATH = Path(__file__).parents[1] / "data" / "word_lists.parquet"
@@ -26,6 +29,26 @@ class WordListSettings(Settings):
     """GloVe or word2vec files (text or .bin, plain or gzipped); each gives one list."""
     words: Annotated[Count, Field(gt=1)] = 34_000
     """How many of the words that all files share to keep, in the first file's order."""
+    fold_case: bool = added(False)
+    """Whether capitalised words count as lower-case ones, and are not left out."""
+
+    @classmethod
+    def of_file(cls, name: str) -> "WordListSettings":
+        """What a file of vectors under `lists` stands for."""
+        return cls(vectors=[Path(name)], fold_case=True)
+
+
+def _stored_or_built(source: str) -> pd.DataFrame:
+    if not is_vector_file(source):
+        return read_frame(BUNDLED_LISTS_PATH if source == BUNDLED_LISTS else Path(source))
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    from dpsize_lib.mechanisms.walks import walked_lists
+
+    settings = WordListSettings.of_file(source)
+    require_file(settings.vectors[0], "lists")
+    with ProcessPoolExecutor(1) as apart:  # the caller may have torch loaded
+        return apart.submit(walked_lists, settings.vectors, settings.words, settings.fold_case).result()
 
 
 @dataclass(frozen=True)
@@ -39,7 +62,7 @@ class WordLists:
 
     @classmethod
     def load(cls, source: str) -> "WordLists":
-        frame = read_frame(BUNDLED_LISTS_PATH if source == BUNDLED_LISTS else Path(source))
+        frame = _stored_or_built(source)
         vocabulary = pd.Index(frame.iloc[:, 0])
         if len(vocabulary) >= 2 and vocabulary.is_unique:
             order = np.stack([vocabulary.get_indexer(frame[name]) for name in frame])

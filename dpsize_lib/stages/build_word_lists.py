@@ -1,56 +1,14 @@
-"""Flattening word vectors into lists. The only module that imports faiss, which must not meet torch."""
+"""The stage that stores 1-Diffractor's word lists, so that a study's jobs share them."""
 
 from pathlib import Path
 
-import faiss
-import numpy as np
-import pandas as pd
-
 from dpsize_lib.disk.storage import write_frame
-from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.vectors import read_vectors
+from dpsize_lib.mechanisms.walks import greedy_walk, walked_lists
 from dpsize_lib.mechanisms.word_lists import WordListSettings
-from dpsize_lib.progress import Progress
 
-_CANDIDATES, _ROUND = 6, 0.25
-
-
-def greedy_walk(vectors: np.ndarray) -> np.ndarray:
-    """Start at row 0 and always step to the unvisited row of highest cosine similarity."""
-    vectors = np.array(vectors, dtype=np.float32, order="C")
-    faiss.normalize_L2(vectors)
-    count = len(vectors)
-    free, order = [True] * count, [0]
-    progress = Progress(count, "words")
-    # Each round finds the nearest neighbours among the rows that are left in one product. When a row's have
-    # all been visited, it alone is searched again.
-    while len(order) < count:
-        left = np.flatnonzero(free)
-        pool, here = vectors[left], int(np.searchsorted(left, order[-1]))
-        columns, penalty = np.ascontiguousarray(pool.T), np.zeros(len(left), dtype=np.float32)
-        nearest = faiss.knn(pool, pool, min(_CANDIDATES, len(left)), metric=faiss.METRIC_INNER_PRODUCT)[
-            1
-        ].tolist()
-        rows, steps = left.tolist(), min(len(left) - 1, max(1000, int(len(left) * (1 - _ROUND))))
-        for _ in range(steps):
-            free[rows[here]], penalty[here] = False, -np.inf
-            near = next((other for other in nearest[here] if free[rows[other]]), None)
-            here = int((pool[here] @ columns + penalty).argmax()) if near is None else near
-            order.append(rows[here])
-        progress.advance(steps)
-    return np.array(order)
+__all__ = ["build_word_lists", "greedy_walk"]
 
 
 def build_word_lists(settings: WordListSettings, output: Path) -> None:
-    """One list per vector file, all over the same words, as the guarantee requires."""
-    sources = [read_vectors(path) for path in settings.vectors]
-    words = [word for word in sources[0] if all(word in source for source in sources)][: settings.words]
-    if len(words) < 2:
-        files = ", ".join(map(str, settings.vectors))
-        raise DpsizeError(f"Fewer than two lower-case words are common to {files}.")
-    lists = {
-        f"{number}:{path.name}": np.array(words)[greedy_walk(np.stack([source[word] for word in words]))]
-        for number, (path, source) in enumerate(zip(settings.vectors, sources, strict=True), start=1)
-    }
     record = {"settings": {"vectors": [path.name for path in settings.vectors], "words": settings.words}}
-    write_frame(pd.DataFrame(lists), output, record)
+    write_frame(walked_lists(settings.vectors, settings.words, settings.fold_case), output, record)

@@ -1,7 +1,8 @@
 """The privatize stage: a whole corpus through one mechanism, shard by shard."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import pyarrow as pa
 from dpsize_lib.corpora.subsample import shuffled, with_texts
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.limits import in_runs
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.rewritten import Rewritten
@@ -29,11 +31,19 @@ def noise_source(seed: int, dataset: str, variant: str) -> np.random.SeedSequenc
     return np.random.SeedSequence(int.from_bytes(digest))
 
 
+def rewrite_in_runs(
+    mechanism: Mechanism, texts: Iterable[str], seed: np.random.SeedSequence
+) -> Iterator[str]:
+    """One shard. If its texts are long, the mechanism gets them in several calls with one generator."""
+    rng, indivisible = np.random.default_rng(seed), mechanism.shard_size == sys.maxsize
+    for run in [list(texts)] if indivisible else in_runs(texts, len):
+        if len(rewrites := mechanism.rewrite(run, rng)) != len(run):
+            raise DpsizeError(f"The mechanism returned {len(rewrites):,} rewrites for {len(run):,} texts.")
+        yield from rewrites
+
+
 def rewrite_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.SeedSequence) -> list[str]:
-    rewrites = mechanism.rewrite(texts, np.random.default_rng(seed))
-    if len(rewrites) != len(texts):
-        raise DpsizeError(f"The mechanism returned {len(rewrites):,} rewrites for {len(texts):,} texts.")
-    return rewrites
+    return list(rewrite_in_runs(mechanism, texts, seed))
 
 
 def _counted_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.SeedSequence) -> Shard:

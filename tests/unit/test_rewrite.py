@@ -229,7 +229,7 @@ def test_a_stopped_rewrite_says_one_line_and_leaves_no_file(source, sent):
     script = (
         "import os, signal; from dpsize_lib import cli, rewrite;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
-        f"rewrite.rewrite_shard = lambda *_: os.kill(os.getpid(), {sent.value}); cli.main()"
+        f"rewrite.rewrite_in_runs = lambda *_: os.kill(os.getpid(), {sent.value}); cli.main()"
     )
     arguments = ["rewrite", source, source.with_name("out.csv"), "--mechanism=diffractor", "--epsilon=1"]
     run = subprocess.run([sys.executable, "-c", script, *arguments], text=True, capture_output=True)
