@@ -1,5 +1,6 @@
 # What all rules share: the study, the job command, and the way errors reach the terminal.
 
+import json
 import os
 import re
 import sys
@@ -15,20 +16,21 @@ from dpsize_lib.study.config import PUBLISHED_RESULTS
 from dpsize_lib.corpora.sources import yelp_instructions
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.stages.fetch import all_fetched, hub_models
-from dpsize_lib.launch.job import logged_errors
+from dpsize_lib.launch.job import as_logged, logged_errors, read_log
 from dpsize_lib.launch import job_environment, start_local_run
 from dpsize_lib.resume.locks import claim_run, hold_results
 from dpsize_lib.study.preflight import (
     Preflight,
-    check_made_with,
     check_mechanism_files,
     check_model,
     check_writable,
 )
 from dpsize_lib.config.files import check_config_file, require_file
-from dpsize_lib.disk.paths import ORIGINAL
+from dpsize_lib.disk.access import close, closed_bits
+from dpsize_lib.disk.paths import KINDS, ORIGINAL
 from dpsize_lib.study.layout import PAPER_TABLES
 from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.sources import stored_record
 from dpsize_lib.study.versions import job_settings
 from dpsize_lib.study.variants import adaptation_settings, adapted_model
 from dpsize_lib.resume.work import clear_finished
@@ -65,7 +67,11 @@ OBSTACLES = []
 # or a new virtual environment, rerun everything.
 use_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 os.environ.update(job_environment(Path(workflow.basedir, "workflow_scripts"), use_conda))
-os.environ.update(DPSIZE_DEVICE=study.config.device, DPSIZE_RESULTS=RESULTS)
+os.environ.update(
+    DPSIZE_DEVICE=study.config.device, DPSIZE_RESULTS=RESULTS, DPSIZE_FILTERS=study.filter_values()
+)
+CLOSED = closed_bits(study.private_files(), study.config.results)
+os.umask(CLOSED | os.umask(0o077))
 FETCHED = f"{RESULTS}/fetched.json"
 if workflow.remote_exec and all_fetched(study, Path(FETCHED)):
     os.environ.update(HF_HUB_OFFLINE="1")
@@ -119,15 +125,6 @@ def clear_work():
     clear_finished([*outputs, *study.config.downloads.glob("models/bart-*")])
 
 
-def check_kept_results():
-    """Snakemake notes a job's settings only if it lives to see the job end, which on a cluster it need not."""
-    for job in settled_jobs():
-        if job.output and job.output[0].endswith(".parquet") and job.rule.name not in UNCHECKED_RULES:
-            if job.rule.name.startswith("privatize") or not workflow.persistence.has_metadata(job):
-                check_made_with(Path(job.output[0]), job.params.settings)
-
-
-UNCHECKED_RULES = ("build_word_lists", "score_dataset")
 PRIVATE_VARIANT = any_of(study.variants)
 
 
@@ -143,10 +140,10 @@ wildcard_constraints:
 onstart:
     try:
         check_writable(study.config.results)
-        check_kept_results()
         if not OBSTACLES:
             study.config.results.mkdir(parents=True, exist_ok=True)
             hold_results(study.config.results)
+            close((study.config.results / path.partition("/")[0] for path in KINDS.values()), CLOSED)
     except DpsizeError as error:
         OBSTACLES.append(str(error))
     if OBSTACLES:

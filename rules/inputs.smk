@@ -1,8 +1,26 @@
 # Input functions run only for the jobs that the requested targets need, so checks made here do too.
 
 
+DELETED = f"{RESULTS}/deleted-source"
+"""Never exists. Snakemake takes a result as it is if its job lacks an input."""
+
+
+def stands_in(rule_name, wildcards):
+    """Whether a job's stored result stands in for files that the user has deleted."""
+    if rule_name == "privatize_dataset":
+        return study.rewrites_are_deleted(wildcards.dataset, study.variants[wildcards.variant])
+    return rule_name == "build_dataset" and study.source_is_deleted(wildcards.dataset)
+
+
+def declarable(paths):
+    """Snakemake would read braces as wildcards. Such a file is watched by its fingerprint alone."""
+    return [path for path in map(str, paths) if not re.search("[{}]", path)]
+
+
 @plain_errors()
 def dataset_sources(wildcards):
+    if stands_in("build_dataset", wildcards):
+        return DELETED
     preflight.check_dataset(wildcards.dataset)
     sources = study.dataset_sources(wildcards.dataset)
     if not sources and getattr(study.config.datasets[wildcards.dataset], "corpus", None) == "yelp":
@@ -11,7 +29,7 @@ def dataset_sources(wildcards):
         if instructions not in OBSTACLES:
             OBSTACLES.append(instructions)
             print(f"dpsize: note: {instructions}", file=sys.stderr)
-    return sources
+    return declarable(sources)
 
 
 @plain_errors()
@@ -22,14 +40,14 @@ def paper_scores(table):
 @plain_errors()
 def vector_files(wildcards):
     preflight.check_word_lists(wildcards.lists)
-    return list(map(str, study.config.word_lists[wildcards.lists].vectors))
+    return declarable(study.config.word_lists[wildcards.lists].vectors)
 
 
 @plain_errors()
 def mechanism_files(variants):
     for variant in variants:
         check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
-    return study.word_list_files(variants)
+    return declarable(study.word_list_files(variants))
 
 
 def is_kept(model):
@@ -56,9 +74,11 @@ def rewriting_files(wildcards):
     variant, dataset = study.variants[wildcards.variant], wildcards.get("dataset")
     preflight.check_adaptation(variant, [dataset] if dataset and workflow.is_main_process else [])
     finished = variant.rewritten_files(dataset) if dataset else []
+    if finished and stands_in("privatize_dataset", wildcards):
+        return DELETED
     for path in finished:
         require_file(path, f"mechanisms.{variant.mechanism}.path")
-    return mechanism_files([variant]) + model_files(variant) + list(map(str, finished))
+    return mechanism_files([variant]) + model_files(variant) + declarable(finished)
 
 
 def adapted_variants(wildcards):
@@ -76,7 +96,7 @@ def public_text(wildcards):
     datasets = [name for name in study.selected if any(v in variants for v in study.variants_of([name]))]
     preflight.check_adaptation(variants[0], datasets)
     path = variants[0].settings.adapt.path
-    return [str(path)] if path else []
+    return declarable([path] if path else [])
 
 
 @plain_errors()
@@ -108,5 +128,6 @@ def attacked_files(wildcards):
     for model in attack.downloads():
         check_model(model, f"attack_options.{attack.name}")
     runs_mechanism = "mechanism" in attack.needs and wildcards.variant != ORIGINAL
+    runs_mechanism = runs_mechanism and study.variants[wildcards.variant].settings.can_rewrite
     own = rewriting_files(wildcards) if runs_mechanism else []
     return [*sample_sources(wildcards), *needs_of(attack.name)(wildcards), *own]

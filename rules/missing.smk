@@ -1,6 +1,6 @@
 # Snakemake makes a missing file only for a job that has to run anyway. It also deletes the output of a failed
 # job, with its note of the settings. After a changed setting and a failure, all that was made from the old
-# file would therefore pass for finished. So a missing result is made again, whatever the target.
+# file would therefore pass for finished. So a missing or stale result is made again, whatever the target.
 
 SPARE = ("build_word_lists", "privatize_part", "replay_dataset", "subsample_variant", "embed_texts")
 """Rules whose files may be deleted to make room. As long as their note is there, a change is still noticed."""
@@ -8,14 +8,38 @@ SHARED = ("download_corpus", "adapt_bart")
 """Rules whose files are named after their settings, and so cannot hide a change."""
 
 
-def remake_if_missing(maker):
+def is_stale(maker, wildcards, output):
+    """By what lies beside the results, since Snakemake's notes can be lost, or lag behind a cluster's jobs."""
+    has_note = workflow.persistence.metadata(output) is not None
+    if has_note and output.endswith(".parquet") and not maker.name.startswith("privatize"):
+        return False
+    settings = json.loads(maker.params["settings"](wildcards))
+    if output.endswith(".parquet") and maker.name != "build_word_lists":
+        # A damaged file is named by the job that reads it.
+        if stored_record(output).get("settings", settings) != settings:
+            return True
+        return maker.name == "build_dataset" and study.large_source_changed(wildcards.dataset)
+    logged, usage = read_log(Path(maker.log[0].apply_wildcards(wildcards)))
+    if maker.name == "build_word_lists":  # rewrites follow from them, so a lost log is no reason
+        return logged not in (None, settings)
+    written = (usage or {}).get("bytes", {})
+    files = [Path(one.apply_wildcards(wildcards)) for one in maker.output]
+    if any(file.is_file() and file.stat().st_size < written.get(file.name, 1) for file in files):
+        return True
+    return not has_note and logged != as_logged(settings)
+
+
+def remake_if_needed(maker):
     """An input function that names no file, since only these run while the jobs are being chosen."""
 
+    @plain_errors()
     def no_files(wildcards):
         output = maker.output[0].apply_wildcards(wildcards)
         if not os.path.exists(output):
             if maker.name not in SPARE or workflow.persistence.metadata(output) is None:
                 workflow.dag.forcefiles.add(output)
+        elif not stands_in(maker.name, wildcards) and is_stale(maker, wildcards, output):
+            workflow.dag.forcefiles.add(output)
         return []
 
     return no_files
@@ -24,4 +48,4 @@ def remake_if_missing(maker):
 if workflow.is_main_process and os.path.exists(RESULTS):
     for maker in workflow.rules:
         if maker.output and maker.name not in SHARED:
-            maker.set_input(remake_if_missing(maker))
+            maker.set_input(remake_if_needed(maker))

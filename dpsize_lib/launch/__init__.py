@@ -8,15 +8,37 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from dpsize_lib.disk.checksums import key_of
+from dpsize_lib.errors import ERROR_PREFIX
 
 _LIBRARY = Path(__file__).parents[1]
 _THREAD_VARIABLES = [f"{library}_NUM_THREADS" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")]
 _LONGEST_SOCKET_FOLDER = 100
+
+
+def workflow_folder() -> Path:
+    """The checkout if this is one, or else the copy of the workflow inside the package."""
+    return _LIBRARY.parent if (_LIBRARY.parent / "Snakefile").is_file() else _LIBRARY / "workflow"
+
+
+def snakemake_command(workflow: Path | None = None) -> list[str]:
+    return [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "--snakefile",
+        str((workflow or workflow_folder()) / "Snakefile"),
+    ]
+
+
+def reported_errors(lines: Sequence[str]) -> str:
+    """From the output of a run that failed: dpsize's own sentences, or else its end."""
+    ours = dict.fromkeys(line.removeprefix(ERROR_PREFIX) for line in lines if line.startswith(ERROR_PREFIX))
+    return "\n".join(ours or lines[-10:])
 
 
 def _import_path(alone: bool) -> Path:

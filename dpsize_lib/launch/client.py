@@ -60,6 +60,7 @@ def main(arguments: list[str]) -> NoReturn:
             "needs": model_stages.get(stage, []),
             "arguments": arguments,
             "folder": os.path.realpath("."),
+            "umask": os.umask(0o077),
             "environment": dict(os.environ),
         }
         try:

@@ -24,7 +24,7 @@ from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.hardware import describe_hardware, peak_megabytes
 from dpsize_lib.resume.work import run_resumably
 
-USAGE_PREFIX = "usage: "
+USAGE_PREFIX, _SETTINGS_PREFIX = "usage: ", "settings: "
 _LIBRARIES = [
     *("dpsize_lib", "numpy", "pandas", "pyarrow", "scipy", "sklearn", "statsmodels"),
     *("torch", "transformers", "sentence_transformers"),
@@ -118,6 +118,24 @@ def _kind_of_work(settings: dict[str, Any]) -> str:
     return borrowed[0] if borrowed else settings.get("attack", settings["stage"])
 
 
+def as_logged(settings: dict[str, Any]) -> dict[str, Any]:
+    """An audit's pairs are texts, and the hash of the filters would confirm a guess at a name."""
+    return {key: value for key, value in settings.items() if key not in ("audit", "filters")}
+
+
+def read_log(log: Path) -> tuple[dict[str, Any] | None, dict[str, Any] | None]:
+    """A job's settings and its usage, if the log has them."""
+    lines = log.read_text(errors="replace").splitlines() if log.is_file() else []
+
+    def last(prefix: str) -> Any:
+        with suppress(StopIteration, ValueError):
+            return json.loads(
+                next(line for line in reversed(lines) if line.startswith(prefix))[len(prefix) :]
+            )
+
+    return last(_SETTINGS_PREFIX), last(USAGE_PREFIX)
+
+
 def _record_usage(args: argparse.Namespace, seconds: float) -> None:
     usage = {
         "stage": _kind_of_work(args.settings),
@@ -129,6 +147,7 @@ def _record_usage(args: argparse.Namespace, seconds: float) -> None:
             name: getattr(sys.modules[name], "__version__", "") for name in _LIBRARIES if name in sys.modules
         },
         "commit": os.getenv("DPSIZE_COMMIT") or None,
+        "bytes": {path.name: path.stat().st_size for path in args.output if path.is_file()},
     }
     print(f"finished in {seconds:.1f} s\n{USAGE_PREFIX}{json.dumps(usage)}")
     for path in args.log[1:]:
@@ -165,8 +184,7 @@ def workflow_job() -> Iterator[Job]:
     logger.handlers = [terminal, logging.StreamHandler(sys.stderr)]
     logger.setLevel(logging.INFO)
     logger.propagate = False
-    shown = {key: value for key, value in args.settings.items() if key != "audit"}  # its pairs are texts
-    print(f"settings: {json.dumps(shown)}", flush=True)
+    print(f"{_SETTINGS_PREFIX}{json.dumps(as_logged(args.settings))}", flush=True)
 
     started = time.monotonic()
     try:

@@ -45,6 +45,7 @@ def _run(client: socket.socket, request: dict[str, Any], streams: list[int], lea
         for number, stream in enumerate(streams):
             os.dup2(stream, number)
         os.chdir(request["folder"])
+        os.umask(request["umask"])
         os.environ.clear()
         os.environ.update(request["environment"])
         # Forks would otherwise share the state of the global generators.

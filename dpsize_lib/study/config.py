@@ -38,9 +38,11 @@ from dpsize_lib.config.study import (
     ReportSettings,
     ValidationSettings,
 )
+from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.mechanisms.catalogue import READY, MechanismSettings
 from dpsize_lib.mechanisms.settings import Budgeted
+from dpsize_lib.mechanisms.vectors import is_vector_file
 from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, WordListSettings
 
 PUBLISHED_RESULTS = Path("results/published")
@@ -147,8 +149,16 @@ class Config(Settings):
             if isinstance(noisy := self.mechanisms.get(plain), Budgeted):
                 self.mechanisms.setdefault(name, noisy.model_copy(update={"noise": False}))
 
+    def _add_word_lists(self) -> None:
+        """A file of vectors under `lists` defines word lists, which are named after its path."""
+        for name, mechanism in self.mechanisms.items():
+            if is_vector_file(lists := mechanism.word_lists or ""):
+                self.word_lists[own := f"from_{key_of(lists)[:8]}"] = WordListSettings.of_file(lists)
+                self.mechanisms[name] = mechanism.given(own, None)
+
     @model_validator(mode="after")
     def _references(self) -> Self:
+        self._add_word_lists()
         self._add_named()
         for catalogue, pattern in _RESERVED.items():
             for name in getattr(self, catalogue):
@@ -173,6 +183,18 @@ class Config(Settings):
                     f"datasets.{name}.mechanisms",
                 )
             root = self.root(name)
+            by_order = [
+                used for used in dataset.mechanisms if getattr(self.mechanisms[used], "id", "") is False
+            ]
+            if by_order and getattr(root, "id", None):
+                raise ValueError(f"mechanisms.{by_order[0]} needs an 'id', since dataset '{name}' has one")
+            if getattr(root, "label", True) is False:
+                if isinstance(dataset, SubsetDataset) and dataset.balance_labels:
+                    raise ValueError(f"datasets.{name}.balance_labels needs a dataset with a 'label'")
+                if not (root.attribute or dataset.neighbors):
+                    raise ValueError(
+                        f"datasets.{name} has no label and no attribute, so it needs 'neighbors'"
+                    )
             for key in ("top_attributes", "rows_per_author"):
                 if isinstance(dataset, SubsetDataset) and getattr(dataset, key) and not root.attribute:
                     raise ValueError(f"datasets.{name}.{key} needs a dataset with an 'attribute'")
@@ -196,10 +218,10 @@ class Config(Settings):
         return cast(FileDataset | CorpusDataset, self.datasets[self.root_name(name)])
 
 
-def _merged(earlier: Any, later: Any) -> Any:
+def merged(earlier: Any, later: Any) -> Any:
     if not (isinstance(earlier, dict) and isinstance(later, dict)):
         return later
-    return earlier | {key: _merged(earlier.get(key), value) for key, value in later.items()}
+    return earlier | {key: merged(earlier.get(key), value) for key, value in later.items()}
 
 
 def default_files(workflow: Path, results: str | None = None) -> list[Path]:
@@ -209,7 +231,7 @@ def default_files(workflow: Path, results: str | None = None) -> list[Path]:
 
 
 def load_config(files: Sequence[Path]) -> Config:
-    merged: dict[str, Any] = {}
+    whole: dict[str, Any] = {}
     for path in files:
         try:
             content = (json.loads if path.suffix == ".json" else yaml.safe_load)(path.read_bytes())
@@ -217,5 +239,5 @@ def load_config(files: Sequence[Path]) -> Config:
             raise DpsizeError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
         if not isinstance(content, dict):
             raise DpsizeError(f"{path} must hold keys and values, such as 'datasets:'.")
-        merged = _merged(merged, content)
-    return parse(Config, merged)
+        whole = merged(whole, content)
+    return parse(Config, whole)

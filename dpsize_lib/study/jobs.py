@@ -10,33 +10,21 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from dpsize_lib.config.datasets import FileDataset, SubsetDataset
+from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.config.plugins import Plugin, plugin_fingerprint, stage_of
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.disk.checksums import fingerprint
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.study.config import Config
-from dpsize_lib.study.layout import Layout
+from dpsize_lib.study.sources import Sources, stored_record
 from dpsize_lib.study.variants import Variant, describe
 from dpsize_lib.study.versions import STAGE_VERSIONS, job_settings
 
 
-class Study(Layout):
+class Study(Sources):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.validation = cache(self._validation)
-
-    def dataset_settings(self, name: str) -> str:
-        dataset = self.config.datasets[name]
-        extra: dict[str, Any] = {}
-        if isinstance(dataset, SubsetDataset):
-            extra["seed"] = self.config.sample_seed
-        elif source := self.download_source(name):
-            extra["download"] = source
-        else:
-            files = dataset.files if isinstance(dataset, FileDataset) else self.dataset_sources(name)
-            extra["fingerprints"] = [fingerprint(Path(file)) for file in files]
-        return job_settings("dataset", dataset=name, source=dataset.content(), **extra)
 
     def word_list_settings(self, name: str) -> str:
         lists = self.config.word_lists[name]
@@ -65,6 +53,17 @@ class Study(Layout):
     def _rewritten_elsewhere(self, dataset: str, variant: Variant) -> dict[str, Any]:
         files = variant.rewritten_files(dataset)
         return {"fingerprints": list(map(fingerprint, files))} if files else {}
+
+    def rewrites_are_deleted(self, dataset: str, variant: Variant) -> bool:
+        """The files of a variant that was made elsewhere, for which its stored copy can stand in."""
+        files, stored = variant.rewritten_files(dataset), self.texts_file(dataset, variant.name)
+        return (
+            bool(files)
+            and not any(map(Path.exists, files))
+            and describe(self.config, variant).items() <= stored_record(stored).get("settings", {}).items()
+            and self.dataset_is_current(dataset)
+            and Path(self.dataset_file(dataset)).stat().st_mtime <= Path(stored).stat().st_mtime
+        )
 
     def _without_weights(self, datasets: Iterable[str]) -> list[dict[str, Any]]:
         return [describe(self.config, variant, adapted=False) for variant in self.variants_of(datasets)]
@@ -103,6 +102,8 @@ class Study(Layout):
     def _validation(self, dataset: str) -> ValidationSettings:
         """Left to the default, a dataset keeps the split of its stored fits, and so keeps those fits."""
         asked = self.config.validation
+        if getattr(self.config.root(dataset), "validation", None):
+            return asked.model_copy(update={"mode": "fixed", "duplicates": "apart"})
         if asked.duplicates:
             return asked
         from dpsize_lib.disk.storage import read_record
@@ -191,7 +192,12 @@ class Study(Layout):
 
     def _shown(self, exclude: set[str]) -> dict[str, Any]:
         no_effect = {"device", "rows_per_job", "max_runtime", "audit"}  # audit.pairs may hold real texts
-        return self.config.model_dump(mode="json", exclude=exclude | no_effect, exclude_none=True)
+        datasets = {
+            name: one.withheld() if isinstance(one, FileDataset) else one
+            for name, one in self.config.datasets.items()
+        }
+        shown = self.config.model_copy(update={"datasets": datasets})
+        return shown.model_dump(mode="json", exclude=exclude | no_effect, exclude_none=True)
 
 
 def _cell(wildcards: Mapping[str, str]) -> dict[str, Any]:

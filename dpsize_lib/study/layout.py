@@ -12,12 +12,14 @@ from dpsize_lib.config import number_label
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.config.plugins import runs_model
-from dpsize_lib.corpora.sources import DOWNLOADS, find_yelp, local_files
+from dpsize_lib.corpora.sources import DOWNLOADS, copied_files
 from dpsize_lib.disk.paths import KINDS, ORIGINAL
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.variants import Variant, word_list_file
 
+_LISTED_FILES = 1900
+"""Their fingerprints fill the 128 kB that Linux allows one argument."""
 _WITH_ATTACKER = ("trustpilot", "yelp", "twitter_1kx1k", "twitter_100x1k")
 PAPER_TABLES = {
     "table1": ("ag_news", "mnli"),
@@ -99,11 +101,17 @@ class Layout:
         if self.download_source(name):
             return [self.download_receipt(name)]
         if isinstance(dataset, FileDataset):
-            return list(map(str, dataset.files)) if dataset.path else []
-        if dataset.corpus == "yelp" and not (dataset.path and dataset.path.is_file()):
-            found = find_yelp(self.yelp_folder(name))
-            return [str(found)] if found else []
-        return list(map(str, local_files(Path(str(dataset.path)), f"datasets.{name}.path")))
+            return [] if dataset.bundled or self.reads_in_bulk(name) else list(map(str, dataset.files))
+        if not dataset.path:  # Yelp, which cannot be downloaded
+            dataset = dataset.model_copy(update={"path": self.yelp_folder(name)})
+        return list(map(str, copied_files(dataset, f"datasets.{name}.path")))
+
+    def reads_in_bulk(self, name: str) -> bool:
+        """Whether its job gets one fingerprint for all files, since a command line could not list them."""
+        dataset = self.config.datasets[name]
+        return isinstance(dataset, FileDataset) and (
+            bool(dataset.from_path) or len(dataset.files) > _LISTED_FILES
+        )
 
     def yelp_folder(self, name: str) -> Path:
         return getattr(self.config.datasets[name], "path", None) or self.config.downloads / "yelp"
@@ -202,12 +210,20 @@ class Layout:
             for one in ([size] if kind.every_size else self._largest_sizes())
         ]
 
+    def has_label(self, dataset: str) -> bool:
+        return getattr(self.config.root(dataset), "label", True) is not False
+
+    def baseline_files(self, dataset: str, size: str) -> list[str]:
+        """The fits on original text. If there are none, its sample, which also records a size's rows."""
+        sample = self.file("sample", dataset=dataset, variant=ORIGINAL, size=size)
+        return self.fit_files(dataset, ORIGINAL, size) or [sample]
+
     def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
         attackers = [name for name in FITTED if self.runs(name, dataset, variant)]
         return [
             self.predictions_file(dataset, classifier, role, variant, size, seed)
             for classifier in self.config.classifier
-            for role in ["utility", *attackers]
+            for role in [*["utility"] * self.has_label(dataset), *attackers]
             for seed in self.seeds(classifier)
         ]
 
@@ -218,7 +234,13 @@ class Layout:
         names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
         return [
             *(self.texts_file(dataset, name) for name in names),
-            *(file for name in names for size in self.sizes for file in self.fit_files(dataset, name, size)),
+            *(file for size in self.sizes for file in self.baseline_files(dataset, size)),
+            *(
+                file
+                for name in names[1:]
+                for size in self.sizes
+                for file in self.fit_files(dataset, name, size)
+            ),
             *dict.fromkeys(
                 file
                 for name in names
@@ -261,10 +283,13 @@ class Layout:
 
     def truncation_inputs(self, dataset: str) -> list[str]:
         names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+        labelled = self.has_label(dataset)
         fits = [
-            self.predictions_file(dataset, classifier, "utility", name, size, self.seeds(classifier)[0])
+            self.predictions_file(dataset, classifier, role, name, size, self.seeds(classifier)[0])
             for classifier in self.config.classifier
             for name in names
+            for role in ["utility" if labelled else "static" if name == ORIGINAL else "adaptive"]
+            if labelled or self.config.root(dataset).attribute
             for size in self.sizes
         ]
         return [*(self.texts_file(dataset, name) for name in names), *fits, *self.embeddings_files(dataset)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
-from dpsize_lib.config.datasets import FileDataset, PublicText, SubsetDataset
+from dpsize_lib.config.datasets import FileDataset, KeywordLabel, PublicText, SubsetDataset
 from dpsize_lib.config.files import require_file
 from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.disk.checksums import is_quick
@@ -16,6 +16,7 @@ from dpsize_lib.limits import check_classes
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.plugins import source_file
 from dpsize_lib.study.config import Config
+from dpsize_lib.study.sources import Sources
 from dpsize_lib.study.variants import Variant
 
 
@@ -50,9 +51,8 @@ class Preflight:
         return self._rows[name]
 
     def _inspect(self, name: str) -> int | None:
-        from dpsize_lib.corpora.readers import check_columns
         from dpsize_lib.corpora.selection import plain_labels
-        from dpsize_lib.corpora.shards import Shards
+        from dpsize_lib.corpora.shards import Shards, check_headers
 
         dataset = self.config.datasets[name]
         if isinstance(dataset, SubsetDataset):
@@ -68,22 +68,38 @@ class Preflight:
                     f"has {values} attribute values."
                 )
             return dataset.rows
-        if isinstance(dataset, CorpusDataset) or dataset.huggingface:
+        if (
+            isinstance(dataset, CorpusDataset)
+            or dataset.huggingface
+            or Sources(self.config).source_is_deleted(name)
+        ):
             return None
+        if dataset.path and dataset.path.is_dir() and not dataset.files[0].exists():
+            raise DpsizeError(
+                f"The folder {dataset.path} holds no .txt file and no saved data set. For tables in it, give "
+                "a glob such as folder/*.csv."
+            )
         for file in dataset.files:
-            require_file(file, f"datasets.{name}.path")
-        selects = dataset.keep or dataset.drop or dataset.drop_labels or dataset.top_attributes
-        selects = selects or dataset.rows_per_author
+            require_file(file, f"datasets.{name}.{'lines' if dataset.lines else 'path'}")
+        choices = (
+            dataset.keep,
+            dataset.drop,
+            dataset.drop_labels,
+            dataset.top_attributes,
+            dataset.rows_per_author,
+        )
+        selects = any(choices) or dataset.validation or isinstance(dataset.label, KeywordLabel)
         if not is_quick(dataset.files) or dataset.incomplete_rows == "drop" or selects:
-            for file in dataset.files:
-                check_columns(file, dataset.needed, dataset)
+            check_headers(dataset)
             return None
-        source = Shards(dataset.files, dataset.needed, dataset)
+        source = Shards.of(dataset)
+        if isinstance(dataset.label, str) and source.has_numbered_classes(dataset.label):
+            return None  # its unlabelled rows are left out
         if dataset.attribute:
             self._attribute_values[name] = source.column(dataset.attribute).nunique()
         if isinstance(dataset.label, str) and not dataset.label_map:
             self._labels[name] = plain_labels(source.column(dataset.label)).nunique()
-        return len(source.column(dataset.text_columns[0]))
+        return len(source)
 
     def check_word_lists(self, name: str) -> None:
         for path in self.config.word_lists[name].vectors if name in self.config.word_lists else ():
@@ -116,7 +132,7 @@ class Preflight:
                 )
             if is_quick(files) and is_quick([adapt.file]):
                 public = fingerprints(read_public_text(adapt)) if public is None else public
-                texts = Shards(files, root.text_columns, root).joined(root.text_columns, root.separator)
+                texts = Shards.of(root).joined(root.text_columns, root.separator)
                 require_separate(public, texts, f"dataset '{name}'", key)
 
     def check_size(self, name: str, size: float) -> None:

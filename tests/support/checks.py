@@ -143,3 +143,18 @@ def blocks(page):
     """Each code block of a page: the file that it is to be saved as, if any, its language and its code."""
     pattern = r"(?:<!-- file: (\S+) -->\n)?```(\w+)\n(.*?)```"
     return re.findall(pattern, (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def follow(page, folder, chosen=slice(None)):
+    """Run the blocks of a page as a reader would. Returns all that the commands printed."""
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    env, printed = env | shared_servers(), ""
+    for name, language, code in blocks(page)[chosen]:
+        if name:
+            (folder / name).write_text(code)
+        elif language != "toml":  # test_plugins.py installs an entry point
+            command = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
+            run = subprocess.run([*command, code], cwd=folder, env=env, text=True, capture_output=True)
+            assert run.returncode == 0, run.stdout + run.stderr
+            printed += run.stdout
+    return printed

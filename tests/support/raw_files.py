@@ -9,6 +9,7 @@ import zipfile
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
+from urllib.parse import parse_qs
 
 import pandas as pd
 
@@ -55,7 +56,9 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "GET":
             site.requests.append((path, wanted))
         if path not in site.files or path in site.forbidden:
-            self.send_error(403 if path in site.forbidden else 404)
+            self.send_response(403 if path in site.forbidden else 404)
+            self.send_header("X-Error-Code", "GatedRepo" if path in site.forbidden else "EntryNotFound")
+            self.end_headers()
             return
         content = site.files[path]
         start = int(wanted[6:-1]) if wanted and site.ranges else 0
@@ -70,6 +73,21 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(content[start : site.cut_at.pop(path, None)])
 
     do_HEAD = do_GET
+
+    def do_POST(self):
+        """The Hub's paths-info, answered from its listing."""
+        asked = parse_qs(self.rfile.read(int(self.headers["Content-Length"])).decode())["paths"]
+        start, _, revision = self.path.partition("/paths-info/")
+        trees = (
+            content for path, content in self.server.site.files.items() if f"{start}/tree/{revision}" in path
+        )
+        found = json.dumps(
+            [one for tree in trees for one in json.loads(tree) if one["path"] in asked]
+        ).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(found)))
+        self.end_headers()
+        self.wfile.write(found)
 
     def log_message(self, *arguments):
         pass
@@ -97,3 +115,16 @@ def publish(site, corpus, files):
     served = {f"/datasets/{repository}/resolve/{revision}/{name}": data for name, data in files.items()}
     site.files |= served
     return list(served)
+
+
+def publish_data_set(site, name, files):
+    """Offer a data set's main branch with all that the `datasets` library asks for."""
+    info = json.dumps({"id": name, "sha": MAIN, "siblings": [{"rfilename": path} for path in files]}).encode()
+    site.files |= {f"/api/datasets/{name}{end}": info for end in ("", "/revision/main", f"/revision/{MAIN}")}
+    entries = [{"type": "file", "path": path, "size": len(data), "oid": "0"} for path, data in files.items()]
+    folders = {path.rpartition("/")[0] for path in files} - {""}
+    entries += [{"type": "directory", "path": folder, "oid": "0"} for folder in folders]
+    for folder in ["", *folders]:
+        inside = [one for one in entries if one["path"].startswith(f"{folder}/" * bool(folder))]
+        site.files[f"/api/datasets/{name}/tree/{MAIN}/{folder}".rstrip("/")] = json.dumps(inside).encode()
+    site.files |= {f"/datasets/{name}/resolve/{MAIN}/{path}": data for path, data in files.items()}

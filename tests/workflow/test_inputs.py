@@ -4,8 +4,9 @@ import itertools
 import json
 
 import numpy as np
+import yaml
 from checks import assert_plain_error, snakemake
-from raw_files import MAIN, parquet, publish
+from raw_files import MAIN, parquet, publish, publish_data_set
 
 from dpsize_lib.disk.storage import read_frame
 
@@ -22,6 +23,8 @@ def test_a_hub_download_keeps_finished_shards_and_fetches_only_the_training_spli
     assert run.returncode == 0, run.stdout
     fetched = [path for path, _ in server.requests]
     assert [fetched.count(path) for path in (first, second, test)] == [1, 1, 0]
+    [receipt] = (json.loads(path.read_text()) for path in tmp_path.glob("data/*.json"))
+    assert receipt["commit"] == receipt["source"]["revision"]
     assert read_frame(tmp_path / "results/study/datasets/d.parquet")["label"].tolist() == ["world", "sports"]
 
 
@@ -47,15 +50,27 @@ def test_a_model_is_fetched_whole_from_a_mirror_that_lists_only_its_branch(tmp_p
     assert json.loads((tmp_path / "results/study/fetched.json").read_text())["commits"] == [MAIN]
 
 
-def test_a_data_set_comes_from_the_hub(tmp_path, server):
-    revision, files = "a" * 40, {"train.csv": b"text,label\n007,0\nb,1\n", "test.csv": b"text,label\nc,0\n"}
-    listing = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
-    server.files[f"/api/datasets/o/n/tree/{revision}"] = json.dumps(listing).encode()
-    server.files |= {f"/datasets/o/n/resolve/{revision}/{name}": data for name, data in files.items()}
-    config = {"datasets": {"d": {"huggingface": {"name": "o/n", "revision": revision}}}}
-    run = snakemake(tmp_path, "results/study/datasets/d.parquet", config=config, env=server.hub_env)
+def test_a_data_set_comes_from_the_hub_as_its_readme_says(tmp_path, server):
+    splits = [{"split": "train", "path": "train.csv"}, {"split": "validation", "path": "dev.csv"}]
+    configs = [{"config_name": "new", "data_files": splits}, {"config_name": "old", "data_files": "old/*"}]
+    files = {
+        "README.md": f"---\n{yaml.safe_dump({'configs': configs})}---\n".encode(),
+        "train.csv": b"text,label\n007,0\n1.50,1\n",
+        "dev.csv": b"text,label\nNA,0\n",
+        "old/train.csv": b"text,label\nstale,0\n",
+    }
+    publish_data_set(server, "o/n", files)
+    source = {"name": "o/n", "config": "new", "split": "train+validation"}
+    config = {
+        "datasets": {"d": {"huggingface": source, "validation": {"column": "split", "value": "validation"}}}
+    }
+    env = server.hub_env | {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_CACHE": str(tmp_path / "hub/hub")}
+    run = snakemake(tmp_path, "results/study/datasets/d.parquet", config=config, env=env)
     assert run.returncode == 0, run.stdout
-    assert read_frame(tmp_path / "results/study/datasets/d.parquet")["text"].tolist() == ["007", "b"]
+    rows = read_frame(tmp_path / "results/study/datasets/d.parquet", ["text", "held_out"])
+    assert rows.to_numpy().tolist() == [["007", False], ["1.50", False], ["NA", True]]
+    [receipt] = tmp_path.glob("data/*.json")
+    assert json.loads(receipt.read_text())["commit"] == MAIN
 
 
 def test_the_rule_builds_greedy_walks_over_the_shared_words(tmp_path):

@@ -8,7 +8,7 @@ import time
 
 import pandas as pd
 import pytest
-from checks import ROOT, assert_plain_error, snakemake, start, wait_until
+from checks import ROOT, assert_plain_error, planned, snakemake, start, wait_until
 from faults import fresh, kill, small_study
 
 from dpsize_lib.resume.locks import claim_run
@@ -116,8 +116,8 @@ def test_two_local_jobs_get_a_gpu_each(tmp_path, sotu, models):
 def test_a_rewrite_that_snakemake_has_no_record_of_is_checked_against_the_settings(tmp_path, words):
     assert snakemake(tmp_path, REWRITE, config=words).returncode == 0
     shutil.rmtree(tmp_path / ".snakemake/metadata")
-    run = snakemake(tmp_path, "out/samples/d/diffractor-0.5/1.parquet", config=words | {"noise_seed": 1})
-    assert_plain_error(run, REWRITE, "other settings")
+    assert not planned(tmp_path, REWRITE, config=words)
+    assert planned(tmp_path, REWRITE, config=words | {"noise_seed": 1}) == {"privatize_dataset": 1}
 
 
 def test_another_studys_run_does_not_keep_a_dead_lock_alive(tmp_path):
