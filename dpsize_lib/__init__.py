@@ -7,18 +7,25 @@ from typing import TYPE_CHECKING, Any
 from dpsize_lib.moved import OldPaths
 
 if TYPE_CHECKING:
+    from dpsize_lib.evaluation.result import load
+    from dpsize_lib.evaluation.scoring import evaluate
     from dpsize_lib.mechanisms.guarantee import Guarantee
     from dpsize_lib.rewrite import Rewriter
 
-__all__ = ["Guarantee", "Rewriter", "__version__"]
+__all__ = ["Guarantee", "Rewriter", "__version__", "evaluate", "load"]
 __version__ = "0.1.0"
-_MODULES = {"Guarantee": "mechanisms.guarantee", "Rewriter": "rewrite"}
+_MODULES = {
+    "Guarantee": "mechanisms.guarantee",
+    "Rewriter": "rewrite",
+    "evaluate": "evaluation.scoring",
+    "load": "evaluation.result",
+}
 
 sys.meta_path.insert(0, OldPaths())
 
 
 def __getattr__(name: str) -> Any:
-    """On first use, since every job imports this package and most need neither."""
+    """On first use, since every job imports this package and most need none of these."""
     if name not in _MODULES:
         raise AttributeError(f"module 'dpsize_lib' has no attribute '{name}'")
     return getattr(import_module(f"dpsize_lib.{_MODULES[name]}"), name)

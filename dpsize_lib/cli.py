@@ -15,13 +15,14 @@ import yaml
 from dpsize_lib import __version__
 from dpsize_lib.commands import mechanism, study
 from dpsize_lib.commands.mechanism import VIOLATED
-from dpsize_lib.commands.study import workflow_folder
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
+from dpsize_lib.launch import workflow_folder
 
 __all__ = ["VIOLATED", "main", "workflow_folder"]
 _COMMANDS = {
     "audit": mechanism.audit_command,
     "rewrite": mechanism.rewrite_command,
+    "evaluate": study.evaluate_command,
     "init": study.init_command,
     "check": study.check_command,
     "plan": study.plan_command,
@@ -54,7 +55,21 @@ def _add_mechanism_options(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--set", action="append", default=[], type=_setting, metavar="KEY=VALUE", help="a mechanism setting"
     )
+    _add_device_option(command)
+
+
+def _add_device_option(command: argparse.ArgumentParser) -> None:
     command.add_argument("--device", choices=["auto", "cpu", "cuda"], default="auto")
+
+
+def _add_format_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--encoding", help="of the input (default: detected)")
+    command.add_argument("--delimiter", help="of the input (default: found from the header)")
+    command.add_argument("--quoted", choices=["true", "false"], help="whether quotes enclose its fields")
+    command.add_argument("--escape", choices=["backslash"], help="what stands before a quote inside a field")
+    command.add_argument("--columns", nargs="+", metavar="NAME", help="names for an input with no header")
+    command.add_argument("--header-line", type=int, help="of the input (default: looked for)")
+    command.add_argument("--sheet", help="of a workbook (default: the one that has the column)")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -75,12 +90,24 @@ def _parser() -> argparse.ArgumentParser:
         "--allow-copies", action="store_true", help="write columns that hold the original text too"
     )
     rewrite.add_argument("--seed", type=int, help="make the noise repeatable; not for real releases")
-    rewrite.add_argument("--encoding", help="of the input (default: UTF-8, UTF-16 or Windows-1252)")
-    rewrite.add_argument("--delimiter", help="of the input (default: found from the header)")
-    rewrite.add_argument("--quoted", choices=["true", "false"], help="whether quotes enclose its fields")
-    rewrite.add_argument("--columns", nargs="+", metavar="NAME", help="names for an input with no header")
-    rewrite.add_argument("--header-line", type=int, help="of the input (default: looked for)")
-    rewrite.add_argument("--sheet", help="of a workbook (default: the one that has the column)")
+    _add_format_options(rewrite)
+
+    evaluate = commands.add_parser(
+        "evaluate", help="attack and score finished rewrites, with no configuration"
+    )
+    evaluate.add_argument("file", type=Path, help="with each original and its rewrite in one row")
+    evaluate.add_argument("--original", required=True, metavar="COL")
+    evaluate.add_argument("--rewritten", required=True, metavar="COL")
+    evaluate.add_argument("--label", metavar="COL", help="what should stay predictable")
+    evaluate.add_argument(
+        "--attribute", metavar="COL", help="what an attacker must not learn, such as the author"
+    )
+    evaluate.add_argument("--epsilon", type=float, help="per document, if the rewrites' maker claims pure DP")
+    evaluate.add_argument(
+        "--out", type=Path, default=Path("results/evaluation"), metavar="DIR", help="default: %(default)s"
+    )
+    _add_device_option(evaluate)
+    _add_format_options(evaluate)
 
     audit = commands.add_parser("audit", help="try to refute a mechanism's guarantee")
     _add_mechanism_options(audit)

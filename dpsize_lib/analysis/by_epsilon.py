@@ -5,8 +5,7 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from dpsize_lib.analysis.flags import VARIANT_FLAGS, join_flags, split_flags
-from dpsize_lib.analysis.measures import select
+from dpsize_lib.analysis.measures import select, utility_rows
 from dpsize_lib.analysis.recommend import above_ceiling
 
 _LINE = ["dataset", "variant"]
@@ -29,10 +28,9 @@ def by_epsilon(
 
     `yardsticks` are the variants that scrub, which all others are held against.
     """
-    largest = select(measures, "utility").sort_values("rows", kind="stable")
+    largest = utility_rows(measures).sort_values("rows", kind="stable")
     lines = measures[_LINE].drop_duplicates().merge(largest.drop_duplicates(_LINE, keep="last"))
-    rows = lines[[*_LINE, "mechanism", "rows", "chance"]].assign(
-        flags=[join_flags(set(split_flags(cell)) & set(VARIANT_FLAGS)) for cell in lines["flags"]],
+    rows = lines[[*_LINE, "mechanism", "rows", "chance", "flags"]].assign(
         refuted=lines["variant"].isin([*refuted, *above_ceiling(measures)]),
         scrub=lines["variant"].isin(list(yardsticks)),
         cosine=[cosines.get(line, math.nan) for line in zip(lines["dataset"], lines["variant"], strict=True)],

@@ -108,6 +108,8 @@ class DatasetFiles:
                 roles = self.predictions[made["classifier"], made["variant"], made["size"]]
                 roles.setdefault(made["role"], {})[made["seed"]] = path
                 self.sizes[made["size"]] = record["sample"]
+            elif made.get("stage") == "subsample":
+                self.sizes[made["size"]] = record["sample"]
             elif made.get("attack") in INFERRING:
                 self.predictions[ALL, made["variant"], made["size"]][made["attack"]] = {0: path}
             else:

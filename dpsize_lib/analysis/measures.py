@@ -113,7 +113,7 @@ class _Measurer:
         return (fits[classifier, "utility"].score - zero).over(original.score - zero)
 
     def _paper_gains(self, fits: Fits, baseline: Fits, scores: Scores) -> Iterator[Row]:
-        for classifier, role in (key for key in fits if key[1] in FITTED):
+        for classifier, role in (key for key in fits if key[1] in FITTED and (key[0], "utility") in fits):
             original, metric = baseline[classifier, BASELINE], f"gamma_{role}"
             kept = fits[classifier, role].score.over(original.score)
             draws = (self._utility_kept(fits, baseline, classifier) - kept).draws
@@ -141,7 +141,7 @@ class _Measurer:
         failed = all(one.one_class for one in trained or attacks.values())
         blind = ["not_measurable"] * (not original.beats_chance)
         yield _fit_row(metric, attack, [*blind, *["one_class"] * failed], attacker=name)
-        if fits is baseline:
+        if fits is baseline or (self.first, "utility") not in fits:
             return
         utility, kept = self._utility_kept(fits, baseline, self.first), attack.score.over(original.score)
         gain = (utility - kept).scaled(np.nan if blind else 1)
@@ -154,9 +154,9 @@ class _Measurer:
             yield _row("attack_kept", kept.scaled(np.nan if blind else 1), flags, attacker=name)
 
     def _groups(self, variant: str, size: float) -> Iterator[Row]:
-        if self.attributes is None:
+        fit = self.files.scored(self.first, variant, size).get("utility")
+        if self.attributes is None or fit is None:
             return
-        fit = self.files.scored(self.first, variant, size)["utility"]
         codes, names = pd.factorize(self.attributes.loc[fit.frames[0]["id"]], sort=True)
         estimates = self.bootstrap.means(fit.frames[0]["id"], np.array(fit.hits), codes)
         for name, estimate, count in zip(names, estimates, np.bincount(codes), strict=True):
@@ -246,5 +246,16 @@ def with_intervals(scores: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame
 
 def select(measures: pd.DataFrame, *metrics: str) -> pd.DataFrame:
     """Those of the first classifier, or of none."""
-    first = measures["classifier"].isin([ALL, measures["classifier"].iloc[0]])
+    classifiers = measures["classifier"]
+    first = classifiers.isin([ALL, *classifiers[classifiers != ALL].head(1)])
     return measures[first & measures["metric"].isin(metrics)]
+
+
+def utility_rows(measures: pd.DataFrame) -> pd.DataFrame:
+    """One for each dataset, variant and size, with that variant's flags. Without a label it has no values."""
+    cell, found = ["dataset", "variant", "split"], select(measures, "utility")
+    blank = measures[~measures["dataset"].isin(found["dataset"])].drop_duplicates(cell)
+    rows = pd.concat([found, blank.assign(**dict.fromkeys(["value", "chance", *INTERVALS], np.nan))])
+    return rows.assign(
+        flags=[join_flags(set(split_flags(one)) & set(VARIANT_FLAGS)) for one in rows["flags"]]
+    )

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from dpsize_lib.analysis.flags import VARIANT_FLAGS, has_flag, join_flags, split_flags
-from dpsize_lib.analysis.measures import select
+from dpsize_lib.analysis.flags import has_flag
+from dpsize_lib.analysis.measures import select, utility_rows
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.disk.paths import ORIGINAL
 
@@ -67,14 +67,14 @@ def above_ceiling(measures: pd.DataFrame) -> list[str]:
 
 
 def _candidates(measures: pd.DataFrame, attacker: str, refuted: Collection[str]) -> pd.DataFrame:
-    utility, attack = select(measures, "utility"), select(measures, attacker)
-    flags = [join_flags(set(split_flags(cell)) & set(VARIANT_FLAGS)) for cell in utility["flags"]]
-    unattacked = utility.assign(value=np.nan, low=np.nan, high=np.nan, flags=flags)
+    utility, attack = utility_rows(measures), select(measures, attacker)
+    unattacked = utility.assign(value=np.nan, low=np.nan, high=np.nan)
     attack = _named(pd.concat([attack, unattacked]).drop_duplicates(_KEYS), "attack")
     utility = _named(utility, "utility").assign(guessing=utility["advantage_low"] <= 0)
     rows = attack.merge(utility[[*_KEYS, *_ends("utility"), "guessing"]], on=_KEYS)
     rows["barred"] = ""
     rows.loc[rows["guessing"], "barred"] = "utility does not clearly beat a guess"
+    rows.loc[rows["utility"].isna() & has_flag(rows, "noise"), "barred"] = "its rewrites are noise"
     for flag, reason in reversed(_BARS.items()):
         rows.loc[has_flag(rows, flag), "barred"] = reason
     rows.loc[rows["variant"].isin(refuted), "barred"] = "the audit refuted its guarantee"
@@ -87,7 +87,7 @@ def trade_offs(
     measures: pd.DataFrame, attacker: str = "strongest", refuted: Collection[str] = ()
 ) -> pd.DataFrame:
     """Utility beside the attack for each dataset, variant and size. `barred` says why one is no candidate."""
-    return _candidates(measures, attacker, refuted).dropna(subset="attack")
+    return _candidates(measures, attacker, refuted).dropna(subset=["attack", "utility"])
 
 
 def _widened(rows: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
@@ -117,6 +117,8 @@ def _misses(row: Any, limits: Limits) -> Iterator[tuple[float, str]]:
     """Each reason against a row, with the points by which it misses."""
     if limits.min_utility is not None and row["utility_low"] < limits.min_utility:
         yield limits.min_utility - row["utility_low"], f"its utility may be below {limits.min_utility:g}%"
+    if limits.min_utility is not None and np.isnan(row["utility_low"]):
+        yield limits.min_utility, "its utility was not measured, for want of a label"
     if (least := limits.min_cosine) is not None and not row["cosine"] >= least:
         found = "was not measured" if np.isnan(row["cosine"]) else f"is {row['cosine']:.3f}, below {least:g}"
         yield 100 * (least - np.nan_to_num(row["cosine"])), f"its cosine to the originals {found}"

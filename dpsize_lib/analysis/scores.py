@@ -76,12 +76,12 @@ def score_size(files: DatasetFiles, settings: Mapping[str, Any], size: float) ->
         attacks = [row for attack, path in outcomes for row in ATTACKS[attack].scores(path, settings)]
         for classifier in settings["classifiers"]:
             baseline, fits = (files.fits(classifier, one, size) for one in (ORIGINAL, name))
-            if not fits:  # in a study that is not finished
+            if baseline and not fits:  # in a study that is not finished
                 continue
-            if any(fit.ids != baseline["utility"].ids for fit in fits.values()):
+            if len({fit.ids for fit in [*baseline.values(), *fits.values()]}) > 1:
                 raise DpsizeError(f"The predictions for {name} at size {size:g} cover different rows.")
             rows = list(_fit_rows(fits))
-            if name != ORIGINAL and BASELINE in fits:
+            if name != ORIGINAL and BASELINE in fits and "utility" in fits:
                 rows += _gain_rows(fits, baseline, settings["majority_guess"])
             shared = {"dataset": settings["dataset"], "split": size, "classifier": classifier}
             shared |= files.summary | files.sizes[size] | variant

@@ -10,15 +10,10 @@ from pathlib import Path
 
 from dpsize_lib.config.files import check_config_file
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.launch import snakemake_command, workflow_folder
 
 NOTHING_QUALIFIES = 3
 """The exit status of `recommend --strict`; 1 and 2 are errors."""
-
-
-def workflow_folder() -> Path:
-    """The checkout if this is one, or else the copy of the workflow inside the package."""
-    package = Path(__file__).parents[1]
-    return package.parent if (package.parent / "Snakefile").is_file() else package / "workflow"
 
 
 def run_command(arguments: Sequence[str]) -> None:
@@ -27,10 +22,9 @@ def run_command(arguments: Sequence[str]) -> None:
     parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
     for path in parser.parse_known_args(arguments)[0].configfile:
         check_config_file(path)
-    snakemake = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow_folder() / "Snakefile")]
     chosen = ("-c", "-j", "--cores", "--jobs", "--profile", "--workflow-profile")
     defaults = [] if any(argument.startswith(chosen) for argument in arguments) else ["--cores=all"]
-    os.execv(sys.executable, [*snakemake, *defaults, *arguments])
+    os.execv(sys.executable, [*snakemake_command(), *defaults, *arguments])
 
 
 def _config_files(args: argparse.Namespace) -> list[Path]:
@@ -69,6 +63,16 @@ def check_command(args: argparse.Namespace) -> None:
             warnings += finding.warning
             print(f"  {'warning' if finding.warning else 'ok':8}{finding.text}", flush=True)
     print(f"Warnings: {warnings}.")
+
+
+def evaluate_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.config.datasets import TextFormat
+    from dpsize_lib.evaluation.scoring import evaluate
+
+    settings = {key: getattr(args, key) for key in TextFormat.model_fields if getattr(args, key) is not None}
+    claim = None if args.epsilon is None else {"epsilon": args.epsilon, "unit": "document"}
+    columns = args.original, args.rewritten, args.label, args.attribute
+    print(evaluate(args.file, *columns, guarantee=claim, out=args.out, device=args.device, **settings))
 
 
 def plan_command(args: argparse.Namespace) -> None:

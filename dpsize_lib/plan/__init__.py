@@ -3,28 +3,27 @@
 import json
 import shlex
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.table import Table, fixed
+from dpsize_lib.launch import reported_errors, snakemake_command
 from dpsize_lib.plan.costs import Costs, PlannedJob
 from dpsize_lib.study.config import load_config
 from dpsize_lib.study.jobs import Study
 
 
 def pending_jobs(workflow: Path, files: Sequence[Path], cores: int, *flags: str) -> list[PlannedJob]:
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(workflow / "Snakefile")]
+    command = snakemake_command(workflow)
     command += [f"--cores={cores}", *flags, "--dry-run", "--printshellcmds", "--configfile", *map(str, files)]
     run = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     lines = run.stdout.splitlines()
     if run.returncode:
-        ours = [line.removeprefix(ERROR_PREFIX) for line in lines if line.startswith(ERROR_PREFIX)]
-        raise DpsizeError("\n".join(ours or lines[-10:]))
+        raise DpsizeError(reported_errors(lines))
     jobs = []
     for words in (shlex.split(line[line.index('"$') :]) for line in lines if '"$DPSIZE_PYTHON"' in line):
         output, settings, threads = (

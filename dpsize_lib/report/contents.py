@@ -13,8 +13,9 @@ from dpsize_lib.analysis.observations import observations
 from dpsize_lib.analysis.recommend import Limits, above_ceiling, verdicts
 from dpsize_lib.analysis.size_effects import ALL
 from dpsize_lib.attacks.catalogue import OPTIONAL
+from dpsize_lib.corpora.doubts import attribute_doubts, mended_rows
 from dpsize_lib.disk.paths import ORIGINAL
-from dpsize_lib.disk.storage import read_record
+from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.report.charts.by_epsilon import by_epsilon_charts
 from dpsize_lib.report.charts.conclusions import study_charts
 from dpsize_lib.report.examples import example_table
@@ -70,7 +71,13 @@ class Report:
                 f"{name}: ranks from an earlier dpsize give no re-identification rates. Delete ranks/ to get "
                 "them."
             )
-        repeats = read_record(Path(self.study.dataset_file(name)))["summary"].get("repeated_texts")
+        summary = read_record(dataset := Path(self.study.dataset_file(name)))["summary"]
+        if summary["privacy_labels"]:
+            doubts = attribute_doubts(read_frame(dataset, ["attribute"])["attribute"])
+            yield from (f"{name}: {doubt}" for doubt in doubts)
+        if mended := summary.get("mended_rows"):
+            yield f"{name}: {mended_rows(mended)}"
+        repeats = summary.get("repeated_texts")
         if self.study.validation(name).duplicates == "apart" and repeats != 0:
             yield (
                 f"{name}: duplicates are not kept together, so a text can stand in both training and "
@@ -103,7 +110,8 @@ class Report:
             f"{'Averaged over datasets' if name == ALL else name}: {' '.join(some)}"
             for name, some in self.findings.items()
         ]
-        lines.append(f"By the paper's method: {size_effect(self.statistics)}")
+        if len(self.config.sizes) > 1:
+            lines.append(f"By the paper's method: {size_effect(self.statistics)}")
         return "".join(f"{line}\n" for line in [*lines, *(f"- {warning}" for warning in self.warnings)])
 
     def _stored_tables(self, **makers: Any) -> list[Block]:

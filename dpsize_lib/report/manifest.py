@@ -1,42 +1,33 @@
 """A study's provenance, gathered from the records of its files and the logs of the jobs that made them."""
 
 import json
-import re
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.config.plugins import Plugin, plugin_fingerprint
 from dpsize_lib.corpora.download import listed_files
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.disk.storage import read_record, stamp
-from dpsize_lib.launch.job import USAGE_PREFIX
+from dpsize_lib.launch.job import read_log
 from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS_PATH
 from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.sources import stored_record
 from dpsize_lib.study.variants import adapted_model
 from dpsize_lib.study.versions import STAGE_VERSIONS
 
 
-def _usages(logs: Path) -> Iterator[dict[str, Any]]:
-    for log in sorted(logs.rglob("*.log")):
-        found = re.findall(f"^{USAGE_PREFIX}(.*)$", log.read_text(errors="replace"), re.MULTILINE)
-        yield from map(json.loads, found[-1:])
-
-
 def _inputs(study: Study) -> dict[str, str | None]:
     """A file that was deleted after use has no hash."""
-    files: list[Path] = []
+    files, bulk = list[Path](), dict[str, str]()
     for name in map(study.config.root_name, study.selected):
-        dataset = study.config.datasets[name]
         if study.download_source(name):
             receipt = Path(study.download_receipt(name))
             files += listed_files(receipt) if receipt.exists() else [receipt]
+        elif study.reads_in_bulk(name):  # too many to list, and their folders may be people's names
+            bulk[f"dataset:{name}"] = stored_record(study.dataset_file(name))["settings"]["fingerprints"][0]
         else:
-            files += (
-                dataset.files if isinstance(dataset, FileDataset) else map(Path, study.dataset_sources(name))
-            )
+            files += study.source_files(name)
     for name in study.selected:
         files += [file for variant in study.variants_of([name]) for file in variant.rewritten_files(name)]
     for variant in study.variants_of(study.selected):
@@ -53,7 +44,14 @@ def _inputs(study: Study) -> dict[str, str | None]:
     }
     used = [variant.settings for variant in study.variants_of(study.selected)]
     classes = [*used, *(study.config.classifiers[name] for name in study.config.classifier)]
-    return hashes | {one.type: plugin_fingerprint(one) for one in classes if isinstance(one, Plugin)}
+    return hashes | bulk | {one.type: plugin_fingerprint(one) for one in classes if isinstance(one, Plugin)}
+
+
+def _dataset_commits(study: Study) -> dict[str, str]:
+    receipts = (
+        json.loads(path.read_text()) for path in map(Path, study.download_receipts()) if path.exists()
+    )
+    return {one["source"]["repository"]: one["commit"] for one in receipts if one.get("commit")}
 
 
 def _models(study: Study) -> dict[str, list[str]]:
@@ -77,7 +75,8 @@ def _models(study: Study) -> dict[str, list[str]]:
 
 
 def manifest(study: Study, shown: dict[str, Any]) -> dict[str, Any]:
-    usages, config = list(_usages(study.config.results / "logs")), study.config
+    config, logs = study.config, sorted(study.config.results.glob("logs/**/*.log"))
+    usages = [usage for _, usage in map(read_log, logs) if usage]
     stages: dict[str, dict[str, Any]] = {}
     for stage in STAGE_VERSIONS:
         if jobs := [usage for usage in usages if usage["stage"] == stage]:
@@ -96,6 +95,7 @@ def manifest(study: Study, shown: dict[str, Any]) -> dict[str, Any]:
             "versions": {name: sorted(found) for name, found in sorted(versions.items())},
             "hardware": sorted({usage["hardware"] for usage in usages}),
             "model_revisions": _models(study),
+            "dataset_commits": _dataset_commits(study),
             "input_sha256": _inputs(study),
             "seeds": {"training": config.seeds, "sample": config.sample_seed, "noise": config.noise_seed},
             "stages": stages,

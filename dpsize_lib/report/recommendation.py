@@ -142,7 +142,8 @@ def recommendation(
 def best_passing(rows: pd.DataFrame) -> dict[str, str]:
     """By dataset, a sentence on the most useful of its `verdicts` that passed linkage and reconstruction."""
     tried = rows["not_tried"].map({"linkage", "reconstruction"}.isdisjoint).astype(bool)
-    best = rows[rows["recommended"] & tried].sort_values("utility_low").groupby("dataset").tail(1)
+    best = rows[rows["recommended"] & tried].dropna(subset="utility")
+    best = best.sort_values("utility_low").groupby("dataset").tail(1)
     return {
         row.dataset: f"Recommended: {row.variant} with {row.rows:,} rows is the most useful variant that "
         f"meets the default limits on linkage and reconstruction. Its utility is {row.utility:.1f}%, "

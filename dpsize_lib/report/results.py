@@ -39,9 +39,12 @@ class Results:
         """Of each variant and size whose fits are all there, as are those on original text."""
         study, files = self.study, []
         for size in study.sizes:
-            baseline = study.fit_files(name, ORIGINAL, size)
+            baseline = study.baseline_files(name, size)
             for variant in study.variants_of([name]) if self._has(*baseline) else ():
-                if self._has(*(fits := study.fit_files(name, variant.name, size))):
+                fits = study.fit_files(name, variant.name, size) or [
+                    study.ranks_file(name, variant.name, size)
+                ]
+                if self._has(*fits):
                     texts = [study.texts_file(name, one) for one in (ORIGINAL, variant.name)]
                     files += [
                         *texts,
@@ -63,8 +66,9 @@ class Results:
         path = f"{self.study.results}/tables/{self.study.table_name(name)}.csv"
         if not self._has(path):
             return None
-        names = dict.fromkeys(["dataset", "variant", "unit"], str)  # a name such as NA is no missing value
-        return pd.read_csv(path, converters=names)
+        names = ["dataset", "variant", "unit"]  # a name such as NA is no missing value
+        rows = pd.read_csv(path, dtype=dict.fromkeys(names, "str"), keep_default_na=False, na_values=[""])
+        return rows.fillna(dict.fromkeys(names, ""))
 
     def _audited(self, variant: Variant) -> bool:
         """A verdict stands as long as the mechanism does, even if the audit's own settings have changed."""

@@ -96,6 +96,14 @@ def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[st
         return f"{row.value:.1f}% ({row.low:.1f} to {row.high:.1f})"
 
     utility, attack = of("original", "utility"), of("original", "strongest")
+    if not utility:
+        for row in select(rows, "strongest").itertuples():
+            yield (
+                f"On the {row.variant} texts, the strongest attacker is right for {percent(row)} where a "
+                f"guess gets {row.chance:.1f}%."
+            )
+        yield "There is no label, so utility and gamma were not measured. The cosine shows what is kept."
+        return
     start = (
         f"With {utility.rows:,} rows of original text, utility is {percent(utility)} where a guess gets "
         f"{utility.chance:.1f}%"
@@ -172,7 +180,8 @@ def _attack_sentences(measures: pd.DataFrame) -> Iterator[str]:
         ]
         smallest = ", the smallest budget" * (variants["variant"].nunique() > 1)
         if parts:
-            yield f"Of the rewrites by {name}{smallest}, {'; '.join(parts)}."
+            maker = f" by {name}" * (name != "rewritten")
+            yield f"Of the rewrites{maker}{smallest}, {'; '.join(parts)}."
 
 
 def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[str]]:
@@ -182,7 +191,7 @@ def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()
         found[ALL] = list(_size_sentences(overall))
     for dataset, rows in measures.groupby("dataset", sort=False):
         attacks = select(rows, "strongest")
-        measurable = (~has_flag(attacks, "not_measurable")).any()
+        measurable = (~has_flag(attacks, "not_measurable")).any() and len(select(rows, "utility"))
         sized = list(_size_sentences(effects[effects["dataset"] == dataset])) if measurable else []
         if effect := _effect(effects[effects["dataset"] == dataset], "utility"):
             sized.append(

@@ -1,32 +1,13 @@
-"""The two how-to pages, run block by block as a reader would."""
+"""The how-to pages, run block by block as a reader would."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
+import german
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from checks import blocks, planned, shared_servers, two_presidents
+from checks import follow, planned, two_presidents
 
 pytestmark = pytest.mark.slow
-
-
-def follow(page, folder):
-    """Returns all that the commands printed."""
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    env, printed = env | shared_servers(), ""
-    for name, language, code in blocks(page):
-        if name:
-            (folder / name).write_text(code)
-        elif language != "toml":  # test_plugins.py installs an entry point
-            command = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
-            run = subprocess.run([*command, code], cwd=folder, env=env, text=True, capture_output=True)
-            assert run.returncode == 0, run.stdout + run.stderr
-            printed += run.stdout
-    return printed
 
 
 def test_own_corpus(tmp_path, sotu):
@@ -72,3 +53,21 @@ def test_own_mechanism(tmp_path):
     with (tmp_path / "my_mechanism.py").open("a") as file:
         file.write("# edited\n")
     assert planned(tmp_path, "--configfile", "study.yaml")["privatize_dataset"] == 1
+
+
+def test_other_languages(tmp_path):
+    endings = [
+        "sagte meine Schwester",
+        "und das war gestern",
+        "so stand es im Brief",
+        "wie schon im Mai",
+        "meint Opa",
+    ]
+    german.sentences(*endings).to_csv(tmp_path / "berichte.csv")
+    german.sentences("berichtet die Zeitung", "heißt es in der Stadt").to_csv(tmp_path / "zeitung.csv")
+    follow("languages.md", tmp_path, slice(2))
+    found = pd.read_csv(tmp_path / "results/berichte/tables/by_epsilon.csv", index_col="variant").loc[
+        "select-8"
+    ]
+    assert found["utility"] > 85
+    assert found["linked"] < 50

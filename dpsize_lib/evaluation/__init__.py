@@ -1,0 +1,1 @@
+"""Scoring rewrites with no configuration, and opening a finished study."""

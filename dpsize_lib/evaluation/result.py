@@ -1,0 +1,70 @@
+"""A finished study, as a notebook sees it."""
+
+from dataclasses import dataclass, field
+from html import escape
+from pathlib import Path
+
+import pandas as pd
+
+from dpsize_lib.errors import DpsizeError, suggest
+from dpsize_lib.formats.table import Table
+from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
+
+_NAMES = (
+    "dataset",
+    "variant",
+    "mechanism",
+    "classifier",
+    "attacker",
+    "corpus",
+    "group",
+    "flags",
+    "not_tried",
+)
+"""Columns of text, whatever they look like."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    folder: Path
+    measures: pd.DataFrame = field(repr=False)
+    """Every measure with its interval, as in tables/measures.csv."""
+    findings: str = field(repr=False)
+    """The report's findings and warnings, one to a line."""
+
+    @property
+    def report(self) -> Path:
+        return self.folder / "report.html"
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Any in the folder tables/, such as 'attacks' or 'fidelity'."""
+        return _read_table(self.folder, name)
+
+    def _overview(self) -> list[Table]:
+        found = any(self.folder.glob("tables/by_epsilon*.csv"))  # a study of format 1 may lack it
+        return [by_epsilon_table(self.table("by_epsilon").fillna({"flags": ""}))] if found else []
+
+    def __str__(self) -> str:
+        tables = [table.markdown() for table in self._overview()]
+        return "\n".join([*tables, self.findings, f"The report is {self.report}"])
+
+    def _repr_html_(self) -> str:
+        lines = [*self.findings.splitlines(), f"The report is {self.report}"]
+        return "".join(
+            [*(table.html() for table in self._overview()), *(f"<p>{escape(one)}</p>" for one in lines)]
+        )
+
+
+def _read_table(folder: Path, name: str) -> pd.DataFrame:
+    tables = {path.stem: path for path in sorted(folder.glob("tables/*.csv"))}
+    if not (path := tables.get(f"{name}-study", tables.get(name))):
+        raise DpsizeError(f"{folder} has no table '{name}'. {suggest(name, tables)}")
+    return pd.read_csv(path, dtype=dict.fromkeys(_NAMES, "str"), keep_default_na=False, na_values=[""])
+
+
+def load(folder: Path | str) -> Result:
+    """The study that last finished in this results folder. Needs neither its configuration nor its source."""
+    folder = Path(folder).expanduser()
+    if not (folder / "findings.txt").is_file():
+        raise DpsizeError(f"{folder} holds no finished study. Give the folder that has report.html.")
+    return Result(folder, _read_table(folder, "measures"), (folder / "findings.txt").read_text("utf-8"))
