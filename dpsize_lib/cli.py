@@ -106,6 +106,9 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument(
         "--out", type=Path, default=Path("results/evaluation"), metavar="DIR", help="default: %(default)s"
     )
+    evaluate.add_argument(
+        "--incomplete-rows", choices=["error", "drop"], help="those with no label or attribute"
+    )
     _add_device_option(evaluate)
     _add_format_options(evaluate)
 

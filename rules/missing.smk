@@ -9,16 +9,16 @@ SHARED = ("download_corpus", "adapt_bart")
 
 
 def is_stale(maker, wildcards, output):
-    """By what lies beside the results, since Snakemake's notes can be lost, or lag behind a cluster's jobs."""
+    """By what lies beside the results, since Snakemake's notes can be lost, or miss a run from elsewhere."""
     has_note = workflow.persistence.metadata(output) is not None
-    if has_note and output.endswith(".parquet") and not maker.name.startswith("privatize"):
-        return False
     settings = json.loads(maker.params["settings"](wildcards))
     if output.endswith(".parquet") and maker.name != "build_word_lists":
         # A damaged file is named by the job that reads it.
         if stored_record(output).get("settings", settings) != settings:
             return True
-        return maker.name == "build_dataset" and study.large_source_changed(wildcards.dataset)
+        return (
+            maker.name == "build_dataset" and not has_note and study.large_source_changed(wildcards.dataset)
+        )
     logged, usage = read_log(Path(maker.log[0].apply_wildcards(wildcards)))
     if maker.name == "build_word_lists":  # rewrites follow from them, so a lost log is no reason
         return logged not in (None, settings)
@@ -26,7 +26,7 @@ def is_stale(maker, wildcards, output):
     files = [Path(one.apply_wildcards(wildcards)) for one in maker.output]
     if any(file.is_file() and file.stat().st_size < written.get(file.name, 1) for file in files):
         return True
-    return not has_note and logged != as_logged(settings)
+    return logged != as_logged(settings) and (logged is not None or not has_note)
 
 
 def remake_if_needed(maker):

@@ -69,7 +69,8 @@ def evaluate_command(args: argparse.Namespace) -> None:
     from dpsize_lib.config.datasets import TextFormat
     from dpsize_lib.evaluation.scoring import evaluate
 
-    settings = {key: getattr(args, key) for key in TextFormat.model_fields if getattr(args, key) is not None}
+    keys = [*TextFormat.model_fields, "incomplete_rows"]
+    settings = {key: getattr(args, key) for key in keys if getattr(args, key) is not None}
     claim = None if args.epsilon is None else {"epsilon": args.epsilon, "unit": "document"}
     columns = args.original, args.rewritten, args.label, args.attribute
     print(evaluate(args.file, *columns, guarantee=claim, out=args.out, device=args.device, **settings))

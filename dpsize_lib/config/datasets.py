@@ -228,11 +228,12 @@ class FileDataset(Dataset, TextFormat):
     @property
     def personal_filters(self) -> dict[str, dict[str, list[str]]]:
         """The listed values that may name people: all under `drop`, and the ids and authors under `keep`."""
+        people = {name.strip().casefold() for name in (self.id, self.attribute) if name}
         found = {
             key: {
                 column: values
                 for column, values in (getattr(self, key) or {}).items()
-                if isinstance(values, list) and (key == "drop" or column in (self.id, self.attribute))
+                if isinstance(values, list) and (key == "drop" or column.strip().casefold() in people)
             }
             for key in ("keep", "drop")
         }

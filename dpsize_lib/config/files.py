@@ -6,6 +6,8 @@ import yaml
 
 from dpsize_lib.errors import DpsizeError
 
+EVALUATION_HEADER = "# dpsize evaluate writes this file. To change the study, copy it without this line.\n"
+
 
 def require_file(path: Path | str, key: str) -> None:
     if not Path(path).is_file():
@@ -51,3 +53,7 @@ def check_config_file(path: Path) -> None:
         _check_keys(yaml.compose(path.read_bytes()), path)
     except yaml.YAMLError as error:
         raise DpsizeError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if (content := path.read_bytes()).startswith(EVALUATION_HEADER.encode()):
+        named, folder = (yaml.safe_load(content) or {}).get("results"), path.resolve().parent
+        if named and Path(named).resolve() != folder:
+            raise DpsizeError(f"This evaluation was moved from {named}. Set 'results' in {path} to {folder}.")

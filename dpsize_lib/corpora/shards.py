@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, chain
 from pathlib import Path
@@ -17,7 +18,9 @@ from dpsize_lib.corpora.texts import read_parallel, read_text_file
 from dpsize_lib.disk.globs import is_saved_dataset
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.header import matches
-from dpsize_lib.formats.streams import is_compressed, open_text
+from dpsize_lib.formats.streams import is_compressed
+
+_FILES_LOOKED_AT = 9
 
 
 def _table_paths(settings: FileDataset) -> list[Path]:
@@ -28,20 +31,23 @@ def _in_files(settings: FileDataset, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if not matches(settings.from_path or (), name)]
 
 
+def _has_header(path: Path, columns: Sequence[str], form: TextFormat) -> bool:
+    with suppress(DpsizeError):
+        return bool(check_columns(path, columns, form))
+    return False
+
+
 def has_file_per_text(settings: FileDataset) -> bool:
-    """Whether it names many .txt files that are asked for nothing but their text, and have no header."""
-    if not settings.path or settings.path.is_file() or settings.columns or settings.header_line:
+    """Whether it names many .txt files, says nothing of a table in them, and most have no header."""
+    of_tables = settings.columns, settings.header_line, settings.delimiter, settings.escape
+    if not settings.path or settings.path.is_file() or any(of_tables) or settings.quoted is not None:
         return False
     paths, wanted = _table_paths(settings), _in_files(settings, settings.needed)
     endings = {Path(path.stem if is_compressed(path) else path).suffix.lower() for path in paths}
-    if len(wanted) > 1 or not endings <= {".txt", ".md", ""} or not paths[0].is_file():
+    if wanted != ["text"] or not endings <= {".txt", ".md", ""} or not paths[0].is_file():
         return False
-    with open_text(paths[0], settings.encoding, whole=False) as stream:
-        first = stream.readline(10_000).translate(str.maketrans(",;|", "\t\t\t", '"'))
-    # Prose may hold the word between commas, but then it has a space before it and phrases beside it.
-    names = first.split("\t")
-    is_prose = "\t " in first and any(len(name.split()) > 1 for name in names)
-    return is_prose or not matches(names, wanted[0])
+    headers = [_has_header(path, wanted, settings) for path in paths[:_FILES_LOOKED_AT]]
+    return 2 * sum(headers) < len(headers)
 
 
 def _with_folders(source: SourceTable, path: Path, names: Sequence[str]) -> SourceTable:
@@ -78,6 +84,11 @@ class Shards:
             if missing := [name for name in settings.needed if not matches(list(settings.lines), name)]:
                 raise DpsizeError(f"'lines' names no file for the column '{missing[0]}'.")
             return empty._hold(paths[:1], [read_parallel(settings.lines, settings.encoding)])
+        if settings.from_path and (odd := [path for path in paths if len(path.parts) != len(paths[0].parts)]):
+            raise DpsizeError(
+                f"'from_path' needs all files at one depth, and {paths[0]} and {odd[0]} are not. Give a glob "
+                "such as folder/*/*.txt."
+            )
         wanted, per_text = _in_files(settings, settings.needed), has_file_per_text(settings)
         sources = (
             read_text_file(path, wanted[0], settings.encoding)

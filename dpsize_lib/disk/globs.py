@@ -29,4 +29,6 @@ def contents(path: Path) -> list[Path]:
     """Like `expanded`, and for a folder the files of its saved data set, or else its .txt files."""
     if not path.is_dir():
         return expanded(path)
-    return expanded(Path(glob.escape(str(path)), "**", "data-*.arrow" if is_saved_dataset(path) else "*.txt"))
+    return expanded(
+        Path(glob.escape(str(path)), "**", "data-*.arrow" if is_saved_dataset(path) else "*.[tT][xX][tT]")
+    )

@@ -25,15 +25,22 @@ def handed_over(mechanism: object, path: Path) -> dict[str, Any]:
             f"'{name}' cannot be copied to another process ({error}). Open its connections inside rewrite(), "
             "or rewrite the texts with Rewriter and give their column as 'rewritten'."
         ) from None
-    path.write_bytes(pickle.dumps(([str(Path(one).absolute()) for one in sys.path], content)))
-    return {"type": f"{__name__}:restored", "options": {"path": str(path), "sha256": digest(path)}}
+    from datasets.fingerprint import Hasher
+
+    # Not the pickle's checksum, which differs between processes. It holds a module's class by name only.
+    module = Path(getattr(sys.modules.get(type(mechanism).__module__), "__file__", None) or "")
+    by_name = type(mechanism).__module__ != "__main__" and module.is_file()
+    identity = Hasher.hash([mechanism, by_name and digest(module)])
+    search_path = [str(Path(one).absolute()) for one in sys.path]
+    path.write_bytes(pickle.dumps({"identity": identity, "search_path": search_path, "object": content}))
+    return {"type": f"{__name__}:restored", "options": {"path": str(path), "identity": identity}}
 
 
-def restored(path: str, sha256: str) -> Any:
-    if not Path(path).is_file() or digest(Path(path)) != sha256:
+def restored(path: str, identity: str) -> Any:
+    stored = pickle.loads(Path(path).read_bytes()) if Path(path).is_file() else {}
+    if stored.get("identity") != identity:
         raise DpsizeError(
             "The mechanism of this study was an object in Python. Call evaluate() with it again."
         )
-    search_path, content = pickle.loads(Path(path).read_bytes())
-    sys.path += [folder for folder in search_path if folder not in sys.path]
-    return pickle.loads(content)
+    sys.path += [folder for folder in stored["search_path"] if folder not in sys.path]
+    return pickle.loads(stored["object"])

@@ -19,6 +19,7 @@ from tqdm.auto import tqdm
 
 from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import TextFormat
+from dpsize_lib.config.files import EVALUATION_HEADER
 from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.evaluation.objects import handed_over
@@ -30,7 +31,7 @@ from dpsize_lib.rewrite import Rewriter
 from dpsize_lib.study.config import Config, merged
 
 VARIANT, DATASET = "rewritten", "corpus"
-_HEADER = "# Written by dpsize evaluate, which overwrites it. To change the study, work on a copy.\n"
+_ROW_CHOICES = ("incomplete_rows", "drop_labels", "label_map", "top_attributes", "rows_per_author")
 
 
 def _columns(data: Any, names: Sequence[str]) -> pa.Table:
@@ -84,11 +85,12 @@ def _run(folder: Path) -> None:
 
 def _prepare(folder: Path, closed: int) -> None:
     study = folder / "study.yaml"
-    ours = study.is_file() and study.read_text("utf-8").startswith(_HEADER)
+    ours = study.is_file() and study.read_text("utf-8").startswith(EVALUATION_HEADER)
     if folder.exists() and not ours and (not folder.is_dir() or any(folder.iterdir())):
         raise DpsizeError(f"{folder} holds something other than an evaluation. Choose another folder.")
     folder.mkdir(0o777 & ~closed, parents=True, exist_ok=True)
-    study.write_text(_HEADER, "utf-8")
+    if not ours:
+        study.write_text(EVALUATION_HEADER, "utf-8")
 
 
 def evaluate(
@@ -117,7 +119,8 @@ def evaluate(
         raise DpsizeError(f"'{original}' is named as both the original and the rewritten column.")
     folder = Path(out or tempfile.mkdtemp(prefix="dpsize-")).expanduser().absolute()
     form = {key: settings.pop(key) for key in TextFormat.model_fields if key in settings}
-    rows, stored = folder / "input.parquet", folder / "mechanism.pickle"
+    choices = {key: settings.pop(key) for key in _ROW_CHOICES if key in settings}
+    rows, stored = folder / ".input.parquet", folder / ".mechanism.pickle"
     is_file = isinstance(data, str | os.PathLike)
     source = Path(data).expanduser().absolute() if is_file else rows
     columns = dict.fromkeys(one for one in (original, rewritten, label, attribute) if isinstance(one, str))
@@ -138,13 +141,15 @@ def evaluate(
         dataset = {"path": str(source), "text": original, "label": label, "attribute": attribute, **form}
         config = {
             "results": str(folder),
-            "datasets": {DATASET: dataset | {"mechanisms": [VARIANT]}},
+            "datasets": {DATASET: dataset | choices | {"mechanisms": [VARIANT]}},
             "mechanisms": {VARIANT: variant},
             "sizes": [1],
             "validation": {"share": 0.2},
         }
         parse(Config, config := merged(config, settings))
-        (folder / "study.yaml").write_text(_HEADER + yaml.safe_dump(config, sort_keys=False), "utf-8")
+        (folder / "study.yaml").write_text(
+            EVALUATION_HEADER + yaml.safe_dump(config, sort_keys=False), "utf-8"
+        )
         _run(folder)
     except BaseException:
         if not out:

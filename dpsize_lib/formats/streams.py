@@ -10,11 +10,13 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, lru_cache
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any
 
 import chardet
+from ftfy.badness import is_bad
 
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import MAX_CHARACTERS, check_unpacked
@@ -40,7 +42,7 @@ FORMATS = {
 _LONGEST_LINE = 16 * MAX_CHARACTERS
 _ENCODINGS = [
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "mac-roman", "cp932", "gb18030"),
+    *("cp1252", "cp1251", "cp1253", "cp932", "gb18030"),
 ]
 _HEAD_START = {"Windows-1252": 0.2}
 """A few accents fit many code pages about equally well, and this one is by far the commonest."""
@@ -139,7 +141,7 @@ def _refuse_other_formats(start: bytes, path: Path) -> None:
         raise DpsizeError(f"{path} is an Excel 97 or encrypted workbook. Save it as a plain .xlsx.")
 
 
-@cache
+@lru_cache(maxsize=64)
 def _detected(sample: bytes, path: Path, stated: str | None) -> str:
     """A byte order mark, of which chardet is certain, outranks a stated encoding."""
     guesses = chardet.detect_all(sample, True, include_encodings=_ENCODINGS, prefer_superset=True)
@@ -147,20 +149,23 @@ def _detected(sample: bytes, path: Path, stated: str | None) -> str:
     if stated and best["confidence"] < 1:
         return stated
     name = best["encoding"] or "utf-8"
-    if not name.lower().startswith("utf"):
-        logger.warning(f"{path} is not UTF-8, and is read as {name}. Set 'encoding' if it is in another.")
+    if name.lower().startswith("utf"):
+        return name
+    if name == "Windows-1252" and is_bad(sample.decode(name, "replace")):
+        return "utf-8"  # it would be garbled, so the reading fails and names the line
+    logger.warning(f"{path} is not UTF-8, and is read as {name}. Set 'encoding' if it is in another.")
     return name
 
 
 def _encoding(path: Path, stated: str | None, whole: bool) -> str:
-    """By the first line that is more than ASCII, so that one bad byte further down is an error."""
+    """By the first lines that are more than ASCII."""
     for number, block in enumerate(_blocks(path)):
         if not number:
             _refuse_other_formats(block, path)
         if not number and b"\0" in block[:8]:  # wide characters, in which no line ends with one byte
             return _detected(block[:4096], path, stated)
         if not block.isascii():
-            return _detected(next(line for line in block.splitlines() if not line.isascii()), path, stated)
+            return _detected(b"\n".join(filterfalse(bytes.isascii, block.splitlines())), path, stated)
         if stated or not whole:
             break
     return stated or "utf-8"

@@ -102,7 +102,7 @@ def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[st
                 f"On the {row.variant} texts, the strongest attacker is right for {percent(row)} where a "
                 f"guess gets {row.chance:.1f}%."
             )
-        yield "There is no label, so utility and gamma were not measured. The cosine shows what is kept."
+        yield "There is no label, so utility and gamma were not measured."
         return
     start = (
         f"With {utility.rows:,} rows of original text, utility is {percent(utility)} where a guess gets "

@@ -1,5 +1,8 @@
 """Scoring rewrites with no configuration, and corpora that come without a label or a table."""
 
+import os
+import subprocess
+import sys
 import threading
 
 import datasets
@@ -9,7 +12,9 @@ import pytest
 from checks import follow, shared_servers, snakemake, two_presidents
 
 from dpsize_lib import Guarantee, Rewriter, evaluate, load
+from dpsize_lib.analysis.recommend import Limits, verdicts
 from dpsize_lib.cli import main
+from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError
 
 QUICK = {"attacks": ["linkage"], "report": {"audit": "none"}}
@@ -51,6 +56,30 @@ def test_the_readmes_example_finds_that_copies_hide_nothing(tmp_path, sotu, caps
     assert "no guarantee" in printed
     assert "not finished" not in printed
 
+    before = (result.folder / "study.yaml").read_text()
+    with pytest.raises(DpsizeError, match="epsilon"):
+        evaluate(
+            "reviews.csv", rewritten="private", guarantee={"epsilon": -1, "unit": "a"}, out=result.folder
+        )
+    assert (result.folder.rename(tmp_path / "moved") / "study.yaml").read_text() == before
+    with pytest.raises(SystemExit, match="was moved"):
+        main(["recommend", "--configfile", str(tmp_path / "moved/study.yaml")])
+
+
+def test_an_object_is_the_same_in_every_process(tmp_path):
+    script = (
+        "from dpsize_lib import Rewriter; from dpsize_lib.evaluation.objects import *\n"
+        "for epsilon in (1, 2): print(handed_over(Rewriter('diffractor', epsilon).mechanism, Path('m')))"
+    )
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    )
+    assert first == second
+    assert len(set(first.splitlines())) == 2
+
 
 def test_a_data_set_with_nothing_but_texts_refutes_a_false_claim(sotu):
     texts = sotu["text"].head(100).tolist()
@@ -81,7 +110,10 @@ def test_an_object_is_replayed_for_the_attacks(tmp_path, sotu):
     assert found["rewritten", "linked"] < 3
     assert found["rewritten", "informed"] < 70 < found["original", "strongest"]
     assert "| original " in str(result)
-    assert not list(result.folder.glob("*.p*"))
+    assert not list(result.folder.glob(".*.p*"))
+    verdict = verdicts(read_frame(result.folder / "measures/corpus.parquet"), Limits())
+    assert not verdict["recommended"].any()
+    assert "nothing shows what it keeps" in " ".join(verdict["reasons"].iloc[0])
 
 
 def test_mistakes_are_named_before_anything_runs(tmp_path):

@@ -129,3 +129,12 @@ def test_a_damaged_attacker_is_named(study):
     os.truncate("out/attackers/d/linear/1/0/weights.npz", 1000)
     (study / (applied := "out/predictions/d/linear/static/diffractor-3/1/0.parquet")).unlink()
     assert_plain_error(snakemake(study, applied, *STUDY), "out/attackers/d/linear/1/0 is damaged")
+
+
+def test_a_run_from_another_folder_does_not_pass_for_this_ones(study):
+    path = study / "out/datasets/d.parquet"
+    record, before = stored_record(str(path)), path.stat()
+    record["settings"]["fingerprints"] = ["of another corpus"]
+    write_frame(read_frame(path), path, record)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert {"build_dataset", "train_model"} <= set(planned(study, *STUDY))

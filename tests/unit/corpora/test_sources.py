@@ -42,8 +42,14 @@ def test_a_file_is_a_text_and_its_folders_are_columns(tmp_path, pattern):
     assert load(path=tmp_path / pattern)[0]["text"].tolist() == frame["text"].tolist()
 
 
+def test_files_at_uneven_depths_get_no_invented_authors(tmp_path):
+    save(tmp_path, {"README.TXT": "about", "ann/1.txt": "words"})
+    with pytest.raises(DpsizeError, match="at one depth"):
+        load(path=tmp_path, from_path=["who"], attribute="who")
+
+
 def test_tables_named_txt_stay_tables_and_get_their_folders(tmp_path):
-    save(tmp_path, {"a/1.txt": "text\tn\none\t1\ntwo\t2\n", "b/1.txt": "text\tn\nthree\t3\n"})
+    save(tmp_path, {"a/1.txt": "An export\n\ntext\tn\none\t1\ntwo\t2\n", "b/1.txt": "text\tn\nthree\t3\n"})
     frame, _ = load(path=tmp_path / "*/*.txt", from_path=["who"], attribute="who")
     assert frame[["text", "attribute"]].to_numpy().tolist() == [["one", "a"], ["two", "a"], ["three", "b"]]
 

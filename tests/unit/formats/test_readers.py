@@ -161,6 +161,7 @@ RECORD = '{"body": "secret", "stars": 1, "author": "a"}\n'
     ("name", "content", "message"),
     [
         ("d.csv", f"{HEAD}caf\u00e9,5,b\n".encode() + b"caf\xe9,1,c\n", "Line 4 .* Set 'encoding'"),
+        ("d.csv", f"{HEAD}it\u2019s ".encode() + b"caf\xe9,1,c\n", "Line 3 .* Set 'encoding'"),
         ("d.jsonl", RECORD + '{"body": "secret\n', "Line 2 .* not valid JSON"),
         ("d.jsonl", RECORD + '["secret"]\n', "Line 2 .* not a JSON object"),
         ("d.jsonl", RECORD + RECORD.replace("body", "Body"), "'body' is spelled 'Body' at line 2"),
@@ -188,7 +189,10 @@ def test_doubtful_files_are_refused_with_cause_and_line(tmp_path, name, content,
     [
         ("Сегодня хорошая погода и мы идём гулять", "cp1251"),
         ("今日はとても良い天気ですね", "cp932"),
-        *((word, "cp1252") for word in ("naïve", "£5", "à la", "œuvre", "Perché è così", "„groß“")),
+        *(
+            (word, "cp1252")
+            for word in ("naïve", "£5", "à la", "œuvre", "\u2014 très âgé", "Perché è così", "„groß“")
+        ),
     ],
 )
 def test_a_code_page_is_found_and_named(tmp_path, caplog, text, encoding):
