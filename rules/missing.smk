@@ -12,14 +12,16 @@ def is_stale(maker, wildcards, output):
     """By what lies beside the results, since Snakemake's notes can be lost, or miss a run from elsewhere."""
     has_note = workflow.persistence.metadata(output) is not None
     settings = json.loads(maker.params["settings"](wildcards))
+    log = Path(maker.log[0].apply_wildcards(wildcards))
     if output.endswith(".parquet") and maker.name != "build_word_lists":
         # A damaged file is named by the job that reads it.
-        if stored_record(output).get("settings", settings) != settings:
+        record = stored_record(output)
+        if record.get("settings", settings) != settings or lost_its_layer_norms(record, log):
             return True
         return (
             maker.name == "build_dataset" and not has_note and study.large_source_changed(wildcards.dataset)
         )
-    logged, usage = read_log(Path(maker.log[0].apply_wildcards(wildcards)))
+    logged, usage = read_log(log)
     if maker.name == "build_word_lists":  # rewrites follow from them, so a lost log is no reason
         return logged not in (None, settings)
     written = (usage or {}).get("bytes", {})

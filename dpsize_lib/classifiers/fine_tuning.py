@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
 from transformers import DataCollatorWithPadding, Trainer, TrainerCallback, TrainingArguments
 
 from dpsize_lib.config.classifiers import TransformerSettings
@@ -18,7 +20,7 @@ from dpsize_lib.progress import Progress
 from dpsize_lib.resume.pieces import Pieces
 
 logger = logging.getLogger(__name__)
-_FAST_FACTOR = 4
+_FAST_FACTOR, _WEIGHTS = 4, "model.safetensors"
 _BATCHES_SORTED_TOGETHER = 16
 
 
@@ -85,7 +87,20 @@ class _KeepCheckpoint(TrainerCallback):
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         written = Path(args.output_dir, f"checkpoint-{state.global_step}")
+        # Trainer saves the names of the downloaded file, and on resuming skips those that the model lacks.
+        weights = {name: value.cpu().clone() for name, value in kwargs["model"].state_dict().items()}
+        for saved in written.glob("model*.safetensors*"):
+            saved.unlink()
+        save_file(weights, written / _WEIGHTS, {"format": "pt"})
         self.pieces.store("checkpoint", lambda path: shutil.move(written, path))
+
+
+def _fits(checkpoint: Path, model: Any) -> bool:
+    names = set[str]()
+    for path in checkpoint.glob("*.safetensors"):
+        with safe_open(path, "pt") as file:
+            names.update(file.keys())
+    return {name for name, _ in model.named_parameters()} <= names
 
 
 def _recipe(settings: TransformerSettings, device: torch.device) -> dict[str, Any]:
@@ -113,6 +128,9 @@ def fine_tune(
     """With `work`, keep a checkpoint there and go on from it. A batch is run in `splits` smaller ones."""
     pieces = Pieces(work) if work else None
     checkpoint = pieces.find("checkpoint") if pieces else None
+    if checkpoint and not _fits(checkpoint, model):
+        logger.warning("The checkpoint lacks some of the model's weights, so training starts again.")
+        checkpoint = None
     if checkpoint:
         logger.info("Resuming from a checkpoint.")
     recipe = _recipe(settings, device)

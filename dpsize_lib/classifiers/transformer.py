@@ -132,4 +132,8 @@ class TransformerClassifier:
         self._load(str(folder), None)
 
     def provenance(self) -> dict[str, Any]:
-        return {"model_revision": self.revision, "transformers": transformers.__version__}
+        return {
+            "model_revision": self.revision,
+            "transformers": transformers.__version__,
+            "whole_resume": True,
+        }

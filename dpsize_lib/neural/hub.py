@@ -3,6 +3,7 @@
 Imports neither torch nor transformers.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,11 @@ from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.progress import Progress
+
+# On CUDA, transformers would look for kernels on the Hub, which fails with no network. And it would download
+# a converted second copy of a model that has no safetensors file.
+os.environ.setdefault("USE_HUB_KERNELS", "0")
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "1")
 
 
 @contextmanager
@@ -76,3 +82,19 @@ def model_identity(settings: object) -> str | None:
     with suppress(OSError, ValueError):
         hf_hub_download(settings.model, "config.json", revision=settings.revision)
     return resolved_revision(settings.model, settings.revision)
+
+
+def has_legacy_names(model: str, revision: str | None) -> bool:
+    """Whether its weights call a LayerNorm's parts gamma and beta. True if they are not here to look at."""
+    from huggingface_hub import try_to_load_from_cache
+
+    config: Any = Path(model, "config.json")
+    if not config.is_file():
+        with suppress(ValueError):  # no valid name
+            config = try_to_load_from_cache(model, "config.json", revision=revision)
+    folder = Path(config).parent if isinstance(config, str | Path) else Path(model)
+    starts = []
+    for path in [*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]:
+        with path.open("rb") as file:
+            starts.append(file.read(2**20))  # both formats list their names first
+    return not starts or any(b"LayerNorm.gamma" in start for start in starts)

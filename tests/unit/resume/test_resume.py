@@ -1,12 +1,17 @@
 """Resuming inside a job."""
 
 import os
+import shutil
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
+from transformers import AutoModel
 
 from dpsize_lib.classifiers import fine_tuning
 from dpsize_lib.classifiers.transformer import TransformerClassifier
@@ -20,6 +25,7 @@ from dpsize_lib.resume.pieces import Pieces
 from dpsize_lib.resume.work import clear_finished, run_resumably
 from dpsize_lib.stages import embed as embeddings
 from dpsize_lib.stages.privatize import join_parts, privatize_dataset
+from dpsize_lib.study.unsound import lost_its_layer_norms
 
 
 class Interrupted(Exception):
@@ -157,6 +163,45 @@ def test_training_resumes_from_its_one_checkpoint(
     assert len(list(tmp_path.glob("*/*"))) == 1
     assert torch.equal(fitted(models, sotu, tmp_path, recipe=recipe), clean)
     assert len(calls) == steps + 1
+
+
+@pytest.fixture
+def legacy(models, tmp_path):
+    """A BERT that names the parts of its LayerNorms as bert-base-uncased does."""
+    weights = shutil.copytree(models.bert, tmp_path / "legacy") / "model.safetensors"
+    renamed = {
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): value + 0.1
+        for name, value in load_file(weights).items()
+    }
+    save_file(renamed, weights, {"format": "pt"})
+    return SimpleNamespace(bert=str(weights.parent))
+
+
+def test_a_resumed_training_keeps_its_layer_norms(legacy, sotu, tmp_path, monkeypatch):
+    clean = fitted(legacy, sotu)
+    (work := tmp_path / "work").mkdir()
+    monkeypatch.setenv("DPSIZE_CHECKPOINT_SECONDS", "0")
+    calls = counted(monkeypatch, fine_tuning._FiniteTrainer, "training_step", 40)
+    with pytest.raises(Interrupted):
+        fitted(legacy, sotu, work)
+    assert torch.equal(fitted(legacy, sotu, work), clean)
+    assert len(calls) == 49
+    model = AutoModel.from_pretrained(legacy.bert)
+    assert not fine_tuning._fits(Path(legacy.bert), model)
+
+
+def test_only_fits_that_may_have_lost_them_are_made_again(legacy, models, tmp_path):
+    def unsound(model, said, **provenance):
+        (tmp_path / "log").write_text(said)
+        made = {"stage": "transformer", "role": "utility", "options": {"model": model}}
+        return lost_its_layer_norms({"settings": made, "provenance": provenance}, tmp_path / "log")
+
+    resumed = "Resuming from a checkpoint.\nfinished in 9 s"
+    assert unsound(legacy.bert, resumed)
+    assert unsound(legacy.bert, "")
+    assert not unsound(legacy.bert, "finished in 9 s")
+    assert not unsound(models.bert, resumed)
+    assert not unsound(legacy.bert, resumed, whole_resume=True)
 
 
 def test_training_that_runs_out_of_memory_splits_its_batches(models, sotu, monkeypatch):
