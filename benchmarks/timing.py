@@ -1,5 +1,6 @@
 """What all benchmarks share: the text, the clock and the form of a result."""
 
+import os
 import subprocess
 import time
 from collections.abc import Callable, Sequence
@@ -66,3 +67,12 @@ def run_measured(
                 if process.wait(2):
                     raise SystemExit(f"{command} failed; see {log.name}")
                 return time.perf_counter() - start, peak / 1e9
+
+
+def authored(rows: int) -> pd.DataFrame:
+    """Short texts by 100 authors: from the Parquet file that DPSIZE_TWEETS names, or else spliced."""
+    if path := os.getenv("DPSIZE_TWEETS"):
+        return pd.read_parquet(path, columns=["user", "tweet"]).sample(rows, random_state=0)
+    frame = spliced(rows)
+    tenths = frame["text"].str.len().rank(method="first") * 10 // (rows + 1)
+    return pd.DataFrame({"user": frame["president"] + tenths.astype(str), "tweet": frame["text"]})

@@ -10,13 +10,13 @@ dependencies:
       - chardet==7.8.0
       - cloudpickle==3.1.3
       - datasets==5.2.0
-      - faiss-cpu==1.16.1
       - ftfy==6.3.1
       - huggingface_hub==2.8.0
       - Jinja2==3.1.6
       - joblib==1.6.0
       - matplotlib==3.11.2
       - nltk==3.10.4
+      - numba==0.68.1
       - numpy==2.4.6
       - openpyxl==3.1.5
       - pandas==3.1.2

@@ -16,6 +16,10 @@ from dpsize_lib.config.classifiers import LinearSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 
+TOLERANCES = {"exact": 1e-3, "quick": 0.3}
+_LEAST_WORK = 8000
+"""Rows times classes. Below it, scikit-learn is done before our compiled loop would be loaded."""
+
 
 def _read(texts: pd.Series) -> list[str]:
     return [text[:READ_CHARACTERS] for text in texts.tolist()]
@@ -50,15 +54,22 @@ class LinearClassifier:
             return
         _require_memory(sum(len(block.terms) for _, block in self.blocks), int(classes.max()) + 1)
         # The problem is convex, so the seed is left out and one fit stands for all seeds.
-        svm = self._solver(len(texts)).fit(joined(features), classes)
+        rows = joined(features)
+        if self.settings.solver != "sgd" and len(texts) * classes.max() >= _LEAST_WORK:
+            from dpsize_lib.classifiers.svm import fit_svm
+
+            fitted = fit_svm(rows, classes, self.settings.c, TOLERANCES[self.settings.solver])
+            self.weights, self.bias = fitted[:-1], fitted[-1].astype(float)
+            return
+        svm = self._solver(len(texts)).fit(rows, classes)
         self.weights, self.bias = svm.coef_.T.astype(np.float32), svm.intercept_
         if len(self.bias) == 1:
             self.weights, self.bias = np.hstack([-self.weights, self.weights]), self.bias * [-1, 1]
 
     def _solver(self, rows: int) -> Any:
-        if self.settings.solver == "exact":
+        if self.settings.solver != "sgd":
             return LinearSVC(C=self.settings.c, random_state=0)
-        # liblinear holds three more copies of the features. Small samples need more passes to settle.
+        # Small samples need more passes to settle.
         passes = min(200, max(5, 1_000_000 // rows))
         penalty = 1 / (self.settings.c * rows)
         return SGDClassifier(

@@ -17,8 +17,8 @@ class LinearSettings(Settings):
     """Inverse regularisation strength of the SVM."""
     max_features: Count = 200_000
     """The most frequent word n-grams to keep, and as many character n-grams."""
-    solver: Literal["exact", "sgd"] = added("exact")
-    """'sgd' approximates the same model in far less memory."""
+    solver: Literal["exact", "quick", "sgd"] = added("exact")
+    """'quick' stops after about a third of the passes. 'sgd' approximates the same model in another way."""
 
 
 class TransformerSettings(ModelSettings):

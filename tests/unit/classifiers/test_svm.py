@@ -1,0 +1,46 @@
+"""The side-by-side solver against scikit-learn's."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+
+from dpsize_lib.classifiers import linear
+from dpsize_lib.classifiers.svm import fit_svm
+from dpsize_lib.config import parse
+from dpsize_lib.config.classifiers import LinearSettings
+from dpsize_lib.study.config import Config
+
+
+@pytest.mark.parametrize(("count", "c"), [(2, 1.0), (3, 10.0), (115, 0.3)])
+def test_it_reaches_the_same_optimum(count, c):
+    rng = np.random.default_rng(count)
+    rows = sparse.random(600, 200, 0.03, "csr", np.float32, rng)
+    rows = sparse.vstack([normalize(rows), rows[:20], sparse.csr_matrix((5, 200))], "csr", np.float32)
+    classes = rng.permutation(rows.shape[0]) % count
+    wanted = LinearSVC(C=c, tol=1e-8, dual=True, max_iter=100_000).fit(rows, classes)
+    found = fit_svm(rows, classes, c, 1e-3)[:, int(count == 2) :]
+    np.testing.assert_allclose(found, np.vstack([wanted.coef_.T, wanted.intercept_]), atol=2e-3)
+
+
+def test_the_classifier_predicts_alike_with_either(sotu, monkeypatch):
+    rows, scores = sotu.sample(1500, random_state=0), []
+    classes = rows["president"].factorize()[0]
+    for least in (0, np.inf):
+        monkeypatch.setattr(linear, "_LEAST_WORK", least)
+        classifier = linear.LinearClassifier(LinearSettings())
+        classifier.fit(rows[["text"]][:1000], classes[:1000], 0)
+        scores.append(classifier.scores(rows[["text"]][1000:]))
+    assert 0 < abs(scores[0] - scores[1]).max() < 1e-3
+
+
+def test_fast_turns_on_each_speed_up_that_is_not_set():
+    own = {"mine": {"type": "linear"}, "kept": {"type": "linear", "solver": "exact"}}
+    config = parse(Config, {"datasets": {"d": {"bundled": "sotu"}}, "fast": True, "classifiers": own})
+    assert [config.classifiers[name].solver for name in ("linear", "mine", "kept")] == [
+        "quick",
+        "quick",
+        "exact",
+    ]
+    assert (config.classifiers["transformer"].recipe, config.neighbors.encoder.fast) == ("fast", True)
