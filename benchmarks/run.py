@@ -16,7 +16,18 @@ from timing import Result
 from dpsize_lib.disk.storage import write_csv
 from dpsize_lib.hardware import describe_hardware
 
-NAMES = ["words", "word_list", "generation", "ranks", "training", "study"]
+NAMES = [
+    "words",
+    "word_list",
+    "generation",
+    "metered",
+    "embedding",
+    "ranks",
+    "linear",
+    "training",
+    "study",
+    "whole",
+]
 
 
 def _measure(name: str) -> list[Result]:

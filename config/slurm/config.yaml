@@ -18,6 +18,8 @@ slurm-status-command: squeue
 # default-resources:
 #   slurm_account: my_account
 #   slurm_partition: my_partition
+# For the jobs that get a GPU, put this in the study's own file:
+#   gpu_resources: {slurm_partition: my_gpu_partition, gpu_model: a100}
 
 # Jobs of a few seconds share an allocation.
 groups:

@@ -43,6 +43,8 @@ class ValidationSettings(Settings):
 class EncoderSettings(ModelSettings):
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
     batch_size: Count = 64
+    fast: bool = added(False)
+    """Whether a BERT encoder computes in 8 bits on an x86 processor."""
 
 
 class NeighborSettings(Settings):

@@ -8,10 +8,12 @@ import torch
 
 @cache
 def _has_onednn() -> bool:
-    return platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available()
+    """These operations are private to torch. Without them the plain layers are used."""
+    offered = all(hasattr(torch.ops.mkldnn, name) for name in ("_linear_pointwise", "_reorder_linear_weight"))
+    return platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available() and offered
 
 
-def _on_onednn(weight: torch.Tensor) -> bool:
+def on_onednn(weight: torch.Tensor) -> bool:
     return weight.device.type == "cpu" and weight.dtype == torch.float32 and _has_onednn()
 
 
@@ -19,12 +21,12 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies in bfloat16 itself. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return _has_onednn() and torch.cpu._is_avx512_bf16_supported()
+    return _has_onednn() and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 def products(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
     """`left @ right.T`. PyTorch's default library leaves half of an AMD processor's vector width unused."""
-    if _on_onednn(right):
+    if on_onednn(right):
         return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
     return left @ right.T
 
@@ -55,7 +57,7 @@ def accelerate(model: torch.nn.Module) -> None:
     """Swap in the quicker layers. The model can no longer be trained, saved or moved."""
     for parent in list(model.modules()):
         for name, layer in list(parent.named_children()):
-            if type(layer) is torch.nn.Linear and _on_onednn(layer.weight):
+            if type(layer) is torch.nn.Linear and on_onednn(layer.weight):
                 setattr(parent, name, _PackedLinear(layer))
             elif type(layer).__name__ == "NewGELUActivation":  # the same formula in one pass, not eight
                 setattr(parent, name, torch.nn.GELU(approximate="tanh"))

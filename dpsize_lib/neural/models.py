@@ -5,22 +5,24 @@ from typing import Any
 import torch
 
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.neural.devices import resolve_device
 from dpsize_lib.neural.hub import loading, resolved_revision
 
 __all__ = ["load_tokenizer", "loading", "resolve_device", "resolved_revision"]
 
 
-def resolve_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name.startswith("cuda") and not torch.cuda.is_available():
-        raise DpsizeError(f"The device is set to '{name}', but PyTorch finds no CUDA device.")
-    return torch.device(name)
+def is_finite(values: torch.Tensor) -> torch.Tensor:
+    """Still on the device, so that it can be fetched along with something else."""
+    return torch.isfinite(values.sum(dtype=torch.float32))
+
+
+def not_finite(model: str) -> DpsizeError:
+    return DpsizeError(f"The model '{model}' produced NaN or infinite values; nothing was kept.")
 
 
 def require_finite(values: torch.Tensor, model: str) -> None:
-    if not torch.isfinite(values.sum(dtype=torch.float32)):
-        raise DpsizeError(f"The model '{model}' produced NaN or infinite values; nothing was kept.")
+    if not is_finite(values):
+        raise not_finite(model)
 
 
 def load_tokenizer(model: str, revision: str | None) -> Any:

@@ -95,6 +95,12 @@ class Report:
             yield f"{name}: THE GUARANTEE IS REFUTED. More rewrites were linked than it allows."
         yield from (f"{name}: the audit refuted its guarantee." for name in self.results.refuted)
         yield from cautions(self.results.scores)
+        solvers = [getattr(self.config.classifiers[name], "solver", None) for name in self.config.classifier]
+        if self.config.fast or self.config.neighbors.encoder.fast or "quick" in solvers:
+            yield (
+                "The study uses speed-ups that change results, so an attacker may be slightly weaker. "
+                "Confirm a close verdict without 'fast'."
+            )
         measured = set(self.results.measures["metric"])
         if skipped := [
             name

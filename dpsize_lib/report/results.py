@@ -81,8 +81,12 @@ class Results:
         files = [Path(self.study.audit_file(one)) for one in self.study.auditable() if self._audited(one)]
         return read_frames(files) if files else None
 
+    @cached_property
+    def _exposure(self) -> pd.DataFrame | None:
+        return self.table("exposure")
+
     def _per_author(self, dataset: str, variant: str) -> str:
-        if (exposure := self.table("exposure")) is None:
+        if (exposure := self._exposure) is None:
             return ""
         rows = exposure.query("dataset == @dataset and variant == @variant and epsilon_per_author < inf")
         return "".join(

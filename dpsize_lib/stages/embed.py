@@ -12,7 +12,6 @@ import pyarrow as pa
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.disk.storage import read_embeddings, vector_column, vectors_of, write_frame
 from dpsize_lib.neural.encoder import Encoder
-from dpsize_lib.neural.models import resolved_revision
 from dpsize_lib.progress import Progress
 from dpsize_lib.resume.pieces import Pieces, Shard, shard
 
@@ -32,8 +31,8 @@ def embed(
 
 def _embed(
     texts: pd.Series, settings: EncoderSettings, device: str, pieces: Pieces | None
-) -> tuple[np.ndarray, int]:
-    """The vectors, and how many texts were cut."""
+) -> tuple[np.ndarray, int, str]:
+    """The vectors, how many texts were cut, and the encoder's revision."""
     encoder = Encoder(settings, device)
     # Equal texts get the very same vector, so that they tie when ranked.
     codes, distinct = pd.factorize(texts)
@@ -46,7 +45,7 @@ def _embed(
         progress.advance(len(some))
     vectors = np.concatenate(shards)
     shards.clear()
-    return vectors[codes], int(np.isin(codes, cut).sum())
+    return vectors[codes], int(np.isin(codes, cut).sum()), encoder.revision
 
 
 def write_embeddings(
@@ -57,7 +56,6 @@ def write_embeddings(
     path: Path,
     work: Path | None = None,
 ) -> None:
-    vectors, cut = _embed(rows["text"], encoder, device, Pieces(work) if work else None)
-    revision = resolved_revision(encoder.model, encoder.revision)
+    vectors, cut, revision = _embed(rows["text"], encoder, device, Pieces(work) if work else None)
     record = {"settings": settings, "model_revision": revision, "truncated": cut}
     write_frame(pa.table({"id": rows["id"], "vector": vector_column(vectors)}), path, record)

@@ -55,6 +55,8 @@ _RESERVED = {
     "mechanisms": r"original|baseline",
     "word_lists": BUNDLED_LISTS,
 }
+_FAST_NEIGHBORS = {"encoder": {"fast": True}, "queries": 5000}
+_FAST_CLASSIFIERS = {"linear": {"solver": "quick"}, "transformer": {"recipe": "fast"}}
 
 
 def _whole_above_one(size: float) -> float:
@@ -111,6 +113,8 @@ class Config(Settings):
     neighbors: NeighborSettings = NeighborSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     report: ReportSettings = added(ReportSettings())
+    fast: bool = added(False)
+    """Turns on the speed-ups that change results, except where their own keys say otherwise."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     audit: AuditSettings = added(AuditSettings())
     preview_texts: Annotated[Count, Field(ge=4)] = added(16)
@@ -119,6 +123,21 @@ class Config(Settings):
     """Split a model's rewriting into jobs of about this many rows. The result is the same."""
     max_runtime: Count | None = None
     """The most minutes that a job asks a cluster for."""
+    gpu_resources: dict[Name, str | int] = added({})
+    """Snakemake resources for only the jobs that get a GPU, such as slurm_partition."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_speed_ups(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and str(data.get("fast")).lower() in ("true", "yes", "on", "1")):
+            return data
+        own: Any = data.get("classifiers") if isinstance(data.get("classifiers"), dict) else {}
+        kinds = {name: one.get("type", name) for name, one in own.items() if isinstance(one, dict)}
+        kinds = {name: name for name in _FAST_CLASSIFIERS} | kinds
+        classifiers = {
+            name: _FAST_CLASSIFIERS[kind] for name, kind in kinds.items() if kind in _FAST_CLASSIFIERS
+        }
+        return merged({"neighbors": _FAST_NEIGHBORS, "classifiers": classifiers}, data)
 
     @field_validator("mechanisms", "classifiers", mode="before")
     @classmethod

@@ -191,7 +191,8 @@ class Study(Sources):
         return job_settings("report", config=self._shown(exclude=set()))
 
     def _shown(self, exclude: set[str]) -> dict[str, Any]:
-        no_effect = {"device", "rows_per_job", "max_runtime", "audit"}  # audit.pairs may hold real texts
+        no_effect = {"device", "rows_per_job", "max_runtime", "gpu_resources"}
+        no_effect.add("audit")  # its pairs may be real texts
         datasets = {
             name: one.withheld() if isinstance(one, FileDataset) else one
             for name, one in self.config.datasets.items()

@@ -1,0 +1,53 @@
+"""Which device a model runs on, and how much it is given at once."""
+
+import logging
+import os
+from functools import cache
+
+import torch
+
+from dpsize_lib.errors import DpsizeError
+
+logger = logging.getLogger(__name__)
+_BYTES_PER_BATCH = 10 * 2**30
+
+
+def _why_no_cuda() -> str | None:
+    if not torch.cuda.is_available():
+        if not torch.version.cuda:
+            return "this PyTorch was built without CUDA"
+        return f"PyTorch finds no CUDA device, or a driver too old for its CUDA {torch.version.cuda}"
+    try:
+        torch.ones(1, device="cuda").add_(1).item()
+    except RuntimeError as error:
+        return f"PyTorch cannot compute on the {torch.cuda.get_device_name()} ({str(error).splitlines()[0]})"
+    return None
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logger.warning(message)
+
+
+def resolve_device(name: str) -> torch.device:
+    """'auto' is CUDA if there is a GPU. One that this process was given is never skipped in silence."""
+    if name != "auto" and not name.startswith("cuda"):
+        return torch.device(name)
+    if not (reason := _why_no_cuda()):
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it may plan anew for every length of text
+        return torch.device("cuda" if name == "auto" else name)
+    if name != "auto":
+        raise DpsizeError(f"The device is set to '{name}', but {reason}.")
+    if os.getenv("CUDA_VISIBLE_DEVICES", "").strip() not in ("", "-1") or torch.cuda.is_available():
+        advice = "Install a PyTorch that fits the GPU and its driver, or set the device to cpu."
+        if torch.version.cuda:
+            raise DpsizeError(f"This job was given a GPU, but {reason}. {advice}")
+        _warn_once(f"This job was given a GPU and runs on the CPU, since {reason}. {advice}")
+    return torch.device("cpu")
+
+
+def batch_factor(device: torch.device) -> int:
+    """How many of the configured batches a card takes at once."""
+    if device.type != "cuda":
+        return 1
+    return max(1, torch.cuda.get_device_properties(device).total_memory // _BYTES_PER_BATCH)
