@@ -44,5 +44,6 @@ format: $(READY)
 $(READY): pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dpsize needs Python 3.11 or newer: make PYTHON=python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(if $(TORCH_INDEX),$(BIN)/python -m pip install --constraint envs/constraints.txt --index-url $(TORCH_INDEX) torch)
 	$(BIN)/python -m pip install --constraint envs/constraints.txt --editable '.[dev]'
 	touch $@

@@ -30,6 +30,7 @@ include: "rules/attack.smk"
 include: "rules/analyze.smk"
 include: "rules/report.smk"
 include: "rules/paper.smk"
+include: "rules/gpus.smk"
 include: "rules/missing.smk"
 
 

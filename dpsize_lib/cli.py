@@ -14,6 +14,7 @@ import yaml
 
 from dpsize_lib import __version__
 from dpsize_lib.commands import mechanism, study
+from dpsize_lib.commands.doctor import doctor_command
 from dpsize_lib.commands.mechanism import VIOLATED
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.launch import workflow_folder
@@ -23,6 +24,7 @@ _COMMANDS = {
     "audit": mechanism.audit_command,
     "rewrite": mechanism.rewrite_command,
     "evaluate": study.evaluate_command,
+    "doctor": doctor_command,
     "init": study.init_command,
     "check": study.check_command,
     "plan": study.plan_command,
@@ -123,6 +125,10 @@ def _parser() -> argparse.ArgumentParser:
     audit.add_argument("--seconds", type=float, help="to spend on the rewrites (default: 60)")
     audit.add_argument("--confidence", type=float, help="that all bounds hold together (default: 0.99)")
     audit.add_argument("--seed", type=int, help="of the trials (default: 0)")
+
+    doctor = commands.add_parser("doctor", help="try each neural stage on this machine, with no network")
+    doctor.add_argument("--small", action="store_true", help="with tiny models, which say nothing of speed")
+    _add_device_option(doctor)
 
     init = commands.add_parser("init", help="write a commented configuration to start from")
     init.add_argument("file", nargs="?", type=Path, default=Path("study.yaml"))

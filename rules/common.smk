@@ -17,7 +17,7 @@ from dpsize_lib.corpora.sources import yelp_instructions
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.stages.fetch import all_fetched, hub_models
 from dpsize_lib.launch.job import as_logged, logged_errors, read_log
-from dpsize_lib.launch import job_environment, start_local_run
+from dpsize_lib.launch import job_environment, start_local_run, visible_gpus
 from dpsize_lib.resume.locks import claim_run, hold_results
 from dpsize_lib.study.preflight import (
     Preflight,
@@ -31,6 +31,7 @@ from dpsize_lib.disk.paths import KINDS, ORIGINAL
 from dpsize_lib.study.layout import PAPER_TABLES
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.sources import stored_record
+from dpsize_lib.study.unsound import lost_its_layer_norms
 from dpsize_lib.study.versions import job_settings
 from dpsize_lib.study.variants import adaptation_settings, adapted_model
 from dpsize_lib.resume.work import clear_finished
@@ -149,6 +150,7 @@ onstart:
     if OBSTACLES:
         raise WorkflowError("\n".join(f"{ERROR_PREFIX}{line}" for line in OBSTACLES))
     if workflow.local_exec:
+        take_turns_on_the_cards()
         os.environ.update(start_local_run([1, model_threads()], bool(model_gpus()), warm=not use_conda))
 
 

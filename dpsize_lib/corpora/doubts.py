@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from dpsize_lib.corpora.language import language
+from dpsize_lib.corpora.language import ADVICE, AVAILABLE, language
 from dpsize_lib.limits import READ_CHARACTERS
 
 LANGUAGE_TEXTS, _FOREIGN_SHARE = 5000, 0.05
@@ -47,6 +47,8 @@ def mended_rows(count: int) -> str:
 
 def language_finding(texts: Sequence[str]) -> tuple[bool, str]:
     """Whether too few of these texts are English, and a sentence on that."""
+    if not AVAILABLE:
+        return True, f"Whether the texts are English was not checked. {ADVICE}"
     found = Counter(language(text[:READ_CHARACTERS]) for text in texts)
     unknown, english = found.pop(None, 0), found.pop("en", 0)
     shares = f"{english / len(texts):.0%} of {len(texts):,} texts are English"

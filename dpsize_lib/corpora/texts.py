@@ -12,12 +12,12 @@ from dpsize_lib.limits import MAX_CHARACTERS, too_long
 
 
 def read_text_file(path: Path, column: str, encoding: str | None) -> SourceTable:
-    """One row. Line ends are those of Unix, whichever system saved the file, and the last is dropped."""
+    """One row. Line ends are those of Unix, whichever system saved the file, and none is last."""
     with open_text(path, encoding) as stream:
         text = stream.read(MAX_CHARACTERS + 1)
     if len(text) > MAX_CHARACTERS:
         raise DpsizeError(too_long(str(path)))
-    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
     return SourceTable(pa.table({column: pa.array([text], pa.large_string())}), [1], "line")
 
 

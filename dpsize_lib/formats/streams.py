@@ -11,7 +11,6 @@ import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
-from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any
 
@@ -165,7 +164,7 @@ def _encoding(path: Path, stated: str | None, whole: bool) -> str:
         if not number and b"\0" in block[:8]:  # wide characters, in which no line ends with one byte
             return _detected(block[:4096], path, stated)
         if not block.isascii():
-            return _detected(b"\n".join(filterfalse(bytes.isascii, block.splitlines())), path, stated)
+            return _detected(b"\n".join(one for one in block.splitlines() if not one.isascii()), path, stated)
         if stated or not whole:
             break
     return stated or "utf-8"

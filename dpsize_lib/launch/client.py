@@ -11,8 +11,8 @@ import socket
 import sys
 from typing import NoReturn
 
-_COLD_STAGES = {"dataset", "download", "word_lists"}
-"""These start worker processes or load faiss."""
+_COLD_STAGES = {"dataset", "download"}
+"""These start worker processes, or take their settings from the environment on import."""
 
 
 def claim_gpu(gpus: list[str], folder: str) -> str:

@@ -105,6 +105,8 @@ def _message(error: Exception, log: Path) -> str:
             return f"A file could not be written ({reason}). Make room and run again; finished work is kept."
     if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
         return f"{error}. Check the permissions of that folder and run again."
+    if type(error).__name__ == "OutOfMemoryError":
+        return "The GPU ran out of memory. Lower a 'batch_size' or free the card, and run again."
     if isinstance(error, DpsizeError | OSError):
         return str(error)
     with suppress(OSError):

@@ -25,7 +25,7 @@ from typing import Any, NoReturn
 
 # Known to be safe to import before a fork. A user's own modules are imported by each job anew.
 _SHARED = {
-    *("dpsize_lib", "matplotlib", "nltk", "numpy", "pandas", "pyarrow", "scikit_posthocs", "scipy"),
+    *("dpsize_lib", "matplotlib", "nltk", "numba", "numpy", "pandas", "pyarrow", "scikit_posthocs", "scipy"),
     *("sentence_transformers", "sklearn", "statsmodels", "torch", "transformers"),
 }
 

@@ -113,7 +113,7 @@ class DPBart(Truncating):
             raise DpsizeError("'adapt' is carried out by a study. Give the folder that it wrote as 'model'.")
         self.settings, self.epsilon, self.device = settings, budget or math.inf, device
         self.shard_size = 2 * settings.batch_size
-        self._batcher = Batcher(settings.batch_size)
+        self._batcher = Batcher(settings.batch_size, device)
         self.cut = Truncation()
         with loading(settings.model):
             config = AutoConfig.from_pretrained(settings.model, revision=settings.revision)

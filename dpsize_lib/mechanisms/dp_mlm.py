@@ -58,7 +58,7 @@ class DPMLM(Truncating):
         self.settings: DPMLMSettings = parse(DPMLMSettings, options_for(epsilon, options))
         self.device, self.cut = device, Truncation()
         self.shard_size = 8 * self.settings.batch_size
-        self._batcher = Batcher(self.settings.batch_size)
+        self._batcher = Batcher(self.settings.batch_size, device)
         clip, width = self.settings.clip, self.settings.width or 10.0
         budget = epsilon if self.settings.noise else None
         self.sampler = TokenSampler.at("clipped" if clip else "recentered", clip or (-width, 0.0), budget)

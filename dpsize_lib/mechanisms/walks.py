@@ -1,24 +1,40 @@
-"""Flattening word vectors into lists. The only module that imports faiss, which must not meet torch."""
+"""Flattening word vectors into lists."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.vectors import read_vectors
+from dpsize_lib.neural.kernels import products
 from dpsize_lib.progress import Progress
 
 _CANDIDATES, _ROUND = 6, 0.25
+_QUERIES, _GROUPS = 256, 32
+
+
+def _nearest(pool: np.ndarray) -> list[list[int]]:
+    """Each row's nearest rows. They lie in the groups of rows with the highest maxima, so few are sorted."""
+    count, wanted = len(pool), min(_CANDIDATES, len(pool))
+    width = max(wanted, -(-count // _GROUPS))
+    padded = torch.nn.functional.pad(torch.from_numpy(pool), (0, 0, 0, _GROUPS * width - count))
+    found = []
+    for queries in padded[:count].split(_QUERIES):
+        cosines = products(queries, padded)
+        cosines[:, count:] = -2
+        best = cosines.view(len(queries), _GROUPS, width).amax(dim=1).topk(wanted).indices
+        rows = (best[:, None] + width * torch.arange(_GROUPS)[:, None]).flatten(1)
+        found += rows.gather(1, cosines.gather(1, rows).topk(wanted).indices).tolist()
+    return found
 
 
 def greedy_walk(vectors: np.ndarray) -> np.ndarray:
     """Start at row 0 and always step to the unvisited row of highest cosine similarity."""
-    import faiss
-
     vectors = np.array(vectors, dtype=np.float32, order="C")
-    faiss.normalize_L2(vectors)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-30)
     count = len(vectors)
     free, order = [True] * count, [0]
     progress = Progress(count, "words")
@@ -28,9 +44,7 @@ def greedy_walk(vectors: np.ndarray) -> np.ndarray:
         left = np.flatnonzero(free)
         pool, here = vectors[left], int(np.searchsorted(left, order[-1]))
         columns, penalty = np.ascontiguousarray(pool.T), np.zeros(len(left), dtype=np.float32)
-        nearest = faiss.knn(pool, pool, min(_CANDIDATES, len(left)), metric=faiss.METRIC_INNER_PRODUCT)[
-            1
-        ].tolist()
+        nearest = _nearest(pool)
         rows, steps = left.tolist(), min(len(left) - 1, max(1000, int(len(left) * (1 - _ROUND))))
         for _ in range(steps):
             free[rows[here]], penalty[here] = False, -np.inf

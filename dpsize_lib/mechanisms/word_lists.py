@@ -41,14 +41,11 @@ class WordListSettings(Settings):
 def _stored_or_built(source: str) -> pd.DataFrame:
     if not is_vector_file(source):
         return read_frame(BUNDLED_LISTS_PATH if source == BUNDLED_LISTS else Path(source))
-    from joblib.externals.loky import ProcessPoolExecutor
-
     from dpsize_lib.mechanisms.walks import walked_lists
 
     settings = WordListSettings.of_file(source)
     require_file(settings.vectors[0], "lists")
-    with ProcessPoolExecutor(1) as apart:  # the caller may have torch loaded
-        return apart.submit(walked_lists, settings.vectors, settings.words, settings.fold_case).result()
+    return walked_lists(settings.vectors, settings.words, settings.fold_case)
 
 
 @dataclass(frozen=True)

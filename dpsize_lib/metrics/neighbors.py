@@ -24,7 +24,8 @@ class _Counter:
 
     def __init__(self, originals: np.ndarray, rewrites: np.ndarray, device: str) -> None:
         self.device = resolve_device(device)
-        self.tile = TILES[self.device.type]
+        torch.set_float32_matmul_precision("highest")  # TF32 errs by far more than TIE
+        self.tile = TILES.get(self.device.type, TILES["cpu"])
         self.sides = [torch.from_numpy(side).to(self.device) for side in (originals, rewrites)]
         own = torch.from_numpy(np.einsum("ij,ij->i", originals, rewrites)).to(self.device)
         self.bounds = own + TIE, torch.nextafter(own - TIE, own - 1)

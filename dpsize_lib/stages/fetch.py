@@ -10,7 +10,8 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.neural.hub import download_files
 from dpsize_lib.study.jobs import Study
 
-_SMALL_FILES = ["*.json", "*.txt", "*.model"]
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.jinja"]
+_WEIGHTS = ["*.safetensors", "*pytorch_model*.bin"]
 
 
 def hub_models(study: Study) -> list[dict[str, Any]]:
@@ -28,9 +29,11 @@ def _needed(names: list[str]) -> Iterable[str]:
     from huggingface_hub.utils import filter_repo_objects
 
     # Repositories hold the same weights in up to five formats.
-    safe = any("/" not in name and name.endswith(".safetensors") for name in names)
-    patterns = [*_SMALL_FILES, "*.safetensors" if safe else "*pytorch_model*.bin"]
-    return filter_repo_objects(names, allow_patterns=patterns, ignore_patterns=["onnx/*", "openvino/*"])
+    safe = {Path(name).parent for name in names if name.endswith(".safetensors")}
+    found = filter_repo_objects(
+        names, allow_patterns=_SMALL_FILES + _WEIGHTS, ignore_patterns=["onnx/*", "openvino/*"]
+    )
+    return (name for name in found if not (name.endswith(".bin") and Path(name).parent in safe))
 
 
 def _fetch(model: str, revision: str | None) -> str:

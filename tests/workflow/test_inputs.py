@@ -29,7 +29,8 @@ def test_a_hub_download_keeps_finished_shards_and_fetches_only_the_training_spli
 
 
 def test_a_model_is_fetched_whole_from_a_mirror_that_lists_only_its_branch(tmp_path, server):
-    wanted = ["1_Pooling/config.json", "config.json", "model.safetensors"]
+    wanted = ["1_Pooling/config.json", "2_Dense/pytorch_model.bin", "bpe.codes", "config.json"]
+    wanted += ["model.safetensors", "source.spm"]
     names = [*wanted, "pytorch_model.bin", "onnx/config.json"]
     listing = [{"type": "file", "path": name, "size": len(name), "oid": "0"} for name in names]
     server.files["/api/models/some/encoder/tree/main"] = json.dumps(listing).encode()
@@ -74,7 +75,6 @@ def test_a_data_set_comes_from_the_hub_as_its_readme_says(tmp_path, server):
 
 
 def test_the_rule_builds_greedy_walks_over_the_shared_words(tmp_path):
-    """Through the workflow, which keeps faiss out of this process and so away from torch."""
     words = ["".join(letters) for letters in itertools.product("abcdefg", repeat=3)]
     vectors = np.random.default_rng(0).normal(size=(len(words), 4)).round(4)
     lines = [f"{word} {' '.join(map(str, vector))}\n" for word, vector in zip(words, vectors, strict=True)]

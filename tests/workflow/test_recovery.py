@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import time
 
 import pandas as pd
 import pytest
-from checks import ROOT, assert_plain_error, planned, snakemake, start, wait_until
+from checks import ROOT, assert_plain_error, dry_run, planned, snakemake, start, wait_until
 from faults import fresh, kill, small_study
 
 from dpsize_lib.resume.locks import claim_run
@@ -90,7 +91,7 @@ def test_an_unwritable_folder_is_named(tmp_path, words):
     )
 
 
-def test_two_local_jobs_get_a_gpu_each(tmp_path, sotu, models):
+def test_two_local_jobs_get_a_gpu_each_or_take_turns_on_one(tmp_path, sotu, models):
     """Two stand-ins for jobs note the GPU that they were given, and end once both have."""
     shutil.copytree(ROOT / "workflow_scripts", tmp_path / "checkout/workflow_scripts")
     for name in ("Snakefile", "rules", "envs", "profiles"):
@@ -107,10 +108,32 @@ def test_two_local_jobs_get_a_gpu_each(tmp_path, sotu, models):
     config = small_study(tmp_path, sotu, models)
     config["mechanisms"]["dp_prompt"]["budgets"] = [1, 2]
     targets = [f"out/audits/dp_prompt-{budget}.parquet" for budget in (1, 2)]
-    options = ["--snakefile=checkout/Snakefile", "--cores=2", "--resources", "gpu=2"]
+    options = ["--snakefile=checkout/Snakefile", "--cores=2"]
     run = snakemake(tmp_path, *targets, *options, config=config, env={"CUDA_VISIBLE_DEVICES": "3,6"})
     assert run.returncode == 0, run.stdout
     assert sorted((tmp_path / target).read_text() for target in targets) == ["3", "6"]
+
+    (tmp_path / "checkout/workflow_scripts/audit_variant.py").write_text(
+        "import os, pathlib, sys, time\n"
+        "os.mkdir('busy'), time.sleep(1), os.rmdir('busy')\n"
+        "pathlib.Path(sys.argv[sys.argv.index('--output') + 1]).touch()\n"
+    )
+    run = snakemake(tmp_path, *targets, *options, "--force", config=config, env={"CUDA_VISIBLE_DEVICES": "3"})
+    assert run.returncode == 0, run.stdout
+
+
+def test_only_jobs_with_a_gpu_get_the_resources_for_one(tmp_path, sotu, models):
+    config = small_study(tmp_path, sotu, models) | {
+        "gpu_resources": {"slurm_partition": "cards", "gpu_model": "a100"}
+    }
+    config["datasets"]["d"]["mechanisms"] = ["diffractor", "dp_prompt"]
+    run = dry_run(tmp_path, "--default-resources", "slurm_partition=plain", config=config)
+    assert run.returncode == 0, run.stdout[-3000:]
+    asked = re.findall(r"resources: (.*)", run.stdout)
+    assert {("gpu=1" in one, "=cards" in one, "a100" in one, "=plain" in one) for one in asked} == {
+        (True, True, True, False),
+        (False, False, False, True),
+    }
 
 
 def test_a_rewrite_that_snakemake_has_no_record_of_is_checked_against_the_settings(tmp_path, words):

@@ -23,11 +23,14 @@ class _Continuing:
         """The logits after each of the last `kept` columns."""
         width = max(map(len, rows))
         ids = torch.tensor([[-1] * (width - len(row)) + list(row) for row in rows], device=self.mask.device)
+        return self._feed(ids, kept)
+
+    def _feed(self, ids: torch.Tensor, kept: int) -> torch.Tensor:
         self.mask = torch.cat([self.mask, ids >= 0], dim=1)
         output = self.model(
             input_ids=ids.clamp(min=0),
             attention_mask=self.mask,
-            position_ids=(self.mask.cumsum(dim=1) - 1).clamp(min=0)[:, -width:],
+            position_ids=(self.mask.cumsum(dim=1) - 1).clamp(min=0)[:, -ids.shape[1] :],
             cache=self.cache,
             use_cache=True,
             logits_to_keep=kept,
@@ -36,7 +39,7 @@ class _Continuing:
         return output.logits[:, -kept:]
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
-        return self.feed(tokens[:, None].tolist(), 1)[:, 0]
+        return self._feed(tokens[:, None], 1)[:, 0]
 
     def keep(self, rows: torch.Tensor) -> None:
         self.mask = self.mask[rows]

@@ -17,7 +17,10 @@ class Decoder(Protocol):
         """Feed one token per row, and return the logits of the next."""
 
     def keep(self, rows: torch.Tensor) -> None:
-        """From now on, row i is the one that was row `rows[i]`. Rows that stay in place cost nothing."""
+        """From now on, row i is the one that was row `rows[i]`. Rows that stay in place cost nothing.
+
+        `rows` is on the host.
+        """
 
 
 class LibraryDecoder:

@@ -54,7 +54,7 @@ class Meter:
 
     def charge(self, limits: Limits, rows: Sequence[int], tokens: torch.Tensor) -> None:
         places = tokens.clamp(min=0)[:, None]
-        floors, ceilings = (side.gather(1, places)[:, 0].tolist() for side in (limits.floor, limits.ceiling))
-        for row, token, floor, ceiling in zip(rows, tokens.tolist(), floors, ceilings, strict=True):
+        drawn = [tokens[:, None], limits.floor.gather(1, places), limits.ceiling.gather(1, places)]
+        for row, (token, floor, ceiling) in zip(rows, torch.cat(drawn, dim=1).tolist(), strict=True):
             if token != STOP:
                 self.left[row] *= Fraction(floor, ceiling)

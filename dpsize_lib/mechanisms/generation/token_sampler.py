@@ -120,7 +120,7 @@ class TokenSampler(TicketSampler):
 
 def _draws(totals: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
     drawn = [[uniform_below(total, rng)] for rng, total in zip(rngs, totals.tolist(), strict=True)]
-    return torch.tensor(drawn, device=totals.device)
+    return torch.tensor(drawn).to(totals.device, non_blocking=True)
 
 
 def draw(tickets: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:

@@ -15,8 +15,10 @@ from dpsize_lib.mechanisms.generation.decoders import Decoder
 from dpsize_lib.mechanisms.settings import GenerativeSettings
 from dpsize_lib.neural.kernels import accelerate
 from dpsize_lib.neural.models import (
+    is_finite,
     load_tokenizer,
     loading,
+    not_finite,
     require_finite,
     resolve_device,
     resolved_revision,
@@ -80,19 +82,26 @@ class Writer(ABC):
         rows = list(range(len(logits)))
         written: list[list[int]] = [[] for _ in rows]
         while True:
-            self.require_finite(logits)
+            # One transfer brings both. A CPU has no wait to save, and is spared the pass over the logits.
+            if not (finite := is_finite(logits)).is_cpu:
+                logits = logits.nan_to_num(0.0, 0.0, 0.0)
+            elif not finite:
+                raise not_finite(self.name)
             chosen = choose(logits, rows)
+            *tokens, sound = torch.cat([chosen, finite[None]]).tolist()
+            if not sound:
+                raise not_finite(self.name)
             going = []
-            for row, token in zip(rows, chosen.tolist(), strict=True):
+            for row, token in zip(rows, tokens, strict=True):
                 written[row] += [token] * (token != STOP)
                 going.append(token not in (STOP, *self.ends) and len(written[row]) < caps[row])
             if not any(going):
                 return written
             if not all(going):
                 places = _compacted(going)
-                rows, index = [rows[place] for place in places], torch.tensor(places, device=self.device)
+                rows, index = [rows[place] for place in places], torch.tensor(places)
                 decoder.keep(index)
-                chosen = chosen[index]
+                chosen = chosen[index.to(self.device, non_blocking=True)]
             logits = decoder.step(chosen)
 
 
