@@ -81,12 +81,14 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("run", help="run a study; all arguments go to Snakemake")
     commands.add_parser("schema", help="print the JSON schema of the configuration")
     rewrite = commands.add_parser(
-        "rewrite", help="rewrite one column of a CSV, TSV, JSON, Parquet or Excel file"
+        "rewrite", help="rewrite columns of a CSV, TSV, JSON, Parquet or Excel file"
     )
     rewrite.add_argument("input", type=Path)
     rewrite.add_argument("output", type=Path)
     _add_mechanism_options(rewrite)
-    rewrite.add_argument("--column", default="text", help="the column to rewrite (default: text)")
+    rewrite.add_argument(
+        "--column", action="append", help="a column to rewrite; may be repeated (default: text)"
+    )
     rewrite.add_argument("--drop", action="append", default=[], metavar="NAME", help="a column to leave out")
     rewrite.add_argument(
         "--allow-copies", action="store_true", help="write columns that hold the original text too"

@@ -1,4 +1,4 @@
-"""Rewriting texts, or one column of a file, outside any study."""
+"""Rewriting texts, or columns of a file, outside any study."""
 
 import heapq
 import logging
@@ -91,17 +91,31 @@ def _warn_of_language(mechanism: Mechanism, texts: Sequence[str]) -> None:
             logger.warning(f"Warning: {sentence}")
 
 
+def _row_by_row(table: pa.Table, columns: Sequence[str], source: Path) -> list[str]:
+    return list(
+        chain.from_iterable(zip(*(text_column(table, name, source) for name in columns), strict=True))
+    )
+
+
 def _inspect(
-    source: Path, mechanism: Mechanism, column: str, form: TextFormat, drop: Sequence[str], allow_copies: bool
+    source: Path,
+    mechanism: Mechanism,
+    columns: Sequence[str],
+    form: TextFormat,
+    drop: Sequence[str],
+    allow_copies: bool,
 ) -> tuple[list[str], list[int], int]:
     """A first pass, so that a fault in the last line costs no hours of rewriting.
 
     Returns the columns' names, the places of those to write, and the number of rows.
     """
-    rows, total, copies = open_rows(source, [column], form, all_columns=True), 0, Copies()
-    place, *dropped = (find_column(rows.names, name, source) for name in (column, *drop))
-    if place in dropped:
-        raise DpsizeError(f"The column '{column}' cannot be both rewritten and dropped.")
+    rows, total, copies = open_rows(source, columns, form, all_columns=True), 0, [Copies() for _ in columns]
+    places, dropped = ([find_column(rows.names, name, source) for name in some] for some in (columns, drop))
+    for number, place in enumerate(places):
+        if place in dropped:
+            raise DpsizeError(f"The column '{columns[number]}' cannot be both rewritten and dropped.")
+        if place in places[:number]:
+            raise DpsizeError(f"The column '{columns[number]}' is named twice.")
     kept = [other for other in range(len(rows.names)) if other not in dropped]
 
     sample = list[tuple[float, str]]()
@@ -109,19 +123,20 @@ def _inspect(
 
     def inspected() -> Iterator[str]:
         nonlocal total, sample
-        for batch, table in checked_tables(rows, [column], source):
+        for batch, table in checked_tables(rows, columns, source):
             total += len(table)
-            texts = text_column(table, column, source)
+            texts = _row_by_row(table, columns, source)
             drawn = ((chance(), text[:_LANGUAGE_CHARACTERS]) for text in texts if text)
             sample = heapq.nsmallest(LANGUAGE_TEXTS, chain(sample, drawn))
-            if not allow_copies:
-                copies.add(texts, [(rows.names[at], batch.columns[at]) for at in kept if at != place])
+            others = [(rows.names[at], batch.columns[at]) for at in kept if at not in places]
+            for number, found in enumerate([] if allow_copies else copies):
+                found.add(texts[number :: len(columns)], others)
             yield from texts
 
     first_pass = inspected()
     check_mechanism(mechanism, first_pass, str(source))
     deque(first_pass, maxlen=0)
-    if found := copies.columns():
+    if found := {name: count for one in copies for name, count in one.columns().items()}:
         listed = ", ".join(f"'{name}' (rows: {count:,})" for name, count in found.items())
         raise DpsizeError(
             f"The original text also stands in {listed} of {source}, which would be copied as it is. Leave "
@@ -139,7 +154,7 @@ def _rewrite_file(
     source: Path,
     target: Path,
     mechanism: Mechanism,
-    column: str,
+    column: str | Sequence[str],
     noise: np.random.SeedSequence,
     form: TextFormat,
     drop: Sequence[str],
@@ -149,34 +164,37 @@ def _rewrite_file(
     if source.exists() and (resolved := target.resolve()).exists() and source.samefile(resolved):
         raise DpsizeError(f"{target} is the input file, which is never overwritten.")
     output_format(target)
-    names, kept, total = _inspect(source, mechanism, column, form, drop, allow_copies)
-    written, place = [names[at] for at in kept], find_column(names, column, source)
+    if not (chosen := [column] if isinstance(column, str) else list(column)):
+        raise DpsizeError("Name a column to rewrite.")
+    names, kept, total = _inspect(source, mechanism, chosen, form, drop, allow_copies)
+    written, places = [names[at] for at in kept], [find_column(names, name, source) for name in chosen]
     check_fits(target, written, total)
 
-    rows, waiting = open_rows(source, [column], form, all_columns=True), deque[list[Any]]()
+    rows, waiting = open_rows(source, chosen, form, all_columns=True), deque[list[Any]]()
     changed = DpsizeError(f"{source} changed while it was being rewritten, so nothing was written.")
     if rows.names != names:
         raise changed
 
     def texts() -> Iterator[str]:
         count = 0
-        for batch, table in checked_tables(rows, [column], source):
+        for batch, table in checked_tables(rows, chosen, source):
             waiting.append(batch.columns)
             count += len(table)
-            yield from text_column(table, column, source)
+            yield from _row_by_row(table, chosen, source)
         if count != total:
             raise changed
 
     def with_rewrites(columns: list[Any], rewrites: list[str]) -> list[Any]:
-        return [pa.array(rewrites, pa.large_string()) if at == place else columns[at] for at in kept]
+        new = {at: rewrites[number :: len(places)] for number, at in enumerate(places)}
+        return [pa.array(new[at], pa.large_string()) if at in new else columns[at] for at in kept]
 
     def batches() -> Iterator[list[Any]]:
         done = list[str]()
         if not total and rows.empty:
             yield with_rewrites(rows.empty, [])
-        for rewrite in _with_progress(_stream(mechanism, texts(), noise), total):
+        for rewrite in _with_progress(_stream(mechanism, texts(), noise), total * len(places)):
             done.append(rewrite)
-            if len(done) == len(waiting[0][place]):
+            if len(done) == len(waiting[0][0]) * len(places):
                 yield with_rewrites(waiting.popleft(), done)
                 done = []
 
@@ -191,13 +209,13 @@ def rewrite_file(
     source: Path,
     target: Path,
     mechanism: Mechanism,
-    column: str = "text",
+    column: str | Sequence[str] = "text",
     seed: int | None = None,
     form: TextFormat | None = None,
     drop: Sequence[str] = (),
     allow_copies: bool = False,
 ) -> int:
-    """Copy `source` to `target` with one column rewritten, and return the number of rows.
+    """Copy `source` to `target` with a column or several rewritten, and return the number of rows.
 
     Without a seed the noise comes from 128 bits of the operating system's entropy. The columns in `drop`
     are left out. Any other that holds the text again is an error, unless `allow_copies` is given.
@@ -264,7 +282,7 @@ class Rewriter:
         self,
         source: Path | str,
         target: Path | str,
-        column: str = "text",
+        column: str | Sequence[str] = "text",
         *,
         drop: Sequence[str] = (),
         allow_copies: bool = False,

@@ -59,11 +59,16 @@ def rewrite_command(args: argparse.Namespace) -> None:
     settings = _settings(args)
     mechanism = create_mechanism(settings, args.epsilon, args.device)
     form = parse(TextFormat, {key: getattr(args, key) for key in TextFormat.model_fields})
+    columns = args.column or ["text"]
     rows = rewrite_file(
-        args.input, args.output, mechanism, args.column, args.seed, form, args.drop, args.allow_copies
+        args.input, args.output, mechanism, columns, args.seed, form, args.drop, args.allow_copies
     )
-    print(f"Wrote {rows:,} rows to {args.output}. Only the column '{args.column}' is rewritten.")
+    named = ", ".join(f"'{name}'" for name in columns)
+    which = f"columns {named} are" if len(columns) > 1 else f"column {named} is"
+    print(f"Wrote {rows:,} rows to {args.output}. Only the {which} rewritten.")
     print(mechanism.guarantee())
+    if len(columns) > 1:
+        print(f"That holds for each cell. A row has {len(columns)} of them, and their losses add up.")
     print(NOT_COVERED)
     if rows and (cut := mechanism.provenance().get("truncated")):
         print(f"Texts cut to the mechanism's token limit: {cut:,}.")

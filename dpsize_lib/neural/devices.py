@@ -3,6 +3,7 @@
 import logging
 import os
 from functools import cache
+from pathlib import Path
 
 import torch
 
@@ -10,6 +11,7 @@ from dpsize_lib.errors import DpsizeError
 
 logger = logging.getLogger(__name__)
 _BYTES_PER_BATCH = 10 * 2**30
+_DRIVER = Path("/dev/nvidiactl")
 
 
 def _why_no_cuda() -> str | None:
@@ -40,7 +42,7 @@ def resolve_device(name: str) -> torch.device:
         raise DpsizeError(f"The device is set to '{name}', but {reason}.")
     if os.getenv("CUDA_VISIBLE_DEVICES", "").strip() not in ("", "-1") or torch.cuda.is_available():
         advice = "Install a PyTorch that fits the GPU and its driver, or set the device to cpu."
-        if torch.version.cuda:
+        if torch.version.cuda and _DRIVER.exists():
             raise DpsizeError(f"This job was given a GPU, but {reason}. {advice}")
         _warn_once(f"This job was given a GPU and runs on the CPU, since {reason}. {advice}")
     return torch.device("cpu")

@@ -235,3 +235,15 @@ def test_a_stopped_rewrite_says_one_line_and_leaves_no_file(source, sent):
     run = subprocess.run([sys.executable, "-c", script, *arguments], text=True, capture_output=True)
     assert (run.returncode, run.stderr) == (130, "dpsize: stopped.\n")
     assert list(source.parent.iterdir()) == [source]
+
+
+def test_every_named_column_is_rewritten_in_its_own_place(tmp_path, capsys):
+    rows = [["Peace Now", "Kept", "The War"], ["", "Also Kept", "Good News"]]
+    pd.DataFrame(rows, columns=["title", "note", "body"]).to_csv(source := tmp_path / "in.csv", index=False)
+    arguments = ["rewrite", str(source), str(tmp_path / "out.csv"), "--mechanism=diffractor", "--epsilon=50"]
+    main([*arguments, "--column=body", "--column=title"])
+    written = pd.read_csv(tmp_path / "out.csv", keep_default_na=False).to_numpy().tolist()
+    assert written == [[title.lower(), note, body.lower()] for title, note, body in rows]
+    assert "A row has 2 of them, and their losses add up" in capsys.readouterr().out
+    with pytest.raises(SystemExit, match="named twice"):
+        main([*arguments, "--column=body", "--column=Body"])

@@ -138,3 +138,9 @@ def test_a_run_from_another_folder_does_not_pass_for_this_ones(study):
     write_frame(read_frame(path), path, record)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert {"build_dataset", "train_model"} <= set(planned(study, *STUDY))
+
+
+def test_figures_embed_no_type_3_font(finished):
+    content = (finished / "out/figures/by_epsilon.pdf").read_bytes()
+    assert b"/CIDFontType2" in content
+    assert b"/Type3" not in content

@@ -15,6 +15,8 @@ from dpsize_lib.report.charts.chart import MARKERS, Chart, Series
 
 _MARKERS = dict(zip([*MARKERS, "x"], "os^DvP*X", strict=True))
 _DASHES = {"dot": ":", "dash": "--", "dashdot": "-."}
+_SAVING: Any = {"svg.hashsalt": "dpsize", "pdf.fonttype": 42}
+"""TrueType, since publishers refuse Type 3 fonts."""
 _NO_DATES: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
 
 
@@ -99,5 +101,5 @@ def chart_figure(
 def save_figure(figure: Figure, paths: Sequence[Path]) -> None:
     """Each path gets the format that its suffix names."""
     for path in paths:
-        with atomic_path(path) as scratch, matplotlib.rc_context({"svg.hashsalt": "dpsize"}):
+        with atomic_path(path) as scratch, matplotlib.rc_context(_SAVING):
             figure.savefig(scratch, dpi=130, metadata=_NO_DATES[path.suffix])

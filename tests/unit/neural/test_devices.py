@@ -35,6 +35,7 @@ def test_every_neural_stage_gives_the_cpus_results_on_a_second_device_with_few_w
 def no_cuda(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(devices, "_DRIVER", ROOT)
     devices._warn_once.cache_clear()
 
 
