@@ -14,7 +14,7 @@ import yaml
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.corpora.subsample import shuffled
 
-ROWS, POOL, ACCOUNTS = 1000, 2000, 10
+ROWS, POOL, ACCOUNTS = 2000, 2000, 10
 SMALL = {"model": "google/flan-t5-small", "max_new_tokens": 48}
 EVERYWHERE: dict[str, dict[str, Any]] = {
     "diffractor": {"budgets": [1]},
