@@ -13,7 +13,7 @@ from dpsize_lib.neural.kernels import products
 from dpsize_lib.progress import Progress
 
 _CANDIDATES, _ROUND = 6, 0.25
-_QUERIES, _GROUPS = 256, 32
+_QUERIES, _GROUPS = 64, 32
 
 
 def _nearest(pool: np.ndarray) -> list[list[int]]:
