@@ -119,7 +119,7 @@ def _misses(row: Any, limits: Limits) -> Iterator[tuple[float, str]]:
         yield limits.min_utility - row["utility_low"], f"its utility may be below {limits.min_utility:g}%"
     if limits.min_utility is not None and np.isnan(row["utility_low"]):
         yield limits.min_utility, "its utility was not measured, for want of a label"
-    if np.isnan(row["utility"]) and np.isnan(row.get("cosine", np.nan)):
+    if np.isnan(row["utility_low"]) and np.isnan(row.get("cosine", np.nan)):
         yield 100, "nothing shows what it keeps, since it has neither a utility nor a cosine"
     if (least := limits.min_cosine) is not None and not row["cosine"] >= least:
         found = "was not measured" if np.isnan(row["cosine"]) else f"is {row['cosine']:.3f}, below {least:g}"

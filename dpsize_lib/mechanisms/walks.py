@@ -5,11 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
 
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.vectors import read_vectors
-from dpsize_lib.neural.kernels import products
 from dpsize_lib.progress import Progress
 
 _CANDIDATES, _ROUND = 6, 0.25
@@ -18,6 +16,10 @@ _QUERIES, _GROUPS = 64, 32
 
 def _nearest(pool: np.ndarray) -> list[list[int]]:
     """Each row's nearest rows. They lie in the groups of rows with the highest maxima, so few are sorted."""
+    import torch  # here, since planning imports every module of this package
+
+    from dpsize_lib.neural.kernels import products
+
     count, wanted = len(pool), min(_CANDIDATES, len(pool))
     width = max(wanted, -(-count // _GROUPS))
     padded = torch.nn.functional.pad(torch.from_numpy(pool), (0, 0, 0, _GROUPS * width - count))

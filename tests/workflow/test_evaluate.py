@@ -81,6 +81,7 @@ def test_an_object_is_the_same_in_every_process(tmp_path):
     assert len(set(first.splitlines())) == 2
 
 
+@pytest.mark.slow
 def test_a_data_set_with_nothing_but_texts_refutes_a_false_claim(sotu):
     texts = sotu["text"].head(100).tolist()
     data = datasets.Dataset.from_dict({"a": texts, "b": [text.upper() for text in texts]})

@@ -5,6 +5,7 @@ import pytest
 from checks import blocks, copy_checkout, snakemake, two_presidents
 
 
+@pytest.mark.slow
 def test_a_new_mechanism_and_a_new_attack_reach_the_report(tmp_path, sotu):
     checkout = copy_checkout(tmp_path / "checkout")
     recipes = {name: code for name, _, code in blocks("development.md") if name}

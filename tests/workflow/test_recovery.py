@@ -43,6 +43,7 @@ def test_a_live_runs_lock_is_never_taken(tmp_path, words):
     assert "Directory cannot be locked" in second.stdout
 
 
+@pytest.mark.slow
 def test_a_run_from_another_folder_cannot_share_the_results_until_the_first_is_dead(tmp_path, words):
     (other := tmp_path / "other").mkdir()
     shutil.copy(tmp_path / "d.csv", other)
