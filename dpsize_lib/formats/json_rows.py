@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -48,8 +48,10 @@ def _decode(text: str, path: Path, line: int | None = None) -> Any:
 def _has_lines(path: Path, encoding: str | None) -> bool:
     """Many files named .json are JSON Lines."""
     with open_text(path, encoding, whole=False) as stream:
-        lines = islice(iter(lambda: stream.readline(2**24), ""), 10_000)
-        start = list(islice(filter(None, map(str.strip, lines)), 2))
+        start, left = list[str](), 2**24
+        while len(start) < 2 and (line := stream.readline(left)):
+            start += filter(None, [line.strip()])
+            left -= max(len(line), min(left, 100))  # so that blank lines run out soon
     if format_of(path) == "jsonl":
         return not (start and start[0].startswith("["))
     return len(start) == 2 and start[0].endswith("}") and all(line.startswith("{") for line in start)
