@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 -
 .PHONY: demo test test-unit test-slow test-slurm bench bench-scale setup lint format
 
 demo: $(READY)
-	$(BIN)/snakemake --cores all --quiet rules host $(ARGS)
+	@$(BIN)/dpsize run $(ARGS)
 
 test: $(READY)
 	$(PYTEST) -m "not slow" $(ARGS)
@@ -43,7 +43,8 @@ format: $(READY)
 
 $(READY): pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dpsize needs Python 3.11 or newer: make PYTHON=python3.11")'
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(if $(TORCH_INDEX),$(BIN)/python -m pip install --constraint envs/constraints.txt --index-url $(TORCH_INDEX) torch)
-	$(BIN)/python -m pip install --constraint envs/constraints.txt --editable '.[dev]'
-	touch $@
+	@echo "Installing dpsize into .venv, which takes a few minutes."
+	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(if $(TORCH_INDEX),$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --index-url $(TORCH_INDEX) torch)
+	@$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[dev]'
+	@touch $@

@@ -19,7 +19,6 @@ FOLDER, QUERIES = Path("results/benchmarks/scale"), 2000
 CONFIG = {
     "results": "out",
     "datasets": {"d": {"path": "d.parquet", "label": "president"}},
-    "classifiers": {"linear": {"solver": "sgd"}},
     "attacks": [],
     "sizes": [1],
 }

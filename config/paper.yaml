@@ -65,5 +65,5 @@ seeds: [0, 1, 2]
 sample_seed: 42
 validation: {mode: per_size, share: 0.1, duplicates: apart}
 majority_guess: majority_f1
-neighbors: {query: private, cap: 10000}
+neighbors: {query: private, cap: 10000, long_texts: cut}
 analysis: {one_class_attackers: keep}

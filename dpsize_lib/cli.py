@@ -14,8 +14,10 @@ import yaml
 
 from dpsize_lib import __version__
 from dpsize_lib.commands import mechanism, study
+from dpsize_lib.commands.compare import compare_command
 from dpsize_lib.commands.doctor import doctor_command
 from dpsize_lib.commands.mechanism import VIOLATED
+from dpsize_lib.commands.release import release_command
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.launch import workflow_folder
 
@@ -31,6 +33,8 @@ _COMMANDS = {
     "status": study.status_command,
     "report": study.report_command,
     "recommend": study.recommend_command,
+    "compare": compare_command,
+    "release": release_command,
 }
 
 
@@ -74,11 +78,30 @@ def _add_format_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--sheet", help="of a workbook (default: the one that has the column)")
 
 
+def _add_limit_options(command: argparse.ArgumentParser) -> None:
+    for flag, meaning in {
+        "--min-utility": "the utility model's accuracy, in percent",
+        "--min-cosine": "the mean cosine between a text and its rewrite",
+        "--max-attack": "the accuracy of the attack on the attribute, in percent",
+        "--max-linked": "rewrites that are linked to their originals, in percent (default: 50)",
+        "--max-recovered": "words that are read back, in percent (default: 50)",
+    }.items():
+        command.add_argument(flag, type=float, help=meaning)
+    command.add_argument(
+        "--attacker",
+        choices=["strongest", "pooled"],
+        default="strongest",
+        help="on single texts (default) or pooled ones",
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dpsize", description="Evaluate and apply DP text rewriting.")
     parser.add_argument("--version", action="version", version=f"dpsize {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("run", help="run a study; all arguments go to Snakemake")
+    commands.add_parser(
+        "run", help="run a study; --verbose shows each job, and other arguments go to Snakemake"
+    )
     commands.add_parser("schema", help="print the JSON schema of the configuration")
     rewrite = commands.add_parser(
         "rewrite", help="rewrite columns of a CSV, TSV, JSON, Parquet or Excel file"
@@ -147,22 +170,32 @@ def _parser() -> argparse.ArgumentParser:
     recommend = on_study(
         "recommend", "name the variants and sizes that meet your limits, and say why others fail"
     )
-    for flag, meaning in {
-        "--min-utility": "the utility model's accuracy, in percent",
-        "--min-cosine": "the mean cosine between a text and its rewrite",
-        "--max-attack": "the accuracy of the attack on the attribute, in percent",
-        "--max-linked": "rewrites that are linked to their originals, in percent (default: 50)",
-        "--max-recovered": "words that are read back, in percent (default: 50)",
-    }.items():
-        recommend.add_argument(flag, type=float, help=meaning)
+    _add_limit_options(recommend)
     recommend.add_argument("--json", action="store_true", help="answer in JSON")
     recommend.add_argument("--strict", action="store_true", help="exit with 3 if nothing is recommended")
-    recommend.add_argument(
-        "--attacker",
-        choices=["strongest", "pooled"],
-        default="strongest",
-        help="on single texts (default) or pooled ones",
+    compare = on_study("compare", "set two variants against each other, or two mechanisms at equal privacy")
+    compare.add_argument("first", metavar="A")
+    compare.add_argument("second", metavar="B")
+    compare.add_argument("--dataset", metavar="NAME", help="needed if the study has several")
+    compare.add_argument(
+        "--at", metavar="METRIC", help="linked (default), words_recovered, reid_1, attack or epsilon"
     )
+    compare.add_argument("--out", type=Path, metavar="STEM", help="also write STEM.csv, .md and .tex")
+    release = on_study(
+        "release", "rewrite a studied dataset with fresh noise, and write a statement beside it"
+    )
+    release.add_argument(
+        "output", type=Path, metavar="OUT", help="a new CSV, TSV, JSON, Parquet or Excel file"
+    )
+    release.add_argument("--dataset", metavar="NAME", help="needed if the study has several")
+    release.add_argument("--variant", required=True, help="as the report names it, such as select-8")
+    release.add_argument(
+        "--keep", nargs="+", action="extend", default=[], metavar="COL", help="columns to copy unchanged"
+    )
+    release.add_argument(
+        "--despite-verdict", action="store_true", help="allow a rejected variant, or keeping the attribute"
+    )
+    _add_limit_options(release)
     plan = on_study("plan", "estimate the jobs, hours and disk that a study still needs")
     plan.add_argument("--cores", type=int, default=os.cpu_count(), help="default: all")
     return parser

@@ -27,9 +27,11 @@ from dpsize_lib.formats.writers import check_fits, output_format, write_rows
 from dpsize_lib.limits import too_deep
 from dpsize_lib.mechanisms import Guarantee, Mechanism, create_mechanism
 from dpsize_lib.mechanisms.catalogue import BUILT_IN, MechanismSettings
+from dpsize_lib.mechanisms.foresight import masked_words
 from dpsize_lib.mechanisms.plugin import PluginMechanism, PluginMechanismSettings
 from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.settings import Budgeted, Declaration
+from dpsize_lib.mechanisms.truncation import Truncation
 from dpsize_lib.progress import Progress
 from dpsize_lib.stages.privatize import rewrite_in_runs
 
@@ -55,7 +57,9 @@ def named_settings(name: str, epsilon: float | None, options: dict[str, Any]) ->
         raise DpsizeError(f"epsilon must be a positive number, not {epsilon:g}.")
     if not (kind := BUILT_IN.get(name)):
         # Set after validation: these options never pass through JSON, so they may be of any type.
-        return parse(PluginMechanismSettings, {"type": name}).model_copy(update={"options": options})
+        own = dict(options)
+        given = {"type": name, "never_write": own.pop("never_write", None)}
+        return parse(PluginMechanismSettings, given).model_copy(update={"options": own})
     if kind.only_in_studies:
         raise DpsizeError(f"{name} is {'a control ' * kind.can_rewrite}for studies, and takes no epsilon.")
     if issubclass(kind, Budgeted) == (epsilon is None):
@@ -91,6 +95,16 @@ def _warn_of_language(mechanism: Mechanism, texts: Sequence[str]) -> None:
             logger.warning(f"Warning: {sentence}")
 
 
+def _warn_of_losses(mechanism: Mechanism, cut: Truncation, texts: int, sample: Sequence[str]) -> None:
+    if warning := cut.warning(texts):
+        logger.warning(f"Warning: {warning}")
+    if masked := masked_words(mechanism, sample):
+        logger.warning(
+            f"Warning: the vocabulary lacks {len(masked):,} common words of these texts, and erases them. "
+            "'dpsize check' names them, and the setting 'extra_words' adds public terms."
+        )
+
+
 def _row_by_row(table: pa.Table, columns: Sequence[str], source: Path) -> list[str]:
     return list(
         chain.from_iterable(zip(*(text_column(table, name, source) for name in columns), strict=True))
@@ -118,7 +132,7 @@ def _inspect(
             raise DpsizeError(f"The column '{columns[number]}' is named twice.")
     kept = [other for other in range(len(rows.names)) if other not in dropped]
 
-    sample = list[tuple[float, str]]()
+    sample, cut = list[tuple[float, str]](), Truncation()
     chance = random.Random(0).random
 
     def inspected() -> Iterator[str]:
@@ -126,6 +140,7 @@ def _inspect(
         for batch, table in checked_tables(rows, columns, source):
             total += len(table)
             texts = _row_by_row(table, columns, source)
+            cut.forecast(mechanism, texts)
             drawn = ((chance(), text[:_LANGUAGE_CHARACTERS]) for text in texts if text)
             sample = heapq.nsmallest(LANGUAGE_TEXTS, chain(sample, drawn))
             others = [(rows.names[at], batch.columns[at]) for at in kept if at not in places]
@@ -147,6 +162,7 @@ def _inspect(
     if rows.mended:
         logger.warning(mended_rows(rows.mended))
     _warn_of_language(mechanism, [text for _, text in sample])
+    _warn_of_losses(mechanism, cut, total * len(columns), [text for _, text in sample])
     return rows.names, kept, total
 
 
@@ -276,6 +292,8 @@ class Rewriter:
         if len(listed) >= _FEWEST_FOR_LANGUAGE and not self._language_checked:
             self._language_checked = True
             _warn_of_language(self.mechanism, listed[:: 1 + len(listed) // LANGUAGE_TEXTS])
+        (cut := Truncation()).forecast(self.mechanism, listed)
+        _warn_of_losses(self.mechanism, cut, len(listed), [])
         return list(_with_progress(_stream(self.mechanism, iter(listed), self._noise()), len(listed)))
 
     def file(

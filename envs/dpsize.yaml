@@ -31,6 +31,7 @@ dependencies:
       - scipy==1.17.1
       - sentence-transformers==6.3.0
       - sentencepiece==0.2.3
+      - SetSimilaritySearch==1.0.1
       - statsmodels==0.15.0
       - tabulate==0.10.0
       - torch==2.13.0

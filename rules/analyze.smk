@@ -1,4 +1,13 @@
-CONCLUSION_TABLES = ["summary", "size_effects", "rows_needed", "attacks", "attackers", "neighbors", "groups"]
+CONCLUSION_TABLES = [
+    "summary",
+    "size_effects",
+    "rows_needed",
+    "attacks",
+    "by_length",
+    "attackers",
+    "neighbors",
+    "groups",
+]
 CONCLUSION_FIGURES = ["gamma_strongest", "frontier", "learning_curves"]
 
 

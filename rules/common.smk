@@ -18,6 +18,7 @@ from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.stages.fetch import all_fetched, hub_models
 from dpsize_lib.launch.job import as_logged, logged_errors, read_log
 from dpsize_lib.launch import job_environment, start_local_run, visible_gpus
+from dpsize_lib.launch.terminal import quiet_terminal
 from dpsize_lib.resume.locks import claim_run, hold_results
 from dpsize_lib.study.preflight import (
     Preflight,
@@ -30,8 +31,9 @@ from dpsize_lib.disk.access import close, closed_bits
 from dpsize_lib.disk.paths import KINDS, ORIGINAL
 from dpsize_lib.study.layout import PAPER_TABLES
 from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.rerun import changed_inputs
 from dpsize_lib.study.sources import stored_record
-from dpsize_lib.study.unsound import lost_its_layer_norms
+from dpsize_lib.study.unsound import is_unsound
 from dpsize_lib.study.versions import job_settings
 from dpsize_lib.study.variants import adaptation_settings, adapted_model
 from dpsize_lib.resume.work import clear_finished
@@ -63,13 +65,17 @@ LOGS = f"{RESULTS}/logs"
 ENVIRONMENT = os.path.join(workflow.basedir, "envs", "dpsize.yaml")
 STARTED = time.time()
 OBSTACLES = []
+TERMINAL = quiet_terminal(workflow, logger, study.config.results)
 
 # Paths reach the jobs through the environment. In a command's text they would make a moved checkout,
 # or a new virtual environment, rerun everything.
 use_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 os.environ.update(job_environment(Path(workflow.basedir, "workflow_scripts"), use_conda))
 os.environ.update(
-    DPSIZE_DEVICE=study.config.device, DPSIZE_RESULTS=RESULTS, DPSIZE_FILTERS=study.filter_values()
+    DPSIZE_DEVICE=study.config.device,
+    DPSIZE_RESULTS=RESULTS,
+    DPSIZE_FILTERS=study.filter_values(),
+    DPSIZE_LONG_TEXTS=study.config.neighbors.long_texts,
 )
 CLOSED = closed_bits(study.private_files(), study.config.results)
 os.umask(CLOSED | os.umask(0o077))
@@ -82,6 +88,8 @@ if workflow.is_main_process and not workflow.dryrun:
         if claim_run([RESULTS, study.config.downloads.as_posix(), PUBLISHED_RESULTS.as_posix()]):
             print("dpsize: note: Freed the locks of a run that died.", file=sys.stderr)
         hold_results(study.config.results)
+        for sentence in changed_inputs(config):
+            print(f"dpsize: note: {sentence}", file=sys.stderr)
 
 
 def job_command(name):
@@ -152,17 +160,24 @@ onstart:
     if workflow.local_exec:
         take_turns_on_the_cards()
         os.environ.update(start_local_run([1, model_threads()], bool(model_gpus()), warm=not use_conda))
+    if TERMINAL:
+        at_once = (
+            workflow.resource_settings.cores if workflow.local_exec else workflow.resource_settings.nodes
+        )
+        TERMINAL.begin(workflow.dag.needrun_jobs(), at_once or 1)
 
 
 onsuccess:
     clear_work()
     findings = Path(RESULTS, "findings.txt")
-    if findings.exists() and findings.stat().st_mtime >= STARTED:
+    if TERMINAL:
+        TERMINAL.end()
+    elif findings.exists() and findings.stat().st_mtime >= STARTED:
         print(f"\n{findings.read_text()}\nThe report is {RESULTS}/report.html", file=sys.stderr)
 
 
 onerror:
     clear_work()
     # Repeated last, since Snakemake's own account of a failure pushes it off the screen.
-    for line in logged_errors(Path(LOGS), STARTED):
+    for line in [] if TERMINAL else logged_errors(Path(LOGS), STARTED):
         print(line, file=sys.stderr)

@@ -16,7 +16,7 @@ def is_stale(maker, wildcards, output):
     if output.endswith(".parquet") and maker.name != "build_word_lists":
         # A damaged file is named by the job that reads it.
         record = stored_record(output)
-        if record.get("settings", settings) != settings or lost_its_layer_norms(record, log):
+        if record.get("settings", settings) != settings or is_unsound(record, log, study.config):
             return True
         return (
             maker.name == "build_dataset" and not has_note and study.large_source_changed(wildcards.dataset)

@@ -29,7 +29,7 @@ FLAGS = {
     ),
     "inconsistent": Flag("i", "the printed cell does not follow from the paper's other numbers"),
     "control": Flag("k", "a control, which is left out of the plot and the statistics"),
-    "noise": Flag("n", "the rewrites are noise, hardly closer to their originals than to other texts"),
+    "noise": Flag("n", "the rewrites are unreadable, hardly closer to their originals than to other texts"),
     "not_measurable": Flag("m", "privacy is not measurable, as the attacker is at chance on original text"),
     "claimed": Flag("q", "this variant's guarantee is claimed, and not verified by dpsize"),
     "misaligned": Flag("w", "the rewrites from this file look misaligned with their originals"),

@@ -1,6 +1,7 @@
 """Every measure of a dataset with its interval. The paper's take their values from `scores`."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.files import ALL, DatasetFiles, Row, Scored, best_guess, read_seeds
 from dpsize_lib.analysis.flags import VARIANT_FLAGS, join_flags, split_flags
+from dpsize_lib.analysis.lengths import HEADINGS, by_length, inferred_by_length, length_groups
 from dpsize_lib.analysis.scores import by_classifier, score_size
 from dpsize_lib.attacks.attack import Evidence
 from dpsize_lib.attacks.catalogue import ATTACKS, BASELINE, FITTED, INFERRING
@@ -28,7 +30,7 @@ COLUMNS = [
     *("precision", "not_tried"),
 ]
 _TEXTS = ("attacker", "group", "not_tried")
-_KEEP_DRAWS = ("utility", "strongest", "utility_kept", "attack_kept", "gamma_strongest")
+_KEEP_DRAWS = ("utility", "strongest", "utility_kept", "attack_kept", "gamma_strongest", *HEADINGS)
 _FEWEST_POOLS = 10
 Fits = dict[tuple[str, str], Attack]
 """By classifier and metric. A utility model is held like an attacker: a score and its chance."""
@@ -63,6 +65,7 @@ class _Measurer:
         self.files, self.settings, self.first = files, settings, settings["classifiers"][0]
         rows = read_frame(files.dataset)
         self.bootstrap = Bootstrap(rows["id"], first_copies(rows["text"]))
+        self.lengths = length_groups(rows)
         self.attributes = rows.set_index("id")["attribute"] if "attribute" in rows else None
         # All of a classifier's attackers pool in one way, or their scores could not be compared.
         self.by_votes = {
@@ -172,13 +175,14 @@ class _Measurer:
         }
         best = max(attackers, key=lambda name: attackers[name].value, default="")
         shared = self.bootstrap, self.settings, values, self.files.sample_rows(size)
+        base = Evidence(pd.DataFrame(), {}, *shared, attackers[best].frames if best else (), best)
+        found = list(inferred_by_length(base, self.lengths)) if best else []
         for name, path in self.files.outcomes_at(variant, size).items():
-            evidence = Evidence(
-                read_frame(path), read_record(path), *shared, attackers[best].frames if best else (), best
-            )
-            yield from (
-                _row(one.metric, one.estimate, **one.columns) for one in ATTACKS[name].measure(evidence)
-            )
+            evidence = replace(base, rows=read_frame(path), record=read_record(path))
+            found += (own := list(ATTACKS[name].measure(evidence)))
+            if any(one.metric in HEADINGS for one in own):
+                found += by_length(ATTACKS[name], evidence, self.lengths)
+        return (_row(one.metric, one.estimate, **one.columns) for one in found)
 
     def size_rows(self, size: float, scores: pd.DataFrame) -> Iterator[Row]:
         baseline = self.fits(ORIGINAL, size)

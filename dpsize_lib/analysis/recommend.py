@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import norm
 
 from dpsize_lib.analysis.flags import has_flag
+from dpsize_lib.analysis.lengths import SUFFIX, worst_groups
 from dpsize_lib.analysis.measures import select, utility_rows
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.disk.paths import ORIGINAL
@@ -74,7 +75,7 @@ def _candidates(measures: pd.DataFrame, attacker: str, refuted: Collection[str])
     rows = attack.merge(utility[[*_KEYS, *_ends("utility"), "guessing"]], on=_KEYS)
     rows["barred"] = ""
     rows.loc[rows["guessing"], "barred"] = "utility does not clearly beat a guess"
-    rows.loc[rows["utility"].isna() & has_flag(rows, "noise"), "barred"] = "its rewrites are noise"
+    rows.loc[rows["utility"].isna() & has_flag(rows, "noise"), "barred"] = "its rewrites are unreadable"
     for flag, reason in reversed(_BARS.items()):
         rows.loc[has_flag(rows, flag), "barred"] = reason
     rows.loc[rows["variant"].isin(refuted), "barred"] = "the audit refuted its guarantee"
@@ -132,6 +133,9 @@ def _misses(row: Any, limits: Limits) -> Iterator[tuple[float, str]]:
         elif most is not None and high > most:
             found = risk.finding.format(f"{row[name]:.1f}% (up to {high:.1f}%)")
             yield high - most, f"{found}, and the limit is {most:g}%"
+        elif most is not None and (shown := row.get(f"{name}_group_shown", np.nan)) > most:
+            found = risk.finding.format(f"{row[f'{name}_group_value']:.1f}%")
+            yield shown - most, f"among texts of {row[f'{name}_group']}, {found}, and the limit is {most:g}%"
 
 
 def _weighed(rows: pd.DataFrame, limits: Limits) -> pd.DataFrame:
@@ -149,6 +153,21 @@ def _weighed(rows: pd.DataFrame, limits: Limits) -> pd.DataFrame:
 def judged(rows: pd.DataFrame, min_utility: float, max_attack: float) -> pd.DataFrame:
     """The candidates among `trade_offs`, weighed by these two limits alone."""
     return _weighed(_at_any_size(rows, "attack").query("barred == ''"), Limits(min_utility, max_attack))
+
+
+def _with_worst_groups(rows: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
+    """For each risk, the group of lengths that fares worst."""
+    metrics = {
+        "attack": ["strongest"],
+        "linked": ["linked", "reid_1"],
+        "words_recovered": ["words_recovered"],
+    }
+    for name, behind in metrics.items():
+        found = measures[measures["metric"].isin([metric + SUFFIX for metric in behind])]
+        worst = worst_groups(found.reindex(columns=[*_LINE, "group", "units", "value", "low"]))
+        columns = {"group": f"{name}_group", "value": f"{name}_group_value", "shown": f"{name}_group_shown"}
+        rows = rows.join(worst.set_index(_LINE)[list(columns)].rename(columns=columns), on=_LINE)
+    return rows
 
 
 def _not_tried(measures: pd.DataFrame) -> dict[Any, list[str]]:
@@ -187,6 +206,7 @@ def verdicts(
     rows = _widened(rows, ["utility", *RISKS])
     for name in RISKS:
         rows = _at_any_size(rows, name, ["linked_ceiling"] * (name == "linked"))
+    rows = _with_worst_groups(rows, measures)
     lines, not_tried = list(zip(rows["dataset"], rows["variant"], strict=True)), _not_tried(measures)
     rows["cosine"] = [(cosines or {}).get(line, np.nan) for line in lines]
     rows["not_tried"] = [not_tried[line] for line in lines]

@@ -185,6 +185,11 @@ class Attack(Settings):
         return []
 
     @classmethod
+    def asked(cls, evidence: Evidence) -> pd.DataFrame:
+        """The outcomes that count at this size."""
+        return evidence.rows
+
+    @classmethod
     def measure(cls, evidence: Evidence) -> Iterator[Measure]:
         """Unless an attack says otherwise, each metric is the mean of its column of shares, in percent."""
         rows = evidence.rows

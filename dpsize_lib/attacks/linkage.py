@@ -55,6 +55,12 @@ def _loss_per_document(case: Case) -> dict[str, float]:
     return {"epsilon": stated.epsilon_per_document, "delta": stated.delta}
 
 
+def _pool(evidence: Evidence) -> int:
+    """The distinct texts at this size."""
+    sample = min(evidence.sample_rows, evidence.record["sample_rows"])
+    return sample - int(np.searchsorted(evidence.record["notes"]["copies"], sample))
+
+
 class Linkage(Attack):
     name = "linkage"
     knows = "All originals, the mechanism, and one rewrite at a time."
@@ -136,11 +142,14 @@ class Linkage(Attack):
         )
 
     @classmethod
+    def asked(cls, evidence: Evidence) -> pd.DataFrame:
+        rows, pool = evidence.rows, _pool(evidence)
+        is_asked = _is_asked(rows["draw"].to_numpy(), evidence.record["notes"]["share"], np.array(pool))
+        return rows[is_asked & (rows["place"] < pool)]
+
+    @classmethod
     def measure(cls, evidence: Evidence) -> Iterator[Measure]:
-        notes, sample = evidence.record["notes"], min(evidence.sample_rows, evidence.record["sample_rows"])
-        pool = sample - int(np.searchsorted(notes["copies"], sample))
-        rows, results = evidence.rows[evidence.rows["place"] < pool], {}
-        rows = rows[_is_asked(rows["draw"].to_numpy(), notes["share"], np.array(pool))]
+        notes, pool, rows, results = evidence.record["notes"], _pool(evidence), cls.asked(evidence), {}
         for method in (method for method in METHODS if f"ties {method}" in rows):
             stored = rows[[*(f"{name} {method}" for name in _COLUMNS), "place"]].itertuples(index=False)
             credits = np.array([credit(end, ties, first, own, pool) for end, ties, first, own in stored])

@@ -10,9 +10,10 @@ import pandas as pd
 from dpsize_lib.audit.checks import Check, Pair
 from dpsize_lib.audit.exact import exact_checks
 from dpsize_lib.audit.game import play
+from dpsize_lib.audit.pieces import piece_checks
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.mechanisms import Mechanism
-from dpsize_lib.mechanisms.protocols import NamesPairs, check_mechanism, offers
+from dpsize_lib.mechanisms.protocols import NamesPairs, WritesPieces, check_mechanism, offers
 
 __all__ = ["audit", "default_pairs"]
 
@@ -60,7 +61,8 @@ def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.Dat
         play(mechanism, pair, f"pair {number}", trials, risk, seed)
         for number, (pair, seed) in enumerate(zip(pairs, games, strict=True), start=1)
     ]
-    checks += exact_checks(mechanism, pairs, risk, np.random.default_rng(exact))
+    inside = piece_checks if offers(mechanism, WritesPieces) else exact_checks
+    checks += inside(mechanism, pairs, risk, np.random.default_rng(exact))
     rows = pd.DataFrame([vars(check) | {"verdict": check.verdict} for check in checks])
     if mechanism.guarantee().claimed and (rows["verdict"] == "no claim").all():
         logger.warning(

@@ -11,7 +11,7 @@ import sklearn
 from sklearn.linear_model import SGDClassifier
 from sklearn.svm import LinearSVC
 
-from dpsize_lib.classifiers.ngrams import NGRAMS, Ngrams, joined
+from dpsize_lib.classifiers.ngrams import NGRAMS, Ngrams, joined, joined_compactly
 from dpsize_lib.config.classifiers import LinearSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
@@ -19,6 +19,8 @@ from dpsize_lib.limits import READ_CHARACTERS
 TOLERANCES = {"exact": 1e-3, "quick": 0.3}
 _LEAST_WORK = 8000
 """Rows times classes. Below it, scikit-learn is done before our compiled loop would be loaded."""
+_COMPACT_ROWS = 250_000
+"""Above it, memory matters more than time: n-grams are counted twice, and held in 16 bits."""
 
 
 def _read(texts: pd.Series) -> list[str]:
@@ -41,12 +43,14 @@ class LinearClassifier:
         self.weights = self.bias = np.empty(0)
 
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
-        self.blocks, features = [], []
+        self.blocks, features = [], list[Any]()
+        compact = self.settings.solver != "sgd" and len(texts) > _COMPACT_ROWS
         for column in texts:
             values = _read(texts[column])
             for block in map(Ngrams, NGRAMS):
                 if block.finds_any(values):
-                    features.append(block.fit_transform(values, self.settings.max_features))
+                    fit = block.fit_lazily if compact else block.fit_transform
+                    features.append(fit(values, self.settings.max_features))
                     self.blocks.append((column, block))
         if not features or classes.max() == 0:
             # Only empty texts, or one class: the best guess is the most frequent class.
@@ -54,8 +58,8 @@ class LinearClassifier:
             return
         _require_memory(sum(len(block.terms) for _, block in self.blocks), int(classes.max()) + 1)
         # The problem is convex, so the seed is left out and one fit stands for all seeds.
-        rows = joined(features)
-        if self.settings.solver != "sgd" and len(texts) * classes.max() >= _LEAST_WORK:
+        rows = joined_compactly(features) if compact else joined(features)
+        if compact or (self.settings.solver != "sgd" and len(texts) * classes.max() >= _LEAST_WORK):
             from dpsize_lib.classifiers.svm import fit_svm
 
             fitted = fit_svm(rows, classes, self.settings.c, TOLERANCES[self.settings.solver])

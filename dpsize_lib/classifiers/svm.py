@@ -13,6 +13,8 @@ from numba import njit, void
 from numba.extending import intrinsic
 from scipy import sparse
 
+from dpsize_lib.classifiers.ngrams import UNIT
+
 logger = logging.getLogger(__name__)
 _WIDTHS = (1, 4, 8, 16, 32, 64, 112)
 """The numbers of classes for which the loop is compiled."""
@@ -53,6 +55,7 @@ def _descend(
     duals: np.ndarray,
     weights: np.ndarray,
     ridge: np.float32,
+    unit: np.float32,
     lanes: tuple[int, ...],
 ) -> float:
     """One pass over the rows in `order`. Returns the steepest slope that it met.
@@ -68,7 +71,7 @@ def _descend(
         for lane in range(width):
             steps[lane] = bias[lane]
         for at in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
-            value, start = data[at], np.uint64(indices[at]) * np.uint64(width)
+            value, start = np.float32(data[at]) * unit, np.uint64(indices[at]) * np.uint64(width)
             curvature += value * value
             soon = np.uint64(indices[min(at + np.uint64(_AHEAD), last)]) * np.uint64(width)
             for lane in range(0, width, _FLOATS_PER_LINE):
@@ -87,7 +90,7 @@ def _descend(
             moved |= change != 0
         if moved:
             for at in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
-                value, start = data[at], np.uint64(indices[at]) * np.uint64(width)
+                value, start = np.float32(data[at]) * unit, np.uint64(indices[at]) * np.uint64(width)
                 for lane in range(width):
                     flat[start + np.uint64(lane)] += value * steps[lane]
     return float(steepest)
@@ -100,8 +103,9 @@ def _fit_block(
     weights, duals = (_zeros(size, width) for size in (rows.shape[1] + 1, rows.shape[0]))
     weights[-1, count:] = -2  # spare lanes are right from the start, and stay idle
     classes, rng = np.where(classes < count, classes, -1), np.random.RandomState(0)
+    unit = UNIT if rows.dtype == np.uint16 else np.float32(1)
     for _ in range(_MOST_PASSES):
-        order, state = rng.permutation(rows.shape[0]), (classes, duals, weights, np.float32(0.5 / c))
+        order, state = rng.permutation(rows.shape[0]), (classes, duals, weights, np.float32(0.5 / c), unit)
         if _descend(rows.data, rows.indices, rows.indptr, order, *state, (0,) * width) <= tolerance:
             break
     else:

@@ -15,6 +15,7 @@ from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.batches import Batcher
+from dpsize_lib.neural.cutting import cut_into_pieces
 from dpsize_lib.neural.models import (
     allow_padding,
     load_tokenizer,
@@ -65,9 +66,23 @@ class TransformerClassifier:
         rows = (dict(zip(encoded, row, strict=True)) for row in zip(*encoded.values(), strict=True))
         return [row if row["input_ids"] else filler for row in rows]
 
+    def _windows(self, texts: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
+        """The rows that the model gets, and the row of `texts` behind each."""
+        if self.settings.long_texts == "cut":
+            return texts, np.arange(len(texts))
+        room = (self._limit() - 4) // (1 + ("text_pair" in texts))
+
+        def fits(piece: str) -> bool:
+            return len(self.tokenizer.tokenize(piece, verbose=False)) <= room
+
+        pieces = [[text] if fits(text) else cut_into_pieces(text, fits) for text in texts["text"]]
+        rows = np.repeat(np.arange(len(texts)), list(map(len, pieces)))
+        return texts.iloc[rows].assign(text=[piece for some in pieces for piece in some]), rows
+
     def count_cut(self, texts: pd.DataFrame) -> int:
+        texts, rows = self._windows(texts)
         lengths = np.array(list(map(len, self._encode(texts, spare=1)["input_ids"])))
-        return int(((lengths > self._limit()) | (texts["text"].str.len() > READ_CHARACTERS)).sum())
+        return len(set(rows[(lengths > self._limit()) | (texts["text"].str.len() > READ_CHARACTERS)]))
 
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
         """Out of memory, start again with each batch in two halves, whose gradients add up to the same."""
@@ -99,8 +114,10 @@ class TransformerClassifier:
             ignore_mismatched_sizes=True,
         )
         self.revision = resolved_revision(self.settings.model, self.settings.revision)
+        texts, behind = self._windows(texts)
         rows = [
-            {**row, "labels": int(code)} for row, code in zip(self._tokenize(texts), classes, strict=True)
+            {**row, "labels": int(code)}
+            for row, code in zip(self._tokenize(texts), classes[behind], strict=True)
         ]
         fine_tune(self.model, self.tokenizer, rows, self.settings, seed, self.device, work, splits)
 
@@ -110,6 +127,7 @@ class TransformerClassifier:
     @torch.inference_mode()
     def scores(self, texts: pd.DataFrame) -> np.ndarray:
         self.model.to(self.device).eval()
+        texts, behind = self._windows(texts)
         rows = self._tokenize(texts)
         progress = Progress(len(rows), "texts")
 
@@ -122,7 +140,8 @@ class TransformerClassifier:
             return list(logits.float().cpu().numpy())
 
         lengths = [len(row["input_ids"]) for row in rows]
-        return np.stack(Batcher(4 * self.settings.batch_size).map(classify, lengths))
+        scores = np.stack(Batcher(4 * self.settings.batch_size).map(classify, lengths))
+        return pd.DataFrame(scores).groupby(behind).mean().to_numpy(copy=True)
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -16,16 +17,23 @@ from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.corpora.doubts import LANGUAGE_TEXTS, attribute_doubts, language_finding, mended_rows
 from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.duplicates import count_repeats, crossing
+from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.subsample import shuffled, subsample
-from dpsize_lib.disk.storage import read_frame, read_record
+from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.limits import READ_CHARACTERS, check_classes, require_two_classes
-from dpsize_lib.mechanisms import Mechanism, create_mechanism
+from dpsize_lib.mechanisms import Mechanism, create_mechanism, mechanism_for_job
+from dpsize_lib.mechanisms.foresight import masked_words
 from dpsize_lib.mechanisms.rewritten import Rewritten
+from dpsize_lib.mechanisms.settings import Budgeted
+from dpsize_lib.mechanisms.truncation import Truncation
+from dpsize_lib.mechanisms.walks import walked_lists
 from dpsize_lib.stages.privatize import privatize
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.preflight import Preflight, check_mechanism_files, check_model
+from dpsize_lib.study.variants import Variant, describe
 
 _FEW_ROWS = 5
+_SAMPLED, _WORDS_SHOWN = 10_000, 15
 _GIVEAWAY = 0.25
 """The share of the way from a guess to certainty."""
 
@@ -34,7 +42,7 @@ _GIVEAWAY = 0.25
 class Finding:
     warning: bool
     text: str
-    """Quotes no text, label or attribute."""
+    """Quotes no text, label or attribute. It may name words that many texts have."""
 
 
 def _duplicates(frame: pd.DataFrame, largest: pd.DataFrame) -> Finding:
@@ -43,7 +51,7 @@ def _duplicates(frame: pd.DataFrame, largest: pd.DataFrame) -> Finding:
         return Finding(False, "No text is repeated.")
     repeated = f"Rows that repeat an earlier text, ignoring case and punctuation: {copies:,}"
     if not (leaked := crossing(largest)):
-        return Finding(False, f"{repeated}. No duplicate crosses training and validation.")
+        return Finding(False, f"{repeated}. No exact copy crosses training and validation.")
     advice = "The given split is kept." if "held_out" in frame else "Set 'validation.duplicates: together'."
     return Finding(
         True,
@@ -105,6 +113,23 @@ def _repeatable(mechanism: Mechanism, texts: list[str]) -> bool:
     return first == second
 
 
+def _losses(name: str, mechanism: Mechanism, texts: list[str]) -> Iterator[Finding]:
+    (cut := Truncation()).forecast(mechanism, texts)
+    if warning := cut.warning(len(texts)):
+        yield Finding(True, f"{name}: {warning}")
+    if masked := masked_words(mechanism, texts):
+        shown = ", ".join(
+            f"{word} ({count / len(texts):.0%})" for word, count in list(masked.items())[:_WORDS_SHOWN]
+        )
+        yield Finding(
+            True,
+            f"{name}: its vocabulary lacks {len(masked):,} common words, which it would erase from every "
+            f"text. By their share of the texts: {shown}. Keep this list private. To keep your field's "
+            "terms, name a public list of them under 'extra_words', and do not build that list from these "
+            "words.",
+        )
+
+
 class Checker:
     def __init__(self, study: Study) -> None:
         self.study, self.config, self.rows = study, study.config, cache(self._rows)
@@ -123,11 +148,25 @@ class Checker:
         receipt = Path(self.study.download_receipt(name))
         return from_file(dataset, files=downloaded_files(receipt)) if receipt.exists() else None
 
+    def _unadapted(self, variant: Variant) -> Mechanism:
+        """Word lists that the study has not built yet are built here, and not stored."""
+        described = describe(self.config, variant, adapted=False)
+        lists = self.config.word_lists.get(variant.settings.word_lists or "")
+        if not lists or Path(described["mechanism"]["lists"]).exists():
+            return mechanism_for_job(described, self.config.device)
+        with TemporaryDirectory() as folder:
+            described["mechanism"]["lists"] = str(path := Path(folder, "lists.parquet"))
+            write_frame(walked_lists(lists.vectors, lists.words, lists.fold_case), path, {})
+            return mechanism_for_job(described, self.config.device)
+
     def _mechanisms(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
+        sample = frame["text"].iloc[shuffled(len(frame), 0)[:_SAMPLED]].tolist()
         for variant in self.study.variants_of([name]):
             check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
             self.preflight.check_word_lists(variant.settings.word_lists or "")
             self.preflight.check_adaptation(variant, [name])
+            if variant.level == 1 and isinstance(variant.settings, Budgeted) and not variant.settings.control:
+                yield from _losses(variant.mechanism, self._unadapted(variant), sample)
             if not (isinstance(variant.settings, Plugin) or variant.rewritten_files(name)):
                 continue
             mechanism = create_mechanism(variant.settings, variant.budget, self.config.device)
@@ -166,6 +205,8 @@ class Checker:
         samples = {size: subsample(frame, size, validation, seed, name) for size in self.config.sizes}
         sizes = sorted(samples, key=lambda size: len(samples[size]))
         yield _duplicates(frame, samples[sizes[-1]])
+        near = near_copy_warning(samples[sizes[-1]])
+        yield Finding(bool(near), near or "No near-copy crosses training and validation.")
         yield from (_rare_classes(frame, samples[sizes[0]], sizes[0], column) for column in targets)
         if len(targets) == 2:
             yield _giveaway(samples[sizes[-1]])

@@ -53,7 +53,7 @@ def audit_command(args: argparse.Namespace) -> None:
 
 def rewrite_command(args: argparse.Namespace) -> None:
     from dpsize_lib.mechanisms import create_mechanism
-    from dpsize_lib.mechanisms.guarantee import NOT_COVERED
+    from dpsize_lib.mechanisms.guarantee import NOT_COVERED, NOT_STATEMENTS
     from dpsize_lib.rewrite import rewrite_file
 
     settings = _settings(args)
@@ -69,7 +69,7 @@ def rewrite_command(args: argparse.Namespace) -> None:
     print(mechanism.guarantee())
     if len(columns) > 1:
         print(f"That holds for each cell. A row has {len(columns)} of them, and their losses add up.")
-    print(NOT_COVERED)
+    print(NOT_COVERED, NOT_STATEMENTS, sep="\n")
     if rows and (cut := mechanism.provenance().get("truncated")):
         print(f"Texts cut to the mechanism's token limit: {cut:,}.")
     if args.seed is not None:

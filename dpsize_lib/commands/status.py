@@ -8,28 +8,15 @@ import pandas as pd
 
 from dpsize_lib.formats.table import Table
 from dpsize_lib.launch.job import logged_errors
+from dpsize_lib.launch.steps import REST, STEPS
 from dpsize_lib.plan import pending_jobs
 from dpsize_lib.plan.costs import PlannedJob
 from dpsize_lib.study.config import load_config
 from dpsize_lib.study.jobs import Study
 
-_STEPS = {
-    "download_corpus": "Downloads",
-    "build_dataset": "Datasets",
-    "adapt_bart": "Adapted models",
-    **dict.fromkeys(["privatize_dataset", "join_parts"], "Rewrites"),
-    "replay_dataset": "Replays",
-    "subsample_variant": "Samples",
-    **dict.fromkeys(["train_model", "apply_attacker", "run_attack"], "Fits and attacks"),
-    "embed_texts": "Embeddings",
-    "rank_neighbors": "Neighbour ranks",
-    "audit_variant": "Audits",
-}
-_REST = "Tables and report"
-
 
 def _by_step(jobs: Sequence[PlannedJob]) -> Counter[str]:
-    return Counter(_STEPS.get(job.script, _REST) for job in jobs)
+    return Counter(STEPS.get(job.script, REST) for job in jobs)
 
 
 class Status:
@@ -45,12 +32,12 @@ class Status:
     @property
     def unfinished(self) -> list[str]:
         return [
-            f"{step.lower()} ({count:,})" for step, count in _by_step(self.pending).items() if step != _REST
+            f"{step.lower()} ({count:,})" for step, count in _by_step(self.pending).items() if step != REST
         ]
 
     def table(self) -> Table:
         total, left = _by_step(pending_jobs(*self._asked, "--forceall")), _by_step(self.pending)
-        steps = [step for step in dict.fromkeys([*_STEPS.values(), _REST]) if total[step]]
+        steps = [step for step in dict.fromkeys([*STEPS.values(), REST]) if total[step]]
         data = pd.DataFrame(
             [(step, total[step] - left[step], total[step]) for step in steps],
             columns=["step", "done", "jobs"],

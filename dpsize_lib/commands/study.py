@@ -5,12 +5,16 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dpsize_lib.config.files import check_config_file
-from dpsize_lib.errors import DpsizeError
+from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.launch import snakemake_command, workflow_folder
+
+if TYPE_CHECKING:
+    from dpsize_lib.analysis.recommend import Limits
+    from dpsize_lib.report.results import Results
 
 NOTHING_QUALIFIES = 3
 """The exit status of `recommend --strict`; 1 and 2 are errors."""
@@ -24,6 +28,19 @@ def run_command(arguments: Sequence[str]) -> None:
         check_config_file(path)
     chosen = ("-c", "-j", "--cores", "--jobs", "--profile", "--workflow-profile")
     defaults = [] if any(argument.startswith(chosen) for argument in arguments) else ["--cores=all"]
+    # Those who ask Snakemake for more, or for less, get its own output.
+    own_output = (
+        "--verbose",
+        "--quiet",
+        "-q",
+        "--printshellcmds",
+        "-p",
+        "--logger",
+        "--debug",
+        "--show-failed-logs",
+    )
+    os.environ["DPSIZE_QUIET"] = str(int(not any(argument.startswith(own_output) for argument in arguments)))
+    arguments = [argument for argument in arguments if argument != "--verbose"]
     os.execv(sys.executable, [*snakemake_command(), *defaults, *arguments])
 
 
@@ -88,31 +105,33 @@ def status_command(args: argparse.Namespace) -> None:
     print(Status(workflow_folder(), _config_files(args)).table().markdown())
 
 
-def _say_unfinished(steps: Sequence[str]) -> None:
+def say_unfinished(steps: Sequence[str]) -> None:
     if steps:
         print(f"The study is not finished, so this rests on a part of it. Still to do: {'; '.join(steps)}.\n")
 
 
-def report_command(args: argparse.Namespace) -> None:
+def study_results(args: argparse.Namespace) -> tuple["Results", list[str]]:
+    """What is finished, and the steps that are not."""
     from dpsize_lib.commands.status import Status
-    from dpsize_lib.disk.storage import write_text
-    from dpsize_lib.report.contents import Report
     from dpsize_lib.report.results import Results
 
     status = Status(workflow_folder(), _config_files(args))
-    report = Report(Results(status.study, status.finished))
-    # Under another name, or Snakemake would take it for the finished study's.
-    path = status.study.config.results / "partial_report.html"
-    write_text(report.html(json.loads(status.study.report_settings())["config"], status.unfinished), path)
-    _say_unfinished(status.unfinished)
-    print(f"{report.text()}\nThe report is {path}")
+    return Results(status.study, status.finished), status.unfinished
 
 
-def recommend_command(args: argparse.Namespace) -> None:
-    from dpsize_lib.analysis.recommend import Limits, verdicts
-    from dpsize_lib.commands.status import Status
-    from dpsize_lib.report.recommendation import verdict_json, verdict_lines
-    from dpsize_lib.report.results import Results
+def chosen_dataset(args: argparse.Namespace, results: "Results") -> str:
+    names = list(results.measures["dataset"].unique())
+    if not args.dataset and len(names) > 1:
+        raise DpsizeError(f"Choose one of the datasets with --dataset: {', '.join(names)}.")
+    if args.dataset and args.dataset not in names:
+        raise DpsizeError(
+            f"The study has no results for a dataset '{args.dataset}'. {suggest(args.dataset, names)}"
+        )
+    return args.dataset or names[0]
+
+
+def given_limits(args: argparse.Namespace) -> "Limits":
+    from dpsize_lib.analysis.recommend import Limits
 
     limits = Limits(args.min_utility, args.max_attack, args.max_linked, args.max_recovered, args.min_cosine)
     shares = limits.min_utility, limits.max_attack, limits.max_linked, limits.max_recovered
@@ -120,20 +139,36 @@ def recommend_command(args: argparse.Namespace) -> None:
         raise DpsizeError("--min-utility and the three --max limits are in percent, such as 80 and 25.")
     if not -1 <= (limits.min_cosine or 0) <= 1:
         raise DpsizeError("--min-cosine is a cosine, such as 0.6.")
-    status = Status(workflow_folder(), _config_files(args))
-    results = Results(status.study, status.finished)
-    rows = verdicts(
-        results.measures, limits, args.attacker, results.refuted, results.cosines(), results.pending_attacks()
-    )
-    rows["guarantee"] = list(map(cache(results.statement), rows["dataset"], rows["variant"]))
+    return limits
+
+
+def report_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.disk.storage import write_text
+    from dpsize_lib.report.contents import Report
+
+    results, unfinished = study_results(args)
+    report = Report(results)
+    # Under another name, or Snakemake would take it for the finished study's.
+    path = results.study.config.results / "partial_report.html"
+    write_text(report.html(json.loads(results.study.report_settings())["config"], unfinished), path)
+    say_unfinished(unfinished)
+    print(f"{report.text()}\nThe report is {path}")
+
+
+def recommend_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.report.recommendation import verdict_json, verdict_lines
+
+    limits = given_limits(args)
+    results, unfinished = study_results(args)
+    rows = results.verdicts(limits, args.attacker)
     if args.json:
-        print(verdict_json(rows, status.unfinished))
+        print(verdict_json(rows, unfinished))
     else:
-        _say_unfinished(status.unfinished)
+        say_unfinished(unfinished)
         for name, measures in results.measures.groupby("dataset", sort=False):
             own = rows[rows["dataset"] == name]
             stated = dict(zip(own["variant"], own["guarantee"], strict=True))
-            lines = verdict_lines(own, measures, limits, args.attacker, stated, status.study.config.analysis)
+            lines = verdict_lines(own, measures, limits, args.attacker, stated, results.study.config.analysis)
             print(f"Dataset {name}", *lines, "", sep="\n")
     if args.strict and not rows["recommended"].any():
         sys.exit(NOTHING_QUALIFIES)

@@ -120,7 +120,7 @@ class Dataset(Settings):
     majority_guess: MajorityGuess | None = None
     """Overrides the study's `majority_guess`."""
     neighbors: bool = True
-    """Whether to measure neighbour ranks, by which rewrites that are noise are noticed."""
+    """Whether to measure neighbour ranks, by which unreadable rewrites are noticed."""
 
     def content(self) -> dict[str, Any]:
         """The settings that decide the rows."""

@@ -36,8 +36,8 @@ class ValidationSettings(Settings):
     mode: Literal["fixed", "per_size"] = "fixed"
     """One validation set for all sizes, or a share of each subsample as in the paper."""
     share: Annotated[float, Field(gt=0, lt=1)] = 0.1
-    duplicates: Literal["together", "apart"] | None = added(None)
-    """Whether equal texts stay on one side. If unset they do, except in a dataset that is already split."""
+    duplicates: Literal["together", "near", "apart"] | None = added(None)
+    """'together', the default for a new study, keeps equal texts on one side, and 'near' near-copies too."""
 
 
 class EncoderSettings(ModelSettings):
@@ -55,6 +55,8 @@ class NeighborSettings(Settings):
     """Larger ranks count as this one."""
     queries: Annotated[Count, Field(gt=1)] | None = None
     """Rank this many randomly drawn texts in the whole pool, and give an interval. All of them if unset."""
+    long_texts: Literal["split", "cut"] = added("split")
+    """Whether a text beyond the encoder's limit is embedded whole, in pieces, or by its start alone."""
 
 
 class AnalysisSettings(Settings):

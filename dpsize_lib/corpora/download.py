@@ -51,15 +51,19 @@ def _splits(source: dict[str, Any], folder: Path) -> tuple[list[Path], str | Non
     # Nothing is asked of any server but the Hub, and no download is counted.
     datasets.config.USE_PARQUET_EXPORT = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
     repository, target = source["repository"], folder / "rows.parquet"
+    stage = "description"
     try:
         commit = HfApi().dataset_info(repository, revision=source["revision"]).sha
         named = {"path": repository, "name": source.get("config"), "revision": commit}
         if datasets.load_dataset_builder(**named).name == "csv":
             # Or 007 would be 7, and NA missing.
             named |= {"converters": dict.fromkeys(range(_CSV_COLUMNS), str), "na_filter": False}
+        stage = "rows"
         data = datasets.load_dataset(**named, split={name: name for name in source["split"].split("+")})
     except Exception as error:  # the library passes on the errors of its readers and of its HTTP client
         reason = " ".join(str(error).split())[:400].rstrip(".")
+        if not isinstance(error, OSError) and stage == "rows":  # a reader's error can quote a row
+            reason = "its files could not be read, or it has no such split"
         raise DpsizeError(
             f"Loading {repository} failed ({type(error).__name__}: {reason}). {_ADVICE}"
         ) from error

@@ -78,10 +78,12 @@ class Shards:
         return self
 
     @classmethod
-    def of(cls, settings: FileDataset, downloaded: Sequence[Path] = ()) -> Self:
+    def of(cls, settings: FileDataset, downloaded: Sequence[Path] = (), further: Sequence[str] = ()) -> Self:
+        """With the columns that the dataset needs, and any `further` ones."""
+        needed = list(dict.fromkeys([*settings.needed, *further]))
         empty, paths = cls([], [], settings), downloaded or _table_paths(settings)
         if settings.lines:
-            if missing := [name for name in settings.needed if not matches(list(settings.lines), name)]:
+            if missing := [name for name in needed if not matches(list(settings.lines), name)]:
                 raise DpsizeError(f"'lines' names no file for the column '{missing[0]}'.")
             return empty._hold(paths[:1], [read_parallel(settings.lines, settings.encoding)])
         if settings.from_path and (odd := [path for path in paths if len(path.parts) != len(paths[0].parts)]):
@@ -89,7 +91,7 @@ class Shards:
                 f"'from_path' needs all files at one depth, and {paths[0]} and {odd[0]} are not. Give a glob "
                 "such as folder/*/*.txt."
             )
-        wanted, per_text = _in_files(settings, settings.needed), has_file_per_text(settings)
+        wanted, per_text = _in_files(settings, needed), has_file_per_text(settings)
         sources = (
             read_text_file(path, wanted[0], settings.encoding)
             if per_text

@@ -9,6 +9,7 @@ import pandas as pd
 from dpsize_lib.config import number_label
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.corpora.duplicates import first_copies
+from dpsize_lib.corpora.near_copies import first_near_copies
 from dpsize_lib.disk.storage import positions
 from dpsize_lib.errors import DpsizeError
 
@@ -74,7 +75,8 @@ def subsample(
     Copies follow their first row, so that a large group is no likelier to be held out than a small one.
     """
     total, order = len(frame), shuffled(len(frame), seed)
-    firsts = first_copies(frame["text"]) if validation.duplicates == "together" else np.arange(total)
+    find = {"together": first_copies, "near": first_near_copies}.get(validation.duplicates or "apart")
+    firsts = find(frame["text"]) if find else np.arange(total)
     wanted, group_sizes = _part_of(total, validation.share), np.bincount(firsts, minlength=total)
     group_sizes[group_sizes > max(10, wanted / 20)] = 0  # one text must not decide the scores
     if validation.mode == "fixed":

@@ -30,7 +30,7 @@ class Result:
     measures: pd.DataFrame = field(repr=False)
     """Every measure with its interval, as in tables/measures.csv."""
     findings: str = field(repr=False)
-    """The report's findings and warnings, one to a line."""
+    """The report's verdict, findings and warnings, one to a line."""
 
     @property
     def report(self) -> Path:
@@ -49,7 +49,7 @@ class Result:
         return "\n".join([*tables, self.findings, f"The report is {self.report}"])
 
     def _repr_html_(self) -> str:
-        lines = [*self.findings.splitlines(), f"The report is {self.report}"]
+        lines = [*filter(None, self.findings.splitlines()), f"The report is {self.report}"]
         return "".join(
             [*(table.html() for table in self._overview()), *(f"<p>{escape(one)}</p>" for one in lines)]
         )

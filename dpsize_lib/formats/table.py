@@ -28,6 +28,8 @@ class Cell:
     italic: bool = False
     marks: str = ""
     """Footnote letters."""
+    below: str = ""
+    """A second, smaller line. Markdown has no room for it."""
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,30 @@ class _Markup:
     bold: str
     italic: str
     marks: str
+    two_lines: str
 
     def __call__(self, cell: Cell | str) -> str:
         cell = Cell(cell) if isinstance(cell, str) else cell
         text = self.escape(" ".join(cell.text.split()))
         text = self.italic % text if cell.italic else text
         text = self.bold % text if cell.bold else text
-        return text + (self.marks % cell.marks if cell.marks else "")
+        text += self.marks % cell.marks if cell.marks else ""
+        return self.two_lines.format(text, self.escape(cell.below)) if cell.below else text
 
 
-_markdown = _Markup(lambda text: _MARKDOWN.sub(r"\\\g<0>", text), "**%s**", "*%s*", " (%s)")
-_latex = _Markup(lambda text: text.translate(_LATEX), r"\textbf{%s}", r"\textit{%s}", r"\textsuperscript{%s}")
-_html = _Markup(html.escape, "<b>%s</b>", "<i>%s</i>", "<sup>%s</sup>")
+_markdown = _Markup(lambda text: _MARKDOWN.sub(r"\\\g<0>", text), "**%s**", "*%s*", " (%s)", "{}")
+_latex = _Markup(
+    lambda text: text.translate(_LATEX),
+    r"\textbf{%s}",
+    r"\textit{%s}",
+    r"\textsuperscript{%s}",
+    r"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{}\\[-3pt]{{\scriptsize {}}}\end{{tabular}}",
+)
+_html = _Markup(html.escape, "<b>%s</b>", "<i>%s</i>", "<sup>%s</sup>", "{}<br><small>{}</small>")
+
+
+def as_markdown(text: str) -> str:
+    return _markdown(text)
 
 
 def fixed(value: float, decimals: int) -> str:
@@ -82,8 +96,8 @@ class Table:
         )
         return "\n\n".join([f"**{_markdown(self.title)}**", grid, *map(_markdown, self.notes)]) + "\n"
 
-    def latex(self) -> str:
-        """A float to \\input; it needs the booktabs and adjustbox packages."""
+    def latex(self, label: str = "") -> str:
+        """A float to \\input, with the label tab:`label`. It needs the booktabs and adjustbox packages."""
         header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in [self.header, *self.rows])
         # A variant's budget goes below its mechanism, or nine such columns would not fit a page.
         header = re.sub(r"([\w\\]+)-(\d[^ ]*)", r"\\shortstack[r]{\1\\\\\2}", header)
@@ -97,6 +111,7 @@ class Table:
             r"\end{tabular}",
             r"\end{adjustbox}",
             rf"\caption{{{_latex(self.title)}.}}",
+            rf"\label{{tab:{re.sub('[^A-Za-z0-9_-]+', '-', label or self.title.lower())}}}",
             rf"\parbox{{\linewidth}}{{\footnotesize {' '.join(map(_latex, self.notes))}}}",
             r"\end{table*}",
         ]
@@ -112,10 +127,14 @@ class Table:
         body = "\n".join(line(row, "td") for row in self.rows)
         return f"<table><thead>{line(self.header, 'th')}</thead><tbody>\n{body}\n</tbody></table>"
 
+    def _label(self, path: Path) -> str:
+        """A dataset has a card and a table of one name."""
+        return path.stem if path.parent.name == "tables" else f"{path.parent.name}-{path.stem}"
+
     def write(self, paths: Sequence[Path]) -> None:
         """Each path gets the form that its suffix names."""
         for path in paths:
             if path.suffix == ".csv":
                 write_csv(self.data, path)
             else:
-                write_text({".md": self.markdown, ".tex": self.latex}[path.suffix](), path)
+                write_text(self.markdown() if path.suffix == ".md" else self.latex(self._label(path)), path)

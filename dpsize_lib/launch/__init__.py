@@ -52,7 +52,7 @@ def _import_path(alone: bool) -> Path:
     return folder
 
 
-def _commit() -> str:
+def checkout_commit() -> str:
     """Of the checkout, or of the repository that pip installed from; empty if there is neither."""
     with suppress(OSError, subprocess.SubprocessError):
         if (_LIBRARY.parent / ".git").exists():
@@ -76,7 +76,7 @@ def job_environment(scripts: Path, conda: bool) -> dict[str, str]:
         "DPSIZE_PATH": str(_import_path(alone=conda)),
         "DPSIZE_WORKFLOW": f"{os.uname().nodename}:{os.getpid()}",
         "DPSIZE_RUN": "",
-        "DPSIZE_COMMIT": _commit(),
+        "DPSIZE_COMMIT": checkout_commit(),
     }
 
 

@@ -175,6 +175,8 @@ def workflow_job() -> Iterator[Job]:
     terminal = logging.StreamHandler(os.fdopen(os.dup(2), "w"))
     name = str(args.output[0]).replace("%", "%%")
     terminal.setFormatter(logging.Formatter(f"{name}: %(message)s"))
+    if os.getenv("DPSIZE_QUIET") == "1":  # the workflow reads the progress from the log
+        terminal.addFilter(lambda record: record.name != "dpsize_lib.progress")
     # At descriptor level, so that native libraries are covered too.
     try:
         with args.log[0].open("w") as log:
@@ -206,8 +208,12 @@ def workflow_job() -> Iterator[Job]:
     _record_usage(args, time.monotonic() - started)
 
 
+def error_lines(log: Path) -> list[str]:
+    lines = log.read_text(errors="replace").splitlines() if log.is_file() else []
+    return [line for line in lines if line.startswith(ERROR_PREFIX)]
+
+
 def logged_errors(logs: Path, since: float) -> list[str]:
     """The distinct error sentences of the jobs that ran after `since`, wherever they ran."""
     recent = (log for log in logs.rglob("*.log") if log.stat().st_mtime >= since)
-    lines = (line for log in recent for line in log.read_text(errors="replace").splitlines())
-    return sorted({line for line in lines if line.startswith(ERROR_PREFIX)})
+    return sorted({line for log in recent for line in error_lines(log)})

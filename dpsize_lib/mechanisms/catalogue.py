@@ -9,9 +9,11 @@ from pydantic import Tag
 from dpsize_lib.config.base import parse
 from dpsize_lib.config.plugins import PLUGIN, by_type
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.blocked import Blocklist, Masking
+from dpsize_lib.mechanisms.pieces import in_pieces
 from dpsize_lib.mechanisms.plugin import PluginMechanismSettings
 from dpsize_lib.mechanisms.protocols import Mechanism
-from dpsize_lib.mechanisms.settings import Budgeted, Declaration
+from dpsize_lib.mechanisms.settings import Budgeted, Declaration, Splittable
 from dpsize_lib.plugins import declared_in
 
 BUILT_IN: dict[str, type[Declaration]] = {
@@ -47,7 +49,12 @@ def create_mechanism(settings: MechanismSettings, budget: float | None, device: 
     """`budget` is None for a control, and for a user's mechanism that has no budgets."""
     if budget is None and isinstance(settings, Budgeted) and not settings.control:
         raise DpsizeError(f"The mechanism {settings.type} needs a budget.")
-    return settings.create(budget, device)
+    mechanism = settings.create(budget, device)
+    if isinstance(settings, Splittable) and settings.splits:
+        mechanism = in_pieces(mechanism, settings.piece_tokens)
+    if settings.never_write and settings.can_rewrite:
+        mechanism = Masking(mechanism, Blocklist(settings.never_write))
+    return mechanism
 
 
 def mechanism_for_job(variant: dict[str, Any], device: str) -> Mechanism:

@@ -11,7 +11,7 @@ from dpsize_lib.config.base import Count, Distinct, Positive
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.lottery import raised
-from dpsize_lib.mechanisms.vector_words import Grid, VectorSettings, read_vocabulary
+from dpsize_lib.mechanisms.vector_words import Grid, VectorSettings
 from dpsize_lib.mechanisms.words import KnownChances
 
 _HEAVIEST = 2**48
@@ -29,7 +29,7 @@ class CusTextSettings(VectorSettings):
 
 class CusText(KnownChances):
     def __init__(self, settings: CusTextSettings, budget: float | None) -> None:
-        words, vectors = read_vocabulary(settings.vectors, settings.words)
+        words, vectors = settings.vocabulary()
         self.size = settings.set_size
         if not (kept := len(words) - len(words) % self.size):  # a smaller set would hide its words less
             raise DpsizeError(f"set_size is {self.size}, but the vocabulary has only {len(words)} words.")

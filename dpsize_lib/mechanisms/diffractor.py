@@ -11,6 +11,8 @@ from dpsize_lib.config.base import (
     Allowance,
     Distinct,
     Positive,
+    UserPath,
+    added,
 )
 from dpsize_lib.mechanisms.geometric import log_moves, two_sided_geometric
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
@@ -32,6 +34,8 @@ class DiffractorSettings(Budgeted):
     """What happens to function words; 'perturb' treats them like any other word."""
     unknown_words: UnknownWords = "mask"
     """What happens to tokens outside the lists: rare names, numbers, addresses, symbols."""
+    extra_words: UserPath | None = added(None)
+    """A file of public terms, one a line, to add to the vocabulary. Never take them from the corpus."""
 
     allowance = Allowance(2000, 2, 10, 0.02)
 
@@ -57,7 +61,7 @@ class DiffractorSettings(Budgeted):
 
 class Diffractor(KnownChances):
     def __init__(self, settings: DiffractorSettings, budget: float | None, device: str = "cpu") -> None:
-        self.lists = WordLists.load(settings.lists)
+        self.lists = WordLists.load(settings.lists).with_terms(settings.extra_words)
         super().__init__(settings, budget, self.lists.words)
 
     def guarantee(self) -> Guarantee:

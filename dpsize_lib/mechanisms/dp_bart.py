@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -22,7 +23,7 @@ from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.corpora.public_text import FINGERPRINTS, check_adapted_model
 from dpsize_lib.disk.checksums import fingerprint
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.gaussian import analytic_sigma
+from dpsize_lib.mechanisms.gaussian import analytic_sigma, gaussian_epsilon
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.settings import GenerativeSettings
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
@@ -57,7 +58,7 @@ class DPBartSettings(GenerativeSettings):
     max_length: Annotated[int, Field(ge=3)] = 20
     """Every text is padded or cut to this many tokens, the start and end markers included."""
     chunks: Count = added(1)
-    """Rewrite this many pieces of `max_length` tokens, which share the budget, whatever the text's length."""
+    """Rewrite this many chunks of `max_length` tokens, which share the budget, whatever the text's length."""
     adapt: AdaptationSettings | None = None
     """If set, a study first adapts `model` and rewrites with the result."""
 
@@ -87,7 +88,7 @@ class DPBartSettings(GenerativeSettings):
     def caution(self) -> str | None:
         if Path(self.model, FINGERPRINTS).exists():
             return None
-        return "DP-BART writes noise unless its model was adapted to the clipping and noise."
+        return "DP-BART writes unreadable text unless its model was adapted to the clipping and noise."
 
     @classmethod
     def known_as_noise(cls, model: str | None, budget: float | None) -> bool:
@@ -111,7 +112,8 @@ class DPBart(Truncating):
 
         if settings.adapt:
             raise DpsizeError("'adapt' is carried out by a study. Give the folder that it wrote as 'model'.")
-        self.settings, self.epsilon, self.device = settings, budget or math.inf, device
+        self.settings: DPBartSettings = settings
+        self.epsilon, self.device = budget or math.inf, device
         self.shard_size = 2 * settings.batch_size
         self._batcher = Batcher(settings.batch_size, device)
         self.cut = Truncation()
@@ -136,6 +138,16 @@ class DPBart(Truncating):
         from dpsize_lib.mechanisms.generation.seq2seq import Seq2Seq
 
         return Seq2Seq(self.settings, self.device)
+
+    def shared_among(self, count: int) -> "DPBart":
+        part = copy(self)
+        part._model = self._model
+        part.sigma = analytic_sigma(self.epsilon, self.settings.delta, self.sensitivity * math.sqrt(count))
+        part.epsilon = gaussian_epsilon(part.sigma / self.sensitivity, self.settings.delta) * (1 + 1e-9)
+        return part
+
+    def room(self) -> int:
+        return self.settings.chunks * (self.settings.max_length - 2)
 
     def guarantee(self) -> Guarantee:
         if not self.settings.noise:
@@ -172,9 +184,7 @@ class DPBart(Truncating):
         return self._batcher.map(rewrite_batch, [0] * len(texts))
 
     def _tokenize(self, texts: Sequence[str], cut: Truncation) -> list[list[int]]:
-        return cut.token_ids(
-            self._model.tokenizer, texts, self.settings.chunks * (self.settings.max_length - 2)
-        )
+        return cut.token_ids(self._model.tokenizer, texts, self.room())
 
     def encode(self, texts: Sequence[str]) -> "torch.Tensor":
         """The encoder's output, `max_length` positions for every chunk of every text."""

@@ -17,7 +17,7 @@ from dpsize_lib.config.base import (
     Range,
 )
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
-from dpsize_lib.mechanisms.settings import GenerativeSettings, options_for
+from dpsize_lib.mechanisms.settings import AROUND, GenerativeSettings, options_for
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
 from dpsize_lib.neural.batches import Batcher
 
@@ -48,7 +48,7 @@ class DPMLMSettings(GenerativeSettings):
     replays = 0  # the attacks use its likelihood instead
 
     def create(self, budget: float | None, device: str) -> "DPMLM":
-        return DPMLM(budget, device, **self.model_dump())
+        return DPMLM(budget, device, **self.model_dump(exclude=AROUND))
 
 
 class DPMLM(Truncating):
@@ -89,6 +89,9 @@ class DPMLM(Truncating):
             parameters={"temperature": self.sampler.temperature, "max_tokens": self.settings.max_tokens},
             epsilon_per_token=self.sampler.epsilon,
         )
+
+    def room(self) -> int:
+        return self.settings.max_tokens
 
     def _tokenize(self, texts: Sequence[str], cut: Truncation) -> list[list[int]]:
         return cut.token_ids(

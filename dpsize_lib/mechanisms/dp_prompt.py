@@ -84,7 +84,8 @@ class DPPrompt(Paraphraser):
         from dpsize_lib.mechanisms.generation.token_sampler import TicketSampler, TokenSampler
 
         super().__init__(settings, device, settings.prompt, settings.max_input_tokens)
-        self.settings, self._batcher = settings, Batcher(settings.batch_size, device)
+        self.settings: DPPromptSettings = settings
+        self._batcher = Batcher(settings.batch_size, device)
         budget, given = budget if settings.noise else None, settings.temperatures
         temperature = given[settings.budgets.index(budget)] if budget and given else None
         self.sampler: TicketSampler

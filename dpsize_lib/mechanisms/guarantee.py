@@ -9,6 +9,9 @@ NOT_COVERED = (
     "No guarantee covers labels, attributes, a second text or any other column. Losses add up over an "
     "author's texts, and over all variants of a text that are released."
 )
+NOT_STATEMENTS = (
+    "A rewrite is not its author's statement. It can say things, even harmful ones, that they never wrote."
+)
 OWN_DESIGN = "This design is dpsize's own, and is not peer reviewed."
 
 

@@ -1,6 +1,7 @@
 """Multivariate Laplace (Feyisetan et al. 2020): noise on a word's vector, then the nearest word."""
 
 import math
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -9,11 +10,11 @@ from pydantic import Field
 from dpsize_lib.config import parse
 from dpsize_lib.config.base import Distinct, Positive
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
-from dpsize_lib.mechanisms.settings import options_for
-from dpsize_lib.mechanisms.vector_words import VectorSettings, closest_pair, read_vocabulary
+from dpsize_lib.mechanisms.settings import AROUND, options_for
+from dpsize_lib.mechanisms.vector_words import VectorSettings, closest_pair
 from dpsize_lib.mechanisms.words import WordMechanism
 
-_WORDS_AT_ONCE = 256
+_WORDS_AT_ONCE, _TRIALS = 256, 2000
 
 
 class LaplaceSettings(VectorSettings):
@@ -22,7 +23,7 @@ class LaplaceSettings(VectorSettings):
     """Epsilon per word and unit of Euclidean distance. Other vectors need other budgets."""
 
     def create(self, budget: float | None, device: str) -> "Laplace":
-        return Laplace(budget, **self.model_dump())
+        return Laplace(budget, **self.model_dump(exclude=AROUND))
 
 
 def laplace_noise(epsilon: float, count: int, dimension: int, rng: np.random.Generator) -> np.ndarray:
@@ -35,7 +36,7 @@ def laplace_noise(epsilon: float, count: int, dimension: int, rng: np.random.Gen
 class Laplace(WordMechanism):
     def __init__(self, epsilon: float | None, **options: Any) -> None:
         settings = parse(LaplaceSettings, options_for(epsilon, options))
-        words, vectors = read_vocabulary(settings.vectors, settings.words)
+        words, vectors = settings.vocabulary()
         super().__init__(settings, epsilon, words)
         self.vectors = vectors - vectors.mean(axis=0)
         # x.v - |v|^2 / 2 is largest for the nearest v, and one product gives it for x with a 1 appended.
@@ -56,7 +57,15 @@ class Laplace(WordMechanism):
             caveats=tuple(self._caveats("vocabulary")),
             parameters={"words": words, "dimension": dimension},
             epsilon_per_token=self.epsilon * widest,
+            unchanged=self._unchanged,
         )
+
+    @cached_property
+    def _unchanged(self) -> float:
+        """It has no closed form, so it is the share in trials on words drawn evenly from all words."""
+        rng = np.random.default_rng(0)
+        numbers = rng.integers(len(self.words), size=_TRIALS)
+        return float((self._perturb(numbers, rng) == numbers).mean())
 
     def _perturb(self, numbers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         found = np.empty_like(numbers)

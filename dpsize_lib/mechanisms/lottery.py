@@ -18,6 +18,12 @@ def raised(weight: int, epsilon: float, most: int) -> int:
     return min(most, math.floor(weight * exp_below(min(epsilon, math.log(most) + 1))))
 
 
+def share_of(epsilon: float, count: int) -> float:
+    """Rounded down, so that so many shares never add up to more."""
+    share = epsilon / count
+    return math.nextafter(share, 0) if count * Fraction(share) > epsilon else share
+
+
 def uniform_below(total: int, rng: np.random.Generator) -> int:
     """An exactly uniform integer, by Lemire's method on 128 bits.
 

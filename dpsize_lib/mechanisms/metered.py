@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import copy
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydantic import Field, model_validator
 from dpsize_lib.config.base import Allowance, Count, Distinct, Positive
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, OWN_DESIGN, Guarantee
-from dpsize_lib.mechanisms.lottery import exp_below
+from dpsize_lib.mechanisms.lottery import exp_below, share_of
 from dpsize_lib.mechanisms.paraphrasing import PARAPHRASE, Paraphraser, check_prompt
 from dpsize_lib.mechanisms.protocols import Pick
 from dpsize_lib.mechanisms.settings import GenerativeSettings
@@ -57,10 +58,20 @@ class MeteredSettings(GenerativeSettings):
 
 class Metered(Paraphraser):
     def __init__(self, settings: MeteredSettings, budget: float | None, device: str = "auto") -> None:
-        self.settings, self.epsilon = settings, budget if budget and settings.noise else math.inf
+        self.settings: MeteredSettings = settings
         super().__init__(settings, device, settings.prompt, settings.max_input_tokens)
         self.temperature = settings.temperature
-        self.public_share = settings.public_share or min(0.3, max(5 / self.epsilon, 1e-6))
+        self._allow(budget if budget and settings.noise else math.inf)
+
+    def _allow(self, epsilon: float) -> None:
+        self.epsilon = epsilon
+        self.public_share = self.settings.public_share or min(0.3, max(5 / epsilon, 1e-6))
+
+    def shared_among(self, count: int) -> "Metered":
+        part = copy(self)
+        part._model = self._model
+        part._allow(share_of(self.epsilon, count))
+        return part
 
     def guarantee(self) -> Guarantee:
         if not self.settings.noise:

@@ -53,6 +53,9 @@ class Paraphraser(Truncating):
     def vocabulary_size(self) -> int:
         return self._model.model.get_output_embeddings().out_features
 
+    def room(self) -> int:
+        return min(self._max_input_tokens, self.settings.max_new_tokens)
+
     def _prompt(self, text: str) -> str:
         """Cut the text, not the prompt, whose instruction may come last."""
         limit, tokenizer = self._max_input_tokens, self._model.tokenizer

@@ -12,6 +12,7 @@ from dpsize_lib.config.base import (
     Allowance,
 )
 from dpsize_lib.config.plugins import Plugin, plugin_fingerprint
+from dpsize_lib.disk.checksums import fingerprint
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import Guarantee
 from dpsize_lib.mechanisms.settings import MaybeBudgeted
@@ -28,7 +29,8 @@ class PluginMechanismSettings(MaybeBudgeted, Plugin):
         return PluginMechanism.load(self, budget, device)
 
     def fingerprints(self) -> dict[str, str | None]:
-        return {"fingerprint": plugin_fingerprint(self)}
+        lists = {f"{key}_fingerprint": fingerprint(path) for key, path in self.all_reads().items()}
+        return {"fingerprint": plugin_fingerprint(self), **lists}
 
     @property
     def timed_texts(self) -> int:

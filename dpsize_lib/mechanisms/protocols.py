@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Pick = Callable[["torch.Tensor", "Limits", list[int]], "torch.Tensor"]
 """From the paraphraser's logits, the limits and the numbers of some texts to a token for each."""
+WritePieces = Callable[["Mechanism", list[str]], list[str]]
+"""From a mechanism and some pieces of texts to a rewrite of each."""
 
 
 class Mechanism(Protocol):
@@ -34,13 +36,17 @@ class Mechanism(Protocol):
 
 @runtime_checkable
 class Wrapper(Protocol):
-    """Passes on the abilities of a user's object."""
+    """Passes on the abilities of another object."""
 
     def unwrapped(self) -> object: ...
 
 
 def offers(mechanism: object, ability: type[T]) -> TypeGuard[T]:
-    return isinstance(mechanism.unwrapped() if isinstance(mechanism, Wrapper) else mechanism, ability)
+    return (
+        offers(mechanism.unwrapped(), ability)
+        if isinstance(mechanism, Wrapper)
+        else isinstance(mechanism, ability)
+    )
 
 
 @runtime_checkable
@@ -118,6 +124,33 @@ class AddsGaussianNoise(Protocol):
 class CopiesTokens(Protocol):
     def passed_through(self, texts: Sequence[str]) -> tuple[int, int]:
         """How many tokens reach the output with no noise, and how many there are."""
+
+
+@runtime_checkable
+class MasksWords(Protocol):
+    def unknown(self, tokens: np.ndarray) -> np.ndarray:
+        """Which of these it cannot keep, since its vocabulary lacks them."""
+
+
+@runtime_checkable
+class ReadsPart(Protocol):
+    def room(self) -> int:
+        """The most tokens of a text that can reach its rewrite."""
+
+    def count_tokens(self, text: str) -> int: ...
+
+
+@runtime_checkable
+class SharesBudget(Protocol):
+    def shared_among(self, count: int) -> "Mechanism":
+        """A mechanism with the same model, of which so many runs together keep to this one's guarantee."""
+
+
+@runtime_checkable
+class WritesPieces(Protocol):
+    """The audit watches which mechanism gets which pieces, and adds up their losses."""
+
+    def rewrite_pieces(self, texts: Sequence[str], write: WritePieces) -> list[str]: ...
 
 
 @runtime_checkable

@@ -19,6 +19,7 @@ from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.disk.globs import expanded
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.blocked import Blocklist
 from dpsize_lib.mechanisms.guarantee import Guarantee, no_guarantee
 from dpsize_lib.mechanisms.settings import MaybeBudgeted
 
@@ -131,7 +132,7 @@ class Rewritten:
             )
         rewrites = source.column(settings.text).iloc[found].tolist()
         self._check_alignment(frame["text"].tolist(), rewrites, name)
-        return rewrites
+        return list(map(Blocklist(path).masked, rewrites)) if (path := settings.never_write) else rewrites
 
     def _check_alignment(self, originals: list[str], rewrites: list[str], path: Path) -> None:
         from dpsize_lib.metrics.alignment import misalignment

@@ -12,7 +12,7 @@ from pydantic import Field
 from dpsize_lib.config.base import Distinct, Positive
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.lottery import exp_below
-from dpsize_lib.mechanisms.vector_words import Grid, VectorSettings, closest_pair, read_vocabulary
+from dpsize_lib.mechanisms.vector_words import Grid, VectorSettings, closest_pair
 from dpsize_lib.mechanisms.words import KnownChances
 
 _WORDS_AT_ONCE, _SOURCES = 32, 100
@@ -49,7 +49,7 @@ class SanText(KnownChances):
     """Large, since the cost is that of the distinct words."""
 
     def __init__(self, settings: SanTextSettings | TEMSettings, budget: float | None) -> None:
-        words, self.vectors = read_vocabulary(settings.vectors, settings.words)
+        words, self.vectors = settings.vocabulary()
         super().__init__(settings, budget, words)
         self.grid = Grid(self.vectors)
         self.reach = self.grid.widest

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,9 +15,11 @@ from dpsize_lib.config.base import Allowance, Count, Distinct, Positive
 from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.blocked import Blocklist
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, OWN_DESIGN, Guarantee
-from dpsize_lib.mechanisms.lottery import raised
-from dpsize_lib.mechanisms.settings import Budgeted
+from dpsize_lib.mechanisms.lottery import raised, share_of
+from dpsize_lib.mechanisms.settings import Splittable
+from dpsize_lib.mechanisms.truncation import Truncating, Truncation
 
 if TYPE_CHECKING:
     from dpsize_lib.neural.encoder import Encoder
@@ -26,7 +29,7 @@ _NARROWING = 0.6
 """The favoured share of the pool is about exp(-0.6 epsilon)."""
 
 
-class SelectSettings(Budgeted, EncoderSettings):
+class SelectSettings(Splittable, EncoderSettings):
     type: Literal["select"] = "select"
     budgets: Distinct[Positive] = Field(default=[3.0, 5.0, 8.0])
     """Epsilon per document."""
@@ -63,18 +66,26 @@ class SelectSettings(Budgeted, EncoderSettings):
         return "Each rewrite is someone else's public text, and no statement by the author of its row."
 
 
-class Select:
+class Select(Truncating):
     shard_size = 20_000
 
     def __init__(self, settings: SelectSettings, budget: float | None, device: str = "auto") -> None:
         from dpsize_lib.corpora.public_text import read_public_text
         from dpsize_lib.corpora.subsample import shuffled
 
-        self.settings, self.device = settings, device
-        self.epsilon = budget if budget and settings.noise else math.inf
+        self.settings: SelectSettings = settings
+        self.device, self.cut = device, Truncation()
         self._whole_file = texts = list(dict.fromkeys(read_public_text(settings.pool)))
+        if settings.never_write:  # whole answers read better than masked ones
+            blocked = Blocklist(settings.never_write)
+            texts = [text for text in texts if blocked.masked(text) == text]
+        if settings.splits:  # as they stand in a rewrite, on one line each
+            texts = list(dict.fromkeys(" ".join(text.split()) for text in texts))
         self.pool = [texts[row] for row in sorted(shuffled(len(texts), 0)[: settings.pool_size])]
-        size = len(self.pool)
+        self._allow(budget if budget and settings.noise else math.inf)
+
+    def _allow(self, epsilon: float) -> None:
+        self.epsilon, settings, size = epsilon, self.settings, len(self.pool)
         self.favoured = settings.favoured or math.ceil(
             size / (1 + math.exp(min(_NARROWING * self.epsilon, 99)))
         )
@@ -86,6 +97,18 @@ class Select:
         self.heavy = raised(self.light, self.epsilon, _SCALE // size) if self.light else 1
         self.total = self.favoured * self.heavy + (size - self.favoured) * self.light
         self._known: dict[str, np.ndarray] = {}
+
+    def shared_among(self, count: int) -> "Select":
+        part = copy(self)
+        part._encoder, part._pool_vectors = self._encoder, self._pool_vectors
+        part._allow(share_of(self.epsilon, count))
+        return part
+
+    def room(self) -> int:
+        return self._encoder.room
+
+    def count_tokens(self, text: str) -> int:
+        return self._encoder.count_tokens(text)
 
     def guarantee(self) -> Guarantee:
         if not self.settings.noise:
@@ -130,6 +153,7 @@ class Select:
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         """Every text of the pool holds the light weight, and the favoured ones the rest on top."""
+        self.cut.forecast(self, texts)
         nearest, drawn = self._nearest(texts), rng.integers(self.total, size=len(texts))
         anywhere = rng.integers(len(self.pool), size=len(texts))
         favoured = nearest[np.arange(len(texts)), rng.integers(self.favoured, size=len(texts))]
@@ -153,4 +177,4 @@ class Select:
         return np.where(answers >= 0, self._logs(is_favoured[rows, answers]), -np.inf)
 
     def provenance(self) -> dict[str, Any]:
-        return {"model_revision": self._encoder.revision}
+        return {"model_revision": self._encoder.revision, **self.cut.counts()}

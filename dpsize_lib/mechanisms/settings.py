@@ -3,10 +3,23 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from dpsize_lib.config.base import Allowance, Count, Distinct, ModelSettings, Positive, Settings, added
+from dpsize_lib.config.base import (
+    Allowance,
+    Count,
+    Distinct,
+    ModelSettings,
+    Positive,
+    Settings,
+    UserPath,
+    added,
+)
 from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.disk.checksums import fingerprint, key_of
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.protocols import Mechanism
+
+AROUND = {"never_write", "long_texts", "piece_tokens"}
+"""The settings that `create_mechanism` carries out around a mechanism's own class."""
 
 
 class Declaration(Settings):
@@ -24,6 +37,9 @@ class Declaration(Settings):
     """Whether its model runs once for each text, however many rewrites of it are drawn or scored."""
     noise_advice: ClassVar[str] = ""
     """What the report adds when the rewrites turn out to be unreadable."""
+
+    never_write: UserPath | None = added(None)
+    """A file of words or phrases, one a line, that no rewrite may hold."""
 
     if TYPE_CHECKING:  # as fields, these would change the order of the keys in finished jobs' settings
 
@@ -51,9 +67,19 @@ class Declaration(Settings):
         """The files that shape its rewrites, by the key that names each."""
         return {}
 
+    def all_reads(self) -> dict[str, Path]:
+        """With the lists of terms."""
+        lists = {key: getattr(self, key, None) for key in ("extra_words", "never_write")}
+        return self.reads() | {key: path for key, path in lists.items() if path}
+
+    @property
+    def splits(self) -> bool:
+        """Whether texts are rewritten in pieces."""
+        return False
+
     def fingerprints(self) -> dict[str, str | None]:
         """Part of its jobs' settings, so that a change to those files reruns them."""
-        found = list(map(fingerprint, self.reads().values()))
+        found = list(map(fingerprint, self.all_reads().values()))
         return {"fingerprint": found[0] if len(found) == 1 else key_of(found)} if found else {}
 
     def public_texts(self) -> dict[str, PublicText]:
@@ -117,6 +143,8 @@ class Budgeted(Declaration):
 
 def options_for(budget: float | None, options: dict[str, Any]) -> dict[str, Any]:
     """The settings of a built-in class that is created as a user's own is. No budget turns the noise off."""
+    if given := sorted(AROUND & options.keys()):
+        raise DpsizeError(f"'{given[0]}' needs the mechanism to be named by its type, and not by its class.")
     return options | ({"noise": False} if budget is None else {"budgets": [budget]})
 
 
@@ -134,7 +162,20 @@ class MaybeBudgeted(Declaration):
         return self.model_copy(update={"budgets": budget and [budget]})
 
 
-class GenerativeSettings(Budgeted, ModelSettings):
+class Splittable(Budgeted):
+    """Of a mechanism whose model takes only so many tokens."""
+
+    long_texts: Literal["cut", "split"] = added("cut")
+    """'cut' leaves out what does not fit the model. 'split' rewrites the whole text in pieces."""
+    piece_tokens: Count = added(48)
+    """With 'split', the most tokens of one piece. The model's own limit applies if it is lower."""
+
+    @property
+    def splits(self) -> bool:
+        return self.long_texts == "split"
+
+
+class GenerativeSettings(Splittable, ModelSettings):
     replays = 1
 
     batch_size: Count = 64

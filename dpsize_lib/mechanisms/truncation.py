@@ -1,10 +1,12 @@
 """Cutting texts to a model's token limit, and counting what is lost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from dpsize_lib.limits import READ_CHARACTERS
+from dpsize_lib.mechanisms.protocols import ReadsPart, offers
 
 
 @dataclass
@@ -34,11 +36,37 @@ class Truncation:
     def counts(self) -> dict[str, int]:
         return asdict(self)
 
+    def forecast(self, mechanism: object, texts: Iterable[str]) -> None:
+        """Count what the mechanism would leave out of these texts."""
+        if offers(mechanism, ReadsPart):
+            for text in texts:
+                self.add(text, mechanism.count_tokens(text[:READ_CHARACTERS]), mechanism.room())
+
+    def warning(self, texts: int) -> str:
+        """About a forecast for so many texts. Empty if all fit."""
+        return bool(self.truncated) * (
+            f"{self.truncated:,} of {texts:,} texts are too long for these settings, which would drop "
+            f"{self.truncated_tokens / max(1, self.tokens):.1%} of all tokens. Set 'long_texts' to 'split' "
+            "to rewrite whole texts."
+        )
+
 
 class Truncating:
     """A mechanism that keeps such counts."""
 
     cut: Truncation
+    settings: Any
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        """Without the model's weights."""
+        from dpsize_lib.neural.models import load_tokenizer
+
+        return load_tokenizer(self.settings.model, self.settings.revision)
+
+    def count_tokens(self, text: str) -> int:
+        encoded = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
+        return len(encoded.input_ids)
 
     @property
     def truncated(self) -> int:

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow.parquet as pq
 from pydantic import Field
 
-from dpsize_lib.config.base import Allowance, Count, UserPath
+from dpsize_lib.config.base import Allowance, Count, UserPath, added
 from dpsize_lib.disk.storage import read_record, vectors_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.settings import Budgeted
+from dpsize_lib.mechanisms.terms import inserted, made_up_vectors, new_words
 from dpsize_lib.mechanisms.vectors import read_vectors
 from dpsize_lib.mechanisms.words import StopWords, UnknownWords
 
@@ -27,6 +28,8 @@ class VectorSettings(Budgeted):
     """How many of its first words to keep."""
     stop_words: StopWords = "perturb"
     unknown_words: UnknownWords = "mask"
+    extra_words: UserPath | None = added(None)
+    """A file of public terms, one a line, to add to the vocabulary. Never take them from the corpus."""
 
     allowance = Allowance(2000, 2, 10, 0.1)
 
@@ -36,6 +39,13 @@ class VectorSettings(Budgeted):
     @property
     def own_vocabulary(self) -> bool:
         return self.vectors is not None
+
+    def vocabulary(self) -> tuple[np.ndarray, np.ndarray]:
+        """The words and their vectors."""
+        words, vectors = read_vocabulary(self.vectors, self.words)
+        if not (new := new_words(self.extra_words, words)):
+            return words, vectors
+        return inserted(words, np.array(new, dtype=object)), inserted(vectors, made_up_vectors(new, vectors))
 
 
 def read_vocabulary(path: Path | None, size: int) -> tuple[np.ndarray, np.ndarray]:

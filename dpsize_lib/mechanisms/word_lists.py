@@ -18,6 +18,7 @@ from dpsize_lib.config.base import (
 from dpsize_lib.config.files import require_file
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.terms import inserted, new_words
 from dpsize_lib.mechanisms.vectors import is_vector_file
 
 BUNDLED_LISTS = "bundled"
@@ -69,3 +70,11 @@ class WordLists:
             f"The word lists in {source} must all hold the same two or more words, once each; "
             "otherwise 1-Diffractor has no guarantee."
         )
+
+    def with_terms(self, path: Path | None) -> "WordLists":
+        """They stand side by side in every list, so that a term mostly becomes another term."""
+        if not (new := new_words(path, self.words)):
+            return self
+        numbers = len(self.words) + np.arange(len(new))
+        order = np.stack([inserted(one, numbers) for one in self.order])
+        return WordLists(np.append(self.words, np.array(new, dtype=object)), order, np.argsort(order, axis=1))

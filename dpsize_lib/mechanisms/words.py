@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
+from dpsize_lib.mechanisms.protocols import ChangesWords
 from dpsize_lib.mechanisms.sequences import Vocabulary
 from dpsize_lib.mechanisms.tokens import (
     MASK,
@@ -65,6 +66,8 @@ class WordMechanism(ABC):
             caveats.append("Whether a word is a stop word is not protected.")
         if self.settings.unknown_words == "keep":
             caveats.append("Unknown words, such as rare names and numbers, pass through unchanged.")
+        if getattr(self.settings, "extra_words", None):
+            caveats.append("The extra words are taken to be public, and get no protection as a list.")
         return caveats
 
     def _pairs_around(self, one: str, other: str) -> list[tuple[str, str]]:
@@ -111,6 +114,10 @@ class WordMechanism(ABC):
 
     def provenance(self) -> dict[str, Any]:
         return {}
+
+    def unknown(self, tokens: np.ndarray) -> np.ndarray:
+        lost = self.settings.unknown_words != "keep"
+        return np.array([lost and token not in self._codes for token in tokens], dtype=bool)
 
     def passed_through(self, texts: Sequence[str]) -> tuple[int, int]:
         """How many tokens are copied to the output with no noise, and how many there are."""
@@ -166,14 +173,18 @@ class KnownChances(WordMechanism):
         return logs
 
     def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        # A rewrite's "n't" is three tokens that met by chance, and no negation.
-        vocabulary, spaced = Vocabulary(), [text.replace("n't", "n ' t") for text in rewrites]
-        before, after = (
-            vocabulary.encode(distinct.tolist()).take(rows)
-            for rows, distinct in (pd.factorize(np.array(side, dtype=object)) for side in (texts, spaced))
-        )
-        alike, logs = np.flatnonzero(before.lengths == after.lengths), np.full(len(texts), -np.inf)
-        before, after = before.take(alike), after.take(alike)
-        by_token = self.log_channel(vocabulary.tokens, before.numbers, after.numbers)
-        logs[alike] = np.bincount(before.rows, by_token, len(alike))
-        return logs
+        return likelihood_by_words(self, texts, rewrites)
+
+
+def likelihood_by_words(mechanism: ChangesWords, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
+    # A rewrite's "n't" is three tokens that met by chance, and no negation.
+    vocabulary, spaced = Vocabulary(), [text.replace("n't", "n ' t") for text in rewrites]
+    before, after = (
+        vocabulary.encode(distinct.tolist()).take(rows)
+        for rows, distinct in (pd.factorize(np.array(side, dtype=object)) for side in (texts, spaced))
+    )
+    alike, logs = np.flatnonzero(before.lengths == after.lengths), np.full(len(texts), -np.inf)
+    before, after = before.take(alike), after.take(alike)
+    by_token = mechanism.log_channel(vocabulary.tokens, before.numbers, after.numbers)
+    logs[alike] = np.bincount(before.rows, by_token, len(alike))
+    return logs

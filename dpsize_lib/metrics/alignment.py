@@ -42,5 +42,8 @@ def misalignment(originals: Sequence[str], rewrites: Sequence[str]) -> str | Non
                 f"in row {off.argmax() + 1:,} of the dataset"
             )
     if unrelated:
-        return "the rewrites share no more words with their own originals than with others, or they are noise"
+        return (
+            "the rewrites share no more words with their own originals than with others, or they are "
+            "unreadable"
+        )
     return None

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,8 @@ class Encoder:
             self.model = SentenceTransformer(self.name, revision=settings.revision, device=place).float()
         if (inner := self.model.transformers_model) is not None:
             allow_padding(inner, self.model.tokenizer)
-            self.model.max_seq_length = min(
-                self.model.max_seq_length, token_limit(inner, self.model.tokenizer)
-            )
+            limit = token_limit(inner, self.model.tokenizer)
+            self.model.max_seq_length = min(self.model.max_seq_length or limit, limit)
         self._packed = self._packed_model(settings)
         accelerate(self.model)
         self.revision = resolved_revision(self.name, settings.revision)
@@ -51,6 +51,18 @@ class Encoder:
         if settings.fast and not packed:
             logger.warning(f"'fast' does not apply to '{self.name}' on this device, so it runs in float32.")
         return packed
+
+    @cached_property
+    def room(self) -> int:
+        """The most tokens of a text that it reads, beside its markers."""
+        if not callable(tokenizer := getattr(self.model, "tokenizer", None)):
+            return READ_CHARACTERS
+        return (self.model.max_seq_length or tokenizer.model_max_length) - len(tokenizer("")["input_ids"])
+
+    def count_tokens(self, text: str) -> int:
+        if not callable(tokenizer := getattr(self.model, "tokenizer", None)):
+            return len(text.split())
+        return len(tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"])
 
     def _token_ids(self, texts: Sequence[str]) -> tuple[list[list[int]], list[bool]]:
         """Cut before the end marker, and whether each was."""

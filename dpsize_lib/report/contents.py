@@ -1,30 +1,25 @@
 """What the report says, gathered from whichever of a study's files are finished."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from dpsize_lib.analysis.conclusions import Conclusions
-from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.observations import observations
-from dpsize_lib.analysis.recommend import Limits, above_ceiling, verdicts
 from dpsize_lib.analysis.size_effects import ALL
-from dpsize_lib.attacks.catalogue import OPTIONAL
-from dpsize_lib.corpora.doubts import attribute_doubts, mended_rows
 from dpsize_lib.disk.paths import ORIGINAL
-from dpsize_lib.disk.storage import read_frame, read_record
+from dpsize_lib.disk.storage import count_rows
+from dpsize_lib.report import plain_words
+from dpsize_lib.report.answer import HEADLINES, answers
 from dpsize_lib.report.charts.by_epsilon import by_epsilon_charts
 from dpsize_lib.report.charts.conclusions import study_charts
-from dpsize_lib.report.examples import example_table
-from dpsize_lib.report.findings import cautions, size_effect
+from dpsize_lib.report.examples import Example, examples
+from dpsize_lib.report.findings import size_effect
 from dpsize_lib.report.manifest import manifest
 from dpsize_lib.report.page import Block, Section, render_report
-from dpsize_lib.report.recommendation import best_passing
 from dpsize_lib.report.results import Results
-from dpsize_lib.report.sentences import conclusion_sentences
+from dpsize_lib.report.sentences import conclusion_sentences, size_sentences
 from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
 from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
 from dpsize_lib.report.tables.conclusions import conclusion_tables
@@ -33,6 +28,7 @@ from dpsize_lib.report.tables.guarantees import guarantee_table
 from dpsize_lib.report.tables.scores import dataset_table
 from dpsize_lib.report.tables.statistics import Statistics
 from dpsize_lib.report.tables.truncation import truncation_table
+from dpsize_lib.report.warnings import study_warnings
 
 
 def _without_filter_values(config: dict[str, Any]) -> dict[str, Any]:
@@ -50,75 +46,22 @@ class Report:
         self.conclusions = Conclusions.of(results.measures, self.config.analysis)
         self.statistics = Statistics.of(observations(results.scores, self.config.analysis))
         self.findings = conclusion_sentences(self.conclusions, results.refuted)
-        judged = verdicts(
-            results.measures, Limits(), refuted=results.refuted, pending=results.pending_attacks()
-        )
-        for name, sentence in best_passing(judged).items():
-            self.findings[name] = [sentence, *self.findings.get(name, ())]
-        self.warnings = list(self._warnings())
-
-    def _dataset_warnings(self, name: str, measures: pd.DataFrame) -> Iterator[str]:
-        attacks = select(measures, "strongest")
-        if len(sizes := attacks.loc[has_flag(attacks, "not_measurable"), "rows"].unique()):
-            yield (
-                f"{name}, at {', '.join(f'{rows:,}' for rows in sizes)} rows: "
-                f"{FLAGS['not_measurable'].meaning}."
-            )
-        if count := has_flag(select(measures, "gamma_strongest"), "unbounded").sum():
-            yield f"{name}: in {count} of the scores, {FLAGS['unbounded'].meaning}. Use three seeds or more."
-        if len(select(measures, "reid_1")) < len(select(measures, "nn")):
-            yield (
-                f"{name}: ranks from an earlier dpsize give no re-identification rates. Delete ranks/ to get "
-                "them."
-            )
-        summary = read_record(dataset := Path(self.study.dataset_file(name)))["summary"]
-        if summary["privacy_labels"]:
-            doubts = attribute_doubts(read_frame(dataset, ["attribute"])["attribute"])
-            yield from (f"{name}: {doubt}" for doubt in doubts)
-        if mended := summary.get("mended_rows"):
-            yield f"{name}: {mended_rows(mended)}"
-        repeats = summary.get("repeated_texts")
-        if self.study.validation(name).duplicates == "apart" and repeats != 0:
-            yield (
-                f"{name}: duplicates are not kept together, so a text can stand in both training and "
-                "validation."
-            )
-        rewritten = measures[measures["variant"] != ORIGINAL]
-        if len(select(rewritten, "utility_on_original")) < len(select(rewritten, "utility")):
-            yield (
-                f"{name}: some fits are from an earlier dpsize. They have no utility on original text, and "
-                "pool by votes."
-            )
-
-    def _warnings(self) -> Iterator[str]:
-        for name in above_ceiling(self.results.measures):
-            yield f"{name}: THE GUARANTEE IS REFUTED. More rewrites were linked than it allows."
-        yield from (f"{name}: the audit refuted its guarantee." for name in self.results.refuted)
-        yield from cautions(self.results.scores)
-        solvers = [getattr(self.config.classifiers[name], "solver", None) for name in self.config.classifier]
-        if self.config.fast or self.config.neighbors.encoder.fast or "quick" in solvers:
-            yield (
-                "The study uses speed-ups that change results, so an attacker may be slightly weaker. "
-                "Confirm a close verdict without 'fast'."
-            )
-        measured = set(self.results.measures["metric"])
-        if skipped := [
-            name
-            for name, kind in OPTIONAL.items()
-            if measured.isdisjoint(kind.metrics) and (not kind.infers or "strongest" in measured)
-        ]:
-            yield f"These attacks were not tried, so privacy may be overstated: {', '.join(skipped)}."
-        for name, measures in self.results.measures.groupby("dataset", sort=False):
-            yield from self._dataset_warnings(name, measures)
+        self.answers = answers(results)
+        self.warnings = list(study_warnings(results))
 
     def text(self) -> str:
+        """The verdict, a blank line, and then the findings and warnings."""
+        verdict = [line for answer in self.answers for line in answer.lines()]
+        verdict += [f"The report has {len(self.warnings)} warnings. Read them first."] * bool(self.warnings)
         lines = [
             f"{'Averaged over datasets' if name == ALL else name}: {' '.join(some)}"
             for name, some in self.findings.items()
         ]
         if len(self.config.sizes) > 1:
             lines.append(f"By the paper's method: {size_effect(self.statistics)}")
-        return "".join(f"{line}\n" for line in [*lines, *(f"- {warning}" for warning in self.warnings)])
+        return "".join(
+            f"{line}\n" for line in [*verdict, "", *lines, *(f"- {warning}" for warning in self.warnings)]
+        )
 
     def _stored_tables(self, **makers: Any) -> list[Block]:
         found = {name: self.results.table(name) for name in makers}
@@ -144,20 +87,21 @@ class Report:
             )
         return Section("guarantees", "Guarantees and audit", lead, blocks=blocks)
 
-    def _examples(self) -> list[Section]:
-        if not (count := self.config.report.examples):
-            return []
-        blocks = []
-        for name, rows in self.results.measures.groupby("dataset", sort=False):
-            files = {
-                variant: Path(self.study.texts_file(name, variant)) for variant in rows["variant"].unique()
+    def _examples(self) -> dict[str, list[Example]]:
+        found, count = {}, self.config.report.examples
+        for name, rows in self.results.measures.groupby("dataset", sort=False) if count else ():
+            files = {one: Path(self.study.texts_file(name, one)) for one in rows["variant"].unique()}
+            read_back = {
+                one: max(
+                    filter(
+                        Path.exists, map(Path, self.study.attack_files(name, one, "", ["reconstruction"]))
+                    ),
+                    key=count_rows,
+                )
+                for one in select(rows, "words_recovered")["variant"].unique()
             }
-            blocks.append(Block(example_table(name, files, count), name, is_open=True, wraps=True))
-        lead = (
-            "These are original texts of the corpus. Set report.examples to 0 before sharing a sensitive "
-            "study."
-        )
-        return [Section("examples", "Example rewrites", lead, blocks=blocks)]
+            found[name] = list(examples(files, read_back, count))
+        return found
 
     def _sections(self) -> list[Section]:
         charts = study_charts(self.conclusions, self.results.refuted)
@@ -171,6 +115,24 @@ class Report:
         compared = self.results.by_epsilon()
         return [
             Section(
+                "curves",
+                "Learning curves",
+                "Points are measured and lines are fitted, with 95% bands. A line goes on, dashed, only if "
+                "it predicted the largest size well from the smaller ones.",
+                charts["learning_curves"],
+                [Block(tables["rows_needed"])],
+                is_open=True,
+            ),
+            Section(
+                "gamma",
+                "Gamma against size",
+                "Gamma is the share of utility that rewriting keeps, less the share of the strongest "
+                "attacker's success that it keeps. Bars are 95% intervals.",
+                charts["gamma_strongest"],
+                [Block(tables["size_effects"])],
+                is_open=True,
+            ),
+            Section(
                 "mechanisms",
                 "Mechanisms on one scale",
                 "Epsilon per document bounds what any attacker can learn about one text. Further left is "
@@ -183,15 +145,7 @@ class Report:
                 "What an attacker still achieves",
                 "Linkage matches a rewrite to its original. Reconstruction reads it back with no original at "
                 "hand. A method that was not tried may do better than the best one here.",
-                blocks=[Block(tables["attacks"], is_open=True)],
-            ),
-            Section(
-                "gamma",
-                "Gamma against size",
-                "Gamma is the share of utility that rewriting keeps, less the share of the strongest "
-                "attacker's success that it keeps. Bars are 95% intervals.",
-                charts["gamma_strongest"],
-                [Block(tables["size_effects"])],
+                blocks=[Block(tables["attacks"], is_open=True), Block(tables["by_length"], is_open=True)],
             ),
             Section(
                 "frontier",
@@ -201,14 +155,6 @@ class Report:
                 "that size.",
                 charts["frontier"],
                 [Block(tables["summary"], is_open=not charts["frontier"])],
-            ),
-            Section(
-                "curves",
-                "Learning curves",
-                "Points are measured and lines are fitted, with 95% bands. A line goes on, dashed, only if "
-                "it predicted the largest size well from the smaller ones.",
-                charts["learning_curves"],
-                [Block(tables["rows_needed"])],
             ),
             Section(
                 "tables",
@@ -221,7 +167,6 @@ class Report:
                     *map(Block, paper),
                 ],
             ),
-            *self._examples(),
             self._guarantees(),
         ]
 
@@ -232,6 +177,11 @@ class Report:
         measures = self.results.measures
         variants = measures[measures["variant"] != ORIGINAL].set_index("variant")["mechanism"].to_dict()
         return render_report(
+            answers=self.answers,
+            headlines=HEADLINES,
+            roles={name: plain_words.roles(self.config.root(name)) for name in measures["dataset"].unique()},
+            on_size=size_sentences(self.conclusions),
+            examples=self._examples(),
             findings=self.findings,
             paper=size_effect(self.statistics),
             warnings=self.warnings,

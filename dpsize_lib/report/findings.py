@@ -25,7 +25,7 @@ def size_effect(statistics: Statistics) -> str:
     if len(sound) < len(rows) and "log_size" in (terms := regress(sound).table.set_index("term")).index:
         slope, p = terms.loc["log_size", ["coef", "p"]]
         finding += (
-            f" The {len(sound)} that are neither noise nor unstable give {slope:+.3f} (p {p_value(p)})."
+            f" The {len(sound)} that are neither unreadable nor unstable give {slope:+.3f} (p {p_value(p)})."
         )
     return finding
 
@@ -47,5 +47,10 @@ def cautions(scores: pd.DataFrame) -> list[str]:
             counts = ", ".join(f"{row.variant} {row.empty_rewrites:,.0f}" for row in empty.itertuples())
             found.append(f"{dataset}: empty rewrites stay in the data ({counts}).")
         for row in variants[variants["truncated_texts"] > 0].drop_duplicates("mechanism").itertuples():
-            found.append(f"{dataset}, {row.mechanism}: {row.truncated_texts:,.0f} texts were cut to fit.")
+            remedy = " Set 'long_texts' to 'split'." * (
+                "long_texts" in declaration_of(row.mechanism_type).model_fields
+            )
+            found.append(
+                f"{dataset}, {row.mechanism}: {row.truncated_texts:,.0f} texts were cut to fit.{remedy}"
+            )
     return found

@@ -32,7 +32,10 @@ def _inputs(study: Study) -> dict[str, str | None]:
         files += [file for variant in study.variants_of([name]) for file in variant.rewritten_files(name)]
     for variant in study.variants_of(study.selected):
         settings = variant.settings
-        files += [*settings.reads().values(), *(public.file for public in settings.public_texts().values())]
+        files += [
+            *settings.all_reads().values(),
+            *(public.file for public in settings.public_texts().values()),
+        ]
         files += map(
             Path, filter(None, [*study.word_list_files([variant]), adapted_model(study.config, variant)])
         )

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,8 @@ class Section:
     lead: str
     charts: Sequence["Chart"] = ()
     blocks: Sequence[Block] = ()
+    is_open: bool = False
+    """Whether it belongs to the findings on size, and not to the details that are folded away."""
 
 
 def _template(name: str) -> Template:
@@ -46,10 +49,17 @@ def render_preview(tables: Sequence[Table]) -> str:
 def render_report(provenance: dict[str, Any], **contents: Any) -> str:
     from plotly.offline import get_plotlyjs
 
+    from dpsize_lib.analysis.recommend import DEFAULT_MOST, RISKS
     from dpsize_lib.report.charts.specs import chart_spec
 
     config = json.dumps(provenance["config"], indent=2, ensure_ascii=False)
-    tools = {"plotly": get_plotlyjs(), "chart_spec": chart_spec}
+    tools = {
+        "plotly": get_plotlyjs(),
+        "chart_spec": chart_spec,
+        "known": math.isfinite,
+        "default_most": DEFAULT_MOST,
+        "risks": [{"name": name, **risk._asdict()} for name, risk in RISKS.items()],
+    }
     return _template("report.html").render(provenance=provenance, config=config, **tools, **contents)
 
 

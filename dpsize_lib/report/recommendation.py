@@ -139,20 +139,6 @@ def recommendation(
     )
 
 
-def best_passing(rows: pd.DataFrame) -> dict[str, str]:
-    """By dataset, a sentence on the most useful of its `verdicts` that passed linkage and reconstruction."""
-    tried = rows["not_tried"].map({"linkage", "reconstruction"}.isdisjoint).astype(bool)
-    best = rows[rows["recommended"] & tried].dropna(subset="utility")
-    best = best.sort_values("utility_low").groupby("dataset").tail(1)
-    return {
-        row.dataset: f"Recommended: {row.variant} with {row.rows:,} rows is the most useful variant that "
-        f"meets the default limits on linkage and reconstruction. Its utility is {row.utility:.1f}%, "
-        f"{row.linked:.1f}% of its rewrites are linked, and {row.words_recovered:.1f}% of the words are read "
-        "back. The command 'dpsize recommend' takes your own limits, and names what was not tried."
-        for row in best.itertuples()
-    }
-
-
 def verdict_json(rows: pd.DataFrame, unfinished: Collection[str]) -> str:
     """`rows` are `verdicts`, each with its `guarantee`."""
     ends = [f"{name}{end}" for name in ("utility", *RISKS) for end in ("", "_low", "_high")]

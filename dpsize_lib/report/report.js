@@ -23,15 +23,20 @@ function drawChart(chart) {
   const traces = data.filter((trace) => !otherMechanism(trace.meta));
   const figure = chart.closest("figure");
   figure.hidden ||= Boolean(mechanism.value) && !traces.some((trace) => trace.meta);
-  return () => figure.hidden || Plotly.newPlot(chart, traces, layout, { responsive: true, displayModeBar: false });
+  // A chart that is folded away has no width yet.
+  return () => figure.hidden || chart.closest("details:not([open])") || Plotly.newPlot(chart, traces, layout, { responsive: true, displayModeBar: false });
 }
 
 function applyFilters() {
   for (const part of document.querySelectorAll("[data-dataset]")) part.hidden = otherCorpus(part.dataset.dataset);
+  for (const part of document.querySelectorAll("[data-mechanism]")) part.hidden = otherMechanism(part.dataset.mechanism);
   document.querySelectorAll("table").forEach(filterTable);
   // All are hidden or shown before any is drawn, since that decides their widths.
   [...document.querySelectorAll(".chart")].map(drawChart).forEach((draw) => draw());
 }
 
 document.getElementById("filters").addEventListener("change", applyFilters);
+for (const fold of document.querySelectorAll(".fold")) {
+  fold.addEventListener("toggle", () => [...fold.querySelectorAll(".chart")].map(drawChart).forEach((draw) => draw()));
+}
 applyFilters();

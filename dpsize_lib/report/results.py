@@ -1,7 +1,7 @@
 """The results of a study that may not be finished."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from json import loads
 from pathlib import Path
@@ -10,7 +10,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.by_epsilon import by_epsilon
 from dpsize_lib.analysis.measures import scores_and_measures
-from dpsize_lib.analysis.recommend import above_ceiling
+from dpsize_lib.analysis.recommend import Limits, above_ceiling, verdicts
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
@@ -143,6 +143,15 @@ class Results:
     def pending_attacks(self) -> dict[tuple[str, str], list[str]]:
         """By dataset and variant, those that the study asks for and has not finished."""
         return {line: list(self._pending(*line)) for line in self._lines()}
+
+    def verdicts(self, limits: Limits, attacker: str = "strongest") -> pd.DataFrame:
+        """Each with its `guarantee`."""
+        rows = verdicts(self.measures, limits, attacker, self.refuted, self.cosines(), self.pending_attacks())
+        return rows.assign(guarantee=list(map(cache(self.statement), rows["dataset"], rows["variant"])))
+
+    def is_refuted(self, variant: str) -> bool:
+        """By the audit, or by linkage."""
+        return variant in (*self.refuted, *above_ceiling(self.measures))
 
     @property
     def refuted(self) -> list[str]:

@@ -184,18 +184,29 @@ def _attack_sentences(measures: pd.DataFrame) -> Iterator[str]:
             yield f"Of the rewrites{maker}{smallest}, {'; '.join(parts)}."
 
 
-def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[str]]:
-    """By dataset. Brackets hold 95% intervals."""
-    effects, measures, found = conclusions.effects, conclusions.measures, {}
+def size_sentences(conclusions: Conclusions) -> dict[str, list[str]]:
+    """By dataset, those on the effect of size."""
+    effects, found = conclusions.effects, {}
     if _effect(overall := effects[effects["dataset"] == ALL], "gamma_strongest"):
         found[ALL] = list(_size_sentences(overall))
-    for dataset, rows in measures.groupby("dataset", sort=False):
+    for dataset, rows in conclusions.measures.groupby("dataset", sort=False):
         attacks = select(rows, "strongest")
         measurable = (~has_flag(attacks, "not_measurable")).any() and len(select(rows, "utility"))
-        sized = list(_size_sentences(effects[effects["dataset"] == dataset])) if measurable else []
+        found[dataset] = list(_size_sentences(effects[effects["dataset"] == dataset])) if measurable else []
         if effect := _effect(effects[effects["dataset"] == dataset], "utility"):
-            sized.append(
+            found[dataset].append(
                 f"Per doubling of the rows, utility on rewrites changes by {_per_doubling(effect, 1)} points."
             )
-        found[dataset] = [*_attack_sentences(rows), *sized, *_best_variant(conclusions, dataset, refuted)]
+    return found
+
+
+def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[str]]:
+    """By dataset. Brackets hold 95% intervals."""
+    found = size_sentences(conclusions)
+    for dataset, rows in conclusions.measures.groupby("dataset", sort=False):
+        found[dataset] = [
+            *_attack_sentences(rows),
+            *found[dataset],
+            *_best_variant(conclusions, dataset, refuted),
+        ]
     return found

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.disk.storage import read_embeddings, vector_column, vectors_of, write_frame
+from dpsize_lib.neural.cutting import cut_into_pieces
 from dpsize_lib.neural.encoder import Encoder
 from dpsize_lib.progress import Progress
 from dpsize_lib.resume.pieces import Pieces, Shard, shard
@@ -19,27 +20,33 @@ __all__ = ["Encoder", "embed", "read_embeddings", "write_embeddings"]
 SHARD_SIZE = 2048
 
 
-def _embed_shard(encoder: Encoder, texts: Sequence[str]) -> Shard:
-    return pa.table({"vector": vector_column(encoder(texts))}), {"cut": encoder.was_cut.nonzero()[0].tolist()}
+def _embed_shard(encoder: Encoder, texts: Sequence[str], whole: bool) -> Shard:
+    """If texts are read `whole`, a long one gets the mean of its pieces' vectors, weighted by length."""
+    vectors, long = encoder(texts), encoder.was_cut.nonzero()[0].tolist()
+    for row in long if whole else ():
+        pieces = cut_into_pieces(texts[row], lambda piece: encoder.count_tokens(piece) <= encoder.room)
+        total = np.array([1 + len(piece) for piece in pieces]) @ encoder(pieces)
+        vectors[row] = total / max(np.linalg.norm(total), 1e-12)
+    return pa.table({"vector": vector_column(vectors)}), {"cut": long}
 
 
 def embed(
     texts: pd.Series, settings: EncoderSettings, device: str, pieces: Pieces | None = None
 ) -> np.ndarray:
-    return _embed(texts, settings, device, pieces)[0]
+    return _embed(texts, settings, device, pieces, whole=True)[0]
 
 
 def _embed(
-    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Pieces | None
+    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Pieces | None, whole: bool
 ) -> tuple[np.ndarray, int, str]:
-    """The vectors, how many texts were cut, and the encoder's revision."""
+    """The vectors, how many texts were longer than the encoder's limit, and the encoder's revision."""
     encoder = Encoder(settings, device)
     # Equal texts get the very same vector, so that they tie when ranked.
     codes, distinct = pd.factorize(texts)
     shards, cut, progress = [], list[int](), Progress(len(distinct), "texts")
     for number, start in enumerate(range(0, len(distinct), SHARD_SIZE)):
         some = distinct[start : start + SHARD_SIZE].tolist()
-        table, record = shard(pieces, number, partial(_embed_shard, encoder, some))
+        table, record = shard(pieces, number, partial(_embed_shard, encoder, some, whole))
         shards.append(vectors_of(table["vector"]))
         cut += [start + row for row in record.get("cut", ())]
         progress.advance(len(some))
@@ -55,7 +62,9 @@ def write_embeddings(
     settings: dict[str, Any],
     path: Path,
     work: Path | None = None,
+    whole: bool = True,
 ) -> None:
-    vectors, cut, revision = _embed(rows["text"], encoder, device, Pieces(work) if work else None)
-    record = {"settings": settings, "model_revision": revision, "truncated": cut}
+    vectors, long, revision = _embed(rows["text"], encoder, device, Pieces(work) if work else None, whole)
+    counts = {"truncated": 0, "in_pieces": long} if whole else {"truncated": long}
+    record = {"settings": settings, "model_revision": revision, **counts}
     write_frame(pa.table({"id": rows["id"], "vector": vector_column(vectors)}), path, record)

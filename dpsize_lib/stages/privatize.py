@@ -65,7 +65,7 @@ def _total(provenances: Iterable[dict[str, Any]]) -> dict[str, Any]:
     return total
 
 
-def _privatize(
+def privatize_shards(
     mechanism: Mechanism,
     texts: Sequence[str],
     source: np.random.SeedSequence,
@@ -88,7 +88,7 @@ def _privatize(
 
 
 def privatize(mechanism: Mechanism, texts: Sequence[str], source: np.random.SeedSequence) -> list[str]:
-    return _privatize(mechanism, texts, source)[1]
+    return privatize_shards(mechanism, texts, source)[1]
 
 
 def _write(rows: pd.DataFrame, made: dict[str, Any], provenance: dict[str, Any], output: Path) -> None:
@@ -107,7 +107,7 @@ def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work
         check_mechanism(mechanism, texts, f"dataset '{settings['dataset']}'")
         source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
         part = settings.get("part", (0, 1))
-        rows, rewrites, provenance = _privatize(mechanism, texts, source, Pieces(work), part)
+        rows, rewrites, provenance = privatize_shards(mechanism, texts, source, Pieces(work), part)
     guarantee = mechanism.guarantee()
     stated = {"notion": guarantee.notion, "statement": str(guarantee), "claimed": guarantee.claimed}
     made = {"settings": settings, "guarantee": stated}
@@ -121,7 +121,7 @@ def replay_dataset(dataset: Path, settings: dict[str, Any], device: str, work: P
     mechanism = mechanism_for_job(settings, device)
     # In another order, or a mechanism that seeds itself would give each row the study's own noise again.
     order, texts = shuffled(copies * len(frame), 0), frame["text"].tolist() * copies
-    rewrites = _privatize(mechanism, [texts[row] for row in order], source, Pieces(work))[1]
+    rewrites = privatize_shards(mechanism, [texts[row] for row in order], source, Pieces(work))[1]
     rewrites = [rewrites[place] for place in np.argsort(order)]
     columns = {
         f"text_{copy}": pd.array(rewrites[copy * len(frame) : (copy + 1) * len(frame)], dtype="str")

@@ -44,6 +44,7 @@ from dpsize_lib.mechanisms.catalogue import READY, MechanismSettings
 from dpsize_lib.mechanisms.settings import Budgeted
 from dpsize_lib.mechanisms.vectors import is_vector_file
 from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, WordListSettings
+from dpsize_lib.study.rerun import given_beside, is_manifest, require_filters
 
 PUBLISHED_RESULTS = Path("results/published")
 NO_NOISE_SUFFIX = "_no_noise"
@@ -138,6 +139,14 @@ class Config(Settings):
             name: _FAST_CLASSIFIERS[kind] for name, kind in kinds.items() if kind in _FAST_CLASSIFIERS
         }
         return merged({"neighbors": _FAST_NEIGHBORS, "classifiers": classifiers}, data)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_manifest(cls, data: Any) -> Any:
+        """Declared last, so that it runs first."""
+        if is_manifest(data):
+            require_filters(data := merged(data["config"], given_beside(data)))
+        return data
 
     @field_validator("mechanisms", "classifiers", mode="before")
     @classmethod

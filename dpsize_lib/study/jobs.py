@@ -188,7 +188,15 @@ class Study(Sources):
         return job_settings("report", config=self._shown(exclude={"noise_seed"}))
 
     def manifest_settings(self) -> str:
-        return job_settings("report", config=self._shown(exclude=set()))
+        """With the split that stored fits decided on, which a rerun elsewhere could not tell."""
+        shown = self._shown(exclude=set())
+        if any(
+            self.validation(name).duplicates == "apart"
+            and not getattr(self.config.root(name), "validation", None)
+            for name in self.selected
+        ):
+            shown["validation"]["duplicates"] = "apart"
+        return job_settings("report", config=shown)
 
     def _shown(self, exclude: set[str]) -> dict[str, Any]:
         no_effect = {"device", "rows_per_job", "max_runtime", "gpu_resources"}

@@ -32,7 +32,7 @@ def check_model(settings: object, key: str) -> None:
 
 def check_mechanism_files(settings: MechanismSettings, key: str) -> None:
     check_model(settings, key)
-    for name, path in settings.reads().items():
+    for name, path in settings.all_reads().items():
         require_file(path, f"{key}.{name}")
 
 

@@ -1,10 +1,11 @@
-"""Stored fits that an error of 8575fe4 may have spoilt."""
+"""Stored results that have the present settings, and must be made again all the same."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from dpsize_lib.neural.hub import has_legacy_names
+from dpsize_lib.study.config import Config
 
 _UNBROKEN, _RESUMED = "finished in", ("Resuming from a checkpoint", "An earlier attempt had finished")
 
@@ -20,3 +21,9 @@ def lost_its_layer_norms(record: Mapping[str, Any], log: Path) -> bool:
     if _UNBROKEN in said and not any(line in said for line in _RESUMED):
         return False
     return has_legacy_names(made["options"]["model"], made["options"].get("revision"))
+
+
+def is_unsound(record: Mapping[str, Any], log: Path, config: Config) -> bool:
+    if record.get("settings", {}).get("stage") == "embed":  # of long texts, which were read in the other way
+        return bool(record.get("truncated" if config.neighbors.long_texts == "split" else "in_pieces"))
+    return lost_its_layer_norms(record, log)

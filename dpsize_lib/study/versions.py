@@ -24,8 +24,8 @@ STAGE_VERSIONS = {
     "replays": 1,
     **{name: kind.version for name, kind in OPTIONAL.items()},
     "fidelity": 1,
-    "score": 4,
-    "report": 4,  # statistics, tables and figures, which share code and take seconds
+    "score": 5,
+    "report": 5,  # statistics, tables and figures, which share code and take seconds
 }
 """Snakemake does not see edits to this library. Raise a stage's number when its results change."""
 

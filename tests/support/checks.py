@@ -49,7 +49,18 @@ def _config_options(folder, config=None, base=()):
     return ["--configfile", *files] if files else []
 
 
-def start(folder, *arguments, config=None, base=(), env=None, prefix=(), root=ROOT, output=None, alone=False):
+def start(
+    folder,
+    *arguments,
+    config=None,
+    base=(),
+    env=None,
+    prefix=(),
+    root=ROOT,
+    output=None,
+    alone=False,
+    quiet=False,
+):
     """Start the workflow in `folder` as a user would, in a process group of its own.
 
     A run that is watched needs an `output` file, or it would stall on a full pipe. A run is `alone`, with
@@ -57,6 +68,7 @@ def start(folder, *arguments, config=None, base=(), env=None, prefix=(), root=RO
     """
     alone = alone or prefix or root != ROOT or any(name.startswith("HF_") for name in env or ())
     command = [*prefix, sys.executable, "-c", "from dpsize_lib.cli import main; main()", "run", *arguments]
+    command += ["--verbose"] * (not quiet)
     command += _config_options(folder, config, base)
     return subprocess.Popen(
         command,
@@ -152,7 +164,7 @@ def follow(page, folder, chosen=slice(None)):
     for name, language, code in blocks(page)[chosen]:
         if name:
             (folder / name).write_text(code)
-        elif language != "toml":  # test_plugins.py installs an entry point
+        elif language not in ("toml", "text"):  # test_plugins.py installs an entry point
             command = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
             run = subprocess.run([*command, code], cwd=folder, env=env, text=True, capture_output=True)
             assert run.returncode == 0, run.stdout + run.stderr

@@ -93,3 +93,9 @@ def build(folder, texts):
         model.save_pretrained(paths[name])
         tokenizer.save_pretrained(paths[name])
     return SimpleNamespace(**paths, deberta=_deberta(folder / "deberta", texts))
+
+
+def masked_lm(built, folder):
+    hf.AutoModelForMaskedLM.from_pretrained(built.bert).save_pretrained(folder)
+    hf.AutoTokenizer.from_pretrained(built.bert, mask_token="<unk>").save_pretrained(folder)
+    return str(folder)

@@ -1,6 +1,7 @@
 """A synthetic study through the whole workflow: what it concludes, recommends and shows in a browser."""
 
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -8,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 import planted
 import pytest
+from browser import needs_browser, opened
 from checks import snakemake
-from playwright.sync_api import sync_playwright
 
 from dpsize_lib.cli import main
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
@@ -97,6 +98,13 @@ def test_recommend_names_what_meets_both_limits_or_comes_closest(dpsize):
         dpsize("recommend", "--min-utility=0.8", "--max-attack=0.3")
 
 
+def test_compare_recovers_the_planted_difference(dpsize, tmp_path):
+    dpsize("compare", "flat", "original", "--dataset=without", f"--out={tmp_path / 'c'}")
+    found = pd.read_csv(tmp_path / "c.csv", index_col="metric")
+    for metric, truth in {"utility": -10, "strongest": -40}.items():
+        assert truth - 5 < found.loc[metric, "low"] < truth < found.loc[metric, "high"] < truth + 5
+
+
 def test_status_and_a_report_on_a_partial_study(study, dpsize, tmp_path):
     assert "The study is finished" in dpsize("status")
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
@@ -121,6 +129,10 @@ def test_a_refuted_variant_stays_out_when_only_the_audits_settings_change(study,
     answer = dpsize(*asked, folder=tmp_path)
     assert "| flat " not in answer
     assert "(the audit refuted its guarantee): flat" in answer
+    with pytest.raises(SystemExit, match="was refuted, so it is never released"):
+        dpsize(
+            "release", "r.csv", "--dataset=without", "--variant=flat", "--despite-verdict", folder=tmp_path
+        )
 
 
 def test_an_attacker_at_chance_makes_privacy_not_measurable_and_never_good(study, dpsize, tmp_path):
@@ -150,6 +162,10 @@ def test_names_stay_text_in_latex_and_markdown(study, tmp_path):
     assert r"\<b>w\</b>\_\$" in (study / "out/tables/groups.md").read_text()
     tables = "".join(path.read_text() for path in study.glob("out/tables/*.tex")).replace("table*}", "table}")
     tables = tables.replace(r"\end{table}", r"\end{table}\clearpage")
+    labels = re.findall(r"\\label{(.*)}", tables)
+    assert len(set(labels)) == len(labels) == len(list(study.glob("out/tables/*.tex")))
+    score = pd.read_csv(study / "out/tables/scores.csv").query("metric == 'utility'").iloc[0]
+    assert f"{score['low']:.1f} to {score['high']:.1f}" in (study / "out/tables/with_effect.tex").read_text()
     head = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
     (tmp_path / "t.tex").write_text(rf"{head}{tables}\end{{document}}")
     run = subprocess.run(
@@ -158,28 +174,19 @@ def test_names_stay_text_in_latex_and_markdown(study, tmp_path):
     assert run.returncode == 0, run.stdout
 
 
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-
-
-@pytest.mark.skipif(not BROWSER, reason="THE REPORT WAS NOT TESTED IN A BROWSER: needs Chromium")
+@needs_browser
 def test_the_page_works_offline_in_a_browser(study):
     report = study / "out/report.html"
     assert str(CONFIG["noise_seed"]) not in report.read_text()
     assert all(Path(study, "out/figures", f"frontier.{kind}").stat().st_size for kind in ("pdf", "svg"))
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER, args=["--disable-quic"])
-        page, problems, requests = browser.new_page(viewport={"width": 1280, "height": 800}), [], []
-        page.on(
-            "console", lambda message: message.type in ("error", "warning") and problems.append(message.text)
-        )
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(report.as_uri())
+    with opened(report) as page:
+        assert page.locator(".fold[open]").count() == 0
         page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        page.wait_for_selector("#frontier .scatterlayer")
 
         def legends():
             shown = page.locator("figure:visible:not(#mechanisms *) .legendtext")
-            return set(shown.all_text_contents()) - {"chance"}
+            return set(shown.all_text_contents()) - {"chance", "a smaller size"}
 
         def cells():
             return " ".join(page.locator("#tables table:visible").all_inner_texts())
@@ -208,5 +215,3 @@ def test_the_page_works_offline_in_a_browser(study):
 
         page.set_viewport_size({"width": 390, "height": 800})
         page.wait_for_function("() => document.documentElement.scrollWidth <= 390")
-        browser.close()
-    assert (problems, requests) == ([], [report.as_uri()])

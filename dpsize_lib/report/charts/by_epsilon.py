@@ -65,7 +65,7 @@ def _chart(dataset: str, rows: pd.DataFrame, metric: str, mechanisms: list[str])
 
 
 def by_epsilon_charts(compared: pd.DataFrame) -> list[Chart]:
-    mechanisms = list(compared["mechanism"].unique())
+    mechanisms = sorted(compared["mechanism"].dropna().unique(), key=lambda name: (name == "original", name))
     charts = (
         _chart(dataset, rows, metric, mechanisms)
         for dataset, rows in compared.groupby("dataset", sort=False)

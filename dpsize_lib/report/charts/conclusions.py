@@ -9,7 +9,7 @@ from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.flags import VARIANT_FLAGS, has_flag, split_flags
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.recommend import frontier, trade_offs
-from dpsize_lib.report.charts.chart import COLORS, MARKERS, Chart, Series
+from dpsize_lib.report.charts.chart import Chart, Series, style_of
 from dpsize_lib.report.tables.measures import ranged
 
 
@@ -17,16 +17,19 @@ class _Charts:
     def __init__(self, conclusions: Conclusions, dataset: str) -> None:
         self.conclusions, self.dataset = conclusions, dataset
         self.measures = conclusions.measures[conclusions.measures["dataset"] == dataset]
-        self.variants = [name for name in self.measures["variant"].unique() if name != "original"]
 
     def _series(self, rows: pd.DataFrame, hover: list[str], **options: Any) -> Series:
         variant, points = rows["variant"].iloc[0], rows.assign(hover=hover)
         if variant == "original":
             return Series(variant, "", "#222222", "x", points, **options)
-        warnings = [flag.replace("_", " ") for flag in split_flags(*rows["flags"]) if flag in VARIANT_FLAGS]
-        name, number = variant + f" ({', '.join(warnings)})" * bool(warnings), self.variants.index(variant)
-        style = COLORS[number % len(COLORS)], MARKERS[number % len(MARKERS)]
-        return Series(name, rows["mechanism"].iloc[0], *style, points, **options)
+        warnings = [
+            flag.replace("_", " ").replace("noise", "unreadable")
+            for flag in split_flags(*rows["flags"])
+            if flag in VARIANT_FLAGS
+        ]
+        name, first = variant + f" ({', '.join(warnings)})" * bool(warnings), rows.iloc[0]
+        style = style_of(first["mechanism"], first["epsilon"])
+        return Series(name, first["mechanism"], *style, points, **options)
 
     def _by_size(self, rows: pd.DataFrame, decimals: int, **options: Any) -> Series:
         hover = [
@@ -74,7 +77,8 @@ class _Charts:
         blind = has_flag(rows[~rows["hollow"]], "not_measurable").any()
         note = "Privacy is not measurable here: the attacker is at chance on original text." * bool(blind)
         front = frontier(rows[~rows["hollow"]])
-        return [Chart(self.dataset, self.dataset, *axes, series, log_x=False, front=front, note=note)]
+        options: dict[str, Any] = {"log_x": False, "front": front, "note": note, "hollow": "a smaller size"}
+        return [Chart(self.dataset, self.dataset, *axes, series, **options)]
 
     def curves(self) -> list[Chart]:
         charts = []

@@ -42,6 +42,8 @@ def _draw_series(axes: Axes, series: Series) -> None:
 def _draw(axes: Axes, chart: Chart) -> None:
     for series in chart.series:
         _draw_series(axes, series)
+    if chart.has_hollow:
+        axes.plot([], [], "o", color="0.4", mfc="white", label=chart.hollow)
     if chart.front is not None and len(chart.front) > 1:
         axes.plot(
             chart.front["x"],

@@ -10,11 +10,11 @@ from dpsize_lib.analysis.flags import has_flag, split_flags
 from dpsize_lib.analysis.observations import Observations
 from dpsize_lib.config import number_label
 from dpsize_lib.disk.storage import write_csv
-from dpsize_lib.report.charts.chart import COLORS, MARKERS, Chart, Series
+from dpsize_lib.report.charts.chart import Chart, Series, style_of
 from dpsize_lib.report.charts.files import chart_figure, save_figure
 
 _WARNINGS = {
-    "noise": "noise",
+    "noise": "unreadable",
     "no_guarantee": "no guarantee",
     "one_class_attacker": "one-class attacker",
     "not_measurable": "partly not measurable",
@@ -38,9 +38,7 @@ def _series(line: pd.DataFrame) -> Series:
     warnings = [_WARNINGS[flag] for flag in split_flags(*line["flags"]) if flag in _WARNINGS]
     name = "none" if pd.isna(first["epsilon"]) else number_label(first["epsilon"])
     name += f" ({', '.join(warnings)})" * bool(warnings)
-    color, marker = (
-        options[(int(first["budget_level"]) - 1) % len(options)] for options in (COLORS, MARKERS)
-    )
+    color, marker = style_of(first["mechanism"], first["epsilon"])
     points = line.assign(y=line["gamma"], hollow=has_flag(line, "unstable"))
     return Series(name, first["mechanism"], color, marker, points, dashed=bool(warnings))
 
@@ -58,6 +56,7 @@ def _chart(means: pd.DataFrame, as_shares: bool) -> Chart:
         log_x=not as_shares,
         level=("", 0),
         legend_title="Nominal epsilon",
+        hollow="unstable",
     )
 
 

@@ -56,6 +56,9 @@ def _traces(series: Series) -> Iterator[go.Scatter]:
 
 def chart_spec(chart: Chart) -> dict[str, Any]:
     figure = go.Figure([trace for series in chart.series for trace in _traces(series)])
+    if chart.has_hollow:
+        marker = {"symbol": "circle-open", "size": 9, "color": "#666"}
+        figure.add_scatter(x=[None], y=[None], mode="markers", marker=marker, name=chart.hollow)
     if (front := chart.front) is not None and len(front) > 1:
         line = {"color": "rgba(120,120,120,0.3)", "width": 7}
         figure.add_scatter(

@@ -7,6 +7,7 @@ from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.curves import FEWEST_SIZES, REACH
 from dpsize_lib.formats.table import Cell, Table, fixed, p_value
 from dpsize_lib.report.tables.attacks import attack_table
+from dpsize_lib.report.tables.lengths import length_table
 from dpsize_lib.report.tables.measures import (
     attacker_table,
     group_table,
@@ -38,7 +39,8 @@ def effect_table(conclusions: Conclusions) -> Table:
         "corpus and variant. Errors allow for shared baselines, validation rows and seeds. Bold: Holm's p "
         "below 0.05.",
         "Gamma is the share of utility kept less the share of attack kept, and so is its slope. A slope "
-        "needs three sizes. Controls and unstable gammas are left out, and (rewrites) also leaves out noise.",
+        "needs three sizes. Controls and unstable gammas are left out, and (rewrites) also leaves out "
+        "unreadable ones.",
     ]
     header = ["Outcome", "Dataset", "Variant", "Slope", "p", "Holm's p", "Observations"]
     return Table("Effect of size", conclusions.effects, header, rows, notes, text_columns=3)
@@ -86,6 +88,7 @@ def conclusion_tables(conclusions: Conclusions, named_groups: bool = True) -> di
         "size_effects": effect_table(conclusions),
         "rows_needed": curve_table(conclusions),
         "attacks": attack_table(measures),
+        "by_length": length_table(measures),
         "attackers": attacker_table(measures),
         "neighbors": neighbor_table(measures, settings),
         "groups": group_table(measures, named_groups),

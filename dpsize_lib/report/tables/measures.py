@@ -25,7 +25,7 @@ def ranged(value: float, low: float, high: float, decimals: int = 1) -> str:
 
 
 def tidy_measures(measures: pd.DataFrame) -> pd.DataFrame:
-    rows = measures[measures["metric"] != "utility_group"]
+    rows = measures[measures["group"] == ""]
     return labelled(rows.drop(columns=["group", "draws"]).astype({"units": "Int64"}))
 
 

@@ -1,5 +1,6 @@
 """Tables of scores: the tidy one, and the grid in the layout of the paper's Table 2."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,10 +45,17 @@ def tidy_scores(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def _best_gains(scores: pd.DataFrame) -> pd.Series:
-    """Marks the highest gamma over the sizes, for each dataset, variant and attacker."""
+    """Marks the highest gamma over the sizes, for each dataset, variant and attacker.
+
+    One whose interval takes in the next highest is not shown to be the best, and gets no mark.
+    """
     doubtful = scores["flags"].map(lambda cell: not _DOUBTFUL.isdisjoint(split_flags(cell)))
     gains = scores["value"].where(scores["metric"].str.startswith("gamma") & ~doubtful).round(2)
-    return gains == gains.groupby([scores[key] for key in ("dataset", "variant", "metric")]).transform("max")
+    lines = [scores[key] for key in ("dataset", "variant", "metric")]
+    best = gains == gains.groupby(lines).transform("max")
+    if "low" not in scores:  # the paper's own numbers
+        return best
+    return best & ~(scores["low"] <= gains.mask(best).groupby(lines).transform("max").fillna(math.inf))
 
 
 def marks(flags: Sequence[str], of_variant: bool) -> str:
@@ -55,11 +63,15 @@ def marks(flags: Sequence[str], of_variant: bool) -> str:
 
 
 def _cell(score: Any) -> Cell:
-    text = fixed(score.value, METRICS[score.metric][1])
+    text, below = fixed(score.value, METRICS[score.metric][1]), ""
     if getattr(score, "sampled", True) and pd.notna(high := getattr(score, "high", None)):
         text += f" \N{PLUS-MINUS SIGN} {fixed(high - score.value, METRICS[score.metric][1])}"
+    elif pd.notna(getattr(score, "high", None)):
+        ends = (fixed(end, METRICS[score.metric][1]) for end in (score.low, score.high))
+        below = " to ".join(ends) if math.isfinite(score.high - score.low) else "unbounded"
     return Cell(
         text,
+        below=below,
         bold=score.best,
         italic=score.std > HIGH_DEVIATION,
         marks=marks(split_flags(score.flags), of_variant=False),
@@ -93,10 +105,14 @@ def score_table(scores: pd.DataFrame, title: str) -> Table:
             lead = [""] * len(lead)
 
     heads = [Cell(name, marks=marks(flags, of_variant=True)) for name, flags in variants.items()]
+    clearly = ", if its interval leaves out all the others" * (
+        "low" in scores and bool(scores["low"].notna().any())
+    )
     notes = [
         "Utility and attackers: micro-F1 in percent, mean over seeds. Chance: the share of the most frequent "
         "class among the validation rows, or the expected neighbour rank of an unrelated text.",
-        f"Bold: a variant's best gamma over the sizes. Italic: a standard deviation above {HIGH_DEVIATION}.",
+        f"Bold: a variant's best gamma over the sizes{clearly}. Italic: a standard deviation above "
+        f"{HIGH_DEVIATION}." + " In LaTeX and HTML, the small figures are 95% intervals." * bool(clearly),
         *["Ranks with \N{PLUS-MINUS SIGN} are those of a sample of queries, with a 95% interval."]
         * ("high" in scores and bool((scores["high"].notna() & scores.get("sampled", True)).any())),
         *(FLAGS[name].footnote for name in split_flags(*scores["flags"])),

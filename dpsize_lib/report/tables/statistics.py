@@ -36,7 +36,7 @@ class Statistics:
         """A sentence on what the statistics rest on."""
         total, *others = self._counts().values()
         phrases = (
-            "come from rewrites that are noise",
+            "come from rewrites that are unreadable",
             "are unstable",
             "come from variants with no guarantee",
             "more were left out because gamma is undefined",

@@ -27,7 +27,9 @@ def _counts(path: Path) -> Iterator[tuple[Any, ...]]:
                 record["summary"].get("long_texts"),
             )
     elif "guarantee" in record:
-        cut = record["provenance"].get("truncated", None if made["stage"] in ("plugin", "files") else 0)
+        cut = record["provenance"].get(
+            "truncated", None if made["stage"] in ("plugin", "files", "select") else 0
+        )
         yield made["dataset"], "rewriting", made["variant"], count_rows(path), cut
     elif "role" in made:
         stage = f"classifier {made['classifier']}"

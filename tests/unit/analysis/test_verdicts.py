@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import beta
 
 from dpsize_lib.analysis.recommend import Limits, verdicts
-from dpsize_lib.report.recommendation import best_passing
+from dpsize_lib.report.answer import chosen
 
 SAFE = {"utility": 80, "strongest": 20, "linked": 10, "words_recovered": 10}
 
@@ -88,12 +88,31 @@ def test_among_many_candidates_just_past_a_limit_none_passes_by_luck():
 def test_the_report_names_the_most_useful_variant_that_met_both_attacks():
     rows = pd.DataFrame(
         [
-            ("a", True, 60, []),
-            ("b", True, 70, ["leakage"]),
-            ("c", False, 90, []),
-            ("d", True, 80, ["linkage"]),
+            *(("a", size, True, 60, True) for size in (100, 400, 800)),
+            *(("b", size, size != 200, 70, True) for size in (100, 200, 400, 800)),
+            ("c", 800, False, 90, True),
+            ("d", 800, True, 80, False),
         ],
-        columns=["variant", "recommended", "utility_low", "not_tried"],
-    ).assign(dataset="x", rows=800, utility=75.0, linked=5.0, words_recovered=9.0)
-    assert best_passing(rows)["x"].startswith("Recommended: b with 800 rows")
-    assert best_passing(rows.tail(2)) == {}
+        columns=["variant", "rows", "recommended", "utility_low", "tried"],
+    ).assign(barred="", cosine=0.5, shortfall=1.0)
+
+    def named(some):
+        kind, row, size = chosen(some)
+        return kind, row["variant"], size
+
+    assert named(rows) == ("yes", "b", 400)
+    assert named(rows.tail(2)) == ("untried", "d", 0)
+    assert named(rows.query("variant == 'c' or rows < 400")) == ("only", "b", 100)
+    assert named(rows.query("variant == 'c'")) == ("no", "c", 0)
+
+
+@pytest.mark.parametrize(("texts", "low", "rejected"), [(40, 45, True), (8, 45, False), (8, 55, True)])
+def test_a_group_of_lengths_can_fail_where_the_average_passes(texts, low, rejected):
+    rows = measures(("v", 1, SAFE | {"linked_by_length": 65})).assign(group="", units=1000)
+    rows.loc[rows["metric"] == "linked_by_length", ["group", "units", "low"]] = "over 200 words", texts, low
+    said = (
+        "among texts of over 200 words, 65.0% of the rewrites are linked to their originals, and the limit "
+        "is 50%"
+    )
+    assert reasons(rows, Limits())["v", 1] == said * rejected
+    assert reasons(rows, Limits(max_linked=70))["v", 1] == ""

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from dpsize_lib.classifiers import linear
+from dpsize_lib.classifiers import linear, ngrams
 from dpsize_lib.classifiers.svm import fit_svm
 from dpsize_lib.config import parse
 from dpsize_lib.config.classifiers import LinearSettings
@@ -31,6 +31,17 @@ def test_the_classifier_predicts_alike_with_either(sotu, monkeypatch):
         monkeypatch.setattr(linear, "_LEAST_WORK", least)
         classifier = linear.LinearClassifier(LinearSettings())
         classifier.fit(rows[["text"]][:1000], classes[:1000], 0)
+        scores.append(classifier.scores(rows[["text"]][1000:]))
+    assert 0 < abs(scores[0] - scores[1]).max() < 1e-3
+
+
+def test_a_large_sample_gets_the_same_model_in_16_bits(sotu, monkeypatch):
+    rows, scores = sotu.sample(1500, random_state=0), []
+    monkeypatch.setattr(ngrams, "_ROWS_AT_ONCE", 300)
+    for most in (0, np.inf):
+        monkeypatch.setattr(linear, "_COMPACT_ROWS", most)
+        classifier = linear.LinearClassifier(LinearSettings())
+        classifier.fit(rows[["text"]][:1000], rows["president"].factorize()[0][:1000], 0)
         scores.append(classifier.scores(rows[["text"]][1000:]))
     assert 0 < abs(scores[0] - scores[1]).max() < 1e-3
 

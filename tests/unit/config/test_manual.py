@@ -11,11 +11,16 @@ from dpsize_lib.config.classifiers import LinearSettings, PluginClassifierSettin
 from dpsize_lib.config.corpora import CorpusSettings
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, TextFormat
 from dpsize_lib.mechanisms.catalogue import BY_STAGE
-from dpsize_lib.mechanisms.settings import Budgeted, GenerativeSettings
+from dpsize_lib.mechanisms.settings import Budgeted, GenerativeSettings, Splittable
 from dpsize_lib.mechanisms.word_lists import WordListSettings
 from dpsize_lib.study.config import Config
 
-GROUPS = {"any with noise": Budgeted, "any that writes with a model": GenerativeSettings}
+GROUPS = {
+    "any with noise": Budgeted,
+    "any that writes with a model": GenerativeSettings,
+    "any with a model": Splittable,
+    "any": object,
+}
 
 
 def keys_of(*kinds):

@@ -1,0 +1,168 @@
+"""The statement beside a released file, for a data protection officer."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib import __version__
+from dpsize_lib.analysis.recommend import DEFAULT_MOST
+from dpsize_lib.disk.checksums import digest
+from dpsize_lib.formats.table import as_markdown
+from dpsize_lib.launch import checkout_commit
+from dpsize_lib.mechanisms import Guarantee
+from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS, format_loss
+from dpsize_lib.release.checks import Clearance
+from dpsize_lib.report import plain_words
+from dpsize_lib.report.results import Results
+from dpsize_lib.report.tables.attacks import attack_table
+from dpsize_lib.report.tables.audit import audit_verdicts
+from dpsize_lib.report.tables.lengths import length_table
+from dpsize_lib.report.warnings import study_warnings
+
+_LIBRARIES = ("numpy", "torch", "transformers", "sentence-transformers")
+
+
+def _bullets(sentences: Iterator[str] | Sequence[str]) -> str:
+    return "\n".join(f"- {as_markdown(sentence)}" for sentence in sentences)
+
+
+def _verdict(cleared: Clearance) -> Iterator[str]:
+    limits = cleared.limits
+    named = {
+        "at most {:g} of 100 rewrites matched to their original": limits.max_linked,
+        "at most {:g} of 100 words read back": limits.max_recovered,
+    }
+    named = {words: DEFAULT_MOST if limit is None else limit for words, limit in named.items()} | {
+        "the attribute told for at most {:g} of 100 texts": limits.max_attack,
+        "the label right for at least {:g} of 100 texts": limits.min_utility,
+        "a likeness in meaning of at least {:g}": limits.min_cosine,
+    }
+    if cleared.overruled:
+        yield f"THIS FILE WAS RELEASED AGAINST THE VERDICT: {'; '.join(cleared.overruled)}."
+    elif cleared.verdict["tried"]:
+        yield "In the study, this mechanism met all the limits."
+    else:
+        yield "This mechanism met the limits that were measured, but linkage or reconstruction was NOT TRIED."
+    yield (
+        "The limits: "
+        f"{'; '.join(words.format(limit) for words, limit in named.items() if limit is not None)}."
+    )
+    if limits.max_attack is None and "attribute" in cleared.frame:
+        yield "No limit was set on telling the attribute. The result is below."
+
+
+def _guarantee(
+    cleared: Clearance, guarantee: Guarantee, earlier: Sequence[Mapping[str, Any]]
+) -> Iterator[str]:
+    frame, loss = cleared.frame, (guarantee.epsilon_per_document, guarantee.delta)
+    most = frame["attribute"].value_counts().max() if "attribute" in frame else math.nan
+    yield f"Per document: {plain_words.per_document(*loss, guarantee.notion)}"
+    yield f"Per author: {plain_words.per_author(*loss, most)}"
+    yield f"In technical terms: {guarantee}"
+    if earlier:
+        total = loss[0] + sum(float(one["epsilon_per_document"]) for one in earlier)
+        files = ", ".join(f"{one['file']} ({one['date']})" for one in earlier)
+        together = (
+            "there is no bound" if math.isinf(total) else f"one text has an epsilon of {format_loss(total)}"
+        )
+        yield f"Rows of this corpus were released before, in {files}. For someone who holds all, {together}."
+
+
+def _outside(cleared: Clearance) -> Iterator[str]:
+    kept = ", ".join(f"'{name}'" for name in cleared.kept)
+    yield (
+        f"These columns are copied unchanged, with no protection: {kept}."
+        if kept
+        else "No other column is released."
+    )
+    if kept:
+        yield "The attacks saw the text alone. With these columns, an attacker may do better."
+    yield f"The number of rows, {len(cleared.frame):,}, and so whether a text was in the corpus at all."
+    yield "Any other release of the same rows. A second one adds its epsilon to this one's."
+    yield (
+        "This statement, whose figures and checksums come from the originals. Do not publish it with the "
+        "file."
+    )
+    yield NOT_STATEMENTS
+
+
+def _audit(results: Results, variant: str) -> Iterator[str]:
+    audits = results.audits
+    if audits is None or variant not in set(audits["variant"]):
+        yield "No audit was run. 'dpsize run audit' tries to refute the guarantee."
+    else:
+        yield from audit_verdicts(audits[audits["variant"] == variant], with_power=True)
+        yield "An audit can refute a guarantee, and never prove one."
+
+
+def _record(results: Results, dataset: str, settings: Mapping[str, Any], target: Path) -> Iterator[str]:
+    study, commit = results.study, checkout_commit()
+    yield f"dpsize {__version__}{f' at commit {commit}' * bool(commit)}, with " + ", ".join(
+        f"{name} {version(name)}" for name in _LIBRARIES
+    )
+    yield f"Settings of the mechanism: {json.dumps(settings['mechanism'], ensure_ascii=False)}"
+    sources = study.source_files(study.config.root_name(dataset))
+    files = [
+        target,
+        *sources * (len(sources) == 1),
+        *study.variants[settings["variant"]].settings.all_reads().values(),
+    ]
+    yield from (f"SHA-256 of {path.name}: {digest(path)}" for path in files if path.is_file())
+    yield f"SHA-256 of the study's dataset: {digest(Path(study.dataset_file(dataset)))}"
+
+
+def statement(
+    results: Results,
+    cleared: Clearance,
+    settings: Mapping[str, Any],
+    guarantee: Guarantee,
+    made: Mapping[str, Any],
+    target: Path,
+    earlier: Sequence[Mapping[str, Any]],
+) -> str:
+    """`made` is the provenance of the rewriting, and `earlier` the records of other releases."""
+    row, measures = cleared.verdict, results.measures
+    dataset, variant = row["dataset"], row["variant"]
+    own = measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
+    contents = [
+        f"{target.name} holds {len(cleared.frame):,} rows of the dataset '{dataset}' in random order, "
+        f"written on {datetime.now(UTC):%Y-%m-%d}.",
+        f"Its column '{cleared.text_name}' was rewritten by the mechanism {settings['mechanism']['type']}, "
+        f"as the variant {variant}. The noise was fresh, and no seed is stored.",
+        *[f"{made.get('truncated', 0):,} texts were too long, and only their start was rewritten."]
+        * bool(made.get("truncated")),
+        *filter(None, [results.study.variants[variant].settings.caution()]),
+    ]
+    others = [name for name in results.measures["dataset"].unique() if name != dataset]
+    warnings = [
+        one for one in study_warnings(results) if one.replace(":", ",").partition(",")[0] not in others
+    ]
+    tables = [table.markdown().strip() for table in (attack_table(own), length_table(own)) if table.rows]
+    sections = {
+        "What is released": [_bullets(contents)],
+        "Verdict": [_bullets(_verdict(cleared))],
+        "The guarantee": [
+            "Epsilon measures how much a rewrite can reveal, whatever an attacker knows. Smaller is safer.",
+            _bullets(_guarantee(cleared, guarantee, earlier)),
+        ],
+        "What is outside the guarantee": [_bullets(_outside(cleared))],
+        "What stays useful": [
+            as_markdown(plain_words.roles(results.study.config.root(dataset))),
+            _bullets(row["useful"]),
+        ],
+        "The attacks that were tried": [
+            "They ran on the study's rewrites, which have the same settings and other noise. An attack that "
+            "was not tried may do better.",
+            _bullets(row["exposed"]),
+            *tables,
+        ],
+        "The audit": [_bullets(_audit(results, variant))],
+        "Warnings of the study": [_bullets(warnings or ["None."])],
+        "Versions and checksums": [_bullets(_record(results, dataset, settings, target))],
+    }
+    parts = (part for title, some in sections.items() for part in (f"## {title}", *some) if part)
+    return "\n\n".join([f"# Privacy statement for {as_markdown(target.name)}", *parts]) + "\n"

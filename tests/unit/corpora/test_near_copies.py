@@ -1,0 +1,51 @@
+"""Near-copies against a comparison of all pairs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse.csgraph import connected_components
+
+from dpsize_lib.config.study import ValidationSettings
+from dpsize_lib.corpora.near_copies import first_near_copies, near_crossing
+from dpsize_lib.corpora.subsample import subsample
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng, texts = np.random.default_rng(0), ["", "", "too short", "Too short!"]
+    for _ in range(120):
+        words = [f"w{number}" for number in rng.integers(5000, size=rng.integers(6, 90))]
+        texts.append(" ".join(words))
+        for _ in range(rng.integers(3)):
+            edited = [word if rng.random() > 0.03 else "other" for word in words]
+            texts.append(" ".join(edited[rng.integers(2) * len(words) // 2 :]))
+    return pd.DataFrame({"text": texts})
+
+
+def held_in(texts):
+    runs = [{tuple(words[at : at + 5]) for at in range(len(words) - 4)} for words in map(str.split, texts)]
+    return np.array([[bool(one) and 5 * len(one & other) >= 4 * len(one) for other in runs] for one in runs])
+
+
+def test_the_groups_are_those_of_all_pairs(frame):
+    joined = held_in(frame["text"])
+    joined[2, 3] = True
+    wanted = connected_components(joined, directed=False)[1]
+    assert 100 < len(set(wanted)) < len(frame) - 30
+    assert (pd.factorize(first_near_copies(frame["text"]))[0] == pd.factorize(wanted)[0]).all()
+
+
+@pytest.mark.parametrize("mode", ["fixed", "per_size"])
+def test_they_are_counted_across_the_split_and_can_be_kept_from_it(frame, mode):
+    together, near = (
+        subsample(frame, 1, ValidationSettings(mode=mode, share=0.3, duplicates=one), 0, "d")
+        for one in ("together", "near")
+    )
+    held = (together["part"] == "validation").to_numpy()
+    assert near_crossing(together) == held_in(together["text"])[held][:, ~held].any(axis=1).sum() > 5
+    assert near_crossing(near) == 0
+
+
+def test_a_form_letter_is_one_group():
+    letter = " ".join(f"w{number}" for number in range(60))
+    assert not first_near_copies(pd.Series([f"{letter} by {name}" for name in range(3000)])).any()
