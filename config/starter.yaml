@@ -25,7 +25,7 @@ mechanisms:
   #   budgets: [13]  # epsilon per generated token
   # dp_bart:
   #   budgets: [500, 1000, 1500]  # epsilon per document
-  #   adapt: {steps: 20000}       # without it, DP-BART writes noise
+  #   adapt: {steps: 20000}       # without it, DP-BART writes unreadable text
 
 classifier: linear  # or transformer, which wants a GPU
 attacks: [linkage, reconstruction, leakage, informed]

@@ -94,6 +94,11 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     write_text(frame.to_csv(index=False, lineterminator="\n"), path)
 
 
+def read_csv(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:
+    """A stored table. In its `text_columns`, a name such as NA or 007 stays as it is."""
+    return pd.read_csv(path, dtype=dict.fromkeys(text_columns, "str"), keep_default_na=False, na_values=[""])
+
+
 def positions(wanted: Sequence[str], available: Sequence[str], source: object) -> np.ndarray:
     """Where each wanted id stands in `available`. A join that would lose or repeat a row is an error."""
     index = pd.Index(available)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dpsize_lib.disk.storage import read_csv
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.formats.table import Table
 from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
@@ -59,7 +60,7 @@ def _read_table(folder: Path, name: str) -> pd.DataFrame:
     tables = {path.stem: path for path in sorted(folder.glob("tables/*.csv"))}
     if not (path := tables.get(f"{name}-study", tables.get(name))):
         raise DpsizeError(f"{folder} has no table '{name}'. {suggest(name, tables)}")
-    return pd.read_csv(path, dtype=dict.fromkeys(_NAMES, "str"), keep_default_na=False, na_values=[""])
+    return read_csv(path, _NAMES)
 
 
 def load(folder: Path | str) -> Result:

@@ -12,7 +12,7 @@ from dpsize_lib.analysis.by_epsilon import by_epsilon
 from dpsize_lib.analysis.measures import scores_and_measures
 from dpsize_lib.analysis.recommend import Limits, above_ceiling, verdicts
 from dpsize_lib.disk.paths import ORIGINAL
-from dpsize_lib.disk.storage import read_frame, read_frames, read_record
+from dpsize_lib.disk.storage import read_csv, read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.mechanisms.scrub import ScrubSettings
@@ -66,9 +66,8 @@ class Results:
         path = f"{self.study.results}/tables/{self.study.table_name(name)}.csv"
         if not self._has(path):
             return None
-        names = ["dataset", "variant", "unit"]  # a name such as NA is no missing value
-        rows = pd.read_csv(path, dtype=dict.fromkeys(names, "str"), keep_default_na=False, na_values=[""])
-        return rows.fillna(dict.fromkeys(names, ""))
+        names = ["dataset", "variant", "unit"]
+        return read_csv(Path(path), names).fillna(dict.fromkeys(names, ""))
 
     def _audited(self, variant: Variant) -> bool:
         """A verdict stands as long as the mechanism does, even if the audit's own settings have changed."""

@@ -47,7 +47,7 @@ def _size_sentences(effects: pd.DataFrame) -> Iterator[str]:
     else:
         yield (
             "The effect of size on gamma cannot be estimated: that needs three sizes with a stable gamma, "
-            "from rewrites that are not noise."
+            "from rewrites that are readable."
         )
     if not (attack and (original := _effect(effects, "strongest", "original"))):
         return

@@ -10,6 +10,14 @@ from checks import follow, planned, two_presidents
 pytestmark = pytest.mark.slow
 
 
+def test_the_tutorial_ends_with_a_release(tmp_path):
+    assert "Rejected: diffractor-1" in follow("tutorial.md", tmp_path)
+    source, written = (pd.read_csv(tmp_path / name) for name in ("speeches.csv", "public.csv"))
+    assert (list(written), len(written)) == (["text", "topic"], len(source))
+    assert not set(written["text"]) & set(source["text"])
+    assert "met all the limits" in (tmp_path / "public.statement.md").read_text()
+
+
 def test_own_corpus(tmp_path, sotu):
     rng = np.random.default_rng(0)
     rows = pd.concat([two_presidents(sotu, 400), sotu[sotu["year"] == 1985].head(9)])

@@ -113,7 +113,7 @@ def test_tables_figures_and_findings_are_written(study):
     assert r"\shortstack[r]{dp\_bart\\500" in (study.out / "tables/speeches.tex").read_text()
     assert (study.out / "figures/gamma.png").read_bytes().startswith(b"\x89PNG")
     for text in (study.output, (study.out / "report.html").read_text()):
-        assert "the rewrites are noise" in text
+        assert "the rewrites are unreadable" in text
 
 
 def test_the_strongest_attacker_is_the_best_of_all_classifiers(study):

@@ -84,7 +84,7 @@ def test_the_finding_also_gives_the_slope_without_doubtful_observations():
     rows = grid("a")
     rows.loc[rows["split"] == 0.1, ["gamma", "flags"]] = [-9, "unstable"]
     finding = size_effect(Statistics.of(Observations(rows, 0, 0)))
-    assert "9 are unstable. The 36 that are neither noise nor unstable give +0.20" in finding
+    assert "9 are unstable. The 36 that are neither unreadable nor unstable give +0.20" in finding
 
 
 def test_kruskal_and_dunn_by_hand_with_empty_bins():
