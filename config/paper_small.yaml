@@ -1,5 +1,5 @@
 # The paper's three mechanisms, with small models on State of the Union sentences. It runs on a laptop.
-# DP-BART is not adapted here, so it writes noise; dp_bart.yaml adapts it.
+# DP-BART is not adapted here, so it writes unreadable text; dp_bart.yaml adapts it.
 results: results/paper_small
 
 datasets:

@@ -11,11 +11,12 @@ from dpsize_lib.config.base import Allowance, Count, ModelSettings, Positive
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.protocols import ChangesWords, offers
 from dpsize_lib.mechanisms.sequences import Sequences, Vocabulary, is_content
+from dpsize_lib.mechanisms.tokens import UNSPACED
 from dpsize_lib.metrics.bootstrap import Estimate
 
 METHODS = ("rewrite", "distribution", "learned channel", "translation", "seq2seq")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-"""In Thai, Lao, Japanese and Chinese each character counts as a word, or a whole clause would."""
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+"""Each of these counts as a word, or a whole clause would."""
 
 
 class InverterSettings(ModelSettings):

@@ -47,7 +47,8 @@ class QuietTerminal(logging.Filter):
 
     @property
     def whole_study(self) -> bool:
-        return set(self.workflow.dag_settings.targets) <= {"all"}
+        asked = self.workflow.dag_settings
+        return set(asked.targets) <= {"all"} and not (asked.until or asked.omit_from or asked.batch)
 
     def attach(self, logger: logging.Logger) -> None:
         for handler in logger.handlers:

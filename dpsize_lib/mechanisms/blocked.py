@@ -8,25 +8,34 @@ from typing import Any
 
 import numpy as np
 
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import Guarantee
 from dpsize_lib.mechanisms.protocols import ChangesWords, Mechanism, offers
 from dpsize_lib.mechanisms.terms import read_terms
-from dpsize_lib.mechanisms.tokens import MASK
+from dpsize_lib.mechanisms.tokens import MASK, UNSPACED
 from dpsize_lib.mechanisms.words import likelihood_by_words
 
 _PAIRS_AT_ONCE = 1_000_000
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
+
+
+def _plain(text: str) -> str:
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
 
 
 def _folded(text: str) -> list[str]:
-    return [unicodedata.normalize("NFKC", word).casefold() for word in _WORD.findall(text)]
+    return [word.casefold() for word in _WORD.findall(_plain(text))]
 
 
 class Blocklist:
     """Whole words and phrases, whatever their case and whatever stands between a phrase's words."""
 
     def __init__(self, path: Path) -> None:
-        terms = [words for term in read_terms(path, "never_write") if (words := tuple(_folded(term)))]
+        if not all(terms := [tuple(_folded(term)) for term in read_terms(path, "never_write")]):
+            raise DpsizeError(
+                f"Entry {terms.index(()) + 1} of {path} has no letter or digit, so it cannot be masked."
+            )
         self.terms, self._lengths = set(terms), set(map(len, terms))
         self.words = dict.fromkeys(word for term in sorted(terms, key=len) for word in term)
         """All that can be masked, in the file's order, with those of phrases last."""
@@ -42,13 +51,13 @@ class Blocklist:
             for place in range(start, start + length)
         }
         places = iter(range(len(words)))
-        return _WORD.sub(lambda word: MASK if next(places) in hidden else word[0], text)
+        return _WORD.sub(lambda word: MASK if next(places) in hidden else word[0], _plain(text))
 
     def guessed(self, rewrite: str, text: str) -> str:
         """The rewrite before it was masked, if the words under the masks came from this text."""
         if MASK not in rewrite:
             return rewrite
-        own = iter(word for word in _WORD.findall(text) if _folded(word)[0] in self.words)
+        own = iter(word for word in _WORD.findall(_plain(text)) if word.casefold() in self.words)
         return re.sub(re.escape(MASK), lambda _: next(own, next(iter(self.words), MASK)), rewrite)
 
 

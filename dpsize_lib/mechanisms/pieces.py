@@ -8,7 +8,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,6 +25,7 @@ from dpsize_lib.mechanisms.protocols import (
 )
 from dpsize_lib.neural.cutting import cut_into_pieces
 
+_REMEMBERED = 50_000
 _AUDIT_SENTENCES = "We want peace now.", "They need more work."
 
 
@@ -37,29 +37,39 @@ class InPieces:
         self.base, self.piece_tokens, self.settings = mechanism, piece_tokens, mechanism.settings
         self.shard_size = max(1, mechanism.shard_size // 4)
         self._shares = offers(mechanism, SharesBudget) and self.settings.noise
-        self._part, self.pieces = cache(self._make_part), lru_cache(50_000)(self._cut)
+        self._parts: dict[int, Any] = {1: mechanism}
+        self._pieces: dict[str, list[str]] = {}
 
-    def _cut(self, text: str) -> list[str]:
-        room = min(self.piece_tokens, self.base.room())
-        return cut_into_pieces(text, lambda piece: self.base.count_tokens(piece) <= room)
-
-    def _make_part(self, count: int) -> Any:
-        return self.base.shared_among(count) if count > 1 else self.base
+    def pieces(self, text: str) -> list[str]:
+        """Remembered, since the attacks ask for a text many times."""
+        if text not in self._pieces:
+            if len(self._pieces) > _REMEMBERED:
+                self._pieces.clear()
+            room = min(self.piece_tokens, self.base.room())
+            self._pieces[text] = cut_into_pieces(text, lambda piece: self.base.count_tokens(piece) <= room)
+        return self._pieces[text]
 
     def part(self, count: int) -> Any:
         """The mechanism for each piece of a text that has so many."""
-        return self._part(count if self._shares else 1)
+        if (count := count if self._shares else 1) not in self._parts:
+            self._parts[count] = self.base.shared_among(count)
+        return self._parts[count]
 
     def guarantee(self) -> Guarantee:
         one = self.base.guarantee()
         if one.notion == "none":
             return one
+        caveats = one.caveats
         if self._shares:
             cost = "They share the budget."
         elif math.isfinite(one.epsilon_per_document):
             cost = f"Each costs up to {format_loss(one.epsilon_per_document)}, and these losses add up."
         else:
-            cost = "The tokens of all pieces add up, and the number in each shows."
+            caveats = ()  # they speak of the length of one piece
+            cost = (
+                "The number of tokens in each shows. Between texts that agree in all of these, the loss is "
+                "epsilon times their total."
+            )
         said = (
             f"A text is rewritten in pieces of up to {self.piece_tokens} tokens. {cost} The number of pieces "
             "is not protected: no bound holds between texts that differ in it."
@@ -69,7 +79,7 @@ class InPieces:
             unit="document of a given number of pieces" if self._shares else one.unit,
             epsilon_per_document=math.inf,
             epsilon_per_token=math.nan if self._shares else one.epsilon_per_token,
-            caveats=(said, *one.caveats),
+            caveats=(said, *caveats),
             parameters=({} if self._shares else one.parameters) | {"piece_tokens": self.piece_tokens},
         )
 

@@ -1,5 +1,6 @@
 """A user's list of terms, and adding such terms to the vocabulary of a word-level mechanism."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from zlib import crc32
@@ -14,12 +15,12 @@ _RAREST = 1000
 
 
 def read_terms(path: Path, key: str) -> list[str]:
-    """One a line."""
+    """One a line, or several with commas, semicolons or tabs between them."""
     from dpsize_lib.formats.streams import open_text
 
     require_file(path, key)
     with open_text(path, None) as stream:
-        return [term for line in stream if (term := line.strip())]
+        return [term for part in re.split("[\r\n,;\t]", stream.read()) if (term := part.strip())]
 
 
 def new_words(path: Path | None, known: Iterable[str]) -> list[str]:

@@ -10,6 +10,8 @@ from itertools import chain, count, pairwise
 import numpy as np
 
 MASK = "[unk]"
+UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+"""The characters of Thai, Lao, Japanese and Chinese, which put no space between words."""
 PUNCTUATION = frozenset(string.punctuation + "\N{EN DASH}\N{EM DASH}")
 
 # Addresses, handles and numbers stay in one piece, or their parts would pass for ordinary words.

@@ -9,6 +9,7 @@ import logging
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ import pyarrow as pa
 from dpsize_lib.analysis.recommend import Limits
 from dpsize_lib.corpora.subsample import with_texts
 from dpsize_lib.disk.access import closed_bits
+from dpsize_lib.disk.atomic import atomic_path, remove_scratch
 from dpsize_lib.disk.checksums import digest, key_of
 from dpsize_lib.disk.storage import read_frame, read_record, stamp, write_frame, write_text
 from dpsize_lib.errors import DpsizeError
@@ -27,7 +29,8 @@ from dpsize_lib.formats.writers import check_fits, write_rows
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.release.checks import Clearance, clear
-from dpsize_lib.release.statement import statement
+from dpsize_lib.release.ledger import Ledger
+from dpsize_lib.release.statement import Written, statement
 from dpsize_lib.report.results import Results
 from dpsize_lib.resume.pieces import Pieces
 from dpsize_lib.resume.work import clear_finished, run_resumably
@@ -52,27 +55,30 @@ def _studied_settings(results: Results, dataset: str, variant: str) -> dict[str,
     return settings
 
 
-def _earlier(folder: Path, corpus: str, own: Path | None = None) -> list[dict[str, Any]]:
-    records = (json.loads(path.read_text()) for path in sorted(folder.glob("[!.]*.json")) if path != own)
-    return [record for record in records if record["corpus"] == corpus]
-
-
-def _rewrite(mechanism: Mechanism, frame: pd.DataFrame, output: Path, work: Path) -> None:
+def _rewrite(mechanism: Mechanism, frame: pd.DataFrame, identity: str, output: Path, work: Path) -> None:
     """The noise is the system's. A shard that was cut off gets new noise, as none of it was stored."""
-    _, rewrites, made = privatize_shards(
-        mechanism, frame["text"].tolist(), np.random.SeedSequence(), Pieces(work)
-    )
+    texts = frame["text"].tolist()
+    _, rewrites, made = privatize_shards(mechanism, texts, np.random.SeedSequence(), Pieces(work))
     rows = frame[["id"]].assign(text=pd.array(rewrites, dtype="str"))
-    write_frame(rows, output, {"provenance": made, "release": os.urandom(8).hex()})
+    write_frame(rows, output, {"provenance": made, "identity": identity, "release": os.urandom(8).hex()})
 
 
-def _publish(cleared: Clearance, rewrites: Path, target: Path, mode: int) -> None:
-    texts = with_texts(cleared.frame, read_frame(rewrites), rewrites)["text"]
+def _require_fresh(texts: pd.Series, frame: pd.DataFrame, studied: Path) -> None:
+    if texts.equals(with_texts(frame, read_frame(studied), studied)["text"]):
+        raise DpsizeError(
+            "This mechanism wrote the study's own rewrites again, so its noise is not fresh. It must take "
+            "all randomness from `rng`. Nothing was released."
+        )
+
+
+def _shuffled(cleared: Clearance, texts: pd.Series) -> list[pa.Array]:
     order = np.random.default_rng().permutation(len(texts))
-    columns = [
-        pa.array(one.iloc[order].tolist(), pa.large_string()) for one in (texts, *cleared.kept.values())
-    ]
-    write_rows(target, cleared.names, [columns], mode=mode)
+    return [pa.array(one.iloc[order].tolist(), pa.large_string()) for one in (texts, *cleared.kept.values())]
+
+
+def _discard(rewrites: Path) -> None:
+    clear_finished([rewrites])
+    rewrites.unlink(missing_ok=True)
 
 
 def release(
@@ -89,44 +95,42 @@ def release(
     study, beside = results.study, statement_path(target)
     cleared = clear(results, dataset, variant, keep, despite_verdict, limits or Limits(), attacker)
     check_fits(target, cleared.names, len(cleared.frame))
-    folder, corpus = study.config.results / "releases", study.config.root_name(dataset)
-    rewrites = folder / f"unpublished-{key_of(str(target.resolve()))}.parquet"
-    if not rewrites.exists() and (taken := next(filter(Path.exists, (target, beside)), None)):
+    ledger, settings = Ledger(study, dataset), _studied_settings(results, dataset, variant)
+    identity = key_of([settings, digest(Path(study.dataset_file(dataset))), cleared.names])
+    rewrites = ledger.folder / f"unpublished-{key_of(str(target.resolve()))}.parquet"
+    begun = read_record(rewrites) if rewrites.exists() else {}
+    resumed = begun.get("identity") == identity
+    if resumed and target.is_file() and beside.is_file() and digest(target) in beside.read_text("utf-8"):
+        _discard(rewrites)  # all else was done
+        return beside
+    for taken in filter(Path.exists, [target, *[beside] * (not resumed)]):
         raise DpsizeError(
             f"{taken} exists already, and a release never overwrites a file. Choose another name."
         )
-
-    def entry() -> Path | None:
-        return folder / f"{read_record(rewrites)['release']}.json" if rewrites.exists() else None
-
-    if earlier := _earlier(folder, corpus, entry()):
+    if earlier := ledger.earlier(but=begun["release"] if resumed else ""):
         logger.warning(
-            f"Warning: rows of '{corpus}' were released before, in "
+            "Warning: rows of this corpus were released before, in "
             f"{', '.join(one['file'] for one in earlier)}. A second release of the same rows adds to the "
             "budget: whoever holds both learns more."
         )
-    settings, source = _studied_settings(results, dataset, variant), Path(study.dataset_file(dataset))
     mechanism = mechanism_for_job(settings, study.config.device)
-    check_mechanism(mechanism, cleared.frame["text"], f"dataset '{dataset}'")
-    folder.mkdir(0o700, exist_ok=True)  # its rewrites stand in the order of their originals
-    run_resumably(
-        [rewrites],
-        [settings, digest(source)],
-        lambda work: _rewrite(mechanism, cleared.frame, rewrites, work),
-    )
+    if not resumed:
+        check_mechanism(mechanism, cleared.frame["text"], f"dataset '{dataset}'")
+        ledger.folder.mkdir(0o700, exist_ok=True)  # its rewrites stand in the order of their originals
+        _discard(rewrites)
+        run_resumably([rewrites], identity, partial(_rewrite, mechanism, cleared.frame, identity, rewrites))
 
-    guarantee, own = mechanism.guarantee(), entry()
-    assert own
-    record = {"corpus": corpus, "dataset": dataset, "variant": variant, "file": target.name}
-    record |= {"date": f"{datetime.now(UTC):%Y-%m-%d}", "guarantee": str(guarantee)}
-    loss = {"epsilon_per_document": repr(guarantee.epsilon_per_document)}
-    write_text(json.dumps(stamp(record | loss), indent=2), own)  # first, so that no release goes uncounted
-    _publish(cleared, rewrites, target, mode := 0o666 & ~closed_bits(study.private_files(), target))
-    made = read_record(rewrites)["provenance"]
-    write_text(
-        statement(results, cleared, settings, guarantee, made, target, _earlier(folder, corpus, own)), beside
-    )
-    beside.chmod(beside.stat().st_mode & mode)
-    clear_finished([rewrites])
-    rewrites.unlink()
+    texts, made = with_texts(cleared.frame, read_frame(rewrites), rewrites)["text"], read_record(rewrites)
+    if (guarantee := mechanism.guarantee()).claimed:
+        _require_fresh(texts, cleared.frame, Path(study.texts_file(dataset, variant)))
+    mode = 0o666 & ~closed_bits(study.private_files(), target)
+    remove_scratch(target)
+    # The file appears last, so none goes uncounted or without its statement.
+    with atomic_path(target) as scratch:
+        write_rows(scratch, cleared.names, [_shuffled(cleared, texts)], mode=mode)
+        written = Written(target.name, digest(scratch), settings, guarantee, made["provenance"], earlier)
+        write_text(statement(results, cleared, written), beside)
+        beside.chmod(beside.stat().st_mode & mode)
+        ledger.add(made["release"], variant, target, guarantee)
+    _discard(rewrites)
     return beside

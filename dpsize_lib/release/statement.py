@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dpsize_lib import __version__
 from dpsize_lib.analysis.recommend import DEFAULT_MOST
@@ -24,6 +24,16 @@ from dpsize_lib.report.tables.lengths import length_table
 from dpsize_lib.report.warnings import study_warnings
 
 _LIBRARIES = ("numpy", "torch", "transformers", "sentence-transformers")
+
+
+class Written(NamedTuple):
+    name: str
+    sha256: str
+    settings: Mapping[str, Any]
+    guarantee: Guarantee
+    provenance: Mapping[str, Any]
+    earlier: Sequence[Mapping[str, Any]]
+    """The ledger's notes of other releases."""
 
 
 def _bullets(sentences: Iterator[str] | Sequence[str]) -> str:
@@ -60,6 +70,8 @@ def _guarantee(
 ) -> Iterator[str]:
     frame, loss = cleared.frame, (guarantee.epsilon_per_document, guarantee.delta)
     most = frame["attribute"].value_counts().max() if "attribute" in frame else math.nan
+    if guarantee.claimed:
+        yield plain_words.CLAIMED
     yield f"Per document: {plain_words.per_document(*loss, guarantee.notion)}"
     yield f"Per author: {plain_words.per_author(*loss, most)}"
     yield f"In technical terms: {guarantee}"
@@ -69,6 +81,8 @@ def _guarantee(
         together = (
             "there is no bound" if math.isinf(total) else f"one text has an epsilon of {format_loss(total)}"
         )
+        if delta := loss[1] + sum(one["delta"] for one in earlier):
+            together += f" and a delta of {format_loss(delta)}" * math.isfinite(total)
         yield f"Rows of this corpus were released before, in {files}. For someone who holds all, {together}."
 
 
@@ -99,15 +113,15 @@ def _audit(results: Results, variant: str) -> Iterator[str]:
         yield "An audit can refute a guarantee, and never prove one."
 
 
-def _record(results: Results, dataset: str, settings: Mapping[str, Any], target: Path) -> Iterator[str]:
-    study, commit = results.study, checkout_commit()
+def _record(results: Results, dataset: str, written: Written) -> Iterator[str]:
+    study, settings, commit = results.study, written.settings, checkout_commit()
     yield f"dpsize {__version__}{f' at commit {commit}' * bool(commit)}, with " + ", ".join(
         f"{name} {version(name)}" for name in _LIBRARIES
     )
     yield f"Settings of the mechanism: {json.dumps(settings['mechanism'], ensure_ascii=False)}"
     sources = study.source_files(study.config.root_name(dataset))
+    yield f"SHA-256 of {written.name}: {written.sha256}"
     files = [
-        target,
         *sources * (len(sources) == 1),
         *study.variants[settings["variant"]].settings.all_reads().values(),
     ]
@@ -115,21 +129,13 @@ def _record(results: Results, dataset: str, settings: Mapping[str, Any], target:
     yield f"SHA-256 of the study's dataset: {digest(Path(study.dataset_file(dataset)))}"
 
 
-def statement(
-    results: Results,
-    cleared: Clearance,
-    settings: Mapping[str, Any],
-    guarantee: Guarantee,
-    made: Mapping[str, Any],
-    target: Path,
-    earlier: Sequence[Mapping[str, Any]],
-) -> str:
-    """`made` is the provenance of the rewriting, and `earlier` the records of other releases."""
+def statement(results: Results, cleared: Clearance, written: Written) -> str:
+    settings, made = written.settings, written.provenance
     row, measures = cleared.verdict, results.measures
     dataset, variant = row["dataset"], row["variant"]
     own = measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
     contents = [
-        f"{target.name} holds {len(cleared.frame):,} rows of the dataset '{dataset}' in random order, "
+        f"{written.name} holds {len(cleared.frame):,} rows of the dataset '{dataset}' in random order, "
         f"written on {datetime.now(UTC):%Y-%m-%d}.",
         f"Its column '{cleared.text_name}' was rewritten by the mechanism {settings['mechanism']['type']}, "
         f"as the variant {variant}. The noise was fresh, and no seed is stored.",
@@ -147,7 +153,7 @@ def statement(
         "Verdict": [_bullets(_verdict(cleared))],
         "The guarantee": [
             "Epsilon measures how much a rewrite can reveal, whatever an attacker knows. Smaller is safer.",
-            _bullets(_guarantee(cleared, guarantee, earlier)),
+            _bullets(_guarantee(cleared, written.guarantee, written.earlier)),
         ],
         "What is outside the guarantee": [_bullets(_outside(cleared))],
         "What stays useful": [
@@ -162,7 +168,7 @@ def statement(
         ],
         "The audit": [_bullets(_audit(results, variant))],
         "Warnings of the study": [_bullets(warnings or ["None."])],
-        "Versions and checksums": [_bullets(_record(results, dataset, settings, target))],
+        "Versions and checksums": [_bullets(_record(results, dataset, written))],
     }
     parts = (part for title, some in sections.items() for part in (f"## {title}", *some) if part)
-    return "\n\n".join([f"# Privacy statement for {as_markdown(target.name)}", *parts]) + "\n"
+    return "\n\n".join([f"# Privacy statement for {as_markdown(written.name)}", *parts]) + "\n"

@@ -40,9 +40,9 @@ def _promised(results: Results, row: Any) -> Iterator[str]:
     else:
         stated = guarantees.set_index("variant").loc[row["variant"]]
         loss = stated["epsilon_per_document"], stated["delta"]
-        yield "Its maker claims this, and dpsize has not verified it. " * bool(stated["claimed"]) + (
-            plain_words.per_document(*loss, stated["notion"])
-        )
+        if stated["claimed"]:
+            yield plain_words.CLAIMED
+        yield plain_words.per_document(*loss, stated["notion"])
         if exposure is not None and loss[0] < float("inf"):
             most = exposure.set_index(["dataset", "variant"])["texts_per_author"]
             yield plain_words.per_author(*loss, most[row["dataset"], row["variant"]])

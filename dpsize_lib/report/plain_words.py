@@ -8,6 +8,8 @@ from dpsize_lib.config.datasets import KeywordLabel, VaderLabel
 from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS, format_loss
 
 NOT_PROMISED = f"It does not cover other columns or the number of rows. {NOT_STATEMENTS}"
+CLAIMED = "What follows is claimed by the mechanism's maker, and dpsize has not verified it."
+_STANDS_OUT = 10
 _VACUOUS = 20
 """Beyond this epsilon, the odds allow one text to be picked out of hundreds of millions."""
 
@@ -50,18 +52,33 @@ def useful(row: Mapping[str, Any]) -> Iterator[str]:
         yield "That was not measured."
 
 
+def _worst(row: Mapping[str, Any], risk: str, mark: str = ",") -> str:
+    """About the group of lengths that fares worst, if it stands out."""
+    if not (share := row[f"{risk}_group_value"]) >= row[risk] + _STANDS_OUT:
+        return ""
+    return f"{mark} {'and' if mark == ',' else 'it was'} {share:.0f} among texts of {row[f'{risk}_group']}"
+
+
 def exposed(row: Mapping[str, Any]) -> Iterator[str]:
     """`row` is one of the `verdicts`, with `attack_chance`."""
     if _known(row["linked"]):
-        yield f"{of_100(row['linked']).capitalize()} rewrites were matched to their original."
+        yield (
+            f"{of_100(row['linked']).capitalize()} rewrites were matched to their "
+            f"original{_worst(row, 'linked')}."
+        )
     if _known(row["words_recovered"]):
-        yield f"{of_100(row['words_recovered']).capitalize()} words were read back from the rewrite alone."
+        yield (
+            f"{of_100(row['words_recovered']).capitalize()} words were read back from the rewrite "
+            f"alone{_worst(row, 'words_recovered')}."
+        )
     if _known(row["attack"]):
         yield (
             f"The attribute was told for {of_100(row['attack'])} texts, where a guess gets "
-            f"{row['attack_chance']:.0f}."
+            f"{row['attack_chance']:.0f}{_worst(row, 'attack', ';')}."
         )
-    if untried := [name for name in row["not_tried"] if " " not in name]:
+    if untried := [
+        name if " " not in name else f"some methods of {name.split()[0]}" for name in row["not_tried"]
+    ]:
         yield f"Not tried, and perhaps stronger: {', '.join(untried)}."
 
 

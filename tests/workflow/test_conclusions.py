@@ -105,6 +105,13 @@ def test_compare_recovers_the_planted_difference(dpsize, tmp_path):
         assert truth - 5 < found.loc[metric, "low"] < truth < found.loc[metric, "high"] < truth + 5
 
 
+def test_a_class_that_draws_no_fresh_noise_is_not_released(study, dpsize, tmp_path):
+    shutil.copytree(study, tmp_path, dirs_exist_ok=True)
+    with pytest.raises(SystemExit, match="noise is not fresh"):
+        dpsize("release", "r.csv", "--dataset=without", "--variant=flat", folder=tmp_path)
+    assert not list(tmp_path.glob("r.*"))
+
+
 def test_status_and_a_report_on_a_partial_study(study, dpsize, tmp_path):
     assert "The study is finished" in dpsize("status")
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)

@@ -186,7 +186,7 @@ def test_what_is_refused(results, tmp_path, variant, keep, said, can_insist):
 
 
 def test_a_release_resumes_and_a_second_one_is_counted(results, tmp_path, monkeypatch, caplog):
-    calls, rewrite, statement = [], Select.rewrite, releasing.statement
+    calls, rewrite = [], Select.rewrite
 
     def dying(self, texts, rng):
         calls.append(len(texts))
@@ -202,13 +202,18 @@ def test_a_release_resumes_and_a_second_one_is_counted(results, tmp_path, monkey
     with pytest.raises(KeyboardInterrupt):
         run()
     assert not list(tmp_path.glob("r.*"))
-    monkeypatch.setattr(releasing, "statement", lambda *_: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
+        patch.setattr(releasing, "statement", lambda *_: 1 / 0)
         run()
-    published = sorted(pd.read_csv("r.csv")["body"])
-    monkeypatch.setattr(releasing, "statement", statement)
+    assert not list(tmp_path.glob("r.*"))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
+        patch.setattr(releasing, "_discard", lambda *_: 1 / 0)
+        run()
+    published = (tmp_path / "r.csv").read_bytes()
+    with pytest.raises(DpsizeError, match="never overwrites"):
+        releasing.release(results, "d", "select-2", tmp_path / "r.csv", despite_verdict=True)
     assert "released before" not in run() + caplog.text
-    assert (sorted(pd.read_csv("r.csv")["body"]), calls) == (published, [200] * 4)
+    assert ((tmp_path / "r.csv").read_bytes(), calls) == (published, [200] * 4)
     with pytest.raises(DpsizeError, match="never overwrites"):
         run()
     assert "one text has an epsilon of 12" in run("again.xlsx")

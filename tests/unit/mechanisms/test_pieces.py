@@ -1,6 +1,7 @@
 """Whole documents in pieces: nothing is lost, and the account is true."""
 
 import math
+import pickle
 from collections import Counter
 from fractions import Fraction
 
@@ -58,7 +59,7 @@ def test_pieces_hold_all_of_a_text_and_end_with_sentences_where_they_can(sotu):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_long_text_is_rewritten_whole_or_the_loss_is_told_first(make, kind, sotu, caplog):
     texts = [" ".join(sotu["text"][100:108]), "", "We want peace."]
-    whole = make(kind)
+    whole = pickle.loads(pickle.dumps(make(kind)))
     lines = [len(rewrite.split("\n")) for rewrite in whole(texts)]
     assert lines[0] > 20
     assert lines == [len(whole.mechanism.pieces(text)) for text in texts]

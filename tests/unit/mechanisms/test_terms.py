@@ -52,6 +52,19 @@ def test_whole_words_and_phrases_are_masked_in_any_case(tmp_path):
     assert blocked.guessed("a [unk] b", "the Rape") == "a Rape b"
 
 
+@pytest.mark.parametrize(
+    ("entry", "text", "masked"),
+    [
+        ("viole\u0301e", "viol\u00e9e", "[unk]"),
+        ("viol\u00e9e", "viole\u0301e", "[unk]"),
+        ("rape, suicide", "a sui\u00adcide", "a [unk]"),
+        ("\u81ea\u6740", "\u4ed6\u81ea\u6740\u4e86", "\u4ed6[unk][unk]\u4e86"),
+    ],
+)
+def test_another_spelling_does_not_get_through(tmp_path, entry, text, masked):
+    assert Blocklist(listed(tmp_path, entry)).masked(text) == masked
+
+
 def test_masking_changes_neither_the_noise_nor_the_attackers_knowledge(tmp_path):
     plain = Rewriter("diffractor", 0.7, seed=0)
     unmasked = plain(["war"] * 20_000)
@@ -74,6 +87,8 @@ def test_select_answers_with_no_text_that_holds_one(tmp_path, models):
 def test_a_list_is_never_ignored(tmp_path):
     with pytest.raises(DpsizeError, match="named by never_write, does not exist"):
         Rewriter("diffractor", 1, never_write=tmp_path / "missing.txt")
+    with pytest.raises(DpsizeError, match="Entry 2 of"):
+        Rewriter("diffractor", 1, never_write=listed(tmp_path, "war", "\U0001f52b"))
     with pytest.raises(DpsizeError, match="never_write"):
         Laplace(5, never_write=listed(tmp_path, "war"))
 
