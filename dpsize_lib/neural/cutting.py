@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
-_SENTENCE = re.compile(
-    r"\S.*?(?:[.!?\u2026]+[\"')\]\u201d\u2019]*(?=\s)|[\u3002\uff01\uff1f]+|$)", re.MULTILINE
+_BETWEEN_SENTENCES = re.compile(
+    r"(?<=[.!?\u2026])\s|(?<=[.!?\u2026][\"')\]\u201d\u2019])\s|(?<=[\u3002\uff01\uff1f])|\n"
 )
 
 
@@ -25,7 +25,7 @@ def cut_into_pieces(text: str, fits: Callable[[str], bool]) -> list[str]:
                 yield from parts(half)
 
     pieces = list[str]()
-    for sentence in _SENTENCE.findall(text):
+    for sentence in filter(str.strip, _BETWEEN_SENTENCES.split(text)):
         for part in parts(" ".join(sentence.split())):
             if pieces and fits(longer := f"{pieces[-1]} {part}"):
                 pieces[-1] = longer

@@ -4,11 +4,9 @@ It has two halves. The rewriting can be resumed, and stays in the study's folder
 file at once, so a kill never lets two rewrites of one row out.
 """
 
-import json
 import logging
 import os
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,7 +20,7 @@ from dpsize_lib.corpora.subsample import with_texts
 from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.disk.atomic import atomic_path, remove_scratch
 from dpsize_lib.disk.checksums import digest, key_of
-from dpsize_lib.disk.storage import read_frame, read_record, stamp, write_frame, write_text
+from dpsize_lib.disk.storage import read_frame, read_record, write_frame, write_text
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.streams import is_compressed
 from dpsize_lib.formats.writers import check_fits, write_rows

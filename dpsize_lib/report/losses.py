@@ -9,13 +9,14 @@ from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.subsample import shuffled, subsample, with_texts
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, read_record
+from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.mechanisms.foresight import common_words
 from dpsize_lib.mechanisms.tokens import tokenize_all
 from dpsize_lib.report.results import Results
 
 _SAMPLED, _SHORT = 10_000, 0.5
 _ADVICE = {
-    "embedding": "Set 'neighbors.long_texts' to 'split'.",
+    "embedding": f"It reads up to {READ_CHARACTERS:,} characters if 'neighbors.long_texts' is 'split'.",
     "classifier": (
         "As an attacker it may be too weak. A transformer reads whole texts with 'long_texts: split'."
     ),

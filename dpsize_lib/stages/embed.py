@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.disk.storage import read_embeddings, vector_column, vectors_of, write_frame
+from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.cutting import cut_into_pieces
 from dpsize_lib.neural.encoder import Encoder
 from dpsize_lib.progress import Progress
@@ -24,7 +25,9 @@ def _embed_shard(encoder: Encoder, texts: Sequence[str], whole: bool) -> Shard:
     """If texts are read `whole`, a long one gets the mean of its pieces' vectors, weighted by length."""
     vectors, long = encoder(texts), encoder.was_cut.nonzero()[0].tolist()
     for row in long if whole else ():
-        pieces = cut_into_pieces(texts[row], lambda piece: encoder.count_tokens(piece) <= encoder.room)
+        pieces = cut_into_pieces(
+            texts[row][:READ_CHARACTERS], lambda piece: encoder.count_tokens(piece) <= encoder.room
+        )
         total = np.array([1 + len(piece) for piece in pieces]) @ encoder(pieces)
         vectors[row] = total / max(np.linalg.norm(total), 1e-12)
     return pa.table({"vector": vector_column(vectors)}), {"cut": long}
@@ -65,6 +68,7 @@ def write_embeddings(
     whole: bool = True,
 ) -> None:
     vectors, long, revision = _embed(rows["text"], encoder, device, Pieces(work) if work else None, whole)
-    counts = {"truncated": 0, "in_pieces": long} if whole else {"truncated": long}
+    beyond = int((rows["text"].str.len() > READ_CHARACTERS).sum())
+    counts = {"truncated": beyond, "in_pieces": long} if whole else {"truncated": long}
     record = {"settings": settings, "model_revision": revision, **counts}
     write_frame(pa.table({"id": rows["id"], "vector": vector_column(vectors)}), path, record)

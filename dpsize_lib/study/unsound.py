@@ -25,5 +25,7 @@ def lost_its_layer_norms(record: Mapping[str, Any], log: Path) -> bool:
 
 def is_unsound(record: Mapping[str, Any], log: Path, config: Config) -> bool:
     if record.get("settings", {}).get("stage") == "embed":  # of long texts, which were read in the other way
-        return bool(record.get("truncated" if config.neighbors.long_texts == "split" else "in_pieces"))
+        if config.neighbors.long_texts == "cut":
+            return bool(record.get("in_pieces"))
+        return bool(record.get("truncated")) and "in_pieces" not in record
     return lost_its_layer_norms(record, log)

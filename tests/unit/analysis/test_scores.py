@@ -130,6 +130,6 @@ def test_gamma_over_a_weak_baseline_is_marked_unstable(tmp_path):
 def test_noise_is_measured_and_said(tmp_path):
     assert cautions(score(tmp_path)) == []
     [caution] = cautions(score(tmp_path, share_closer=0.48))
-    assert "noise" in caution
+    assert "unreadable" in caution
     assert "adapted" in caution
     assert cautions(score(tmp_path, share_closer=None)) == [caution]  # stock BART, with no ranks to go by

@@ -49,7 +49,8 @@ def rows(sotu):
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_planted_fault_gets_its_warning_and_no_other(check, rows, fault):
-    [warning] = check(FAULTS[fault](rows), validation={"duplicates": "apart"})
+    warning, *others = check(FAULTS[fault](rows), validation={"duplicates": "apart"})
+    assert ["its vocabulary lacks" in other for other in others] == [True] * ("English" in fault)
     assert fault in warning
 
 
