@@ -19,6 +19,7 @@ import socket
 import sys
 import threading
 import traceback
+import warnings
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
@@ -77,7 +78,8 @@ def _import_all(names: list[str], tried: set[str]) -> None:
     for name in names:
         if name not in sys.modules and name not in tried:
             tried.add(name)
-            with contextlib.suppress(Exception):  # a module that was made at run time; the job makes it again
+            # A module that was made at run time fails, and the job makes it again.
+            with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
                 import_module(name)
     gc.freeze()  # or each fork's first collection would copy all of these pages
 
