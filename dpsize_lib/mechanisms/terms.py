@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from dpsize_lib.config.files import require_file
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.tokens import tokenize
 
 _RAREST = 1000
@@ -20,7 +21,10 @@ def read_terms(path: Path, key: str) -> list[str]:
 
     require_file(path, key)
     with open_text(path, None) as stream:
-        return [term for part in re.split("[\r\n,;\t]", stream.read()) if (term := part.strip())]
+        terms = [term for part in re.split("[\r\n,;\t]", stream.read()) if (term := part.strip())]
+    if not terms:
+        raise DpsizeError(f"The file {path}, named by {key}, is empty.")
+    return terms
 
 
 def new_words(path: Path | None, known: Iterable[str]) -> list[str]:

@@ -20,7 +20,8 @@ LEVELS = HEADINGS | {EPSILON: "Epsilon per document"}
 _MEASURES = {"utility": "Utility", **HEADINGS, "gamma_strongest": "Gamma, strongest"}
 _NOTE = (
     "Brackets hold 95% intervals, each by itself. Differences are paired by row and are in bold where their "
-    "interval leaves out 0. The intervals do not cover another draw of the training rows."
+    "interval leaves out 0. The intervals do not cover another draw of the training rows. Attacks are those "
+    "at this size, where the verdict takes their best at any size."
 )
 
 

@@ -87,6 +87,8 @@ def test_select_answers_with_no_text_that_holds_one(tmp_path, models):
 def test_a_list_is_never_ignored(tmp_path):
     with pytest.raises(DpsizeError, match="named by never_write, does not exist"):
         Rewriter("diffractor", 1, never_write=tmp_path / "missing.txt")
+    with pytest.raises(DpsizeError, match="is empty"):
+        Rewriter("diffractor", 1, extra_words=listed(tmp_path))
     with pytest.raises(DpsizeError, match="Entry 2 of"):
         Rewriter("diffractor", 1, never_write=listed(tmp_path, "war", "\U0001f52b"))
     with pytest.raises(DpsizeError, match="never_write"):
