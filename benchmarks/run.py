@@ -27,6 +27,7 @@ NAMES = [
     "training",
     "study",
     "whole",
+    "demo",
 ]
 
 

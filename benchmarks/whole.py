@@ -1,23 +1,22 @@
 """A whole study of short texts with 1-Diffractor and no attacks, beside the same at commit 8575fe4.
 
-DPSIZE_ROWS sets its rows, 20,000 by default. It needs the project's git history.
+DPSIZE_ROWS sets its rows, 20,000 by default.
 """
 
 import os
 import shutil
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
 import yaml
-from timing import Result, authored, run_measured
+from released import RELEASED, check_out, seconds_of_run
+from timing import Result, authored
 
 from dpsize_lib.corpora.selection import plainly_typed
 from dpsize_lib.launch import workflow_folder
 
-FOLDER, RELEASED = Path("results/benchmarks/whole").absolute(), "8575fe4"
+FOLDER = Path("results/benchmarks/whole").absolute()
 DATASET = {"path": str(FOLDER / "d.parquet"), "text": "tweet", "label": {"vader": 0.05}, "attribute": "user"}
 KEY = ["variant", "split", "metric"]
 
@@ -27,14 +26,7 @@ def _study(name: str, code: Path, **settings: object) -> tuple[float, pd.Series]
     (folder / "study.yaml").write_text(
         yaml.safe_dump({"results": "out", "datasets": {"d": DATASET}, **settings})
     )
-    command = [
-        sys.executable,
-        "-c",
-        "from dpsize_lib.cli import main; main()",
-        "run",
-        "--configfile=study.yaml",
-    ]
-    spent, _ = run_measured(command, folder, os.environ | {"PYTHONPATH": str(code)})
+    spent = seconds_of_run(code, folder, "--configfile=study.yaml")
     return spent, pd.read_csv(folder / "out/tables/measures.csv").set_index(KEY)["value"]
 
 
@@ -46,9 +38,7 @@ def _gap(one: pd.Series, other: pd.Series, *metrics: str) -> float:
 def measure() -> Iterator[Result]:
     rows = int(os.getenv("DPSIZE_ROWS", "20000"))
     shutil.rmtree(FOLDER, ignore_errors=True)
-    (code := FOLDER / "code").mkdir(parents=True)
-    archive = subprocess.check_output(["git", "-C", workflow_folder(), "archive", RELEASED])
-    subprocess.run(["tar", "-x", "-C", code], input=archive, check=True)
+    code = check_out(FOLDER / "code")
     # Texts whose labels both commits compute alike.
     frame = authored(rows)
     frame.assign(tweet=plainly_typed(frame["tweet"])).to_parquet(FOLDER / "d.parquet")
