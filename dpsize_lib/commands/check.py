@@ -19,6 +19,7 @@ from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.duplicates import count_repeats, crossing
 from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.subsample import shuffled, subsample
+from dpsize_lib.corpora.telling import GIVEAWAY, telling_value
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.limits import READ_CHARACTERS, check_classes, require_two_classes
 from dpsize_lib.mechanisms import Mechanism, create_mechanism, mechanism_for_job
@@ -34,8 +35,6 @@ from dpsize_lib.study.variants import Variant, describe
 
 _FEW_ROWS = 5
 _SAMPLED, _WORDS_SHOWN = 10_000, 15
-_GIVEAWAY = 0.25
-"""The share of the way from a guess to certainty."""
 
 
 @dataclass(frozen=True)
@@ -80,14 +79,16 @@ def _rare_classes(frame: pd.DataFrame, smallest: pd.DataFrame, size: float, colu
 
 
 def _giveaway(largest: pd.DataFrame) -> Finding:
-    """By an attacker who sees the label alone, scored on rows that it has not seen."""
+    """By an attacker who sees the label alone, scored on rows that it has not seen, or else in one class."""
     train, held = (largest[largest["part"] == part] for part in ("train", "validation"))
     likeliest = train[["label", "attribute"]].value_counts().reset_index().drop_duplicates("label")
     named = (held["label"].map(likeliest.set_index("label")["attribute"]) == held["attribute"]).mean()
     guess = held["attribute"].value_counts(normalize=True).max()
     figures = f"it names {named:.1%} of the validation rows, and a guess {guess:.1%}"
-    if named - guess <= _GIVEAWAY * (1 - guess):
-        return Finding(False, f"The label says little about the attribute: {figures}.")
+    if named - guess <= GIVEAWAY * (1 - guess):
+        if not (worst := telling_value(largest["label"], largest["attribute"])):
+            return Finding(False, f"The label says little about the attribute: {figures}.")
+        figures = str(worst)
     return Finding(
         True,
         f"The label gives the attribute away: {figures}. No rewrite can keep the one and hide the other, and "
@@ -167,6 +168,8 @@ class Checker:
             self.preflight.check_adaptation(variant, [name])
             if variant.level == 1 and isinstance(variant.settings, Budgeted) and not variant.settings.control:
                 yield from _losses(variant.mechanism, self._unadapted(variant), sample)
+                if substitute := variant.settings.substitute():
+                    yield Finding(False, f"{variant.mechanism}: {substitute}")
             if not (isinstance(variant.settings, Plugin) or variant.rewritten_files(name)):
                 continue
             mechanism = create_mechanism(variant.settings, variant.budget, self.config.device)

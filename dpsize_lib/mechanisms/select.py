@@ -62,8 +62,13 @@ class SelectSettings(Splittable, EncoderSettings):
     def timed_texts(self) -> int:
         return 256
 
-    def caution(self) -> str | None:
-        return "Each rewrite is someone else's public text, and no statement by the author of its row."
+    def substitute(self) -> str | None:
+        if self.pool.path:
+            return f"Each rewrite is someone else's public text, from {self.pool.path.name}."
+        return (
+            "Each rewrite is someone else's public text, from speeches by US presidents. The setting 'pool' "
+            "takes public texts of your own field."
+        )
 
 
 class Select(Truncating):

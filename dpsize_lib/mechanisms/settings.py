@@ -112,9 +112,13 @@ class Declaration(Settings):
         """How many texts `dpsize plan` rewrites to learn its cost."""
         return 4000
 
-    def caution(self) -> str | None:
-        """What `dpsize rewrite` says about these settings."""
+    def substitute(self) -> str | None:
+        """What a rewrite is, if it is no new wording of its original."""
         return None
+
+    def caution(self) -> str | None:
+        """What `dpsize rewrite` and a release's statement say about these settings."""
+        return self.substitute()
 
     @classmethod
     def known_as_noise(cls, model: str | None, budget: float | None) -> bool:

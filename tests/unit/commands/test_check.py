@@ -23,6 +23,11 @@ FAULTS = {
     ),
     "label classes are too rare": lambda rows: rows.assign(label=["odd"] * 6 + [*rows["label"][6:]]),
     "gives the attribute away": lambda rows: rows.assign(label=rows["era"]),
+    "rows with one value, 100% have": lambda rows: rows.assign(
+        label=rows["label"].mask(
+            rows.groupby("president").cumcount().lt(50) & (rows["era"] == rows["era"].iloc[0]), 2
+        )
+    ),
     "not English (de": lambda rows: rows.assign(text=[*map(GERMAN.format, range(60)), *rows["text"][60:]]),
 }
 
