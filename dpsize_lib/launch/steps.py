@@ -98,5 +98,5 @@ class Tally:
         seconds, timed = self.left(now)
         return (
             f"{steps}{self.done.total():,} of {self.total.total():,} jobs; "
-            f"{'about' if timed else 'very roughly'} {span(seconds)} left"
+            f"{'about ' * timed}{span(seconds)}{' or more' * (not timed)} left"
         )

@@ -11,7 +11,7 @@ def test_the_time_left_follows_like_jobs_and_a_running_jobs_own_log(tmp_path):
     for number, seconds in ((0, 10), (3, 100)):
         tally.start(number, 0)
         assert tally.finish(number, seconds) is None
-    assert tally.line(100) == "2 of 7 jobs; very roughly 2 min left"
+    assert tally.line(100) == "2 of 7 jobs; 2 min or more left"
     tally.start(6, 100)
     (tmp_path / "log").write_text("1 of 9 texts, 2:00:00 left\n5 of 9 texts, 1:00:30 left\n")
     assert tally.left(100) == (3630 + (2 * 10 + 2 * 100) / 2, True)
