@@ -13,10 +13,12 @@ from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.corpora.copies import Copies
 from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.shards import Shards
+from dpsize_lib.corpora.telling import named_share, telling_value
 from dpsize_lib.disk.storage import positions, read_frame
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.formats.header import matches
 from dpsize_lib.report.answer import in_words
+from dpsize_lib.report.plain_words import of_100
 from dpsize_lib.report.results import Results
 from dpsize_lib.study.jobs import Study
 
@@ -37,6 +39,27 @@ class Clearance:
     @property
     def names(self) -> list[str]:
         return [self.text_name, *self.kept]
+
+    def kept_tell(self) -> str | None:
+        """What the kept columns tell about the attribute."""
+        if not self.kept or "attribute" not in self.frame:
+            return None
+        named, guess = named_share(_together(self.kept), self.frame["attribute"])
+        return (
+            f"The kept columns alone tell the attribute for up to {of_100(100 * named)} rows, where a guess "
+            f"gets {100 * guess:.0f}."
+        )
+
+    def kept_warning(self) -> str | None:
+        if not self.kept or "attribute" not in self.frame:
+            return None
+        worst = telling_value(_together(self.kept), self.frame["attribute"])
+        return f"The kept columns give the attribute away for some rows: {worst}." if worst else None
+
+
+def _together(columns: dict[str, pd.Series]) -> pd.Series:
+    """A number for each combination of values."""
+    return pd.DataFrame(columns).groupby(list(columns), dropna=False).ngroup()
 
 
 def _verdict(results: Results, dataset: str, name: str, limits: Limits, attacker: str) -> Any:
@@ -95,13 +118,12 @@ def _giveaways(frame: pd.DataFrame, kept: dict[str, pd.Series]) -> list[str]:
     """Of the kept columns, one by one and then together."""
 
     def fault(names: list[str]) -> str:
-        values = pd.DataFrame(kept)[names].groupby(names).ngroup()
+        values = _together({name: kept[name] for name in names})
         if values.nunique() >= _TELLING * len(values):
             return "would single out nearly every row"
         if "attribute" not in frame:
             return ""
-        named = frame.groupby([values, "attribute"]).size().groupby(level=0).max().sum() / len(frame)
-        guess = frame["attribute"].value_counts(normalize=True).max()
+        named, guess = named_share(values, frame["attribute"])
         return "would give the attribute away" * bool(named - guess >= _TELLING * (1 - guess))
 
     found = [f"the column '{name}' {said}" for name in kept if (said := fault([name]))]
@@ -127,8 +149,9 @@ def clear(
     objections = [*verdict["reasons"], *_giveaways(frame, kept)]
     if objections and not insisted:
         raise DpsizeError(
-            f"{variant} is not released: {'; '.join(objections)}. To release it all the same, give "
-            "--despite-verdict, and the statement will say so."
+            f"{variant} is not released: {'; '.join(objections)}. A release is judged at the largest size, "
+            f"{verdict['rows']:,} training rows. Try another variant or fewer kept columns. To release it "
+            "all the same, give --despite-verdict, and the statement will say so."
         )
     name = text if isinstance(text, str) else "text"
     return Clearance(frame, "rewrite" if name in kept else name, kept, verdict, limits, objections)

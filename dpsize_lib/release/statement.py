@@ -8,7 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from dpsize_lib import __version__
+from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.recommend import DEFAULT_MOST
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.formats.table import as_markdown
@@ -54,15 +57,21 @@ def _verdict(cleared: Clearance) -> Iterator[str]:
     if cleared.overruled:
         yield f"THIS FILE WAS RELEASED AGAINST THE VERDICT: {'; '.join(cleared.overruled)}."
     elif cleared.verdict["tried"]:
-        yield "In the study, this mechanism met all the limits."
+        yield "In the study, this variant met all the limits."
     else:
-        yield "This mechanism met the limits that were measured, but linkage or reconstruction was NOT TRIED."
+        yield "This variant met the limits that were measured, but linkage or reconstruction was NOT TRIED."
     yield (
         "The limits: "
         f"{'; '.join(words.format(limit) for words, limit in named.items() if limit is not None)}."
     )
+    if None in (limits.max_linked, limits.max_recovered):
+        yield f"A limit of {DEFAULT_MOST:g} is dpsize's default. It is loose, and no legal standard."
     if limits.max_attack is None and "attribute" in cleared.frame:
         yield "No limit was set on telling the attribute. The result is below."
+    yield (
+        "The error margins allow for this study's variants and sizes, and not for other studies of the "
+        "corpus. If the settings were changed until one passed, the margins are too narrow."
+    )
 
 
 def _guarantee(
@@ -89,10 +98,11 @@ def _guarantee(
 def _outside(cleared: Clearance) -> Iterator[str]:
     kept = ", ".join(f"'{name}'" for name in cleared.kept)
     yield (
-        f"These columns are copied unchanged, with no protection: {kept}."
+        f"These columns are copied unchanged, with no protection: {kept}. All others are left out."
         if kept
         else "No other column is released."
     )
+    yield from filter(None, [cleared.kept_tell(), cleared.kept_warning()])
     if kept:
         yield "The attacks saw the text alone. With these columns, an attacker may do better."
     yield f"The number of rows, {len(cleared.frame):,}, and so whether a text was in the corpus at all."
@@ -102,6 +112,14 @@ def _outside(cleared: Clearance) -> Iterator[str]:
         "file."
     )
     yield NOT_STATEMENTS
+
+
+def _pooled(own: pd.DataFrame, texts: int) -> Iterator[str]:
+    for row in select(own, "pooled").dropna(subset="value").nlargest(1, "value").itertuples():
+        yield (
+            f"An attacker who knows that {texts} texts share their attribute told it in "
+            f"{plain_words.of_100(row.value)} cases."
+        )
 
 
 def _audit(results: Results, variant: str) -> Iterator[str]:
@@ -133,6 +151,7 @@ def statement(results: Results, cleared: Clearance, written: Written) -> str:
     settings, made = written.settings, written.provenance
     row, measures = cleared.verdict, results.measures
     dataset, variant = row["dataset"], row["variant"]
+    studied = results.study.variants[variant]
     own = measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
     contents = [
         f"{written.name} holds {len(cleared.frame):,} rows of the dataset '{dataset}' in random order, "
@@ -141,7 +160,7 @@ def statement(results: Results, cleared: Clearance, written: Written) -> str:
         f"as the variant {variant}. The noise was fresh, and no seed is stored.",
         *[f"{made.get('truncated', 0):,} texts were too long, and only their start was rewritten."]
         * bool(made.get("truncated")),
-        *filter(None, [results.study.variants[variant].settings.caution()]),
+        *filter(None, [studied.settings.model_copy(update={"budgets": [studied.budget]}).caution()]),
     ]
     others = [name for name in results.measures["dataset"].unique() if name != dataset]
     warnings = [
@@ -158,12 +177,12 @@ def statement(results: Results, cleared: Clearance, written: Written) -> str:
         "What is outside the guarantee": [_bullets(_outside(cleared))],
         "What stays useful": [
             as_markdown(plain_words.roles(results.study.config.root(dataset))),
-            _bullets(row["useful"]),
+            _bullets([one for one in row["useful"] if one not in contents]),
         ],
         "The attacks that were tried": [
             "They ran on the study's rewrites, which have the same settings and other noise. An attack that "
             "was not tried may do better.",
-            _bullets(row["exposed"]),
+            _bullets([*row["exposed"], *_pooled(own, results.study.config.analysis.pool_texts)]),
             *tables,
         ],
         "The audit": [_bullets(_audit(results, variant))],

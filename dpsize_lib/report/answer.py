@@ -17,8 +17,8 @@ from dpsize_lib.report import plain_words
 from dpsize_lib.report.results import Results
 
 HEADLINES = {
-    "yes": "Yes, within these limits: release it with {variant}, from {rows} rows on.",
-    "only": "Only in part: {variant} meets the limits at {rows} rows, but not at the largest size.",
+    "yes": "Yes, within these limits: release it with {variant}. It passes from {rows} training rows on.",
+    "only": "Not as a whole: {variant} meets the limits at {rows} training rows, and not at full size.",
     "untried": "Not known yet: {variant} meets the limits, but linkage or reconstruction was not tried.",
     "no": "No: nothing that was tried meets the limits. {variant} comes closest.",
     "none": "No: nothing that was tried can be recommended.",
@@ -60,12 +60,19 @@ def in_words(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     for name, (found, column) in beside.items():
         known = found.groupby(["dataset", "split"])[column].first().rename(name)
         rows = rows.join(known, on=["dataset", "split"])
+    for metric in ("words_recovered", "names_leaked"):
+        found = select(results.measures, metric).sort_values("value", na_position="first")
+        highest = found.drop_duplicates(["dataset", "variant"], keep="last").set_index(["dataset", "variant"])
+        rows = rows.join(highest[["value", "chance"]].add_prefix(f"{metric}_"), on=["dataset", "variant"])
+    substitutes = {name: one.settings.substitute() for name, one in results.study.variants.items()}
     records, promises = rows.to_dict("records"), dict[tuple[str, str], list[str]]()
     for row in records:
         if (line := (row["dataset"], row["variant"])) not in promises:
             promises[line] = list(_promised(results, row))
     return rows.assign(
-        useful=[list(plain_words.useful(row)) for row in records],
+        useful=[
+            [*plain_words.useful(row), *filter(None, [substitutes.get(row["variant"])])] for row in records
+        ],
         exposed=[list(plain_words.exposed(row)) for row in records],
         promised=[promises[row["dataset"], row["variant"]] for row in records],
         tried=[{"linkage", "reconstruction"}.isdisjoint(row["not_tried"]) for row in records],
@@ -121,12 +128,21 @@ class Answer:
     def for_the_page(self) -> list[dict[str, Any]]:
         return json.loads(self.rows[_FOR_THE_PAGE].to_json(orient="records", double_precision=12))
 
+    @property
+    def refused(self) -> Any:
+        """The row whose reasons stand against a release. It has none if the answer is yes."""
+        if self.kind != "only":
+            return self.row
+        return self.rows[self.rows["variant"] == self.row["variant"]].sort_values("rows").iloc[-1]
+
     def lines(self) -> Iterator[str]:
         yield f"Can {self.dataset} be released? {self.headline}"
-        if self.kind in ("no", "none"):
-            yield f"  Against {self.row['variant']}: {'; '.join(self.row['reasons'])}."
+        if reasons := self.refused["reasons"]:
+            yield f"  Against {self.row['variant']}: {'; '.join(reasons)}."
         else:
             yield from (f"  {' '.join(self.row[part])}" for part in ("useful", "exposed") if self.row[part])
+            if pd.notna(self.row["attack"]):
+                yield "  No limit is set on telling the attribute. 'dpsize recommend --max-attack' sets one."
 
 
 def answers(results: Results) -> list[Answer]:

@@ -52,7 +52,9 @@ class Report:
     def text(self) -> str:
         """The verdict, a blank line, and then the findings and warnings."""
         verdict = [line for answer in self.answers for line in answer.lines()]
-        verdict += [f"The report has {len(self.warnings)} warnings. Read them first."] * bool(self.warnings)
+        verdict += [
+            f"The report has {plain_words.counted(len(self.warnings), 'warning')} to read first."
+        ] * bool(self.warnings)
         lines = [
             f"{'Averaged over datasets' if name == ALL else name}: {' '.join(some)}"
             for name, some in self.findings.items()
@@ -180,6 +182,7 @@ class Report:
             answers=self.answers,
             headlines=HEADLINES,
             roles={name: plain_words.roles(self.config.root(name)) for name in measures["dataset"].unique()},
+            labels={name: plain_words.label_column(self.config.root(name)) for name in self.config.datasets},
             on_size=size_sentences(self.conclusions),
             examples=self._examples(),
             findings=self.findings,

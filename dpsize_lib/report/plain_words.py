@@ -1,6 +1,7 @@
 """Results and guarantees in sentences that need no knowledge of differential privacy."""
 
 import math
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -38,6 +39,16 @@ def roles(dataset: Any) -> str:
     return " ".join(said + [f"The attribute, which should stay hidden, is {hidden}."] * bool(attribute))
 
 
+def label_column(dataset: Any) -> str | None:
+    """What `--keep` takes to release the label, quoted for a shell."""
+    label = getattr(dataset, "label", None)
+    return None if label is False else shlex.quote(label if isinstance(label, str) else "label")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def useful(row: Mapping[str, Any]) -> Iterator[str]:
     """`row` is one of the `verdicts`, with `utility_original` and `utility_chance`."""
     if _known(row["utility"]):
@@ -60,7 +71,7 @@ def _worst(row: Mapping[str, Any], risk: str, mark: str = ",") -> str:
 
 
 def exposed(row: Mapping[str, Any]) -> Iterator[str]:
-    """`row` is one of the `verdicts`, with `attack_chance`."""
+    """`row` is one of the `verdicts`, with the chances and the names that `in_words` adds."""
     if _known(row["linked"]):
         yield (
             f"{of_100(row['linked']).capitalize()} rewrites were matched to their "
@@ -69,7 +80,13 @@ def exposed(row: Mapping[str, Any]) -> Iterator[str]:
     if _known(row["words_recovered"]):
         yield (
             f"{of_100(row['words_recovered']).capitalize()} words were read back from the rewrite "
-            f"alone{_worst(row, 'words_recovered')}."
+            f"alone, where chance gives {row['words_recovered_chance']:.0f}"
+            f"{_worst(row, 'words_recovered', ';')}."
+        )
+    if _known(row["names_leaked_value"]):
+        yield (
+            f"{of_100(row['names_leaked_value']).capitalize()} names and identifiers got through, where "
+            f"chance gives {row['names_leaked_chance']:.0f}."
         )
     if _known(row["attack"]):
         yield (

@@ -12,6 +12,7 @@ from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.recommend import RISKS, Limits, verdicts
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.formats.table import Table, fixed
+from dpsize_lib.report.plain_words import counted
 from dpsize_lib.report.tables.conclusions import rows_needed
 from dpsize_lib.report.tables.measures import ranged
 
@@ -36,9 +37,9 @@ def _table(title: str, rows: pd.DataFrame) -> str:
         for row in rows.to_dict("records")
     ]
     note = (
-        f"In percent. The 95% intervals are widened for {rows['candidates'].iloc[0]} candidates, and each "
-        "attack is the best at any size. The share that can be linked lies between Linked and the ceiling, "
-        "which is what the guarantee allows."
+        f"In percent. The 95% intervals are widened for {counted(rows['candidates'].iloc[0], 'candidate')}, "
+        "and each attack is the best at any size. The share that can be linked lies between Linked and the "
+        "ceiling, which is what the guarantee allows."
     )
     return Table(title, rows, ["Variant", "Rows", *_HEADINGS.values(), "Ceiling"], cells, [note]).markdown()
 
@@ -70,7 +71,8 @@ def _beyond_the_limits(
     for metric in (metric for metric in sentences if metric != attacker):
         found = select(measures, metric).query("variant == @variant").dropna(subset="value")
         for row in found.nlargest(1, "value").itertuples():
-            yield f"{variant}: {sentences[metric].format(ranged(row.value, row.low, row.high))}"
+            chance = f" Chance gives {row.chance:.1f}." * (metric == "names_leaked")
+            yield f"{variant}: {sentences[metric].format(ranged(row.value, row.low, row.high))}{chance}"
 
 
 def _rejections(rows: pd.DataFrame) -> Iterator[str]:
@@ -119,6 +121,12 @@ def verdict_lines(
         yield _table("Recommended", met)
         for name in met["variant"].unique():
             yield f"{name}: {guarantees[name]}"
+            largest = rows[rows["variant"] == name].sort_values("rows").iloc[-1]
+            if not largest["recommended"]:
+                yield (
+                    f"{name}: `dpsize release` refuses it, since at the largest size, {largest['rows']:,} "
+                    f"rows, {'; '.join(largest['reasons'])}."
+                )
             yield from _beyond_the_limits(name, measures, attacker, settings)
     yield from _rejections(rows)
     yield from _not_tried(rows)

@@ -57,7 +57,10 @@ function showAnswer(article, number, limits) {
   for (const place of document.querySelectorAll(`[data-headline="${number}"]`)) place.textContent = headline;
   article.dataset.kind = kind;
   article.style.setProperty("--limit", `${limits.max_linked ?? limitForm.max_linked.placeholder}%`);
-  article.querySelector(".why").textContent = row.reasons.length ? `Against ${row.variant}: ${row.reasons.join("; ")}.` : "";
+  const largest = rows.filter((one) => one.variant === row.variant).reduce((a, b) => (b.rows > a.rows ? b : a));
+  const { reasons } = kind === "only" ? largest : row;
+  article.querySelector(".why").textContent = reasons.length ? `Against ${row.variant}: ${reasons.join("; ")}.` : "";
+  for (const note of article.querySelectorAll(".unlimited")) note.hidden = limits.max_attack !== null;
   for (const list of article.querySelectorAll("[data-part]")) {
     list.replaceChildren(...row[list.dataset.part].map((textContent) => Object.assign(document.createElement("li"), { textContent })));
   }

@@ -39,6 +39,7 @@ def study(tmp_path_factory, sotu):
         author=rng.choice(["ann", "bo", "cy"], 600),
         serial=range(600),
         mail=lambda rows: rows["author"] + "@x",
+        desk=lambda rows: np.where((rows["author"] == "ann") & (rows.index < 200), "night", "day"),
     )
     rows["body"] += " " + rows["author"].map({"ann": "indeed", "bo": "however", "cy": "moreover"})
     rows.assign(quote="> " + rows["body"]).to_csv(folder / "d.csv", index=False)
@@ -57,7 +58,7 @@ def study(tmp_path_factory, sotu):
         "validation": {"share": 0.4},
         "sizes": [0.3, 1],
         "audit": {"trials": 400},
-        "report": {"examples": 1},
+        "report": {"examples": 1, "audit": "all"},
         "noise_seed": 918273645,
     }
     run = snakemake(folder, config=config, quiet=True)
@@ -106,6 +107,8 @@ def test_the_page_follows_the_rule_of_recommend(results, tmp_path):
             box = page.locator(f".answer {part}").bounding_box()
             assert box["y"] + box["height"] < 800
         assert page.locator("#examples mark").count()
+        assert page.inner_text(".next").endswith("--variant select-6 --keep topic")
+        assert "public text, from pool.csv" in page.inner_text("[data-part=useful]")
         kinds = set()
         grid = itertools.product([None, 85], [None, 45], [None, 0.1, 100], [None, 100], [None, 0.7])
         for given in list(grid)[::5]:
@@ -114,7 +117,8 @@ def test_the_page_follows_the_rule_of_recommend(results, tmp_path):
                 page.fill(f"[name={name}]", "" if value is None else str(value))
             answer = Answer.of("d", in_words(results, results.verdicts(limits)))
             assert page.inner_text(".answer h2") == f"d: {answer.headline}"
-            assert page.inner_text(".why").count(";") == "; ".join(answer.row["reasons"]).count(";")
+            assert page.inner_text(".why").count(";") == "; ".join(answer.refused["reasons"]).count(";")
+            assert page.is_visible(".unlimited") == (limits.max_attack is None)
             shown = [one.startswith("Yes") for one in page.locator(".passes").all_inner_texts()]
             assert shown == [row["recommended"] for row in answer.largest]
             assert page.locator("[data-part=exposed] li").all_inner_texts() == answer.row["exposed"]
@@ -146,6 +150,7 @@ def test_a_release_holds_fresh_rewrites_in_another_order_and_nothing_else(result
     assert np.mean(on_topic) > 0.8
     assert sorted(written["body"]) != sorted(pd.read_parquet("out/private/d/select-6.parquet")["text"])
     said, most = (tmp_path / "r.statement.md").read_text(), source["author"].value_counts().max()
+    told = pd.crosstab(source["topic"], source["author"]).max(axis=1).sum() / 6
     assert hashlib.sha256((tmp_path / "r.csv").read_bytes()).hexdigest() in said
     for part in (
         "epsilon of 6,",
@@ -153,6 +158,8 @@ def test_a_release_holds_fresh_rewrites_in_another_order_and_nothing_else(result
         f"epsilon of {6 * most},",
         "'topic'",
         "not refuted",
+        "public text, from pool.csv",
+        f"for up to {told:.0f} of 100",
         "met all the limits",
     ):
         assert part in said
@@ -183,6 +190,13 @@ def test_what_is_refused(results, tmp_path, variant, keep, said, can_insist):
         statement = releasing.release(results, "d", variant, tmp_path / "r.csv", keep, True).read_text()
         assert "RELEASED AGAINST THE VERDICT" in statement
         assert said in statement
+
+
+def test_a_kept_column_that_exposes_some_rows_is_announced(results, tmp_path, caplog):
+    statement = releasing.release(results, "d", "select-6", tmp_path / "r.csv", ["desk"]).read_text()
+    night = (pd.read_csv("d.csv")["desk"] == "night").sum()
+    for said in (statement, caplog.text):
+        assert f"among the {night} rows with one value, 100% have the same attribute" in said
 
 
 def test_a_release_resumes_and_a_second_one_is_counted(results, tmp_path, monkeypatch, caplog):

@@ -40,9 +40,10 @@ def attack_table(measures: pd.DataFrame) -> Table:
     ]
     tried = [kind for kind in _KINDS if found["metric"].isin(list(kind.metrics)).any()]
     notes = [
-        "In percent, with 95% intervals, at the size where the attack does best; the CSV has all sizes. The "
-        "truth lies between the best attack and the ceiling, which is what the guarantee allows. Precision: "
-        "how often the attacker is right when it names the most exposed person.",
+        "In percent, with 95% intervals, at the size where the attack does best; tables/attacks.csv has all "
+        "sizes. The truth lies between the best attack and the ceiling, which is what the guarantee allows. "
+        "A person is one value of the attribute. Precision: how often the attacker is right when it names "
+        "the most exposed person.",
         *(
             f"{_HEADINGS[str(metric)]}, not tried against {', '.join(some['variant'].unique())}: {methods}."
             for (metric, methods), some in found.groupby(["metric", "not_tried"], sort=False)

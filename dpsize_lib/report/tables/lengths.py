@@ -19,8 +19,9 @@ def length_table(measures: pd.DataFrame) -> Table:
             lead = lead_cells(next(iter(cells.values())))[:2]
             rows.append([*lead, group, *(measure_cell(cells.get(metric)) for metric in present)])
     notes = [
-        "In percent, with 95% intervals, at the largest size; the CSV has all sizes and the number of texts. "
-        "The length is that of the original. Each group is searched for among all texts.",
+        "In percent, with 95% intervals, at the largest size; tables/by_length.csv has all sizes and the "
+        "number of texts. The length is that of the original. Found first: a search by meaning puts the "
+        "right text first. Each group is searched for among all texts.",
         *flag_notes(largest),
     ]
     columns = ["dataset", "split", "variant", "metric", "group", "units", "value", "low", "high", "attacker"]
