@@ -46,7 +46,7 @@ def label_column(dataset: Any) -> str | None:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def useful(row: Mapping[str, Any]) -> Iterator[str]:
