@@ -37,17 +37,17 @@ class _Int8:
         self.scales, self.bias = weight.abs().amax(dim=1).clamp(min=1e-12) / most, bias
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         whole = (weight / self.scales[:, None]).round().to(torch.int8)
+        self.sums = whole.sum(dim=1) * self.scales
         self.weight = torch.ops.onednn.qlinear_prepack(whole, [_TOKENS_AT_ONCE, weight.shape[1]])
 
-    def _product(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        steps = torch.maximum(values.amax(1, True), -values.amin(1, True)).clamp_(min=1e-12).div_(127)
-        whole = (values * steps.reciprocal()).add_(128.5).to(torch.uint8)
-        operands = whole, 1.0, 128, self.weight, self.scales, self.zeros, None
-        return torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], ""), steps
-
     def __call__(self, values: torch.Tensor, activated: bool = False) -> torch.Tensor:
-        product, steps = self._product(values)
-        product.mul_(steps).add_(self.bias)
+        # A token's steps run from its least value to its greatest, since few lie evenly around zero.
+        least = values.amin(1, True)
+        steps = (values.amax(1, True) - least).clamp_(min=1e-12).div_(254)
+        whole = (values * steps.reciprocal()).add_(0.5 - least / steps).to(torch.uint8)
+        operands = whole, 1.0, 0, self.weight, self.scales, self.zeros, None
+        product = torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], "")
+        product = torch.addcmul(self.bias, product, steps, out=product).addcmul_(least, self.sums)
         return gelu(product) if activated else product
 
     def plus(self, values: torch.Tensor, other: torch.Tensor) -> torch.Tensor:

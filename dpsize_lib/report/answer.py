@@ -17,7 +17,7 @@ from dpsize_lib.report import plain_words
 from dpsize_lib.report.results import Results
 
 HEADLINES = {
-    "yes": "Yes, within these limits: release it with {variant}. It passes from {rows} training rows on.",
+    "yes": "Yes, within these limits: release it with {variant}. It passes from {rows} training rows.",
     "only": "Not as a whole: {variant} meets the limits at {rows} training rows, and not at full size.",
     "untried": "Not known yet: {variant} meets the limits, but linkage or reconstruction was not tried.",
     "no": "No: nothing that was tried meets the limits. {variant} comes closest.",
