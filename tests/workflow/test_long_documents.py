@@ -74,7 +74,7 @@ def test_no_mechanism_loses_text_unannounced(tmp_path, sotu, models, monkeypatch
     main(["check", "--configfile", "study.yaml"])
     checked, findings = capsys.readouterr().out, (tmp_path / "out/findings.txt").read_text()
     for name in mechanisms:
-        assert (f"{name}: " in checked) == name.endswith("cut")
+        assert (f"warning {name}: " in checked) == name.endswith("cut")
         assert any(
             f"{name}: " in line and "cut to fit" in line for line in findings.splitlines()
         ) == name.endswith("cut")
