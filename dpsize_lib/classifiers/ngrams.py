@@ -12,7 +12,7 @@ NGRAMS: dict[str, dict[str, Any]] = {
     "word": {"ngram_range": (1, 2), "token_pattern": r"\w+"},
     "char_wb": {"ngram_range": (2, 5)},
 }
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 4000
 UNIT = np.float32(1 / 65535)
 Blocks = Iterator[sparse.csr_matrix]
 
