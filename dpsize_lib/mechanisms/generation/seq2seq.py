@@ -26,15 +26,15 @@ class Seq2Seq(Writer):
         return states
 
     def encode_prompts(self, prompts: Sequence[Sequence[int]]) -> tuple[torch.Tensor, torch.Tensor]:
-        """States and mask. A CPU pays for every padded position, so it encodes few rows at a time."""
+        """States and mask. A CPU pays for every padded position, so it encodes few rows of like length."""
         batch = self.tokenizer.pad({"input_ids": prompts}, padding_side="right", return_tensors="pt")
         ids, mask = batch["input_ids"], batch["attention_mask"]
         parts, group = [], _CPU_ENCODER_ROWS if self.device.type == "cpu" else len(ids)
-        for some_ids, some_mask in zip(ids.split(group), mask.split(group), strict=True):
-            used = int(some_mask.sum(dim=1).max())
-            states = self.encode(some_ids[:, :used], some_mask[:, :used])
+        lengths, order = mask.sum(dim=1).sort(stable=True)
+        for rows, used in zip(order.split(group), map(max, lengths.split(group)), strict=True):
+            states = self.encode(ids[rows, :used], mask[rows, :used])
             parts.append(torch.nn.functional.pad(states, (0, 0, 0, ids.shape[1] - used)))
-        return torch.cat(parts), mask
+        return torch.cat(parts)[order.argsort().to(self.device)], mask
 
     @torch.inference_mode()
     def forced_logits(
