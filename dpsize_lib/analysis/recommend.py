@@ -229,6 +229,11 @@ def verdicts(
     return rows.assign(recommended=[not reasons for reasons in rows["reasons"]])
 
 
+def at_largest_size(rows: pd.DataFrame, variant: str) -> Any:
+    """From one dataset's `verdicts`, the row by which a release of the variant is judged."""
+    return rows[rows["variant"] == variant].sort_values("rows").iloc[-1]
+
+
 def frontier(rows: pd.DataFrame) -> pd.DataFrame:
     """The candidates that no other beats in both utility and attack."""
     rows = rows[rows["barred"] == ""].sort_values(["attack", "utility"], ascending=[True, False])

@@ -111,8 +111,8 @@ def release(
             f"{', '.join(one['file'] for one in earlier)}. A second release of the same rows adds to the "
             "budget: whoever holds both learns more."
         )
-    if warning := cleared.kept_warning():
-        logger.warning(f"Warning: {warning}")
+    if cleared.kept_warning:
+        logger.warning(f"Warning: {cleared.kept_warning}")
     mechanism = mechanism_for_job(settings, study.config.device)
     if not resumed:
         check_mechanism(mechanism, cleared.frame["text"], f"dataset '{dataset}'")

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from dpsize_lib.analysis.recommend import Limits
+from dpsize_lib.analysis.recommend import Limits, at_largest_size
 from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.corpora.copies import Copies
 from dpsize_lib.corpora.download import downloaded_files
@@ -35,26 +35,13 @@ class Clearance:
     """The variant's row of the verdicts, in words."""
     limits: Limits
     overruled: list[str]
+    kept_tell: str | None
+    """What the kept columns tell about the attribute."""
+    kept_warning: str | None
 
     @property
     def names(self) -> list[str]:
         return [self.text_name, *self.kept]
-
-    def kept_tell(self) -> str | None:
-        """What the kept columns tell about the attribute."""
-        if not self.kept or "attribute" not in self.frame:
-            return None
-        named, guess = named_share(_together(self.kept), self.frame["attribute"])
-        return (
-            f"The kept columns alone tell the attribute for up to {of_100(100 * named)} rows, where a guess "
-            f"gets {100 * guess:.0f}."
-        )
-
-    def kept_warning(self) -> str | None:
-        if not self.kept or "attribute" not in self.frame:
-            return None
-        worst = telling_value(_together(self.kept), self.frame["attribute"])
-        return f"The kept columns give the attribute away for some rows: {worst}." if worst else None
 
 
 def _together(columns: dict[str, pd.Series]) -> pd.Series:
@@ -78,7 +65,7 @@ def _verdict(results: Results, dataset: str, name: str, limits: Limits, attacker
     rows = results.verdicts(limits, attacker)
     if (rows := rows[(rows["dataset"] == dataset) & (rows["variant"] == name)]).empty:
         raise DpsizeError(f"{name} has not been studied with its present settings. 'dpsize run' does that.")
-    return in_words(results, rows).sort_values("rows").iloc[-1]
+    return at_largest_size(in_words(results, rows), name)
 
 
 def _source_columns(
@@ -132,6 +119,20 @@ def _giveaways(frame: pd.DataFrame, kept: dict[str, pd.Series]) -> list[str]:
     return found
 
 
+def _told(frame: pd.DataFrame, kept: dict[str, pd.Series]) -> tuple[str | None, str | None]:
+    """What the kept columns tell about the attribute, and a warning if one value gives it away."""
+    if not kept or "attribute" not in frame:
+        return None, None
+    values = _together(kept)
+    named, guess = named_share(values, frame["attribute"])
+    worst = telling_value(values, frame["attribute"])
+    return (
+        f"The kept columns alone tell the attribute for up to {of_100(100 * named)} rows, where a guess "
+        f"gets {100 * guess:.0f}.",
+        f"The kept columns give the attribute away for some rows: {worst}." if worst else None,
+    )
+
+
 def clear(
     results: Results,
     dataset: str,
@@ -154,4 +155,6 @@ def clear(
             "all the same, give --despite-verdict, and the statement will say so."
         )
     name = text if isinstance(text, str) else "text"
-    return Clearance(frame, "rewrite" if name in kept else name, kept, verdict, limits, objections)
+    return Clearance(
+        frame, "rewrite" if name in kept else name, kept, verdict, limits, objections, *_told(frame, kept)
+    )

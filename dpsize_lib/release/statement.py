@@ -102,7 +102,7 @@ def _outside(cleared: Clearance) -> Iterator[str]:
         if kept
         else "No other column is released."
     )
-    yield from filter(None, [cleared.kept_tell(), cleared.kept_warning()])
+    yield from filter(None, [cleared.kept_tell, cleared.kept_warning])
     if kept:
         yield "The attacks saw the text alone. With these columns, an attacker may do better."
     yield f"The number of rows, {len(cleared.frame):,}, and so whether a text was in the corpus at all."

@@ -11,10 +11,11 @@ from typing import Any
 import pandas as pd
 
 from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.recommend import RISKS, Limits
+from dpsize_lib.analysis.recommend import RISKS, Limits, at_largest_size
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.report import plain_words
 from dpsize_lib.report.results import Results
+from dpsize_lib.report.tables.attacks import worst_cases
 
 HEADLINES = {
     "yes": "Yes, within these limits: release it with {variant}. It passes from {rows} training rows.",
@@ -60,10 +61,10 @@ def in_words(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
     for name, (found, column) in beside.items():
         known = found.groupby(["dataset", "split"])[column].first().rename(name)
         rows = rows.join(known, on=["dataset", "split"])
+    worst = worst_cases(results.measures).set_index(["dataset", "variant"])
     for metric in ("words_recovered", "names_leaked"):
-        found = select(results.measures, metric).sort_values("value", na_position="first")
-        highest = found.drop_duplicates(["dataset", "variant"], keep="last").set_index(["dataset", "variant"])
-        rows = rows.join(highest[["value", "chance"]].add_prefix(f"{metric}_"), on=["dataset", "variant"])
+        found = worst.loc[worst["metric"] == metric, ["value", "chance"]]
+        rows = rows.join(found.add_prefix(f"{metric}_"), on=["dataset", "variant"])
     substitutes = {name: one.settings.substitute() for name, one in results.study.variants.items()}
     records, promises = rows.to_dict("records"), dict[tuple[str, str], list[str]]()
     for row in records:
@@ -131,9 +132,7 @@ class Answer:
     @property
     def refused(self) -> Any:
         """The row whose reasons stand against a release. It has none if the answer is yes."""
-        if self.kind != "only":
-            return self.row
-        return self.rows[self.rows["variant"] == self.row["variant"]].sort_values("rows").iloc[-1]
+        return at_largest_size(self.rows, self.row["variant"]) if self.kind == "only" else self.row
 
     def lines(self) -> Iterator[str]:
         yield f"Can {self.dataset} be released? {self.headline}"

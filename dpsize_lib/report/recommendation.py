@@ -9,7 +9,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.curves import Curve
 from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.recommend import RISKS, Limits, verdicts
+from dpsize_lib.analysis.recommend import RISKS, Limits, at_largest_size, verdicts
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.formats.table import Table, fixed
 from dpsize_lib.report.plain_words import counted
@@ -121,7 +121,7 @@ def verdict_lines(
         yield _table("Recommended", met)
         for name in met["variant"].unique():
             yield f"{name}: {guarantees[name]}"
-            largest = rows[rows["variant"] == name].sort_values("rows").iloc[-1]
+            largest = at_largest_size(rows, name)
             if not largest["recommended"]:
                 yield (
                     f"{name}: `dpsize release` refuses it, since at the largest size, {largest['rows']:,} "
