@@ -61,9 +61,7 @@ def measure() -> Iterator[Result]:
     fit_svm(rows[:2000], classes[:2000], 1, 10)  # compiles, unless that is cached
     start = time.perf_counter()
     ours = fit_svm(rows, classes, 1, TOLERANCE)
-    middle = time.perf_counter()
-    theirs.fit(rows, classes)
-    spent = middle - start, time.perf_counter() - middle
+    spent = time.perf_counter() - start, seconds(partial(theirs.fit, rows, classes))
     alike = np.mean((held @ ours[:-1] + ours[-1]).argmax(axis=1) == theirs.predict(held))
     detail = f"{spent[0]:.0f} s, {alike:.2%} of the predictions alike"
     yield Result(
