@@ -35,10 +35,12 @@ mechanisms:
     model: google/flan-t5-small
     budgets: [22, 25, 32]
     max_new_tokens: 48
+    long_texts: cut # a few sentences are longer than that
   metered:
     model: google/flan-t5-small
     budgets: [50]
     max_new_tokens: 48
+    long_texts: cut
   select:
     budgets: [5, 8]
     pool_size: 1000

@@ -14,6 +14,9 @@ datasets:
     mechanisms: [dp_bart, adapted, dp_bart_no_noise, adapted_no_noise]
 
 mechanisms:
+  dp_bart:
+    long_texts: cut
   adapted:
     type: dp_bart
+    long_texts: cut
     adapt: {steps: 1500}

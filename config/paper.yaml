@@ -44,11 +44,13 @@ mechanisms:
     budgets: [1.14, 1.33, 1.6]
     temperatures: [1.75, 1.5, 1.25]
     max_new_tokens: 150
+    long_texts: cut
   dp_bart:
     model: facebook/bart-base
     budgets: [500, 1000, 1500]
     clip: [-0.1, 0.1]
     max_length: 20
+    long_texts: cut
     delta: 0.00001
     # The original work adapts on OpenWebText. Give `path` for a public file nearer to your corpora.
     adapt: {steps: 20000}
@@ -59,6 +61,7 @@ classifier: transformer
 classifiers:
   transformer:
     model: microsoft/deberta-v3-base
+    long_texts: cut
 
 sizes: [0.1, 0.25, 0.5, 0.75, 1]
 seeds: [0, 1, 2]

@@ -24,8 +24,10 @@ mechanisms:
     model: google/flan-t5-small
     budgets: [22, 25, 32]
     max_new_tokens: 48
+    long_texts: cut
   dp_bart:
     budgets: [500, 1000, 1500]
+    long_texts: cut
 
 replays: {dp_bart: 0} # a fresh rewrite for the attackers would take as long as the study's own
 

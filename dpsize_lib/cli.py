@@ -20,6 +20,7 @@ from dpsize_lib.commands.mechanism import VIOLATED
 from dpsize_lib.commands.release import release_command
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.launch import workflow_folder
+from dpsize_lib.verdict.limits import FLAGS, option
 
 __all__ = ["VIOLATED", "main", "workflow_folder"]
 _COMMANDS = {
@@ -79,19 +80,13 @@ def _add_format_options(command: argparse.ArgumentParser) -> None:
 
 
 def _add_limit_options(command: argparse.ArgumentParser) -> None:
-    for flag, meaning in {
-        "--min-utility": "the utility model's accuracy, in percent",
-        "--min-cosine": "the mean cosine between a text and its rewrite",
-        "--max-attack": "the accuracy of the attack on the attribute, in percent",
-        "--max-linked": "rewrites that are linked to their originals, in percent (default: 50)",
-        "--max-recovered": "words that are read back, in percent (default: 50)",
-    }.items():
-        command.add_argument(flag, type=float, help=meaning)
+    for name, flag in FLAGS.items():
+        command.add_argument(option(name), type=float, help=f"{flag.meaning} (default: {flag.default})")
     command.add_argument(
         "--attacker",
         choices=["strongest", "pooled"],
         default="strongest",
-        help="on single texts (default) or pooled ones",
+        help="on single texts (default), or on pooled ones too",
     )
 
 
@@ -112,10 +107,10 @@ def _parser() -> argparse.ArgumentParser:
     rewrite.add_argument(
         "--column", action="append", help="a column to rewrite; may be repeated (default: text)"
     )
-    rewrite.add_argument("--drop", action="append", default=[], metavar="NAME", help="a column to leave out")
     rewrite.add_argument(
-        "--allow-copies", action="store_true", help="write columns that hold the original text too"
+        "--keep", nargs="+", action="extend", default=[], metavar="COL", help="columns to copy unchanged"
     )
+    rewrite.add_argument("--force", action="store_true", help="replace the output if it exists")
     rewrite.add_argument("--seed", type=int, help="make the noise repeatable; not for real releases")
     _add_format_options(rewrite)
 
@@ -128,6 +123,9 @@ def _parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--label", metavar="COL", help="what should stay predictable")
     evaluate.add_argument(
         "--attribute", metavar="COL", help="what an attacker must not learn, such as the author"
+    )
+    evaluate.add_argument(
+        "--person", metavar="COL", help="whose each row is, or 'row' (default: the attribute, or else 'row')"
     )
     evaluate.add_argument("--epsilon", type=float, help="per document, if the rewrites' maker claims pure DP")
     evaluate.add_argument(
@@ -167,8 +165,14 @@ def _parser() -> argparse.ArgumentParser:
     on_study("check", "look for faults in a study's configuration and data")
     on_study("status", "show what of a study is done")
     on_study("report", "write a report on the part of a study that is done")
-    recommend = on_study(
-        "recommend", "name the variants and sizes that meet your limits, and say why others fail"
+    recommend = on_study("recommend", "name the variants that meet your limits, and say why others fail")
+    recommend.add_argument("--dataset", metavar="NAME", help="default: all")
+    recommend.add_argument(
+        "--keep",
+        nargs="*",
+        action="extend",
+        metavar="COL",
+        help="the columns of the file to judge (default: the label)",
     )
     _add_limit_options(recommend)
     recommend.add_argument("--json", action="store_true", help="answer in JSON")
@@ -182,7 +186,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     compare.add_argument("--out", type=Path, metavar="STEM", help="also write STEM.csv, .md and .tex")
     release = on_study(
-        "release", "rewrite a studied dataset with fresh noise, and write a statement beside it"
+        "release", "rewrite a studied dataset with fresh noise, with a statement and a data sheet"
     )
     release.add_argument(
         "output", type=Path, metavar="OUT", help="a new CSV, TSV, JSON, Parquet or Excel file"
@@ -193,7 +197,7 @@ def _parser() -> argparse.ArgumentParser:
         "--keep", nargs="+", action="extend", default=[], metavar="COL", help="columns to copy unchanged"
     )
     release.add_argument(
-        "--despite-verdict", action="store_true", help="allow a rejected variant, or keeping the attribute"
+        "--despite-verdict", action="store_true", help="release a file whose answer is not Yes"
     )
     _add_limit_options(release)
     plan = on_study("plan", "estimate the jobs, hours and disk that a study still needs")

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from dpsize_lib.config import parse
 from dpsize_lib.config.base import Settings
 from dpsize_lib.config.datasets import TextFormat
-from dpsize_lib.corpora.copies import Copies
+from dpsize_lib.corpora.copies import KeptColumn
 from dpsize_lib.corpora.doubts import LANGUAGE_TEXTS, language_finding, mended_rows
 from dpsize_lib.corpora.readers import checked_tables, find_column, open_rows, text_column
 from dpsize_lib.disk.access import closed_bits
@@ -28,10 +28,11 @@ from dpsize_lib.limits import too_deep
 from dpsize_lib.mechanisms import Guarantee, Mechanism, create_mechanism
 from dpsize_lib.mechanisms.catalogue import BUILT_IN, MechanismSettings
 from dpsize_lib.mechanisms.foresight import masked_words
+from dpsize_lib.mechanisms.noise import SecretSeed
 from dpsize_lib.mechanisms.plugin import PluginMechanism, PluginMechanismSettings
 from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.settings import Budgeted, Declaration
-from dpsize_lib.mechanisms.truncation import Truncation
+from dpsize_lib.mechanisms.truncation import Truncation, must_read_whole
 from dpsize_lib.progress import Progress
 from dpsize_lib.stages.privatize import rewrite_in_runs
 
@@ -95,7 +96,9 @@ def _warn_of_language(mechanism: Mechanism, texts: Sequence[str]) -> None:
             logger.warning(f"Warning: {sentence}")
 
 
-def _warn_of_losses(mechanism: Mechanism, cut: Truncation, texts: int, sample: Sequence[str]) -> None:
+def _check_losses(mechanism: Mechanism, cut: Truncation, texts: int, sample: Sequence[str]) -> None:
+    if must_read_whole(mechanism):
+        cut.refuse(texts)
     if warning := cut.warning(texts):
         logger.warning(f"Warning: {warning}")
     if masked := masked_words(mechanism, sample):
@@ -105,32 +108,48 @@ def _warn_of_losses(mechanism: Mechanism, cut: Truncation, texts: int, sample: S
         )
 
 
+def _row_texts(table: pa.Table, columns: Sequence[str], source: Path) -> Iterator[tuple[str, ...]]:
+    return zip(*(text_column(table, name, source) for name in columns), strict=True)
+
+
 def _row_by_row(table: pa.Table, columns: Sequence[str], source: Path) -> list[str]:
-    return list(
-        chain.from_iterable(zip(*(text_column(table, name, source) for name in columns), strict=True))
-    )
+    return list(chain.from_iterable(_row_texts(table, columns, source)))
+
+
+def _all_texts(source: Path, columns: Sequence[str], form: TextFormat) -> Iterator[str]:
+    for _, table in checked_tables(open_rows(source, columns, form), columns, source):
+        yield from _row_by_row(table, columns, source)
+
+
+def _refuse_copies(
+    kept: dict[str, KeptColumn], source: Path, columns: Sequence[str], form: TextFormat
+) -> None:
+    counts = {
+        name: column.count_originals(_all_texts(source, columns, form)) for name, column in kept.items()
+    }
+    if any(counts.values()):
+        listed = ", ".join(f"'{name}' (texts: {count:,})" for name, count in counts.items() if count)
+        raise DpsizeError(
+            f"Original text stands, whole or in part, in {listed} of {source}. Do not keep that column, or "
+            "rewrite it too with --column."
+        )
 
 
 def _inspect(
-    source: Path,
-    mechanism: Mechanism,
-    columns: Sequence[str],
-    form: TextFormat,
-    drop: Sequence[str],
-    allow_copies: bool,
+    source: Path, mechanism: Mechanism, columns: Sequence[str], form: TextFormat, keep: Sequence[str]
 ) -> tuple[list[str], list[int], int]:
-    """A first pass, so that a fault in the last line costs no hours of rewriting.
+    """Read the file once, so that a fault in the last line costs no hours of rewriting.
 
     Returns the columns' names, the places of those to write, and the number of rows.
     """
-    rows, total, copies = open_rows(source, columns, form, all_columns=True), 0, [Copies() for _ in columns]
-    places, dropped = ([find_column(rows.names, name, source) for name in some] for some in (columns, drop))
+    rows, total = open_rows(source, columns, form, all_columns=True), 0
+    places = [find_column(rows.names, name, source) for name in columns]
+    kept = {find_column(rows.names, name, source): KeptColumn() for name in keep}
     for number, place in enumerate(places):
-        if place in dropped:
-            raise DpsizeError(f"The column '{columns[number]}' cannot be both rewritten and dropped.")
+        if place in kept:
+            raise DpsizeError(f"The column '{columns[number]}' cannot be both rewritten and kept.")
         if place in places[:number]:
             raise DpsizeError(f"The column '{columns[number]}' is named twice.")
-    kept = [other for other in range(len(rows.names)) if other not in dropped]
 
     sample, cut = list[tuple[float, str]](), Truncation()
     chance = random.Random(0).random
@@ -143,27 +162,38 @@ def _inspect(
             cut.forecast(mechanism, texts)
             drawn = ((chance(), text[:_LANGUAGE_CHARACTERS]) for text in texts if text)
             sample = heapq.nsmallest(LANGUAGE_TEXTS, chain(sample, drawn))
-            others = [(rows.names[at], batch.columns[at]) for at in kept if at not in places]
-            for number, found in enumerate([] if allow_copies else copies):
-                found.add(texts[number :: len(columns)], others)
+            for place, column in kept.items():
+                cells = batch.columns[place]
+                cells = cells.to_pylist() if isinstance(cells, pa.Array) else cells
+                column.add(cells, _row_texts(table, columns, source))
             yield from texts
 
     first_pass = inspected()
     check_mechanism(mechanism, first_pass, str(source))
     deque(first_pass, maxlen=0)
-    if found := {name: count for one in copies for name, count in one.columns().items()}:
-        listed = ", ".join(f"'{name}' (rows: {count:,})" for name, count in found.items())
-        raise DpsizeError(
-            f"The original text also stands in {listed} of {source}, which would be copied as it is. Leave "
-            "that out with --drop NAME, or insist with --allow-copies."
-        )
+    _refuse_copies({rows.names[place]: column for place, column in kept.items()}, source, columns, form)
     if rows.skipped:
         logger.info(f"{rows.skipped:,} blank, title or repeated header rows are left out.")
     if rows.mended:
         logger.warning(mended_rows(rows.mended))
     _warn_of_language(mechanism, [text for _, text in sample])
-    _warn_of_losses(mechanism, cut, total * len(columns), [text for _, text in sample])
-    return rows.names, kept, total
+    _check_losses(mechanism, cut, total * len(columns), [text for _, text in sample])
+    return rows.names, sorted([*places, *kept]), total
+
+
+def _refuse_overwrite(source: Path, target: Path, force: bool) -> None:
+    # Resolved, since `new/../in.csv` names the input as soon as the folder is made.
+    resolved = target.resolve()
+    if not resolved.exists():
+        return
+    if source.exists() and source.samefile(resolved):
+        raise DpsizeError(f"{target} is the input file, which is never overwritten.")
+    if not force:
+        raise DpsizeError(f"{target} exists already. Choose another name, or replace it with --force.")
+
+
+def _as_list(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
 
 
 def _rewrite_file(
@@ -173,16 +203,14 @@ def _rewrite_file(
     column: str | Sequence[str],
     noise: np.random.SeedSequence,
     form: TextFormat,
-    drop: Sequence[str],
-    allow_copies: bool,
+    keep: str | Sequence[str],
+    force: bool,
 ) -> int:
-    # Resolved, since `new/../in.csv` names the input as soon as the folder is made.
-    if source.exists() and (resolved := target.resolve()).exists() and source.samefile(resolved):
-        raise DpsizeError(f"{target} is the input file, which is never overwritten.")
+    _refuse_overwrite(source, target, force)
     output_format(target)
-    if not (chosen := [column] if isinstance(column, str) else list(column)):
+    if not (chosen := _as_list(column)):
         raise DpsizeError("Name a column to rewrite.")
-    names, kept, total = _inspect(source, mechanism, chosen, form, drop, allow_copies)
+    names, kept, total = _inspect(source, mechanism, chosen, form, _as_list(keep))
     written, places = [names[at] for at in kept], [find_column(names, name, source) for name in chosen]
     check_fits(target, written, total)
 
@@ -228,24 +256,15 @@ def rewrite_file(
     column: str | Sequence[str] = "text",
     seed: int | None = None,
     form: TextFormat | None = None,
-    drop: Sequence[str] = (),
-    allow_copies: bool = False,
+    keep: Sequence[str] = (),
+    force: bool = False,
 ) -> int:
-    """Copy `source` to `target` with a column or several rewritten, and return the number of rows.
+    """Write the rewrites of a column or several, and the columns in `keep`. Return the number of rows.
 
-    Without a seed the noise comes from 128 bits of the operating system's entropy. The columns in `drop`
-    are left out. Any other that holds the text again is an error, unless `allow_copies` is given.
+    Without a seed the noise is secret. A kept column that holds original text is an error.
     """
-    return _rewrite_file(
-        source,
-        target,
-        mechanism,
-        column,
-        np.random.SeedSequence(seed),
-        form or TextFormat(),
-        drop,
-        allow_copies,
-    )
+    noise = SecretSeed.fresh() if seed is None else np.random.SeedSequence(seed)
+    return _rewrite_file(source, target, mechanism, column, noise, form or TextFormat(), keep, force)
 
 
 class Rewriter:
@@ -279,7 +298,7 @@ class Rewriter:
 
     def _noise(self) -> np.random.SeedSequence:
         # Fresh for each call, or copies of this object in worker processes would all draw the same.
-        return self._seeded or np.random.SeedSequence()
+        return self._seeded or SecretSeed.fresh()
 
     def __call__(self, texts: Iterable[str]) -> list[str]:
         if isinstance(texts, str):
@@ -293,7 +312,7 @@ class Rewriter:
             self._language_checked = True
             _warn_of_language(self.mechanism, listed[:: 1 + len(listed) // LANGUAGE_TEXTS])
         (cut := Truncation()).forecast(self.mechanism, listed)
-        _warn_of_losses(self.mechanism, cut, len(listed), [])
+        _check_losses(self.mechanism, cut, len(listed), [])
         return list(_with_progress(_stream(self.mechanism, iter(listed), self._noise()), len(listed)))
 
     def file(
@@ -302,12 +321,12 @@ class Rewriter:
         target: Path | str,
         column: str | Sequence[str] = "text",
         *,
-        drop: Sequence[str] = (),
-        allow_copies: bool = False,
+        keep: str | Sequence[str] = (),
+        force: bool = False,
         **form: Any,
     ) -> int:
         """`form` takes the settings of `TextFormat`, such as encoding. Returns the number of rows."""
         paths = Path(source), Path(target)
         return _rewrite_file(
-            *paths, self.mechanism, column, self._noise(), parse(TextFormat, form), drop, allow_copies
+            *paths, self.mechanism, column, self._noise(), parse(TextFormat, form), keep, force
         )

@@ -10,6 +10,7 @@ dependencies:
       - chardet==7.8.0
       - cloudpickle==3.1.3
       - datasets==5.2.0
+      - filelock==4.7.0
       - ftfy==6.3.1
       - huggingface_hub==2.8.0
       - Jinja2==3.1.6
@@ -20,12 +21,14 @@ dependencies:
       - numpy==2.4.6
       - openpyxl==3.1.5
       - pandas==3.1.2
+      - platformdirs==4.16.0
       - plotly==7.3.0
       - protobuf==7.37.1
       - pyarrow==27.0.0
       - pycld2==0.42
       - pydantic==2.14.4
       - PyYAML==6.0.5
+      - randomgen==2.5.1
       - scikit-learn==1.9.1
       - scikit-posthocs==0.19.0
       - scipy==1.17.1

@@ -41,3 +41,25 @@ rule run_attack:
         settings=lambda w: study.attack_settings(w),
     shell:
         job_command("run_attack")
+
+
+rule inspect_file:
+    """Measure one variant as the file that would be handed over: all rows, with the label beside them."""
+    input:
+        inspected_files,
+    output:
+        study.pattern("inspection"),
+    log:
+        f"{LOGS}/inspections/{{dataset}}/{{variant}}.log",
+    wildcard_constraints:
+        variant=PRIVATE_VARIANT,
+    conda:
+        ENVIRONMENT
+    threads: job_threads
+    resources:
+        **allowance("attack linkage"),
+        gpu=job_gpus,
+    params:
+        settings=lambda w: study.inspection_settings(w.dataset, w.variant),
+    shell:
+        job_command("inspect_file")

@@ -19,6 +19,7 @@ from dpsize_lib.stages.fetch import all_fetched, hub_models
 from dpsize_lib.launch.job import as_logged, logged_errors, read_log
 from dpsize_lib.launch import job_environment, start_local_run, visible_gpus
 from dpsize_lib.launch.terminal import quiet_terminal
+from dpsize_lib.ledger.place import release_names
 from dpsize_lib.resume.locks import claim_run, hold_results
 from dpsize_lib.study.preflight import (
     Preflight,
@@ -28,7 +29,7 @@ from dpsize_lib.study.preflight import (
 )
 from dpsize_lib.config.files import check_config_file, require_file
 from dpsize_lib.disk.access import close, closed_bits
-from dpsize_lib.disk.paths import KINDS, ORIGINAL
+from dpsize_lib.disk.paths import KINDS, ORIGINAL, withdraw_verdict
 from dpsize_lib.study.layout import PAPER_TABLES
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.rerun import changed_inputs
@@ -74,6 +75,7 @@ os.environ.update(job_environment(Path(workflow.basedir, "workflow_scripts"), us
 os.environ.update(
     DPSIZE_DEVICE=study.config.device,
     DPSIZE_RESULTS=RESULTS,
+    DPSIZE_CONFIG_FILES=json.dumps(list(map(os.path.relpath, workflow.overwrite_configfiles or ()))),
     DPSIZE_FILTERS=study.filter_values(),
     DPSIZE_LONG_TEXTS=study.config.neighbors.long_texts,
 )
@@ -157,6 +159,8 @@ onstart:
         OBSTACLES.append(str(error))
     if OBSTACLES:
         raise WorkflowError("\n".join(f"{ERROR_PREFIX}{line}" for line in OBSTACLES))
+    if any(job.rule.name == "write_report" for job in workflow.dag.needrun_jobs()):
+        withdraw_verdict(study.config.results)
     if workflow.local_exec:
         take_turns_on_the_cards()
         os.environ.update(start_local_run([1, model_threads()], bool(model_gpus()), warm=not use_conda))

@@ -38,6 +38,11 @@ def paper_scores(table):
 
 
 @plain_errors()
+def noted_releases():
+    return release_names(study.config)
+
+
+@plain_errors()
 def vector_files(wildcards):
     preflight.check_word_lists(wildcards.lists)
     return declarable(study.config.word_lists[wildcards.lists].vectors)
@@ -131,3 +136,10 @@ def attacked_files(wildcards):
     runs_mechanism = runs_mechanism and study.variants[wildcards.variant].settings.can_rewrite
     own = rewriting_files(wildcards) if runs_mechanism else []
     return [*sample_sources(wildcards), *needs_of(attack.name)(wildcards), *own]
+
+
+@plain_errors()
+def inspected_files(wildcards):
+    can_rewrite = study.variants[wildcards.variant].settings.can_rewrite
+    own = rewriting_files(wildcards) if can_rewrite else []
+    return [*study.inspection_inputs(wildcards.dataset, wildcards.variant), *own]

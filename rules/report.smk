@@ -67,6 +67,7 @@ rule write_report:
         rules.tabulate_fidelity.output[0],
         rules.list_truncation.output[0],
         rules.draw_conclusions.output[0],
+        study.inspection_files(),
         study.report_audits(),
         study.score_files(),
         study.measure_files(),
@@ -80,7 +81,7 @@ rule write_report:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.report_settings(),
+        settings=lambda w: study.report_settings(releases=noted_releases()),
     shell:
         job_command("write_report")
 

@@ -1,3 +1,6 @@
+import os
+import tempfile
+
 import pandas as pd
 import pytest
 import raw_files
@@ -5,6 +8,9 @@ import tiny_models
 
 from dpsize_lib.config.datasets import FileDataset
 
+# No test reads or writes the user's own ledger.
+_USER_DATA = tempfile.TemporaryDirectory()
+os.environ["XDG_DATA_HOME"] = _USER_DATA.name
 LONGEST = {"conclusions", "docs", "kills", "paper", "workflow"}
 
 

@@ -1,12 +1,16 @@
 """Try to refute one variant's guarantee."""
 
-from dpsize_lib.audit import audit
+from dpsize_lib.audit import audit_variant
 from dpsize_lib.config.audit import AuditSettings
+from dpsize_lib.config.base import parse_job_options
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.launch.job import workflow_job
-from dpsize_lib.mechanisms import mechanism_for_job
+from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.mechanisms.catalogue import MechanismSettings
 
 with workflow_job() as job:
-    checks = audit(mechanism_for_job(job.settings, job.device), AuditSettings(**job.settings["audit"]))
+    declared, budget = parse_job_options(MechanismSettings, job.settings["mechanism"]), job.settings["budget"]
+    mechanism = create_mechanism(declared, budget, job.device)
+    checks = audit_variant(mechanism, declared, budget, job.device, AuditSettings(**job.settings["audit"]))
     checks.insert(0, "variant", job.settings["variant"])
     write_frame(checks, job.output, {"settings": job.settings})

@@ -13,6 +13,8 @@ with workflow_job() as job:
     for dataset, variants in job.settings["datasets"].items():
         frame = read_frame(job.input("dataset", dataset=dataset))
         for variant in variants:
-            measured = measure_exposure(frame, mechanism_for_job(variant, "cpu"))
+            measured = measure_exposure(
+                frame, mechanism_for_job(variant, "cpu"), job.settings["persons"][dataset]
+            )
             rows.append({"dataset": dataset, "variant": variant["variant"], **measured})
     exposure_table(pd.DataFrame(rows)).write(job.outputs)

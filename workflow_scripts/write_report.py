@@ -1,5 +1,8 @@
 """Write the report page, and its findings as plain text."""
 
+import json
+import os
+
 from dpsize_lib.config import parse
 from dpsize_lib.disk.storage import write_text
 from dpsize_lib.launch.job import workflow_job
@@ -10,6 +13,8 @@ from dpsize_lib.study.jobs import Study
 
 with workflow_job() as job:
     shown = job.settings["config"]
-    report = Report(Results(Study(parse(Config, shown)), job.inputs))
+    report = Report(
+        Results(Study(parse(Config, shown)), job.inputs), json.loads(os.environ["DPSIZE_CONFIG_FILES"])
+    )
     write_text(report.html(shown), *job.outputs_named("report"))
     write_text(report.text(), *job.outputs_named("findings"))

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from dpsize_lib.analysis.measures import select, utility_rows
-from dpsize_lib.analysis.recommend import above_ceiling
+from dpsize_lib.analysis.trade_offs import above_ceiling
 
 _LINE = ["dataset", "variant"]
 

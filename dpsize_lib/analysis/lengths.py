@@ -17,7 +17,6 @@ HEADINGS = {
     "linked": "Linked",
     "words_recovered": "Words read back",
 }
-_TRUSTED_TEXTS = 30
 
 
 def length_groups(rows: pd.DataFrame) -> pd.Series:
@@ -46,14 +45,6 @@ def inferred_by_length(evidence: Evidence, groups: pd.Series) -> Iterator[Measur
     ids = evidence.predictions[0]["id"]
     hits = np.array([rows["predicted"] == rows["truth"] for rows in evidence.predictions])
     for name, chosen in _parts(groups, ids).items():
-        columns = {"group": name, "units": int(chosen.sum()), "attacker": evidence.predictor}
+        guess = 100 * evidence.predictions[0]["truth"][chosen].value_counts(normalize=True).max()
+        columns = {"group": name, "units": int(chosen.sum()), "attacker": evidence.predictor, "chance": guess}
         yield Measure(f"strongest{SUFFIX}", evidence.bootstrap.mean(ids[chosen], hits[:, chosen]), columns)
-
-
-def worst_groups(rows: pd.DataFrame) -> pd.DataFrame:
-    """For each dataset and variant, the group and size whose `shown` share is highest.
-
-    A small group shows only the low end of its interval, or a few unlucky texts would decide a verdict.
-    """
-    rows = rows.assign(shown=rows["value"].where(rows["units"] >= _TRUSTED_TEXTS, rows["low"]))
-    return rows.sort_values("shown", ascending=False, kind="stable").drop_duplicates(["dataset", "variant"])

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes, best_method
-from dpsize_lib.config.base import Allowance, Count
+from dpsize_lib.config.base import Allowance, Count, added
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import read_embeddings
@@ -74,6 +75,8 @@ class Linkage(Attack):
     """How many rewrites are matched against the whole pool."""
     shortlist: Count | None = None
     """Candidates whose likelihood is computed for each. Unset, it depends on the kind of mechanism."""
+    block: Annotated[Count, Field(gt=1)] = added(3000)
+    """The most rows that are matched one to one. A larger group is bounded by a random block of this size."""
 
     def runs_model(self, mechanism: Declaration | None) -> bool:
         return bool(mechanism and runs_model(mechanism))
@@ -90,7 +93,7 @@ class Linkage(Attack):
         )
         return offers(mechanism, GivesLikelihood) * pairs * per_rewrite
 
-    def _rescoring(self, case: Case, queries: int) -> "Rescoring | None":
+    def rescoring(self, case: Case, queries: int) -> "Rescoring | None":
         from dpsize_lib.attacks.methods.matching import Rescoring
 
         if not offers(mechanism := case.mechanism, GivesLikelihood):
@@ -117,7 +120,7 @@ class Linkage(Attack):
                 read_embeddings(case.files["embeddings"], asked["id"]),
                 read_embeddings(case.files["original embeddings"], pool["id"]),
             )
-        rescoring = self._rescoring(case, len(asked))
+        rescoring = self.rescoring(case, len(asked))
         replays = case.replays(pool, _REPLAYS_BESIDE_LIKELIHOOD if rescoring else _REPLAYS)
         lineup = Lineup(asked["rewrite"].tolist(), pool["original"].tolist(), replays, vectors)
 

@@ -12,10 +12,12 @@ from dpsize_lib.audit.exact import exact_checks
 from dpsize_lib.audit.game import play
 from dpsize_lib.audit.pieces import piece_checks
 from dpsize_lib.config.audit import AuditSettings
-from dpsize_lib.mechanisms import Mechanism
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms import Mechanism, create_mechanism
+from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.mechanisms.protocols import NamesPairs, WritesPieces, check_mechanism, offers
 
-__all__ = ["audit", "default_pairs"]
+__all__ = ["audit", "audit_variant", "default_pairs"]
 
 logger = logging.getLogger(__name__)
 _PAIRS = [
@@ -27,6 +29,7 @@ _WORD_PAIRS = [("yes", "no"), ("Zxqvbnor", "Wrtplkau"), *_PAIRS[1:]]
 _TRIALS = (400, 1000, 2000, 5000, 10_000, 20_000)
 """In few steps, so that one machine nearly always takes the same number."""
 _TIMED_TEXTS = 32
+_SMALL_BUDGET = 1.0
 
 
 def default_pairs(mechanism: Mechanism) -> Sequence[Pair]:
@@ -70,3 +73,32 @@ def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.Dat
         )
         rows["verdict"] = "not tested"
     return rows
+
+
+def audit_variant(
+    mechanism: Mechanism,
+    declared: MechanismSettings,
+    budget: float | None,
+    device: str,
+    settings: AuditSettings,
+) -> pd.DataFrame:
+    """Audit a mechanism at its budget, and a user's class at a small budget too.
+
+    A game has no power against a large claim. A class that spends a multiple of its budget shows at a small
+    one. The two audits share the risk of a false alarm.
+    """
+    if not (mechanism.guarantee().claimed and budget and budget > _SMALL_BUDGET):
+        return audit(mechanism, settings)
+    try:
+        cautious = create_mechanism(declared, _SMALL_BUDGET, device)
+    except DpsizeError:
+        logger.warning(
+            f"The class does not take the budget {_SMALL_BUDGET:g}, so it is audited at its own alone."
+        )
+        return audit(mechanism, settings)
+    shared = settings.model_copy(
+        update={"confidence": (1 + settings.confidence) / 2, "seconds": settings.seconds / 2}
+    )
+    own, small = audit(mechanism, shared), audit(cautious, shared)
+    small["subject"] += f", at budget {_SMALL_BUDGET:g}"
+    return pd.concat([own, small], ignore_index=True)

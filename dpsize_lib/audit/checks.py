@@ -32,7 +32,10 @@ class Check:
     def verdict(self) -> str:
         if math.isinf(self.claimed):
             return "no claim"
-        return "violated" if self.lower_bound > self.claimed * (1 + 1e-9) + 1e-9 else "not refuted"
+        if self.lower_bound > self.claimed * (1 + 1e-9) + 1e-9:
+            return "violated"
+        has_power = self.reachable > self.claimed and not math.isinf(self.detectable)
+        return "not refuted" if has_power else "inconclusive"
 
 
 def claimed_epsilon(mechanism: Mechanism, pair: Pair) -> float:

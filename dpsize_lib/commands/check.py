@@ -26,7 +26,7 @@ from dpsize_lib.mechanisms import Mechanism, create_mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.foresight import masked_words
 from dpsize_lib.mechanisms.rewritten import Rewritten
 from dpsize_lib.mechanisms.settings import Budgeted
-from dpsize_lib.mechanisms.truncation import Truncation
+from dpsize_lib.mechanisms.truncation import Truncation, must_read_whole
 from dpsize_lib.mechanisms.walks import walked_lists
 from dpsize_lib.stages.privatize import privatize
 from dpsize_lib.study.jobs import Study
@@ -116,6 +116,8 @@ def _repeatable(mechanism: Mechanism, texts: list[str]) -> bool:
 
 def _losses(name: str, mechanism: Mechanism, texts: list[str]) -> Iterator[Finding]:
     (cut := Truncation()).forecast(mechanism, texts)
+    if must_read_whole(mechanism):
+        cut.refuse(len(texts))
     if warning := cut.warning(len(texts)):
         yield Finding(True, f"{name}: {warning}")
     if masked := masked_words(mechanism, texts):

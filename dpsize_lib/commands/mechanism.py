@@ -13,6 +13,8 @@ from dpsize_lib.errors import DpsizeError
 
 VIOLATED = 3
 """The exit status of an audit that refutes a claim; 1 and 2 are errors."""
+INCONCLUSIVE = 4
+"""The exit status of an audit that could not have refuted the claim."""
 
 
 def _typed(value: Any) -> Any:
@@ -34,21 +36,25 @@ def _settings(args: argparse.Namespace) -> Any:
 
 
 def audit_command(args: argparse.Namespace) -> None:
-    from dpsize_lib.audit import audit, default_pairs
+    from dpsize_lib.audit import audit_variant, default_pairs
     from dpsize_lib.mechanisms import create_mechanism
-    from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
+    from dpsize_lib.report.tables.audit import audit_table, audit_verdicts, verdict_of_each
 
-    mechanism = create_mechanism(_settings(args), args.epsilon, args.device)
+    declared = _settings(args)
+    mechanism = create_mechanism(declared, args.epsilon, args.device)
     given = {key: getattr(args, key) for key in AuditSettings.model_fields}
     settings = parse(AuditSettings, {key: value for key, value in given.items() if value is not None})
     print(f"Claim: {mechanism.guarantee()}")
     for number, pair in enumerate([] if settings.pairs else default_pairs(mechanism), start=1):
         print(f"Pair {number}: {pair[0]!r} and {pair[1]!r}")
     name = f"{args.mechanism}-{number_label(args.epsilon)}" if args.epsilon else args.mechanism
-    checks = audit(mechanism, settings).assign(variant=name)
+    checks = audit_variant(mechanism, declared, args.epsilon, args.device, settings).assign(variant=name)
     print("", audit_table(checks).markdown(), *audit_verdicts(checks), sep="\n")
-    if (checks["verdict"] == "violated").any():
+    verdict = verdict_of_each(checks)[name]
+    if verdict == "violated":
         sys.exit(VIOLATED)
+    if verdict == "inconclusive":
+        sys.exit(INCONCLUSIVE)
 
 
 def rewrite_command(args: argparse.Namespace) -> None:
@@ -60,12 +66,15 @@ def rewrite_command(args: argparse.Namespace) -> None:
     mechanism = create_mechanism(settings, args.epsilon, args.device)
     form = parse(TextFormat, {key: getattr(args, key) for key in TextFormat.model_fields})
     columns = args.column or ["text"]
-    rows = rewrite_file(
-        args.input, args.output, mechanism, columns, args.seed, form, args.drop, args.allow_copies
-    )
+    rows = rewrite_file(args.input, args.output, mechanism, columns, args.seed, form, args.keep, args.force)
     named = ", ".join(f"'{name}'" for name in columns)
     which = f"columns {named} are" if len(columns) > 1 else f"column {named} is"
-    print(f"Wrote {rows:,} rows to {args.output}. Only the {which} rewritten.")
+    print(f"Wrote {rows:,} rows to {args.output}. The {which} rewritten.")
+    if args.keep:
+        kept = ", ".join(f"'{name}'" for name in args.keep)
+        print(f"Copied unchanged: {kept}. All other columns are left out.")
+    else:
+        print("All other columns are left out. --keep names those to copy.")
     print(mechanism.guarantee())
     if len(columns) > 1:
         print(f"That holds for each cell. A row has {len(columns)} of them, and their losses add up.")

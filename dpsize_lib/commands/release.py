@@ -7,15 +7,23 @@ from dpsize_lib.commands.study import chosen_dataset, given_limits, study_result
 
 def release_command(args: argparse.Namespace) -> None:
     from dpsize_lib.formats.writers import output_format
-    from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS
-    from dpsize_lib.release import release
+    from dpsize_lib.release import Request, release
+    from dpsize_lib.report.answer import criterion_lines
+    from dpsize_lib.verdict.criterion import Answer
 
     output_format(args.output)
     limits, (results, _) = given_limits(args), study_results(args)
     dataset = chosen_dataset(args, results)
-    statement = release(
-        results, dataset, args.variant, args.output, args.keep, args.despite_verdict, limits, args.attacker
+    request = Request(
+        dataset, args.variant, args.output, args.keep, limits, args.attacker, args.despite_verdict
     )
-    print(f"Wrote {args.output}, which can be handed over, and {statement}, which is for you.")
-    print("Read the statement first. It says what the guarantee covers, and what attackers achieved.")
-    print(f"Release these rows only once: a second release adds to the budget. {NOT_STATEMENTS}")
+    verdict = release(results, request)
+    if verdict.answer == Answer.YES:
+        print(
+            f"Wrote {args.output}, which met all the limits and can be handed over with {request.datasheet}."
+        )
+    else:
+        print(f"Wrote {args.output} and {request.datasheet} AGAINST THE VERDICT, which is: {verdict.answer}.")
+    print(*criterion_lines(verdict), sep="\n")
+    print(f"{request.statement} is for your officer to read and sign. Keep it private.")
+    print("The ledger has noted this release. Another one of the same people adds to their epsilon.")

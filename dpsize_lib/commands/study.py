@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from dpsize_lib.config.files import check_config_file
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.launch import snakemake_command, workflow_folder
+from dpsize_lib.verdict.limits import FLAGS, Limits
 
 if TYPE_CHECKING:
-    from dpsize_lib.analysis.recommend import Limits
     from dpsize_lib.report.results import Results
 
 NOTHING_QUALIFIES = 3
@@ -86,7 +86,7 @@ def evaluate_command(args: argparse.Namespace) -> None:
     from dpsize_lib.config.datasets import TextFormat
     from dpsize_lib.evaluation.scoring import evaluate
 
-    keys = [*TextFormat.model_fields, "incomplete_rows"]
+    keys = [*TextFormat.model_fields, "incomplete_rows", "person"]
     settings = {key: getattr(args, key) for key in keys if getattr(args, key) is not None}
     claim = None if args.epsilon is None else {"epsilon": args.epsilon, "unit": "document"}
     columns = args.original, args.rewritten, args.label, args.attribute
@@ -130,15 +130,9 @@ def chosen_dataset(args: argparse.Namespace, results: "Results") -> str:
     return args.dataset or names[0]
 
 
-def given_limits(args: argparse.Namespace) -> "Limits":
-    from dpsize_lib.analysis.recommend import Limits
-
-    limits = Limits(args.min_utility, args.max_attack, args.max_linked, args.max_recovered, args.min_cosine)
-    shares = limits.min_utility, limits.max_attack, limits.max_linked, limits.max_recovered
-    if not all(0 <= (share or 0) <= 100 for share in shares) or 0 < (limits.min_utility or 0) <= 1:
-        raise DpsizeError("--min-utility and the three --max limits are in percent, such as 80 and 25.")
-    if not -1 <= (limits.min_cosine or 0) <= 1:
-        raise DpsizeError("--min-cosine is a cosine, such as 0.6.")
+def given_limits(args: argparse.Namespace) -> Limits:
+    limits = Limits(**{name: getattr(args, name) for name in FLAGS})
+    limits.check()
     return limits
 
 
@@ -147,7 +141,7 @@ def report_command(args: argparse.Namespace) -> None:
     from dpsize_lib.report.contents import Report
 
     results, unfinished = study_results(args)
-    report = Report(results)
+    report = Report(results, list(map(str, args.configfile)))
     # Under another name, or Snakemake would take it for the finished study's.
     path = results.study.config.results / "partial_report.html"
     write_text(report.html(json.loads(results.study.report_settings())["config"], unfinished), path)
@@ -156,19 +150,26 @@ def report_command(args: argparse.Namespace) -> None:
 
 
 def recommend_command(args: argparse.Namespace) -> None:
+    from dpsize_lib.report.answer import DatasetAnswer
     from dpsize_lib.report.recommendation import verdict_json, verdict_lines
+    from dpsize_lib.verdict.criterion import Answer
 
     limits = given_limits(args)
     results, unfinished = study_results(args)
-    rows = results.verdicts(limits, args.attacker)
+    names = list(results.measures["dataset"].unique())
+    if args.dataset or args.keep:
+        names = [chosen_dataset(args, results)]
+    answers = [DatasetAnswer.of(results, name, limits, args.keep, args.attacker) for name in names]
     if args.json:
-        print(verdict_json(rows, unfinished))
+        print(verdict_json(answers, unfinished))
     else:
         say_unfinished(unfinished)
-        for name, measures in results.measures.groupby("dataset", sort=False):
-            own = rows[rows["dataset"] == name]
-            stated = dict(zip(own["variant"], own["guarantee"], strict=True))
-            lines = verdict_lines(own, measures, limits, args.attacker, stated, results.study.config.analysis)
-            print(f"Dataset {name}", *lines, "", sep="\n")
-    if args.strict and not rows["recommended"].any():
+        for answer in answers:
+            print(
+                f"Dataset {answer.dataset}",
+                *verdict_lines(answer, list(map(str, args.configfile))),
+                "",
+                sep="\n",
+            )
+    if args.strict and all(answer.best.answer != Answer.YES for answer in answers):
         sys.exit(NOTHING_QUALIFIES)

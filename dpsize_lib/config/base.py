@@ -139,3 +139,19 @@ def parse(kind: Any, data: Any) -> Any:
         return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:
         raise DpsizeError("\n".join(dict.fromkeys(_sentence(e, data) for e in error.errors()))) from None
+
+
+def job_options(settings: Settings) -> dict[str, Any]:
+    """Return a mechanism's or classifier's settings as jobs store them, where a cut is left unsaid."""
+    options = settings.model_dump(mode="json", exclude_none=True)
+    if options.get("long_texts") == "cut":
+        del options["long_texts"]
+    return options
+
+
+def parse_job_options(kind: Any, options: dict[str, Any]) -> Any:
+    """Return the settings that `job_options` was given."""
+    settings = parse(kind, options)
+    if "long_texts" in type(settings).model_fields and "long_texts" not in options:
+        return settings.model_copy(update={"long_texts": "cut"})
+    return settings

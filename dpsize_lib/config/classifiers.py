@@ -35,7 +35,7 @@ class TransformerSettings(ModelSettings):
     learning_rate: Positive = 5e-5
     max_length: Annotated[int, Field(ge=8)] = 512
     """Tokens per text or pair; the model's own limit applies if it is lower."""
-    long_texts: Literal["cut", "split"] = added("cut")
+    long_texts: Literal["cut", "split"] = "split"
     """'split' trains on every piece of a longer text, and scores it by the mean over its pieces."""
 
 

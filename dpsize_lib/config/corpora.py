@@ -17,6 +17,8 @@ class CorpusDataset(Dataset):
     corpus: str
     path: UserPath | None = None
     """A local copy of the raw data, in place of the download."""
+    person: Literal["row"] | None = None
+    """'row' says that each row is someone else's. Unset, the attribute stands for the person."""
     max_malformed: Annotated[float, Field(ge=0, le=1)] = 0.01
     """The share of malformed records above which the job fails."""
 

@@ -11,6 +11,8 @@ from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath, ad
 from dpsize_lib.disk.globs import contents
 
 BUNDLED_PUBLIC_TEXT = Path(__file__).parents[1] / "data" / "public_text.csv.gz"
+EACH_ROW = "row"
+"""As `person`, it says that each row is someone else's."""
 MajorityGuess = Literal["majority_share", "majority_f1", "none"]
 Value = Annotated[str, BeforeValidator(lambda value: str(value).lower() if type(value) is bool else value)]
 """A cell's content as a configuration gives it."""
@@ -124,7 +126,17 @@ class Dataset(Settings):
 
     def content(self) -> dict[str, Any]:
         """The settings that decide the rows."""
-        return self.model_dump(mode="json", exclude=set(Dataset.model_fields), exclude_none=True)
+        content = self.model_dump(mode="json", exclude=set(Dataset.model_fields), exclude_none=True)
+        if content.get("person") == EACH_ROW:
+            del content["person"]
+        return content
+
+
+def person_column(root: Any) -> str | None:
+    """Return the built dataset's column of persons, or None if each row is someone else's."""
+    if root.person is None:
+        return "attribute" if root.attribute else None
+    return None if root.person == EACH_ROW else "person"
 
 
 class GivenSplit(Settings):
@@ -163,12 +175,14 @@ class FileDataset(Dataset, TextFormat):
     """The column with the utility label, or {vader: threshold}, or {keywords: {class: words}}, or null."""
     attribute: str | None = None
     """The column that the attacker infers. Without it only utility is measured."""
+    person: str | None = None
+    """The column that says whose each row is, or 'row' if each is someone else's. Unset, the attribute."""
     text_pair: str | None = None
     """A second text that classifiers see and that is never rewritten."""
     id: str | None = None
     """A column of unique identifiers. Rows are numbered from 0 if unset."""
     incomplete_rows: Literal["error", "drop"] = "error"
-    """What to do about rows without a label, attribute or id."""
+    """What to do about rows without a label, attribute, person or id."""
     keep: dict[str, Condition] | None = None
     """Keep only the rows that meet all of these: per column a value, a list of values, or {min, max}."""
     drop: dict[str, Condition] | None = None
@@ -180,7 +194,7 @@ class FileDataset(Dataset, TextFormat):
     top_attributes: Annotated[Count, Field(gt=1)] | None = None
     """Keep the rows of this many most frequent attribute values."""
     rows_per_author: Count | None = None
-    """Last, keep at most this many rows of each attribute value, chosen by a hash of their ids."""
+    """Last, keep at most this many rows of each person, chosen by a hash of their ids."""
     validation: GivenSplit | None = None
     """The corpus's own split, in place of the study's."""
 
@@ -198,9 +212,10 @@ class FileDataset(Dataset, TextFormat):
         for role, column in self.roles.items():
             if role != "text" and column.strip().casefold() in texts:
                 raise ValueError(f"'{role}' names the same column as 'text', which would expose the text")
-        for key in ("top_attributes", "rows_per_author"):
-            if getattr(self, key) and not self.attribute:
-                raise ValueError(f"'{key}' needs an 'attribute'")
+        if self.top_attributes and not self.attribute:
+            raise ValueError("'top_attributes' needs an 'attribute'")
+        if self.rows_per_author and not person_column(self):
+            raise ValueError("'rows_per_author' needs an 'attribute', or a column as 'person'")
         if self.separator != " " and len(texts) == 1:
             raise ValueError("'separator' needs a list of columns as 'text'")
         return self
@@ -213,6 +228,8 @@ class FileDataset(Dataset, TextFormat):
     def roles(self) -> dict[str, str]:
         """The file's column for each column of the dataset that is read from a single one."""
         roles = {role: getattr(self, role) for role in ("id", "text", "label", "attribute", "text_pair")}
+        if self.person != EACH_ROW:
+            roles["person"] = self.person
         return {role: column for role, column in roles.items() if isinstance(column, str)}
 
     @property
@@ -228,7 +245,7 @@ class FileDataset(Dataset, TextFormat):
     @property
     def personal_filters(self) -> dict[str, dict[str, list[str]]]:
         """The listed values that may name people: all under `drop`, and the ids and authors under `keep`."""
-        people = {name.strip().casefold() for name in (self.id, self.attribute) if name}
+        people = {name.strip().casefold() for name in (self.id, self.attribute, self.person) if name}
         found = {
             key: {
                 column: values
@@ -268,7 +285,7 @@ class SubsetDataset(Dataset):
     top_attributes: Annotated[Count, Field(gt=1)] | None = None
     """Keep the rows of this many most frequent attribute values; ties go to the one that sorts first."""
     rows_per_author: Count | None = None
-    """Then keep at most this many rows of each attribute value, chosen by a hash of their ids."""
+    """Then keep at most this many rows of each person, chosen by a hash of their ids."""
     rows: Count | None = None
     """Then keep this many rows, drawn with `sample_seed`."""
     balance_labels: bool = False

@@ -37,7 +37,7 @@ class ValidationSettings(Settings):
     """One validation set for all sizes, or a share of each subsample as in the paper."""
     share: Annotated[float, Field(gt=0, lt=1)] = 0.1
     duplicates: Literal["together", "near", "apart"] | None = added(None)
-    """'together', the default for a new study, keeps equal texts on one side, and 'near' near-copies too."""
+    """'together' keeps equal texts on one side, and 'near', the default for a new study, near-copies too."""
 
 
 class EncoderSettings(ModelSettings):

@@ -1,54 +1,146 @@
-"""Finding the other columns of a file that hold a row's text again, as chat exports do."""
+"""Finding the columns of a file that hold original text again: whole or as excerpts, and from any row."""
 
+import html
+import re
+import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from urllib.parse import unquote
 
-import pyarrow as pa
+import numpy as np
 
-_TELLING_CHARACTERS = 20
-"""A shorter text, such as "Good", may stand in another column by chance."""
+from dpsize_lib.limits import in_runs
 
-
-def _gather(value: Any, path: tuple[Any, ...], found: dict[tuple[Any, ...], list[str]]) -> None:
-    if isinstance(value, str):
-        found[path].append(value)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            _gather(item, (*path, key), found)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            _gather(item, path, found)
-
-
-def _holds(cell: Any, text: str) -> bool:
-    """Also if a list has it in pieces, whatever the case and spacing."""
-    if isinstance(cell, str) and cell.isascii() and len(cell) < len(text):
-        return False
-    found = defaultdict[tuple[Any, ...], list[str]](list)
-    _gather(cell, (), found)
-    return any(text in _squeezed("".join(pieces)) for pieces in found.values())
+COMMON_ROWS = 10
+"""A value that so many rows share is common."""
+_RUN, _RUN_IN_COMMON_VALUE = 20, 40
+"""Shared letters and digits that make an excerpt. Texts mention categories and products, which are common."""
+_SHORTEST_EXCERPT = 10
+_TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+_NO_LETTER = re.compile(r"[\W_]+")
+_DENSE_SCRIPT = re.compile("[\u2e80-\ud7ff]")
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.casefold().split())
+    """Return a text's letters and digits in lower case. One of an East Asian script counts as three."""
+    if text.isascii():
+        return _NO_LETTER.sub("", text.lower())
+    letters = _NO_LETTER.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return _DENSE_SCRIPT.sub(r"\g<0>\g<0>\g<0>", letters)
 
 
-class Copies:
+def _readings(text: str) -> set[str]:
+    """Return the squeezed text as it stands, and without the markup and escapes of HTML, JSON and URLs."""
+    plain = html.unescape(_TAG.sub("", unquote(text)))
+    plain = _ESCAPE.sub(lambda found: chr(int(found[1], 16)) if found[1] else "", plain)
+    return {_squeezed(one) for one in {text, plain}} - {""}
+
+
+def _strings(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], str]]:
+    """Yield each text within a cell, with the keys that lead to it."""
+    if isinstance(value, bytes):
+        yield path, value.decode(errors="replace")
+    elif isinstance(value, str):
+        yield path, value
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield (*path, None), str(key)
+            yield from _strings(item, (*path, key))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _strings(item, path)
+
+
+def _cell_readings(cell: Any) -> set[str]:
+    """Return the readings of a cell. The items of a list are joined, since they may be a text's pieces."""
+    if isinstance(cell, str):
+        return _readings(cell)
+    joined = defaultdict[tuple[Any, ...], str](str)
+    for path, text in _strings(cell):
+        joined[path] += f" {text}"
+    return {reading for text in joined.values() for reading in _readings(text)}
+
+
+def _runs(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return a hash of each run of letters, and the number of the text that it stands in."""
+    letters = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
+    owners = np.repeat(np.arange(len(texts), dtype=np.int32), list(map(len, texts)))
+    count = max(0, len(letters) - _RUN + 1)
+    hashes = np.zeros(count, np.uint64)
+    for offset in range(_RUN):
+        hashes *= _MULTIPLIER
+        hashes += letters[offset : offset + count]
+    within_one_text = owners[:count] == owners[_RUN - 1 :]
+    return hashes[within_one_text], owners[:count][within_one_text]
+
+
+class _RunIndex:
+    """The runs of letters in some values."""
+
+    def __init__(self, values: Iterable[str]) -> None:
+        batches = in_runs((value for value in values if len(value) >= _RUN), len)
+        self._hashes = np.unique(
+            np.concatenate([np.empty(0, np.uint64), *(_runs(one)[0] for one in batches)])
+        )
+
+    def __bool__(self) -> bool:
+        return bool(len(self._hashes))
+
+    def holds(self, hashes: np.ndarray) -> np.ndarray:
+        """Mark the runs that stand in one of the values."""
+        if not self:
+            return np.zeros(len(hashes), bool)
+        return self._hashes.take(self._hashes.searchsorted(hashes), mode="clip") == hashes
+
+
+class KeptColumn:
+    """A column that would be copied unchanged. It is given its rows first, and then all originals."""
+
     def __init__(self) -> None:
-        self._rows, self._any, self._telling = 0, Counter[str](), Counter[str]()
+        self._values, self._filled_rows = Counter[str](), 0
+        self._rows_with_own_text, self._own_excerpts = 0, Counter[str]()
 
-    def add(self, texts: Sequence[str], others: Sequence[tuple[str, Any]]) -> None:
-        """`others` are the names and cells of the other columns."""
-        plain = list(map(_squeezed, texts))
-        self._rows += sum(map(bool, plain))
-        for name, column in others:
-            cells = column.to_pylist() if isinstance(column, pa.Array) else column
-            held = [text for text, cell in zip(plain, cells, strict=True) if text and _holds(cell, text)]
-            self._any[name] += sum(not text.isdigit() for text in held)  # not a row number
-            self._telling[name] += sum(len(text) >= _TELLING_CHARACTERS for text in held)
+    def add(self, cells: Iterable[Any], own_texts: Iterable[Sequence[str]]) -> None:
+        """Take some cells, each with the original texts of its row."""
+        for cell, texts in zip(cells, own_texts, strict=True):
+            readings = [one for one in _cell_readings(cell) if len(one) >= _RUN or not one.isdigit()]
+            if not readings:
+                continue
+            self._values.update(readings)
+            self._filled_rows += 1
+            own = [text for text in map(_squeezed, texts) if text and not text.isdigit()]
+            if any(text in value for text in own for value in readings):
+                self._rows_with_own_text += 1
+            elif any(value in text for text in own for value in readings if len(value) >= _SHORTEST_EXCERPT):
+                self._own_excerpts[readings[0]] += 1
 
-    def columns(self) -> Mapping[str, int]:
-        """Those that hold a telling text, or most of many short ones, with their number of rows."""
-        often = max(10, self._rows / 2)
-        return {name: rows for name, rows in self._any.items() if self._telling[name] or rows > often}
+    def _is_most(self, rows: int) -> bool:
+        """Tell whether so many short matches are the column's rule. A few, as of "Good", are chance."""
+        return rows > max(2, self._filled_rows / 2)
+
+    def count_originals(self, originals: Iterable[str]) -> int:
+        """Return how many of these texts the column holds, whole or in part."""
+        if not self._values:
+            return 0
+        rare = _RunIndex(value for value, rows in self._values.items() if rows < COMMON_ROWS)
+        common = _RunIndex(value for value, rows in self._values.items() if rows >= COMMON_ROWS)
+        excerpted, equal = 0, set[str]()
+        for batch in in_runs(originals, len):
+            texts = [reading for text in batch for reading in _readings(text)]
+            equal.update(text for text in texts if text in self._values)
+            if rare or common:
+                hashes, owners = _runs(texts)
+                runs, in_rare, in_common = (
+                    np.bincount(owners, weights, len(texts))
+                    for weights in (None, rare.holds(hashes), common.holds(hashes))
+                )
+                needed = runs.clip(1, _RUN_IN_COMMON_VALUE - _RUN + 1)
+                excerpted += int(((in_rare > 0) | (in_common >= needed)).sum())
+        rare_excerpts = sum(
+            rows for value, rows in self._own_excerpts.items() if self._values[value] < COMMON_ROWS
+        )
+        short = max(self._rows_with_own_text + rare_excerpts, sum(self._values[text] for text in equal))
+        return excerpted or (short if self._is_most(short) else 0)

@@ -33,7 +33,7 @@ from dpsize_lib.progress import Progress
 
 __all__ = ["COLUMNS", "from_dataset", "from_file", "top_values", "write_dataset"]
 logger = logging.getLogger(__name__)
-COLUMNS = ("id", "text", "label", "attribute", "text_pair", "held_out")
+COLUMNS = ("id", "text", "label", "attribute", "person", "text_pair", "held_out")
 _WORDS_AT_ONCE = 2000
 
 
@@ -47,18 +47,19 @@ def _columns(source: Shards, settings: FileDataset) -> pd.DataFrame:
     return frame
 
 
-def _wanted(source: Shards, settings: FileDataset, index: pd.Index) -> pd.Series:
-    wanted = pd.Series(True, index)
+def wanted_rows(source: Shards, settings: FileDataset) -> pd.Series:
+    """Mark the rows that `keep` and `drop` let in. A filter that cannot be meant is an error."""
+    wanted = pd.Series(True, range(len(source)))
     for key, conditions in (("keep", settings.keep), ("drop", settings.drop)):
         for name, condition in (conditions or {}).items():
-            identifier = name in (settings.id, settings.attribute)
+            identifier = name in (settings.id, settings.attribute, settings.person)
             met = meets(source.column(name), condition, f"{key}.{name}", source.place, identifier)
             wanted &= met if key == "keep" else ~met
     return wanted
 
 
 def _complete(frame: pd.DataFrame, settings: FileDataset, place: Place) -> pd.Series:
-    required = frame.filter(["id", "label", "attribute"])
+    required = frame.filter(["id", "label", "attribute", "person"])
     blank = pd.DataFrame({role: required[role].str.strip() == "" for role in required}, frame.index)
     incomplete = blank.any(axis=1)
     if incomplete.any() and settings.incomplete_rows == "error":
@@ -104,7 +105,7 @@ def from_file(
         return frame[rows]
 
     if settings.keep or settings.drop:
-        frame = kept(_wanted(source, settings, frame.index), "filtered")
+        frame = kept(wanted_rows(source, settings), "filtered")
     if isinstance(settings.label, str) and source.has_numbered_classes(settings.label):
         frame = kept((frame["label"] != "-1") | ("-1" in (settings.label_map or ())), "unlabelled")
     frame = kept(_complete(frame, settings, source.place), "incomplete")

@@ -1,12 +1,12 @@
 """What in a corpus would make results mislead, in sentences that quote none of its own values."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from dpsize_lib.corpora.language import ADVICE, AVAILABLE, language
+from dpsize_lib.corpora.persons import plain_name
 from dpsize_lib.limits import READ_CHARACTERS
 
 LANGUAGE_TEXTS, _FOREIGN_SHARE = 5000, 0.05
@@ -18,14 +18,10 @@ _NOBODY = {
 }
 
 
-def _plain(value: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removeprefix("@")
-
-
 def attribute_doubts(values: pd.Series) -> Iterator[str]:
     """Each attribute value counts as one person or group."""
     counts = values.value_counts()
-    plain = counts.index.map(_plain)
+    plain = counts.index.map(plain_name)
     bare = plain.str.strip("[]()<>")
     if len(nobody := counts[bare.isin(_NOBODY)].groupby(bare[bare.isin(_NOBODY)]).sum()):
         listed = ", ".join(f"'{name}' (rows: {rows:,})" for name, rows in nobody.items())
@@ -37,7 +33,7 @@ def attribute_doubts(values: pd.Series) -> Iterator[str]:
         yield (
             f"{alike.sum():,} attribute values differ only in case, spaces or a leading @, and may be "
             f"{plain[alike].nunique():,} (rows: {counts[alike].sum():,}). They count as typed, which makes "
-            "the attacker look weaker and the epsilon per author smaller. Spell them alike."
+            "the attacker look weaker. Spell them alike."
         )
 
 

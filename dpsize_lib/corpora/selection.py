@@ -1,15 +1,15 @@
 """Which rows of a user's file enter the dataset, and under which label."""
 
-import logging
 from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 
 from dpsize_lib.config.datasets import Bounds, Condition, FileDataset
 from dpsize_lib.corpora.duplicates import plain_words
+from dpsize_lib.corpora.persons import person_numbers, plain_name
 from dpsize_lib.errors import DpsizeError
 
-logger = logging.getLogger(__name__)
 Place = Callable[[int], str]
 """Where a row stands in its file."""
 
@@ -19,17 +19,30 @@ def plain_labels(values: pd.Series) -> pd.Series:
     return values.str.strip().str.replace(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", regex=True)
 
 
-def _comparable(values: pd.Series, as_typed: bool = False) -> pd.Series:
+def comparable(values: pd.Series, as_typed: bool = False) -> pd.Series:
     """YAML, JSON, pandas and Excel each spell true and false in their own way."""
     values = values if as_typed else plain_labels(values)
     return values.mask(values.str.lower().isin(["true", "false"]), values.str.lower())
 
 
 def _listed(values: pd.Series, wanted: list[str], key: str, as_typed: bool = False) -> pd.Series:
-    found, asked = _comparable(values, as_typed), _comparable(pd.Series(wanted, dtype="str"), as_typed)
-    if unused := int((~asked.isin(found)).sum()):
-        logger.warning(f"{unused} of the {len(asked)} values of {key} match no row.")
-    return found.isin(asked)
+    """Mark the rows that have a wanted value. Errors name no value, since it may be a person's name."""
+    leaves_out = key.startswith("drop")
+    found, asked = comparable(values, as_typed), comparable(pd.Series(wanted, dtype="str"), as_typed)
+    unused = np.flatnonzero(~asked.isin(found))
+    if len(unused):
+        raise DpsizeError(
+            f"Value {unused[0] + 1} of {key} matches no row (such values: {len(unused):,}). Values are "
+            "compared as typed, with their letter case. Spell it as the file does, or remove it."
+        )
+    listed = found.isin(asked)
+    missed = ~listed & found.map(plain_name).isin(asked.map(plain_name))
+    if leaves_out and missed.any():
+        raise DpsizeError(
+            f"{missed.sum():,} rows differ from a value of {key} only in letter case, spaces or a leading @, "
+            "and would stay in. List each spelling, or spell them alike in the file."
+        )
+    return listed
 
 
 def meets(values: pd.Series, condition: Condition, key: str, place: Place, identifier: bool) -> pd.Series:
@@ -49,10 +62,10 @@ def mapped_labels(labels: pd.Series, settings: FileDataset, place: Place) -> pd.
         labels = labels.mask(_listed(labels, settings.drop_labels, "drop_labels"))
     if settings.label_map is None:
         return labels
-    sources = _comparable(pd.Series(list(settings.label_map), dtype="str"))
+    sources = comparable(pd.Series(list(settings.label_map), dtype="str"))
     if sources.duplicated().any():
         raise DpsizeError("label_map names one label twice, as in 5 and 5.0.")
-    mapped = _comparable(labels).map(dict(zip(sources, settings.label_map.values(), strict=True)))
+    mapped = comparable(labels).map(dict(zip(sources, settings.label_map.values(), strict=True)))
     if (unknown := mapped.isna() & labels.notna()).any():
         raise DpsizeError(
             f"The label at {place(unknown.idxmax())} is not in label_map (such rows: {unknown.sum():,}). "
@@ -96,6 +109,7 @@ def of_top_attributes(frame: pd.DataFrame, top: int, source: str) -> pd.Series:
 
 
 def within_cap(frame: pd.DataFrame, most: int) -> pd.Series:
-    """At most so many rows of each attribute value. Which ones depends on that value's ids alone."""
-    mixed = frame["attribute"].iloc[pd.util.hash_pandas_object(frame["id"], index=False).argsort().to_numpy()]
+    """Mark at most so many rows of each person. Which ones depends on that person's ids alone."""
+    persons = person_numbers(frame, "person" if "person" in frame else "attribute")
+    mixed = persons.iloc[pd.util.hash_pandas_object(frame["id"], index=False).argsort().to_numpy()]
     return (mixed.groupby(mixed).cumcount() < most).loc[frame.index]

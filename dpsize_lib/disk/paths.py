@@ -18,6 +18,7 @@ KINDS = {
     "ranks": "ranks/{dataset}/{variant}/{size}.parquet",
     "outcomes": "attacks/{dataset}/{attack}/{variant}/{size}.parquet",
     "fidelity": "fidelity/{dataset}/{variant}.parquet",
+    "inspection": "inspections/{dataset}/{variant}.parquet",
     "preview": "preview/{dataset}/{variant}.parquet",
     "audit": "audits/{variant}.parquet",
     "scores": "scores/{dataset}.parquet",
@@ -34,3 +35,9 @@ def is_file_of(path: Path, results: Path, kind: str, **fields: str) -> bool:
     """Fields that this kind of file does not have are ignored."""
     found = path.is_relative_to(results) and _pattern(kind).fullmatch(path.relative_to(results).as_posix())
     return bool(found and all(found.groupdict().get(key, value) == value for key, value in fields.items()))
+
+
+def withdraw_verdict(results: Path) -> None:
+    """Remove the files that state a verdict, so that a run that fails leaves no earlier Yes behind."""
+    for name in ("findings.txt", "report.html", "partial_report.html"):
+        (results / name).unlink(missing_ok=True)

@@ -82,15 +82,15 @@ def write_text(text: str, path: Path) -> None:
         scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
-def _no_formula(cell: Any) -> Any:
+def no_formula(cell: Any) -> Any:
+    """Put an apostrophe before a text that a spreadsheet would run as a formula."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """A text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    frame = frame.rename(columns=_no_formula)
+    frame = frame.rename(columns=no_formula)
     for place in np.flatnonzero([kind.kind == "O" for kind in frame.dtypes]):
-        frame.isetitem(place, pd.array(list(map(_no_formula, frame.iloc[:, place])), dtype=object))
+        frame.isetitem(place, pd.array(list(map(no_formula, frame.iloc[:, place])), dtype=object))
     write_text(frame.to_csv(index=False, lineterminator="\n"), path)
 
 

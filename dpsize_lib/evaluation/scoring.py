@@ -7,7 +7,8 @@ import signal
 import subprocess
 import tempfile
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
+from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
 from dpsize_lib.config import parse
-from dpsize_lib.config.datasets import TextFormat
+from dpsize_lib.config.datasets import EACH_ROW, TextFormat
 from dpsize_lib.config.files import EVALUATION_HEADER
 from dpsize_lib.disk.access import closed_bits
+from dpsize_lib.disk.paths import withdraw_verdict
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.evaluation.objects import handed_over
 from dpsize_lib.evaluation.result import Result, load
@@ -31,7 +34,7 @@ from dpsize_lib.rewrite import Rewriter
 from dpsize_lib.study.config import Config, merged
 
 VARIANT, DATASET = "rewritten", "corpus"
-_ROW_CHOICES = ("incomplete_rows", "drop_labels", "label_map", "top_attributes", "rows_per_author")
+_ROW_CHOICES = ("incomplete_rows", "drop_labels", "label_map", "top_attributes", "person", "rows_per_author")
 
 
 def _columns(data: Any, names: Sequence[str]) -> pa.Table:
@@ -93,6 +96,41 @@ def _prepare(folder: Path, closed: int) -> None:
         study.write_text(EVALUATION_HEADER, "utf-8")
 
 
+@contextmanager
+def _held(folder: Path) -> Iterator[None]:
+    """Keep other evaluations out, or one would read the other's verdict."""
+    try:
+        held = FileLock(folder / ".evaluation.lock").acquire(blocking=False)
+    except Timeout:
+        raise DpsizeError(f"Another evaluation is writing to {folder}. Choose another folder.") from None
+    with held:
+        yield
+
+
+def _check_rewrites(original: str, rewritten: str | None, mechanism: Any, guarantee: object) -> None:
+    if (rewritten is None) == (mechanism is None):
+        raise DpsizeError("Give either the column 'rewritten' or a 'mechanism'.")
+    if guarantee and mechanism is not None:
+        raise DpsizeError("A mechanism states its own guarantee.")
+    if rewritten == original:
+        raise DpsizeError(f"'{original}' is named as both the original and the rewritten column.")
+
+
+def _write_study(
+    folder: Path, dataset: dict[str, Any], variant: dict[str, Any], settings: dict[str, Any]
+) -> None:
+    config = {
+        "results": str(folder),
+        "datasets": {DATASET: dataset | {"mechanisms": [VARIANT]}},
+        "mechanisms": {VARIANT: variant},
+        "sizes": [1],
+        "validation": {"share": 0.2},
+    }
+    config = merged(config, settings)
+    parse(Config, config)
+    (folder / "study.yaml").write_text(EVALUATION_HEADER + yaml.safe_dump(config, sort_keys=False), "utf-8")
+
+
 def evaluate(
     data: Any,
     original: str = "text",
@@ -111,54 +149,43 @@ def evaluate(
     {"epsilon": 5, "unit": "document"}. `settings` are keys of a study, such as attacks, or of reading a file,
     such as encoding. Without `out`, the files lie in a temporary folder that goes when the result does.
     """
-    if (rewritten is None) == (mechanism is None):
-        raise DpsizeError("Give either the column 'rewritten' or a 'mechanism'.")
-    if guarantee and mechanism is not None:
-        raise DpsizeError("A mechanism states its own guarantee.")
-    if rewritten == original:
-        raise DpsizeError(f"'{original}' is named as both the original and the rewritten column.")
     folder = Path(out or tempfile.mkdtemp(prefix="dpsize-")).expanduser().absolute()
-    form = {key: settings.pop(key) for key in TextFormat.model_fields if key in settings}
-    choices = {key: settings.pop(key) for key in _ROW_CHOICES if key in settings}
-    rows, stored = folder / ".input.parquet", folder / ".mechanism.pickle"
     is_file = isinstance(data, str | os.PathLike)
-    source = Path(data).expanduser().absolute() if is_file else rows
-    columns = dict.fromkeys(one for one in (original, rewritten, label, attribute) if isinstance(one, str))
-    table = None if is_file else _columns(data, list(columns))
+    source = Path(data).expanduser().absolute() if is_file else folder / ".input.parquet"
+    stored = folder / ".mechanism.pickle"
     _prepare(folder, closed_bits([source], folder) if is_file else 0o077)
-    try:
-        if table is not None:
-            rows.touch(0o600)
-            pq.write_table(table, rows)
-        if mechanism is None:
-            variant = {"type": "files", "path": str(source), "text": rewritten, "id": False, **form}
-            variant |= {"unknown_ids": "ignore", **({"guarantee": dict(guarantee)} if guarantee else {})}
-        else:
-            stored.touch(0o600)
-            variant = handed_over(
-                mechanism.mechanism if isinstance(mechanism, Rewriter) else mechanism, stored
-            )
-        dataset = {"path": str(source), "text": original, "label": label, "attribute": attribute, **form}
-        config = {
-            "results": str(folder),
-            "datasets": {DATASET: dataset | choices | {"mechanisms": [VARIANT]}},
-            "mechanisms": {VARIANT: variant},
-            "sizes": [1],
-            "validation": {"share": 0.2},
-        }
-        parse(Config, config := merged(config, settings))
-        (folder / "study.yaml").write_text(
-            EVALUATION_HEADER + yaml.safe_dump(config, sort_keys=False), "utf-8"
-        )
-        _run(folder)
-    except BaseException:
-        if not out:
-            shutil.rmtree(folder)
-        raise
-    finally:
-        for copy in (rows, stored):
-            copy.unlink(missing_ok=True)
-    result = load(out or folder)
+    with _held(folder):
+        try:
+            withdraw_verdict(folder)
+            _check_rewrites(original, rewritten, mechanism, guarantee)
+            form = {key: settings.pop(key) for key in TextFormat.model_fields if key in settings}
+            choices = {key: settings.pop(key) for key in _ROW_CHOICES if key in settings}
+            if not is_file:
+                person = None if choices.get("person") == EACH_ROW else choices.get("person")
+                named = (original, rewritten, label, attribute, person)
+                table = _columns(data, list(dict.fromkeys(one for one in named if isinstance(one, str))))
+                source.touch(0o600)
+                pq.write_table(table, source)
+            if mechanism is None:
+                variant = {"type": "files", "path": str(source), "text": rewritten, "id": False, **form}
+                variant |= {"unknown_ids": "ignore", **({"guarantee": dict(guarantee)} if guarantee else {})}
+            else:
+                stored.touch(0o600)
+                variant = handed_over(
+                    mechanism.mechanism if isinstance(mechanism, Rewriter) else mechanism, stored
+                )
+            dataset = {"path": str(source), "text": original, "label": label, "attribute": attribute, **form}
+            _write_study(folder, dataset | choices, variant, settings)
+            _run(folder)
+        except BaseException:
+            if not out:
+                shutil.rmtree(folder)
+            raise
+        finally:
+            stored.unlink(missing_ok=True)
+            if not is_file:
+                source.unlink(missing_ok=True)
+        result = load(out or folder)
     if not out:
         weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)
     return result

@@ -86,15 +86,18 @@ class Table:
     def _align(self) -> list[str]:
         return ["left" if column < self.text_columns else "right" for column in range(len(self.header))]
 
-    def markdown(self) -> str:
-        grid = tabulate(
+    def grid(self) -> str:
+        """Return the cells as Markdown, without title and notes."""
+        return tabulate(
             [list(map(_markdown, row)) for row in self.rows],
             list(map(_markdown, self.header)),
             tablefmt="pipe",
             disable_numparse=True,
             colalign=self._align() if self.rows else None,
         )
-        return "\n\n".join([f"**{_markdown(self.title)}**", grid, *map(_markdown, self.notes)]) + "\n"
+
+    def markdown(self) -> str:
+        return "\n\n".join([f"**{_markdown(self.title)}**", self.grid(), *map(_markdown, self.notes)]) + "\n"
 
     def latex(self, label: str = "") -> str:
         """A float to \\input, with the label tab:`label`. It needs the booktabs and adjustbox packages."""

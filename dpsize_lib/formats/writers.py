@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dpsize_lib.disk.atomic import atomic_path
+from dpsize_lib.disk.storage import no_formula
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.streams import COMPRESSIONS, is_compressed, named_format
 from dpsize_lib.formats.values import ABSENT, Number, as_json, as_text
@@ -135,4 +136,4 @@ def write_rows(
                 rows = (
                     [cell if type(cell) is bool else as_text(cell) for cell in row] for row in _rows(batches)
                 )
-                writer.writerows(chain([names], rows))
+                writer.writerows(map(no_formula, row) for row in chain([names], rows))

@@ -18,6 +18,7 @@ STEPS = {
     **dict.fromkeys(["train_model", "train_attacker", "apply_attacker", "run_attack"], "Fits and attacks"),
     "embed_texts": "Embeddings",
     "rank_neighbors": "Neighbour ranks",
+    "inspect_file": "Whole files",
     "audit_variant": "Audits",
 }
 """By rule or script."""

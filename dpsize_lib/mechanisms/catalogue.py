@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from pydantic import Tag
 
-from dpsize_lib.config.base import parse
+from dpsize_lib.config.base import parse_job_options
 from dpsize_lib.config.plugins import PLUGIN, by_type
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.blocked import Blocklist, Masking
@@ -59,4 +59,5 @@ def create_mechanism(settings: MechanismSettings, budget: float | None, device: 
 
 def mechanism_for_job(variant: dict[str, Any], device: str) -> Mechanism:
     """The mechanism that a job's settings describe."""
-    return create_mechanism(parse(MechanismSettings, variant["mechanism"]), variant["budget"], device)
+    settings = parse_job_options(MechanismSettings, variant["mechanism"])
+    return create_mechanism(settings, variant["budget"], device)

@@ -17,6 +17,7 @@ from dpsize_lib.config.base import (
     Range,
 )
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
+from dpsize_lib.mechanisms.noise import generator
 from dpsize_lib.mechanisms.settings import AROUND, GenerativeSettings, options_for
 from dpsize_lib.mechanisms.truncation import Truncating, Truncation
 from dpsize_lib.neural.batches import Batcher
@@ -105,7 +106,7 @@ class DPMLM(Truncating):
 
         def replace_tokens(batch: list[int]) -> list[str]:
             drafts = {row: list(originals[row]) for row in batch}
-            rngs = {row: np.random.default_rng(seeds[row]) for row in batch}
+            rngs = {row: generator(seeds[row]) for row in batch}
             for place in range(max(map(len, drafts.values()))):
                 rows = [row for row in batch if place < len(drafts[row])]
                 logits = self._model.logits([originals[r] for r in rows], [drafts[r] for r in rows], place)

@@ -16,6 +16,7 @@ from dpsize_lib.config.base import (
     added,
 )
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee, no_guarantee
+from dpsize_lib.mechanisms.noise import generator
 from dpsize_lib.mechanisms.paraphrasing import PARAPHRASE, Paraphraser, check_prompt
 from dpsize_lib.mechanisms.settings import GenerativeSettings
 from dpsize_lib.mechanisms.truncation import Truncation
@@ -134,7 +135,7 @@ class DPPrompt(Paraphraser):
         seeds = rng.bit_generator.seed_seq.spawn(len(texts))  # type: ignore[attr-defined]
 
         def paraphrase(batch: list[int]) -> list[str]:
-            rngs = [np.random.default_rng(seeds[row]) for row in batch]
+            rngs = [generator(seeds[row]) for row in batch]
             limits = [caps[row] for row in batch]
             written = model.write(
                 *model.start([prompts[row] for row in batch], max(limits)),

@@ -1,6 +1,7 @@
 """Selection: the answer is one of a pool of public texts, most likely one that is close in meaning."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
@@ -62,6 +63,9 @@ class SelectSettings(Splittable, EncoderSettings):
     def timed_texts(self) -> int:
         return 256
 
+    def advice_on_use(self) -> str:
+        return "" if self.pool.path else "Give select public texts from the corpus's own field, under 'pool'."
+
     def substitute(self) -> str | None:
         if self.pool.path:
             return f"Each rewrite is someone else's public text, from {self.pool.path.name}."
@@ -110,7 +114,7 @@ class Select(Truncating):
         return part
 
     def room(self) -> int:
-        return self._encoder.room
+        return sys.maxsize if self.settings.long_texts == "whole" else self._encoder.room
 
     def count_tokens(self, text: str) -> int:
         return self._encoder.count_tokens(text)
@@ -150,7 +154,10 @@ class Select(Truncating):
         new = [text for text in dict.fromkeys(texts) if text not in self._known]
         for start in range(0, len(new), 2048):
             some = new[start : start + 2048]
-            batches = np.split(self._encoder(some), range(size, len(some), size))
+            encoded = (
+                self._encoder.whole(some) if self.settings.long_texts == "whole" else self._encoder(some)
+            )
+            batches = np.split(encoded, range(size, len(some), size))
             closeness = np.vstack([vectors @ self._pool_vectors.T for vectors in batches])
             order = (-closeness).argpartition(self.favoured - 1)
             self._known |= zip(some, np.sort(order[:, : self.favoured]).astype(np.int32), strict=True)

@@ -116,6 +116,10 @@ class Declaration(Settings):
         """What a rewrite is, if it is no new wording of its original."""
         return None
 
+    def advice_on_use(self) -> str:
+        """Say what would make its rewrites more useful, if it knows better than the general advice."""
+        return ""
+
     def caution(self) -> str | None:
         """What `dpsize rewrite` and a release's statement say about these settings."""
         return self.substitute()
@@ -169,8 +173,8 @@ class MaybeBudgeted(Declaration):
 class Splittable(Budgeted):
     """Of a mechanism whose model takes only so many tokens."""
 
-    long_texts: Literal["cut", "split"] = added("cut")
-    """'cut' leaves out what does not fit the model. 'split' rewrites the whole text in pieces."""
+    long_texts: Literal["whole", "cut", "split"] = "whole"
+    """'whole' stops at a text that cannot be read whole. 'cut' leaves out the rest. 'split' takes pieces."""
     piece_tokens: Count = added(48)
     """With 'split', the most tokens of one piece. The model's own limit applies if it is lower."""
 

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.mechanisms.protocols import ReadsPart, offers
 
@@ -43,12 +44,33 @@ class Truncation:
                 self.add(text, mechanism.count_tokens(text[:READ_CHARACTERS]), mechanism.room())
 
     def warning(self, texts: int) -> str:
-        """About a forecast for so many texts. Empty if all fit."""
-        return bool(self.truncated) * (
+        """Describe a forecast for so many texts. The result is empty if all fit."""
+        if not self.truncated:
+            return ""
+        return (
             f"{self.truncated:,} of {texts:,} texts are too long for these settings, which would drop "
             f"{self.truncated_tokens / max(1, self.tokens):.1%} of all tokens. Set 'long_texts' to 'split' "
             "to rewrite whole texts."
         )
+
+    def refuse(self, texts: int) -> None:
+        """Stop if this forecast loses any text."""
+        if warning := self.warning(texts):
+            raise DpsizeError(f"{warning} Or set it to 'cut', to rewrite only their start.")
+
+
+def must_read_whole(mechanism: object) -> bool:
+    """Tell whether the user has left it unsaid what this mechanism may do with a text that is too long."""
+    settings = getattr(mechanism, "settings", None)
+    return getattr(settings, "long_texts", None) == "whole"
+
+
+def refuse_unchosen_cuts(mechanism: object, texts: Sequence[str]) -> None:
+    """Stop before any rewriting if text would be lost, unless the user chose that."""
+    if must_read_whole(mechanism):
+        cut = Truncation()
+        cut.forecast(mechanism, texts)
+        cut.refuse(len(texts))
 
 
 class Truncating:

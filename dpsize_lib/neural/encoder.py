@@ -12,6 +12,7 @@ from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.batches import Batcher
+from dpsize_lib.neural.cutting import cut_into_pieces
 from dpsize_lib.neural.kernels import accelerate
 from dpsize_lib.neural.models import allow_padding, loading, resolve_device, resolved_revision, token_limit
 from dpsize_lib.neural.packed import PackedBert, can_pack
@@ -96,4 +97,17 @@ class Encoder:
             )
         if not np.isfinite(vectors).all():
             raise DpsizeError(f"The encoder '{self.name}' produced NaN or infinite values.")
+        return vectors
+
+    def whole(self, texts: Sequence[str]) -> np.ndarray:
+        """Embed each text whole. A long one gets the mean of its pieces' vectors, weighted by length."""
+        vectors = self(texts)
+        long = self.was_cut
+        for row in np.flatnonzero(long).tolist():
+            pieces = cut_into_pieces(
+                texts[row][:READ_CHARACTERS], lambda piece: self.count_tokens(piece) <= self.room
+            )
+            total = np.array([1 + len(piece) for piece in pieces]) @ self(pieces)
+            vectors[row] = total / max(np.linalg.norm(total), 1e-12)
+        self.was_cut = long
         return vectors

@@ -239,6 +239,13 @@ class Costs:
         seconds += load + each * pool if quick else attack.model_seconds(pool, mechanism, each)
         return Cost(step, seconds, 15 * pool, self.on_gpu())
 
+    def _inspection(self, made: dict[str, Any], rows: int) -> Cost:
+        """Count it as one more linkage attack, which is most of its work."""
+        if "linkage" not in made:
+            return Cost("Inspect files", 1 + rows / 2000)
+        stage = "model_attack" if made["stage"] == "model_inspection" else "attack"
+        return self._attack(made | {"attack": "linkage", "stage": stage})._replace(step="Inspect files")
+
     def _work(self, job: PlannedJob) -> Cost:
         made, script = job.settings, job.script
         if script in ("train_model", "apply_attacker"):
@@ -260,6 +267,8 @@ class Costs:
             return Cost(f"{step} {made['stage']}", load + each * rows, text * rows, on_gpu)
         if script == "run_attack":
             return self._attack(made)
+        if script == "inspect_file":
+            return self._inspection(made, rows)
         if script == "embed_texts":
             each, width = self.embedding(dataset, job.output.stem)
             return Cost("Embed", each * rows, 4 * width * rows, self.on_gpu())

@@ -1,77 +1,84 @@
-"""A release: a studied dataset rewritten with fresh noise, in a file that can be handed over.
+"""A release: a studied dataset rewritten with secret noise, judged, checked, noted in the ledger and written.
 
 It has two halves. The rewriting can be resumed, and stays in the study's folder. Publishing writes the whole
 file at once, so a kill never lets two rewrites of one row out.
 """
 
-import logging
-import os
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dpsize_lib.analysis.recommend import Limits
+from dpsize_lib.corpora.computed_labels import label_rule
 from dpsize_lib.corpora.subsample import with_texts
 from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.disk.atomic import atomic_path, remove_scratch
 from dpsize_lib.disk.checksums import digest, key_of
-from dpsize_lib.disk.storage import read_frame, read_record, write_frame, write_text
+from dpsize_lib.disk.storage import read_frame, read_record, write_text
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.streams import is_compressed
 from dpsize_lib.formats.writers import check_fits, write_rows
+from dpsize_lib.inspection.columns import LABEL
+from dpsize_lib.ledger.place import locked
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
+from dpsize_lib.mechanisms.noise import SecretSeed, generator
 from dpsize_lib.mechanisms.protocols import check_mechanism
-from dpsize_lib.release.checks import Clearance, clear
-from dpsize_lib.release.ledger import Ledger
-from dpsize_lib.release.statement import Written, statement
+from dpsize_lib.release import checks
+from dpsize_lib.release.datasheet import datasheet
+from dpsize_lib.release.record import Written
+from dpsize_lib.release.statement import statement
+from dpsize_lib.release.writing import write_rewrites
+from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.report.results import Results
-from dpsize_lib.resume.pieces import Pieces
 from dpsize_lib.resume.work import clear_finished, run_resumably
-from dpsize_lib.stages.privatize import privatize_shards
+from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.variants import describe
-
-logger = logging.getLogger(__name__)
-
-
-def statement_path(target: Path) -> Path:
-    plain = Path(target.stem if is_compressed(target) else target.name)
-    return target.with_name(f"{plain.stem}.statement.md")
+from dpsize_lib.verdict.decision import Verdict, judge
+from dpsize_lib.verdict.limits import Limits
 
 
-def _studied_settings(results: Results, dataset: str, variant: str) -> dict[str, Any]:
-    """With the revision of the model that the study got, since the Hub's may have moved on."""
-    study = results.study
+@dataclass(frozen=True)
+class Request:
+    dataset: str
+    variant: str
+    target: Path
+    keep: Sequence[str] = ()
+    limits: Limits = field(default_factory=Limits)
+    attacker: str = "strongest"
+    despite_verdict: bool = False
+
+    def _beside(self, kind: str) -> Path:
+        plain = Path(self.target.stem if is_compressed(self.target) else self.target.name)
+        return self.target.with_name(f"{plain.stem}.{kind}.md")
+
+    @property
+    def statement(self) -> Path:
+        return self._beside("statement")
+
+    @property
+    def datasheet(self) -> Path:
+        return self._beside("datasheet")
+
+
+def _studied_settings(study: Study, variant: str, studied: Path) -> dict[str, Any]:
+    """Return the variant's settings with the model's revision in the study. The Hub's may have moved on."""
     settings = describe(study.config, study.variants[variant])
-    revision = read_record(Path(study.texts_file(dataset, variant)))["provenance"].get("model_revision")
+    revision = read_record(studied)["provenance"].get("model_revision")
     if "model" in settings["mechanism"] and revision not in (None, "local", "unknown"):
         settings["mechanism"]["revision"] = revision
     return settings
 
 
-def _rewrite(mechanism: Mechanism, frame: pd.DataFrame, identity: str, output: Path, work: Path) -> None:
-    """The noise is the system's. A shard that was cut off gets new noise, as none of it was stored."""
-    texts = frame["text"].tolist()
-    _, rewrites, made = privatize_shards(mechanism, texts, np.random.SeedSequence(), Pieces(work))
-    rows = frame[["id"]].assign(text=pd.array(rewrites, dtype="str"))
-    write_frame(rows, output, {"provenance": made, "identity": identity, "release": os.urandom(8).hex()})
-
-
-def _require_fresh(texts: pd.Series, frame: pd.DataFrame, studied: Path) -> None:
-    if texts.equals(with_texts(frame, read_frame(studied), studied)["text"]):
+def _refuse_overwrite(path: Path) -> None:
+    if path.exists():
         raise DpsizeError(
-            "This mechanism wrote the study's own rewrites again, so its noise is not fresh. It must take "
-            "all randomness from `rng`. Nothing was released."
+            f"{path} exists already, and a release never overwrites a file. Choose another name."
         )
-
-
-def _shuffled(cleared: Clearance, texts: pd.Series) -> list[pa.Array]:
-    order = np.random.default_rng().permutation(len(texts))
-    return [pa.array(one.iloc[order].tolist(), pa.large_string()) for one in (texts, *cleared.kept.values())]
 
 
 def _discard(rewrites: Path) -> None:
@@ -79,58 +86,138 @@ def _discard(rewrites: Path) -> None:
     rewrites.unlink(missing_ok=True)
 
 
-def release(
-    results: Results,
-    dataset: str,
-    variant: str,
-    target: Path,
-    keep: Sequence[str] = (),
-    despite_verdict: bool = False,
-    limits: Limits | None = None,
-    attacker: str = "strongest",
-) -> Path:
-    """Write `target`, and return the path of its statement."""
-    study, beside = results.study, statement_path(target)
-    cleared = clear(results, dataset, variant, keep, despite_verdict, limits or Limits(), attacker)
-    check_fits(target, cleared.names, len(cleared.frame))
-    ledger, settings = Ledger(study, dataset), _studied_settings(results, dataset, variant)
-    identity = key_of([settings, digest(Path(study.dataset_file(dataset))), cleared.names])
-    rewrites = ledger.folder / f"unpublished-{key_of(str(target.resolve()))}.parquet"
-    begun = read_record(rewrites) if rewrites.exists() else {}
-    resumed = begun.get("identity") == identity
-    if resumed and target.is_file() and beside.is_file() and digest(target) in beside.read_text("utf-8"):
-        _discard(rewrites)  # all else was done
-        return beside
-    for taken in filter(Path.exists, [target, *[beside] * (not resumed)]):
-        raise DpsizeError(
-            f"{taken} exists already, and a release never overwrites a file. Choose another name."
-        )
-    if earlier := ledger.earlier(but=begun["release"] if resumed else ""):
-        logger.warning(
-            "Warning: rows of this corpus were released before, in "
-            f"{', '.join(one['file'] for one in earlier)}. A second release of the same rows adds to the "
-            "budget: whoever holds both learns more."
-        )
-    if cleared.kept_warning:
-        logger.warning(f"Warning: {cleared.kept_warning}")
-    mechanism = mechanism_for_job(settings, study.config.device)
-    if not resumed:
-        check_mechanism(mechanism, cleared.frame["text"], f"dataset '{dataset}'")
-        ledger.folder.mkdir(0o700, exist_ok=True)  # its rewrites stand in the order of their originals
-        _discard(rewrites)
-        run_resumably([rewrites], identity, partial(_rewrite, mechanism, cleared.frame, identity, rewrites))
+def _most_rows(study: Study, dataset: str) -> int | None:
+    """Return the most rows of one person that the settings allow."""
+    if study.person_column(dataset) is None:
+        return 1
+    caps = [
+        getattr(one, "rows_per_author", None)
+        for one in (study.config.datasets[dataset], study.config.root(dataset))
+    ]
+    return min(filter(None, caps), default=None)
 
-    texts, made = with_texts(cleared.frame, read_frame(rewrites), rewrites)["text"], read_record(rewrites)
-    if (guarantee := mechanism.guarantee()).claimed:
-        _require_fresh(texts, cleared.frame, Path(study.texts_file(dataset, variant)))
-    mode = 0o666 & ~closed_bits(study.private_files(), target)
-    remove_scratch(target)
-    # The file appears last, so none goes uncounted or without its statement.
-    with atomic_path(target) as scratch:
-        write_rows(scratch, cleared.names, [_shuffled(cleared, texts)], mode=mode)
-        written = Written(target.name, digest(scratch), settings, guarantee, made["provenance"], earlier)
-        write_text(statement(results, cleared, written), beside)
-        beside.chmod(beside.stat().st_mode & mode)
-        ledger.add(made["release"], variant, target, guarantee)
-    _discard(rewrites)
-    return beside
+
+class _Release:
+    def __init__(self, results: Results, request: Request) -> None:
+        self.request, self.study = request, results.study
+        dataset, variant = request.dataset, request.variant
+        self.studied = Path(self.study.texts_file(dataset, variant))
+        if not results.has(str(self.studied)) or variant not in results.variants_of(dataset):
+            raise DpsizeError(
+                f"{variant} has not been studied with its present settings. 'dpsize run' does that."
+            )
+        self.settings = _studied_settings(self.study, variant, self.studied)
+        self.identity = key_of(
+            [self.settings, digest(Path(self.study.dataset_file(dataset))), list(request.keep)]
+        )
+        name = f"unpublished-{key_of(str(request.target.resolve()))}.parquet"
+        self.rewrites = self.study.config.results / "releases" / name
+        begun = read_record(self.rewrites) if self.rewrites.exists() else {}
+        self.is_resumed = begun.get("identity") == self.identity
+        own_entry = begun["release"] if self.is_resumed else ""
+        self.files = FileEvidence(results, dataset, request.keep, request.attacker, own_entry)
+
+    @property
+    def is_published(self) -> bool:
+        """Tell whether an earlier attempt did all but clear away its rewrites."""
+        target, beside = self.request.target, self.request.statement
+        return (
+            self.is_resumed
+            and target.is_file()
+            and beside.is_file()
+            and digest(target) in beside.read_text("utf-8")
+        )
+
+    def _texts(self, path: Path) -> pd.Series:
+        return with_texts(self.files.frame, read_frame(path), path)["text"]
+
+    def rewrite(self) -> Mechanism:
+        """Store the rewrites unless an earlier attempt has, and check them."""
+        frame, device = self.files.frame, self.study.config.device
+        mechanism = mechanism_for_job(self.settings, device)
+        checks.require_studied_guarantee(mechanism, read_record(self.studied)["guarantee"]["statement"])
+        if not self.is_resumed:
+            check_mechanism(mechanism, frame["text"], f"dataset '{self.request.dataset}'")
+            if self.study.variants[self.request.variant].mechanism in self.study.unchosen_cuts:
+                checks.refuse_inherited_cuts(mechanism, frame["text"].tolist())
+            if mechanism.guarantee().claimed:
+                checks.require_fresh_noise(self.settings, device, frame, self._texts(self.studied))
+            self.rewrites.parent.mkdir(0o700, exist_ok=True)  # they stand in the order of their originals
+            _discard(self.rewrites)
+            write = partial(write_rewrites, mechanism, frame, self.identity, self.rewrites)
+            run_resumably([self.rewrites], self.identity, write)
+        checks.check_written(self.files, self._texts(self.studied), self._texts(self.rewrites))
+        return mechanism
+
+    @property
+    def names(self) -> list[str]:
+        """The file's columns, the text first."""
+        text, kept = (
+            getattr(self.study.config.root(self.request.dataset), "text", None),
+            self.files.kept.facts.names,
+        )
+        name = text if isinstance(text, str) else "text"
+        return ["rewrite" if name in kept else name, *kept]
+
+    def _shuffled_columns(self) -> list[pa.Array]:
+        kept, texts = self.files.kept, self._texts(self.rewrites)
+        columns, rule = dict(kept.copied.items()), label_rule(self.study.config.root(self.request.dataset))
+        if kept.computes_label and rule:
+            columns[LABEL] = rule.labels(texts)
+        order = generator(SecretSeed.fresh()).permutation(len(texts))
+        return [
+            pa.array(column.iloc[order].tolist(), pa.large_string())
+            for column in (texts, *(columns[name] for name in kept.facts.names))
+        ]
+
+    def publish(self, verdict: Verdict, mechanism: Mechanism) -> None:
+        """Write the file last, so that none goes uncounted or without its documents."""
+        request, kept, made = self.request, self.files.kept, read_record(self.rewrites)
+        guarantee, loss = mechanism.guarantee(), verdict.evidence.loss
+        mode = 0o666 & ~closed_bits(self.study.private_files(), request.target)
+        remove_scratch(request.target)
+        with atomic_path(request.target) as scratch:
+            write_rows(scratch, self.names, [self._shuffled_columns()], mode=mode)
+            written = Written(
+                request.target.name,
+                digest(scratch),
+                f"{datetime.now(UTC):%Y-%m-%d}",
+                len(self.files.frame),
+                self.names[0],
+                list(kept.copied),
+                LABEL if kept.computes_label else None,
+                self.settings,
+                guarantee,
+            )
+            variant, most_rows = self.study.variants[request.variant], _most_rows(self.study, request.dataset)
+            documents = {
+                request.statement: statement(self.files, verdict, written, made["provenance"]),
+                request.datasheet: datasheet(written, variant, most_rows),
+            }
+            for path, text in documents.items():
+                write_text(text, path)
+                path.chmod(path.stat().st_mode & mode)
+            epsilon = loss.epsilon_per_text if loss else guarantee.epsilon_per_document
+            self.files.account.enter(made["release"], request.target.name, epsilon, guarantee.delta)
+            _refuse_overwrite(request.target)
+
+
+def release(results: Results, request: Request) -> Verdict:
+    """Write the file with its statement and data sheet, and return the verdict on it."""
+    checks.require_releasable(results.study, request.dataset, request.variant)
+    checks.require_sound_filters(results.study, request.dataset)
+    with locked(results.study.config):
+        work = _Release(results, request)
+        is_published = work.is_published
+        if not is_published:
+            _refuse_overwrite(request.target)
+        if not work.is_resumed:
+            _refuse_overwrite(request.statement)
+            _refuse_overwrite(request.datasheet)
+        check_fits(request.target, work.names, len(work.files.frame))
+        verdict = judge(work.files.of(request.variant), request.limits)
+        checks.authorize_release(verdict, request.despite_verdict)
+        if not is_published:
+            work.publish(verdict, work.rewrite())
+        _discard(work.rewrites)
+    return verdict

@@ -1,160 +1,123 @@
-"""What may be released: which variants, and which columns beside the text."""
+"""What stops a release: the verdict, and the checks that the written file is the one that was judged."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
+from collections import Counter
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from scipy.stats import binom, ttest_1samp
 
-from dpsize_lib.analysis.recommend import Limits, at_largest_size
-from dpsize_lib.config.datasets import FileDataset
-from dpsize_lib.corpora.copies import Copies
-from dpsize_lib.corpora.download import downloaded_files
-from dpsize_lib.corpora.shards import Shards
-from dpsize_lib.corpora.telling import named_share, telling_value
-from dpsize_lib.disk.storage import positions, read_frame
+from dpsize_lib.corpora.datasets import wanted_rows
+from dpsize_lib.corpora.duplicates import plain_words
+from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.errors import DpsizeError, suggest
-from dpsize_lib.formats.header import matches
-from dpsize_lib.report.answer import in_words
-from dpsize_lib.report.plain_words import of_100
-from dpsize_lib.report.results import Results
+from dpsize_lib.inspection.columns import read_source
+from dpsize_lib.inspection.repeats import count_repeats
+from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
+from dpsize_lib.mechanisms.noise import SecretSeed
+from dpsize_lib.mechanisms.truncation import Truncation
+from dpsize_lib.report.answer import criterion_lines
+from dpsize_lib.report.evidence import FileEvidence
+from dpsize_lib.stages.privatize import rewrite_shard
 from dpsize_lib.study.jobs import Study
+from dpsize_lib.verdict.criterion import Answer
+from dpsize_lib.verdict.decision import Verdict
 
-_TELLING = 0.9
-
-
-@dataclass(frozen=True)
-class Clearance:
-    frame: pd.DataFrame
-    """The dataset."""
-    text_name: str
-    kept: dict[str, pd.Series]
-    verdict: Any
-    """The variant's row of the verdicts, in words."""
-    limits: Limits
-    overruled: list[str]
-    kept_tell: str | None
-    """What the kept columns tell about the attribute."""
-    kept_warning: str | None
-
-    @property
-    def names(self) -> list[str]:
-        return [self.text_name, *self.kept]
+_FALSE_ALARMS = 1e-6
+_MORE_WORDS = 0.01
+"""The share of a text's words by which a release may keep more than the study."""
+_CHANGED = "The mechanism, or something that it imports, may have changed since. Nothing was released."
 
 
-def _together(columns: dict[str, pd.Series]) -> pd.Series:
-    """A number for each combination of values."""
-    return pd.DataFrame(columns).groupby(list(columns), dropna=False).ngroup()
-
-
-def _verdict(results: Results, dataset: str, name: str, limits: Limits, attacker: str) -> Any:
-    """At the largest size."""
-    variants = {one.name: one for one in results.study.variants_of([dataset])}
-    if not (variant := variants.get(name)):
+def require_releasable(study: Study, dataset: str, name: str) -> None:
+    """Stop unless the dataset has this variant, and dpsize can write it."""
+    variants = {variant.name: variant for variant in study.variants_of([dataset])}
+    if name not in variants:
         raise DpsizeError(f"Dataset '{dataset}' has no variant '{name}'. {suggest(name, variants)}")
-    if variant.settings.control:
-        raise DpsizeError(f"{name} is a control, which a study only compares with. It is never released.")
-    if not variant.settings.can_rewrite:
+    if not variants[name].settings.can_rewrite:
         raise DpsizeError(f"{name} was rewritten elsewhere, so dpsize cannot rewrite it with fresh noise.")
-    if results.is_refuted(name):
+
+
+def require_sound_filters(study: Study, dataset: str) -> None:
+    """Check the filters against the source, which a stored dataset may have been built without doing."""
+    root: Any = study.config.root(dataset)
+    has_filters = getattr(root, "keep", None) or getattr(root, "drop", None)
+    if has_filters and not study.source_is_deleted(study.config.root_name(dataset)):
+        wanted_rows(read_source(study, dataset), root)
+
+
+def authorize_release(verdict: Verdict, despite_verdict: bool) -> None:
+    """Stop unless the answer is Yes, or the user overrules it and may do so."""
+    if verdict.answer == Answer.YES:
+        return
+    final = [one for one in verdict.criteria if one.is_final and one.answer == Answer.NO]
+    if final:
         raise DpsizeError(
-            f"The guarantee of {name} was refuted, so it is never released. The report says how."
+            f"{verdict.variant} is not released, and --despite-verdict does not change that. "
+            f"{final[0].sentence} {final[0].next_step}"
         )
-    rows = results.verdicts(limits, attacker)
-    if (rows := rows[(rows["dataset"] == dataset) & (rows["variant"] == name)]).empty:
-        raise DpsizeError(f"{name} has not been studied with its present settings. 'dpsize run' does that.")
-    return at_largest_size(in_words(results, rows), name)
+    if not despite_verdict:
+        lines = [
+            f"{verdict.variant} is not released. The answer is: {verdict.answer}.",
+            *criterion_lines(verdict),
+            "To release it all the same, give --despite-verdict, and the statement will say so.",
+        ]
+        raise DpsizeError("\n".join(lines))
 
 
-def _source_columns(
-    study: Study, dataset: str, frame: pd.DataFrame, names: Sequence[str]
-) -> dict[str, pd.Series]:
-    root, settings = study.config.root_name(dataset), study.config.root(dataset)
-    if not isinstance(settings, FileDataset):
-        raise DpsizeError(f"Of the built corpus '{root}', only 'label', 'attribute' and 'id' can be kept.")
-    if texts := [name for name in names if matches([*settings.text_columns, settings.text_pair or ""], name)]:
-        raise DpsizeError(f"The column '{texts[0]}' holds original text, which is never released.")
-    files = downloaded_files(Path(study.download_receipt(root))) if settings.huggingface else ()
-    source = Shards.of(settings, files, further=names)
-    ids = source.column(settings.id) if settings.id else pd.Series(range(len(source))).astype("str")
-    rows = ids.drop_duplicates(keep=False)  # rows that the dataset leaves out may share an id
-    found = rows.index[positions(frame["id"], rows, f"The source of '{root}'")]
-    return {name: source.column(name).iloc[found].reset_index(drop=True) for name in names}
+def require_studied_guarantee(mechanism: Mechanism, studied: str) -> None:
+    if str(mechanism.guarantee()) != studied:
+        raise DpsizeError(f"The mechanism states another guarantee than it did in the study. {_CHANGED}")
 
 
-def _kept(study: Study, dataset: str, frame: pd.DataFrame, keep: Sequence[str]) -> dict[str, pd.Series]:
-    """Columns of the source. If it lacks 'label', 'attribute' or 'id', that is the dataset's own."""
-    found = {}
-    for name in (name for name in keep if name in ("label", "attribute", "id") and name in frame):
-        found[name] = frame[name]
-        with suppress(DpsizeError):
-            found |= _source_columns(study, dataset, frame, [name])
-    if others := [name for name in dict.fromkeys(keep) if name not in found]:
-        found |= _source_columns(study, dataset, frame, others)
-    (copies := Copies()).add(
-        frame["text"].tolist(), [(name, cells.tolist()) for name, cells in found.items()]
-    )
-    for name in copies.columns():
-        raise DpsizeError(f"The column '{name}' holds original text, which is never released.")
-    return {name: found[name] for name in keep}
+def refuse_inherited_cuts(mechanism: Mechanism, texts: list[str]) -> None:
+    """Stop if text would be lost only because the stored study cut it."""
+    cut = Truncation()
+    cut.forecast(mechanism, texts)
+    cut.refuse(len(texts))
 
 
-def _giveaways(frame: pd.DataFrame, kept: dict[str, pd.Series]) -> list[str]:
-    """Of the kept columns, one by one and then together."""
-
-    def fault(names: list[str]) -> str:
-        values = _together({name: kept[name] for name in names})
-        if values.nunique() >= _TELLING * len(values):
-            return "would single out nearly every row"
-        if "attribute" not in frame:
-            return ""
-        named, guess = named_share(values, frame["attribute"])
-        return "would give the attribute away" * bool(named - guess >= _TELLING * (1 - guess))
-
-    found = [f"the column '{name}' {said}" for name in kept if (said := fault([name]))]
-    if not found and len(kept) > 1 and (said := fault(list(kept))):
-        return [f"the kept columns together {said}"]
-    return found
-
-
-def _told(frame: pd.DataFrame, kept: dict[str, pd.Series]) -> tuple[str | None, str | None]:
-    """What the kept columns tell about the attribute, and a warning if one value gives it away."""
-    if not kept or "attribute" not in frame:
-        return None, None
-    values = _together(kept)
-    named, guess = named_share(values, frame["attribute"])
-    worst = telling_value(values, frame["attribute"])
-    return (
-        f"The kept columns alone tell the attribute for up to {of_100(100 * named)} rows, where a guess "
-        f"gets {100 * guess:.0f}.",
-        f"The kept columns give the attribute away for some rows: {worst}." if worst else None,
-    )
-
-
-def clear(
-    results: Results,
-    dataset: str,
-    variant: str,
-    keep: Sequence[str],
-    insisted: bool,
-    limits: Limits,
-    attacker: str,
-) -> Clearance:
-    """Raises unless the release is allowed."""
-    study, verdict = results.study, _verdict(results, dataset, variant, limits, attacker)
-    frame = read_frame(Path(study.dataset_file(dataset)))
-    text = getattr(study.config.root(dataset), "text", None)
-    kept = _kept(study, dataset, frame, keep)
-    objections = [*verdict["reasons"], *_giveaways(frame, kept)]
-    if objections and not insisted:
+def require_fresh_noise(
+    settings: dict[str, Any], device: str, frame: pd.DataFrame, studied: pd.Series
+) -> None:
+    """Stop for a user's class that seeds itself. A new object of it would repeat the study's first shard."""
+    mechanism = mechanism_for_job(settings, device)
+    texts = frame["text"].head(min(mechanism.shard_size, len(frame))).tolist()
+    if (
+        len(texts) > 1
+        and rewrite_shard(mechanism, texts, SecretSeed.fresh()) == studied.head(len(texts)).tolist()
+    ):
         raise DpsizeError(
-            f"{variant} is not released: {'; '.join(objections)}. A release is judged at the largest size, "
-            f"{verdict['rows']:,} training rows. Try another variant or fewer kept columns. To release it "
-            "all the same, give --despite-verdict, and the statement will say so."
+            "This mechanism wrote the study's own rewrites again, so its noise is not fresh. It must take "
+            "all randomness from `rng`. Nothing was released."
         )
-    name = text if isinstance(text, str) else "text"
-    return Clearance(
-        frame, "rewrite" if name in kept else name, kept, verdict, limits, objections, *_told(frame, kept)
-    )
+
+
+def _share_kept(original: str, rewrite: str) -> float:
+    words = Counter(plain_words(original))
+    return (words & Counter(plain_words(rewrite))).total() / max(1, words.total())
+
+
+def _keeps_more_words(originals: pd.Series, studied: pd.Series, written: pd.Series) -> bool:
+    more = np.array(list(map(_share_kept, originals, written))) - list(map(_share_kept, originals, studied))
+    if more.mean() <= _MORE_WORDS:
+        return False
+    return more.std() < 1e-9 or ttest_1samp(more, 0, alternative="greater").pvalue < _FALSE_ALARMS
+
+
+def check_written(files: FileEvidence, studied: pd.Series, written: pd.Series) -> None:
+    """Stop if the new rewrites are closer to the originals than the study's were.
+
+    The whole file is refused. To drop or redraw the rows that look too close would void the guarantee.
+    """
+    originals = files.frame["text"]
+    persons = person_numbers(files.frame, files.study.person_column(files.dataset))
+    before, now = (count_repeats(originals, rewrites, persons) for rewrites in (studied, written))
+    if now > before and (before == 0 or now > binom.isf(_FALSE_ALARMS, before + now, 0.5)):
+        raise DpsizeError(
+            f"{now:,} of the new rewrites repeat an original, and {before:,} did in the study. {_CHANGED}"
+        )
+    if _keeps_more_words(originals, studied, written):
+        raise DpsizeError(
+            f"The new rewrites keep more of the originals' words than the study's did. {_CHANGED}"
+        )

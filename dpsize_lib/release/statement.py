@@ -1,125 +1,130 @@
-"""The statement beside a released file, for a data protection officer."""
+"""The statement on a released file: a page of conclusions for an officer to sign, and its evidence."""
 
 import json
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from dpsize_lib import __version__
-from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.recommend import DEFAULT_MOST
+from dpsize_lib.corpora.telling import telling_value
 from dpsize_lib.disk.checksums import digest
-from dpsize_lib.formats.table import as_markdown
+from dpsize_lib.formats.table import Table, as_markdown
+from dpsize_lib.inspection.columns import combinations
 from dpsize_lib.launch import checkout_commit
-from dpsize_lib.mechanisms import Guarantee
-from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS, format_loss
-from dpsize_lib.release.checks import Clearance
+from dpsize_lib.ledger.place import ledger_folder
+from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS
+from dpsize_lib.release.record import Written, bullets, document, quoted
 from dpsize_lib.report import plain_words
+from dpsize_lib.report.context import further_risks, introduction, own_measures
+from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.report.results import Results
 from dpsize_lib.report.tables.attacks import attack_table
 from dpsize_lib.report.tables.audit import audit_verdicts
 from dpsize_lib.report.tables.lengths import length_table
 from dpsize_lib.report.warnings import study_warnings
+from dpsize_lib.verdict.criterion import Answer
+from dpsize_lib.verdict.decision import Verdict
+from dpsize_lib.verdict.limits import FLAGS, option
 
 _LIBRARIES = ("numpy", "torch", "transformers", "sentence-transformers")
+_TO_FILL_IN = ("Purpose", "Recipient", "Terms of use", "Name and role of the signer", "Date", "Signature")
 
 
-class Written(NamedTuple):
-    name: str
-    sha256: str
-    settings: Mapping[str, Any]
-    guarantee: Guarantee
-    provenance: Mapping[str, Any]
-    earlier: Sequence[Mapping[str, Any]]
-    """The ledger's notes of other releases."""
-
-
-def _bullets(sentences: Iterator[str] | Sequence[str]) -> str:
-    return "\n".join(f"- {as_markdown(sentence)}" for sentence in sentences)
-
-
-def _verdict(cleared: Clearance) -> Iterator[str]:
-    limits = cleared.limits
-    named = {
-        "at most {:g} of 100 rewrites matched to their original": limits.max_linked,
-        "at most {:g} of 100 words read back": limits.max_recovered,
-    }
-    named = {words: DEFAULT_MOST if limit is None else limit for words, limit in named.items()} | {
-        "the attribute told for at most {:g} of 100 texts": limits.max_attack,
-        "the label right for at least {:g} of 100 texts": limits.min_utility,
-        "a likeness in meaning of at least {:g}": limits.min_cosine,
-    }
-    if cleared.overruled:
-        yield f"THIS FILE WAS RELEASED AGAINST THE VERDICT: {'; '.join(cleared.overruled)}."
-    elif cleared.verdict["tried"]:
-        yield "In the study, this variant met all the limits."
+def _conclusion(files: FileEvidence, verdict: Verdict, written: Written) -> Iterator[str]:
+    if verdict.answer == Answer.YES:
+        yield "**Yes: this file met all the limits below.**"
     else:
-        yield "This variant met the limits that were measured, but linkage or reconstruction was NOT TRIED."
-    yield (
-        "The limits: "
-        f"{'; '.join(words.format(limit) for words, limit in named.items() if limit is not None)}."
+        titles = ", ".join(criterion.title.lower() for criterion in verdict.obstacles)
+        yield f"**THIS FILE WAS RELEASED AGAINST THE VERDICT, which is {verdict.answer} ({titles}).**"
+    yield as_markdown(
+        f"{written.name} holds {written.rows:,} rows of the dataset '{files.dataset}' in random "
+        "order, written "
+        f"on {written.date}. {introduction(files.study.variants[verdict.variant])} {plain_words.EPSILON}"
     )
-    if None in (limits.max_linked, limits.max_recovered):
-        yield f"A limit of {DEFAULT_MOST:g} is dpsize's default. It is loose, and no legal standard."
-    if limits.max_attack is None and "attribute" in cleared.frame:
-        yield "No limit was set on telling the attribute. The result is below."
-    yield (
-        "The error margins allow for this study's variants and sizes, and not for other studies of the "
-        "corpus. If the settings were changed until one passed, the margins are too narrow."
+    rows = [[criterion.title, criterion.answer, criterion.sentence] for criterion in verdict.shown]
+    yield Table("", pd.DataFrame(), ["Criterion", "Met?", "Finding"], rows, [], text_columns=3).grid()
+    changed = [
+        f"{option(name)} {value:g} (default: {FLAGS[name].default})"
+        for name, value in verdict.limits.given().items()
+    ]
+    whose = (
+        f"These limits were changed from dpsize's defaults: {'; '.join(changed)}."
+        if changed
+        else "The limits are dpsize's defaults."
+    )
+    yield as_markdown(
+        f"{whose} They are no legal standard. Brackets hold the cautious end of the error margin."
     )
 
 
-def _guarantee(
-    cleared: Clearance, guarantee: Guarantee, earlier: Sequence[Mapping[str, Any]]
-) -> Iterator[str]:
-    frame, loss = cleared.frame, (guarantee.epsilon_per_document, guarantee.delta)
-    most = frame["attribute"].value_counts().max() if "attribute" in frame else math.nan
-    if guarantee.claimed:
-        yield plain_words.CLAIMED
-    yield f"Per document: {plain_words.per_document(*loss, guarantee.notion)}"
-    yield f"Per author: {plain_words.per_author(*loss, most)}"
-    yield f"In technical terms: {guarantee}"
-    if earlier:
-        total = loss[0] + sum(float(one["epsilon_per_document"]) for one in earlier)
-        files = ", ".join(f"{one['file']} ({one['date']})" for one in earlier)
-        together = (
-            "there is no bound" if math.isinf(total) else f"one text has an epsilon of {format_loss(total)}"
+def _person(files: FileEvidence) -> str:
+    column, root = files.study.person_column(files.dataset), files.study.config.root(files.dataset)
+    if column is None:
+        return (
+            "Each row is taken to be someone else's. Whoever wrote several has that many times the epsilon."
         )
-        if delta := loss[1] + sum(one["delta"] for one in earlier):
-            together += f" and a delta of {format_loss(delta)}" * math.isfinite(total)
-        yield f"Rows of this corpus were released before, in {files}. For someone who holds all, {together}."
-
-
-def _outside(cleared: Clearance) -> Iterator[str]:
-    kept = ", ".join(f"'{name}'" for name in cleared.kept)
-    yield (
-        f"These columns are copied unchanged, with no protection: {kept}. All others are left out."
-        if kept
-        else "No other column is released."
+    return (
+        f"A person is a value of '{getattr(root, column)}'. Whoever stands under several has the sum of "
+        "their epsilons."
     )
-    yield from filter(None, [cleared.kept_tell, cleared.kept_warning])
-    if kept:
-        yield "The attacks saw the text alone. With these columns, an attacker may do better."
-    yield f"The number of rows, {len(cleared.frame):,}, and so whether a text was in the corpus at all."
-    yield "Any other release of the same rows. A second one adds its epsilon to this one's."
+
+
+def _remaining_risk(files: FileEvidence, verdict: Verdict, written: Written) -> Iterator[str]:
+    guarantee, loss = written.guarantee, verdict.evidence.loss
+    if loss:
+        yield plain_words.per_person(loss.epsilon, loss.delta)
+    yield _person(files)
+    if guarantee.claimed:
+        yield "The guarantee is claimed by the mechanism's maker, and dpsize has not verified it."
+    if written.copied_columns:
+        yield f"No guarantee covers the columns that are copied unchanged: {quoted(written.copied_columns)}."
+    if written.copied_columns and "attribute" in files.frame:
+        telling = telling_value(combinations(files.kept.copied), files.frame["attribute"])
+        if telling:
+            yield f"Those columns give the attribute away for some rows: {telling}."
     yield (
-        "This statement, whose figures and checksums come from the originals. Do not publish it with the "
-        "file."
+        "No guarantee hides the number of rows, or whether someone is in the corpus. Nor does one cover the "
+        "choice of this variant, or a filter, which looked at the originals."
+    )
+    yield "An attacker with other methods or other knowledge may do better than those that were tried."
+    yield (
+        "The epsilon counts the releases in the ledger, and no file that was handed over in another way. The "
+        "attacks saw this file alone."
     )
     yield NOT_STATEMENTS
 
 
-def _pooled(own: pd.DataFrame, texts: int) -> Iterator[str]:
-    for row in select(own, "pooled").dropna(subset="value").nlargest(1, "value").itertuples():
-        yield (
-            f"An attacker who knows that {texts} texts share their attribute told it in "
-            f"{plain_words.of_100(row.value)} cases."
-        )
+def _signing() -> Iterator[str]:
+    yield "I have read the conclusion and accept the remaining risk for this purpose and recipient."
+    rows = [[name, " "] for name in _TO_FILL_IN]
+    yield Table("", pd.DataFrame(), ["To fill in", "By the signer"], rows, [], text_columns=2).grid()
+    yield (
+        "Keep this statement private, since its figures come from the originals. The recipient gets "
+        "the data sheet."
+    )
+
+
+def _method(files: FileEvidence, verdict: Verdict, provenance: Mapping[str, Any]) -> Iterator[str]:
+    yield plain_words.roles(files.study.config.root(files.dataset))
+    yield (
+        "The attacks and the models ran on the study's rewrites, which have the same settings and "
+        "other noise. "
+        "The released rewrites were then checked to repeat the originals no more than those."
+    )
+    yield "Each text was rewritten by itself, with secret noise from a cryptographic generator."
+    if provenance.get("truncated"):
+        yield f"{provenance['truncated']:,} texts were too long, and only their start was rewritten."
+    variant = files.study.variants[verdict.variant]
+    caution = variant.settings.for_budget(variant.budget).caution()
+    if caution and caution != variant.settings.substitute():
+        yield caution
+    yield (
+        "The error margins allow for this study's variants, and not for other studies of the corpus. If the "
+        "settings were changed until one passed, the margins are too narrow."
+    )
 
 
 def _audit(results: Results, variant: str) -> Iterator[str]:
@@ -131,63 +136,42 @@ def _audit(results: Results, variant: str) -> Iterator[str]:
         yield "An audit can refute a guarantee, and never prove one."
 
 
-def _record(results: Results, dataset: str, written: Written) -> Iterator[str]:
-    study, settings, commit = results.study, written.settings, checkout_commit()
-    yield f"dpsize {__version__}{f' at commit {commit}' * bool(commit)}, with " + ", ".join(
-        f"{name} {version(name)}" for name in _LIBRARIES
-    )
-    yield f"Settings of the mechanism: {json.dumps(settings['mechanism'], ensure_ascii=False)}"
-    sources = study.source_files(study.config.root_name(dataset))
-    yield f"SHA-256 of {written.name}: {written.sha256}"
-    files = [
-        *sources * (len(sources) == 1),
-        *study.variants[settings["variant"]].settings.all_reads().values(),
-    ]
-    yield from (f"SHA-256 of {path.name}: {digest(path)}" for path in files if path.is_file())
-    yield f"SHA-256 of the study's dataset: {digest(Path(study.dataset_file(dataset)))}"
-
-
-def statement(results: Results, cleared: Clearance, written: Written) -> str:
-    settings, made = written.settings, written.provenance
-    row, measures = cleared.verdict, results.measures
-    dataset, variant = row["dataset"], row["variant"]
-    studied = results.study.variants[variant]
-    own = measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
-    contents = [
-        f"{written.name} holds {len(cleared.frame):,} rows of the dataset '{dataset}' in random order, "
-        f"written on {datetime.now(UTC):%Y-%m-%d}.",
-        f"Its column '{cleared.text_name}' was rewritten by the mechanism {settings['mechanism']['type']}, "
-        f"as the variant {variant}. The noise was fresh, and no seed is stored.",
-        *[f"{made.get('truncated', 0):,} texts were too long, and only their start was rewritten."]
-        * bool(made.get("truncated")),
-        *filter(None, [studied.settings.model_copy(update={"budgets": [studied.budget]}).caution()]),
-    ]
+def _warnings(results: Results, dataset: str) -> list[str]:
+    """Return those of the study's warnings that do not begin with the name of another dataset."""
     others = [name for name in results.measures["dataset"].unique() if name != dataset]
-    warnings = [
-        one for one in study_warnings(results) if one.replace(":", ",").partition(",")[0] not in others
-    ]
+    return [one for one in study_warnings(results) if one.replace(":", ",").partition(",")[0] not in others]
+
+
+def _record(files: FileEvidence, written: Written) -> Iterator[str]:
+    study, settings, commit = files.study, written.settings, checkout_commit()
+    libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
+    yield f"dpsize {__version__}{f' at commit {commit}' if commit else ''}, with {libraries}"
+    yield f"Settings of the mechanism: {json.dumps(settings['mechanism'], ensure_ascii=False)}"
+    yield f"Ledger: {ledger_folder(study.config)}"
+    yield f"SHA-256 of {written.name}: {written.sha256}"
+    inputs = list(study.variants[settings["variant"]].settings.all_reads().values())
+    sources = study.source_files(study.config.root_name(files.dataset))
+    if len(sources) == 1:
+        inputs.insert(0, sources[0])
+    yield from (f"SHA-256 of {path.name}: {digest(path)}" for path in inputs if path.is_file())
+    yield f"SHA-256 of the study's dataset: {digest(Path(study.dataset_file(files.dataset)))}"
+
+
+def statement(files: FileEvidence, verdict: Verdict, written: Written, provenance: Mapping[str, Any]) -> str:
+    """Return the statement as Markdown. `provenance` is what the mechanism recorded as it rewrote."""
+    results, dataset, variant = files.results, files.dataset, verdict.variant
+    own = own_measures(results, dataset, variant)
     tables = [table.markdown().strip() for table in (attack_table(own), length_table(own)) if table.rows]
+    findings = (f"{one.title}: {one.answer}. {one.sentence}" for one in verdict.criteria)
     sections = {
-        "What is released": [_bullets(contents)],
-        "Verdict": [_bullets(_verdict(cleared))],
-        "The guarantee": [
-            "Epsilon measures how much a rewrite can reveal, whatever an attacker knows. Smaller is safer.",
-            _bullets(_guarantee(cleared, written.guarantee, written.earlier)),
-        ],
-        "What is outside the guarantee": [_bullets(_outside(cleared))],
-        "What stays useful": [
-            as_markdown(plain_words.roles(results.study.config.root(dataset))),
-            _bullets([one for one in row["useful"] if one not in contents]),
-        ],
-        "The attacks that were tried": [
-            "They ran on the study's rewrites, which have the same settings and other noise. An attack that "
-            "was not tried may do better.",
-            _bullets([*row["exposed"], *_pooled(own, results.study.config.analysis.pool_texts)]),
-            *tables,
-        ],
-        "The audit": [_bullets(_audit(results, variant))],
-        "Warnings of the study": [_bullets(warnings or ["None."])],
-        "Versions and checksums": [_bullets(_record(results, dataset, written))],
+        "Conclusion": _conclusion(files, verdict, written),
+        "Remaining risk": [bullets(_remaining_risk(files, verdict, written))],
+        "Decision": _signing(),
+        "Evidence: method": [bullets(filter(None, _method(files, verdict, provenance)))],
+        "Evidence: every criterion": [bullets(dict.fromkeys(findings))],
+        "Evidence: guarantee and audit": [bullets([str(written.guarantee), *_audit(results, variant)])],
+        "Evidence: attacks on the text alone": [bullets(further_risks(results, dataset, variant)), *tables],
+        "Evidence: warnings of the study": [bullets(_warnings(results, dataset) or ["None."])],
+        "Evidence: versions and checksums": [bullets(_record(files, written))],
     }
-    parts = (part for title, some in sections.items() for part in (f"## {title}", *some) if part)
-    return "\n\n".join([f"# Privacy statement for {as_markdown(written.name)}", *parts]) + "\n"
+    return document(f"Privacy statement for {written.name}", sections)

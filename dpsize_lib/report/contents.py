@@ -1,6 +1,6 @@
 """What the report says, gathered from whichever of a study's files are finished."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from dpsize_lib.analysis.size_effects import ALL
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import count_rows
 from dpsize_lib.report import plain_words
-from dpsize_lib.report.answer import HEADLINES, answers
+from dpsize_lib.report.answer import answers
 from dpsize_lib.report.charts.by_epsilon import by_epsilon_charts
 from dpsize_lib.report.charts.conclusions import study_charts
 from dpsize_lib.report.examples import Example, examples
@@ -41,7 +41,9 @@ def _without_filter_values(config: dict[str, Any]) -> dict[str, Any]:
 
 
 class Report:
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: Results, config_files: Sequence[str] = ()) -> None:
+        """`config_files` go into the command that releases a file."""
+        self.config_files = config_files
         self.results, self.study, self.config = results, results.study, results.study.config
         self.conclusions = Conclusions.of(results.measures, self.config.analysis)
         self.statistics = Statistics.of(observations(results.scores, self.config.analysis))
@@ -51,10 +53,11 @@ class Report:
 
     def text(self) -> str:
         """The verdict, a blank line, and then the findings and warnings."""
-        verdict = [line for answer in self.answers for line in answer.lines()]
-        verdict += [
-            f"The report has {plain_words.counted(len(self.warnings), 'warning')} to read first."
-        ] * bool(self.warnings)
+        verdict = [line for answer in self.answers for line in answer.lines(self.config_files)]
+        if self.warnings:
+            verdict.append(
+                f"The report has {plain_words.counted(len(self.warnings), 'warning')} to read first."
+            )
         lines = [
             f"{'Averaged over datasets' if name == ALL else name}: {' '.join(some)}"
             for name, some in self.findings.items()
@@ -145,7 +148,8 @@ class Report:
             Section(
                 "attacks",
                 "What an attacker still achieves",
-                "Linkage matches a rewrite to its original. Reconstruction reads it back with no original at "
+                "Linkage ties a rewrite to its original, here one at a time and with no kept column. "
+                "Reconstruction reads it back with no original at "
                 "hand. A method that was not tried may do better than the best one here.",
                 blocks=[Block(tables["attacks"], is_open=True), Block(tables["by_length"], is_open=True)],
             ),
@@ -153,7 +157,7 @@ class Report:
                 "frontier",
                 "Privacy and utility",
                 "Up and to the left is better. Each line runs from the smallest size to the largest, which "
-                "is filled. The frontier joins the recommendable variants that no other beats in both at "
+                "is filled. The frontier joins the sound variants that no other beats in both at "
                 "that size.",
                 charts["frontier"],
                 [Block(tables["summary"], is_open=not charts["frontier"])],
@@ -180,15 +184,17 @@ class Report:
         variants = measures[measures["variant"] != ORIGINAL].set_index("variant")["mechanism"].to_dict()
         return render_report(
             answers=self.answers,
-            headlines=HEADLINES,
+            page_data={answer.dataset: answer.for_the_page(self.config_files) for answer in self.answers},
+            config_files=self.config_files,
+            not_promised=plain_words.NOT_PROMISED,
+            has_sizes=measures["split"].nunique() > 1,
             roles={name: plain_words.roles(self.config.root(name)) for name in measures["dataset"].unique()},
-            labels={name: plain_words.label_column(self.config.root(name)) for name in self.config.datasets},
             on_size=size_sentences(self.conclusions),
             examples=self._examples(),
             findings=self.findings,
             paper=size_effect(self.statistics),
             warnings=self.warnings,
-            sections=self._sections(),
+            sections=[one for one in self._sections() if one.has_contents or one.name == "guarantees"],
             datasets=list(measures["dataset"].unique()),
             variants=variants,
             provenance=provenance,

@@ -4,7 +4,7 @@ import base64
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ from jinja2 import Environment, PackageLoader, Template
 
 from dpsize_lib import __version__
 from dpsize_lib.formats.table import Table
+from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.verdict.limits import FLAGS, option
 
 if TYPE_CHECKING:
     from dpsize_lib.report.charts.chart import Chart
@@ -36,6 +38,10 @@ class Section:
     is_open: bool = False
     """Whether it belongs to the findings on size, and not to the details that are folded away."""
 
+    @property
+    def has_contents(self) -> bool:
+        return any(chart.series for chart in self.charts) or any(block.table.rows for block in self.blocks)
+
 
 def _template(name: str) -> Template:
     return Environment(loader=PackageLoader("dpsize_lib.report", "."), autoescape=True).get_template(name)
@@ -49,7 +55,6 @@ def render_preview(tables: Sequence[Table]) -> str:
 def render_report(provenance: dict[str, Any], **contents: Any) -> str:
     from plotly.offline import get_plotlyjs
 
-    from dpsize_lib.analysis.recommend import DEFAULT_MOST, RISKS
     from dpsize_lib.report.charts.specs import chart_spec
 
     config = json.dumps(provenance["config"], indent=2, ensure_ascii=False)
@@ -57,8 +62,9 @@ def render_report(provenance: dict[str, Any], **contents: Any) -> str:
         "plotly": get_plotlyjs(),
         "chart_spec": chart_spec,
         "known": math.isfinite,
-        "default_most": DEFAULT_MOST,
-        "risks": [{"name": name, **risk._asdict()} for name, risk in RISKS.items()],
+        "format_loss": format_loss,
+        "flags": FLAGS,
+        "flag_data": {name: asdict(flag) | {"option": option(name)} for name, flag in FLAGS.items()},
     }
     return _template("report.html").render(provenance=provenance, config=config, **tools, **contents)
 

@@ -14,6 +14,7 @@ function filterTable(table) {
   for (const row of table.rows) {
     const [dataset, variant] = ["Dataset", "Variant"].map((head) => nameIn(row.cells[heads.indexOf(head)]));
     row.hidden = otherCorpus(dataset) || otherMechanism(mechanismOf.get(variant));
+    row.cells[Math.max(0, heads.indexOf("Variant"))].classList.add("row-name");
     heads.forEach((head, place) => (row.cells[place].hidden = otherMechanism(mechanismOf.get(head))));
   }
 }
@@ -30,6 +31,7 @@ function drawChart(chart) {
 function applyFilters() {
   for (const part of document.querySelectorAll("[data-dataset]")) part.hidden = otherCorpus(part.dataset.dataset);
   for (const part of document.querySelectorAll("[data-mechanism]")) part.hidden = otherMechanism(part.dataset.mechanism);
+  document.getElementById("unfiltered").hidden = !mechanism.value;
   document.querySelectorAll("table").forEach(filterTable);
   // All are hidden or shown before any is drawn, since that decides their widths.
   [...document.querySelectorAll(".chart")].map(drawChart).forEach((draw) => draw());

@@ -1,7 +1,7 @@
 """The results of a study that may not be finished."""
 
-from collections.abc import Collection, Iterator
-from functools import cache, cached_property
+from collections.abc import Collection
+from functools import cached_property
 from itertools import chain
 from json import loads
 from pathlib import Path
@@ -10,11 +10,10 @@ import pandas as pd
 
 from dpsize_lib.analysis.by_epsilon import by_epsilon
 from dpsize_lib.analysis.measures import scores_and_measures
-from dpsize_lib.analysis.recommend import Limits, above_ceiling, verdicts
+from dpsize_lib.analysis.trade_offs import above_ceiling
 from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_csv, read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.mechanisms.scrub import ScrubSettings
 from dpsize_lib.report.tables.audit import power_of_each, refuted_variants, verdict_of_each
 from dpsize_lib.study.jobs import Study
@@ -32,7 +31,8 @@ class Results:
             )
         self.scores, self.measures = (pd.concat(side, ignore_index=True) for side in zip(*found, strict=True))
 
-    def _has(self, *files: str) -> bool:
+    def has(self, *files: str) -> bool:
+        """Tell whether all these files are finished and current."""
         return self._finished.issuperset(map(Path, files))
 
     def _finished_inputs(self, name: str) -> list[str]:
@@ -40,23 +40,23 @@ class Results:
         study, files = self.study, []
         for size in study.sizes:
             baseline = study.baseline_files(name, size)
-            for variant in study.variants_of([name]) if self._has(*baseline) else ():
+            for variant in study.variants_of([name]) if self.has(*baseline) else ():
                 fits = study.fit_files(name, variant.name, size) or [
                     study.ranks_file(name, variant.name, size)
                 ]
-                if self._has(*fits):
+                if self.has(*fits):
                     texts = [study.texts_file(name, one) for one in (ORIGINAL, variant.name)]
                     files += [
                         *texts,
                         *baseline,
                         *fits,
-                        *filter(self._has, study.attack_files(name, ORIGINAL, size)),
-                        *filter(self._has, study.attack_files(name, variant.name, size)),
+                        *filter(self.has, study.attack_files(name, ORIGINAL, size)),
+                        *filter(self.has, study.attack_files(name, variant.name, size)),
                     ]
         return list(dict.fromkeys(files))
 
     def _dataset(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-        if self._has(*self.study.score_files([name])):
+        if self.has(*self.study.score_files([name])):
             [scores], [measures] = self.study.score_files([name]), self.study.measure_files([name])
             return read_frame(Path(scores)), read_frame(Path(measures))
         paths = list(map(Path, self._finished_inputs(name)))
@@ -64,7 +64,7 @@ class Results:
 
     def table(self, name: str) -> pd.DataFrame | None:
         path = f"{self.study.results}/tables/{self.study.table_name(name)}.csv"
-        if not self._has(path):
+        if not self.has(path):
             return None
         names = ["dataset", "variant", "unit"]
         return read_csv(Path(path), names).fillna(dict.fromkeys(names, ""))
@@ -80,28 +80,11 @@ class Results:
         files = [Path(self.study.audit_file(one)) for one in self.study.auditable() if self._audited(one)]
         return read_frames(files) if files else None
 
-    @cached_property
-    def _exposure(self) -> pd.DataFrame | None:
-        return self.table("exposure")
-
-    def _per_author(self, dataset: str, variant: str) -> str:
-        if (exposure := self._exposure) is None:
-            return ""
-        rows = exposure.query("dataset == @dataset and variant == @variant and epsilon_per_author < inf")
-        return "".join(
-            f" For the author or group with the most texts ({row.texts_per_author:,.0f}), epsilon is "
-            f"{format_loss(row.epsilon_per_author)}"
-            + f" and delta {format_loss(row.delta_per_author)}" * bool(row.delta_per_author)
-            + "; rows_per_author caps the texts."
-            for row in rows.itertuples()
-        )
-
     def statement(self, dataset: str, variant: str) -> str:
         """Its guarantee, and what the audit made of it."""
         stated = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
         if variant in above_ceiling(self.measures):
             return f"{stated} REFUTED: more rewrites were linked than it allows."
-        stated += self._per_author(dataset, variant)
         if self.audits is None or variant not in (verdicts := verdict_of_each(self.audits)):
             return f"{stated} Audit: not run."
         return f"{stated} Audit: {verdicts[variant]}. {power_of_each(self.audits).get(variant, '')}".strip()
@@ -117,7 +100,7 @@ class Results:
             line: self.study.file("fidelity", dataset=line[0], variant=line[1]) for line in self._lines()
         }
         return {
-            line: read_frame(Path(file))["cosine"].item() for line, file in files.items() if self._has(file)
+            line: read_frame(Path(file))["cosine"].item() for line, file in files.items() if self.has(file)
         }
 
     def by_epsilon(self) -> pd.DataFrame:
@@ -126,27 +109,38 @@ class Results:
         ]
         return by_epsilon(self.measures, self.table("guarantees"), self.cosines(), self.refuted, scrubs)
 
-    def _pending(self, dataset: str, variant: str) -> Iterator[str]:
-        study = self.study
-        if self._has(*study.score_files([dataset])):
-            return
-        fits = (study.fit_files(dataset, one, size) for one in (ORIGINAL, variant) for size in study.sizes)
-        if not self._has(*chain(*fits)):
-            yield "the attackers of some sizes"
-        for name in study.config.attacks:
-            if not self._has(
-                *chain(*(study.attack_files(dataset, variant, size, [name]) for size in study.sizes))
-            ):
-                yield name
+    def variants_of(self, dataset: str) -> list[str]:
+        """Return the rewritten variants of which some size is finished."""
+        names = self.measures.loc[self.measures["dataset"] == dataset, "variant"].unique()
+        return [name for name in names if name != ORIGINAL]
 
-    def pending_attacks(self) -> dict[tuple[str, str], list[str]]:
-        """By dataset and variant, those that the study asks for and has not finished."""
-        return {line: list(self._pending(*line)) for line in self._lines()}
+    def pending_attacks(self, dataset: str, variant: str) -> list[str]:
+        """Return the attacks that the study asks for and has not finished."""
+        study, pending = self.study, list[str]()
+        if not self.has(*study.score_files([dataset])):
+            fits = (
+                study.fit_files(dataset, one, size) for one in (ORIGINAL, variant) for size in study.sizes
+            )
+            if not self.has(*chain(*fits)):
+                pending.append("the attackers of some sizes")
+            for name in study.config.attacks:
+                outcomes = (study.attack_files(dataset, variant, size, [name]) for size in study.sizes)
+                if not self.has(*chain(*outcomes)):
+                    pending.append(name)
+        if not (
+            study.variants[variant].settings.control or self.has(study.inspection_file(dataset, variant))
+        ):
+            pending.append("the attacks on the whole file")
+        return pending
 
-    def verdicts(self, limits: Limits, attacker: str = "strongest") -> pd.DataFrame:
-        """Each with its `guarantee`."""
-        rows = verdicts(self.measures, limits, attacker, self.refuted, self.cosines(), self.pending_attacks())
-        return rows.assign(guarantee=list(map(cache(self.statement), rows["dataset"], rows["variant"])))
+    def passed_audit(self, variant: str) -> bool:
+        """Tell whether a current audit, which could have refuted the guarantee, did not."""
+        is_current = self.has(self.study.audit_file(self.study.variants[variant]))
+        return (
+            is_current
+            and self.audits is not None
+            and verdict_of_each(self.audits).get(variant) == "not refuted"
+        )
 
     def is_refuted(self, variant: str) -> bool:
         """By the audit, or by linkage."""

@@ -9,8 +9,8 @@ import pandas as pd
 from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.recommend import above_ceiling, trade_offs
 from dpsize_lib.analysis.size_effects import ALL, REWRITES
+from dpsize_lib.analysis.trade_offs import above_ceiling, trade_offs
 from dpsize_lib.formats.table import p_value
 from dpsize_lib.report.tables.attacks import worst_cases
 from dpsize_lib.report.tables.conclusions import rows_needed
@@ -122,7 +122,7 @@ def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[st
         )
     gains, candidates = (
         select(rows, "gamma_strongest"),
-        trade_offs(rows, refuted=refuted).query("barred == ''"),
+        trade_offs(rows, refuted=refuted).query("is_sound"),
     )
     gains = gains[
         gains["variant"].isin(candidates["variant"])

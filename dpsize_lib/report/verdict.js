@@ -1,85 +1,136 @@
-// The rule of analysis/recommend.py and report/answer.py. A browser test holds the two together.
-const rule = JSON.parse(document.getElementById("rule").textContent);
-const limitForm = document.getElementById("limits");
+"use strict";
+// The criteria and all their sentences come from the package `verdict`. This script only holds their numbers
+// against the limits that the reader types, and sorts the results. A browser test compares it with the package.
+const ANSWERS = ["Yes", "Not known", "No"];
+const [YES, NOT_KNOWN, NO] = ANSWERS;
+const rank = (answer) => ANSWERS.indexOf(answer);
 
-function* misses(row, limits) {
-  const { min_utility: utility, min_cosine: cosine } = limits;
-  if (utility !== null && row.utility_low === null) yield [utility, "its utility was not measured, for want of a label"];
-  else if (utility !== null && row.utility_low < utility) yield [utility - row.utility_low, `its utility may be below ${utility}%`];
-  if (row.utility_low === null && row.cosine === null) yield [100, "nothing shows what it keeps, since it has neither a utility nor a cosine"];
-  if (cosine !== null && (row.cosine === null || row.cosine < cosine)) {
-    const found = row.cosine === null ? "was not measured" : `is ${row.cosine.toFixed(3)}, below ${cosine}`;
-    yield [100 * (cosine - (row.cosine ?? 0)), `its cosine to the originals ${found}`];
+function answerOf(criterion) {
+  const meets = (number) => (criterion.is_minimum ? number >= criterion.limit : number <= criterion.limit);
+  if (!Number.isNaN(criterion.value) && !Number.isNaN(criterion.limit) && !meets(criterion.value)) return NO;
+  return meets(criterion.bound) ? YES : NOT_KNOWN;
+}
+
+function sentenceOf(criterion) {
+  if (Number.isNaN(criterion.limit)) return criterion.finding;
+  const limit = Number.isFinite(criterion.limit) ? Number(criterion.limit.toPrecision(4)) : "inf";
+  return `${criterion.finding} ${criterion.rule.replace("{}", limit)}`.trim();
+}
+
+// A typed limit puts its own criteria in the place of the default ones.
+function criteriaAt(variant, limits) {
+  const isTyped = (criterion) => criterion.flag in limits;
+  const typed = variant.flagged.filter(isTyped).map((criterion) => ({ ...criterion, limit: limits[criterion.flag] }));
+  const titles = [...variant.criteria, ...typed].map((criterion) => criterion.title);
+  const criteria = [...typed, ...variant.criteria.filter((criterion) => !isTyped(criterion))];
+  return criteria.sort((first, second) => titles.indexOf(first.title) - titles.indexOf(second.title));
+}
+
+function judge(variant, limits) {
+  const worst = new Map();
+  for (const criterion of criteriaAt(variant, limits)) {
+    const answer = answerOf(criterion);
+    const earlier = worst.get(criterion.title);
+    if (!earlier || rank(answer) > rank(earlier.answer)) worst.set(criterion.title, { ...criterion, answer });
   }
-  for (const risk of rule.risks) {
-    const of = (end) => row[risk.name + end];
-    const given = limits[risk.limit];
-    const most = given ?? risk.default;
-    const said = (share) => `${risk.finding.replace("{}", share)}, and the limit is ${most}%`;
-    if (given !== null && of("_high") === null) yield [100 - given, `${risk.subject} was not tried or not measured`];
-    else if (most === null) continue;
-    else if (of("_high") > most) yield [of("_high") - most, said(`${of("").toFixed(1)}% (up to ${of("_high").toFixed(1)}%)`)];
-    else if (of("_group_shown") > most) yield [of("_group_shown") - most, `among texts of ${of("_group")}, ${said(`${of("_group_value").toFixed(1)}%`)}`];
+  const shown = [...worst.values()];
+  const answer = ANSWERS[Math.max(...shown.map((criterion) => rank(criterion.answer)))];
+  const privacy = shown.filter((criterion) => criterion.is_privacy).map((criterion) => criterion.answer);
+  const broken = privacy.filter((one) => one === NO).length;
+  const order = [rank(answer), variant.isControl, broken, !broken && privacy.includes(NOT_KNOWN)];
+  return { ...variant, shown, answer, order: [...order, ...(broken ? variant.riskOrder : variant.useOrder)] };
+}
+
+function byOrder(first, second) {
+  const place = first.order.findIndex((number, index) => number !== second.order[index]);
+  return place < 0 ? 0 : first.order[place] - second.order[place];
+}
+
+function typedNumber(text) {
+  if (text === "inf") return Infinity;
+  return /^-?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : NaN;
+}
+
+// Returns the limits that are typed, and a sentence for each box that holds no valid one.
+function readLimits(form) {
+  const limits = {};
+  const faults = [];
+  for (const input of form.querySelectorAll("input")) {
+    const flag = verdictData.flags[input.name];
+    const text = input.value.trim();
+    const number = typedNumber(text);
+    const isValid = flag.ranges.some(([low, high]) => low <= number && number <= high);
+    input.setAttribute("aria-invalid", String(Boolean(text) && !isValid));
+    if (isValid) limits[input.name] = number;
+    else if (text) faults.push(`"${flag.label}" takes ${flag.allowed}.`);
+  }
+  return { limits, faults };
+}
+
+function listItem(lead, text, answer) {
+  const item = document.createElement("li");
+  item.append(Object.assign(document.createElement("b"), { textContent: lead }), ` ${text}`);
+  if (answer) item.dataset.answer = answer;
+  return item;
+}
+
+function showHeadline(article, answer, headline) {
+  article.dataset.answer = answer;
+  for (const place of document.querySelectorAll(`[data-headline="${article.id}"]`)) place.textContent = headline;
+}
+
+function showBest(article, best, limits) {
+  showHeadline(article, best.answer, best.headlines[best.answer]);
+  article.querySelector(".introduction").textContent = best.introduction;
+  article.querySelector(".further").textContent = best.furtherRisks.join(" ");
+  const criteria = best.shown.map((one) => listItem(`${one.title}: ${one.answer}.`, sentenceOf(one), one.answer));
+  article.querySelector(".criteria").replaceChildren(...criteria);
+  const obstacles = best.shown.filter((one) => one.answer === best.answer && one.answer !== YES);
+  const firsts = [true, false].flatMap((isPrivacy) => obstacles.find((one) => one.is_privacy === isPrivacy) ?? []);
+  const steps = firsts.map((one) => (one.answer === NO ? one.step_if_no : one.step_if_not_known));
+  article.querySelector(".steps").replaceChildren(...steps.map((step) => listItem("Next:", step)));
+  const options = Object.entries(limits).map(
+    ([name, limit]) => ` ${verdictData.flags[name].option}=${Number.isFinite(limit) ? limit : "inf"}`,
+  );
+  article.querySelector(".next code").textContent = best.command + options.join("");
+  article.querySelector(".next").hidden = best.answer !== YES || !best.command;
+}
+
+function showAnswer(article) {
+  const { limits, faults } = readLimits(article.querySelector("form"));
+  article.querySelector(".judged").hidden = faults.length > 0;
+  if (faults.length) {
+    showHeadline(article, "", `There is no answer until the limits are valid. ${faults.join(" ")}`);
+    return;
+  }
+  const verdicts = verdictData.datasets[article.dataset.name].map((variant) => judge(variant, limits)).sort(byOrder);
+  showBest(article, verdicts[0], limits);
+  article.style.setProperty("--limit", `${limits.max_linked ?? verdictData.flags.max_linked.default}%`);
+  for (const row of article.querySelectorAll("[data-variant]")) {
+    const verdict = verdicts.find((one) => one.name === row.dataset.variant);
+    const titles = verdict.shown.filter((one) => one.answer === verdict.answer).map((one) => one.title.toLowerCase());
+    row.querySelector(".passes").textContent = verdict.answer === YES ? YES : `${verdict.answer}: ${titles.join(", ")}`;
+    row.classList.toggle("described", verdict === verdicts[0]);
   }
 }
 
-function judged(row, limits) {
-  const found = [...misses(row, limits)];
-  const unlinked = limits.max_linked !== null && !row.linkage_tried && row.linked_high !== null && row.linked_high <= limits.max_linked;
-  const reasons = [
-    row.barred,
-    ...found.map(([, reason]) => reason),
-    row.pending.length && `not tried yet: ${row.pending.join(", ")}`,
-    unlinked && "linkage was not tried",
-  ].filter(Boolean);
-  return { ...row, reasons, shortfall: Math.round(1e6 * found.reduce((sum, [points]) => sum + points, 0)) };
-}
-
-function chosen(rows) {
-  const byName = (a, b) => (a.variant < b.variant ? -1 : 1);
-  const first = (some, order) => [...some].sort((a, b) => order(a, b) || byName(a, b))[0];
-  const candidates = rows.filter((row) => !row.barred);
-  const passing = rows.filter((row) => !row.reasons.length);
-  if (!candidates.length) return ["none", first(rows, (a, b) => b.rows - a.rows), 0];
-  if (!passing.length) return ["no", first(candidates, (a, b) => a.shortfall - b.shortfall || b.rows - a.rows), 0];
-  const best = first(passing, (a, b) => b.tried - a.tried || b.rows - a.rows || (b.utility_low ?? b.cosine) - (a.utility_low ?? a.cosine));
-  if (!best.tried) return ["untried", best, 0];
-  if (rows.some((row) => row.rows > best.rows)) return ["only", best, best.rows];
-  const own = rows.filter((row) => row.variant === best.variant);
-  const failed = Math.max(...own.filter((row) => row.reasons.length).map((row) => row.rows));
-  return ["yes", best, Math.min(...own.map((row) => row.rows).filter((size) => size > failed))];
-}
-
-function showAnswer(article, number, limits) {
-  const rows = JSON.parse(article.querySelector("script").textContent).map((row) => judged(row, limits));
-  const [kind, row, size] = chosen(rows);
-  const headline = rule.headlines[kind].replace("{variant}", row.variant).replace("{rows}", size.toLocaleString("en-US"));
-  for (const place of document.querySelectorAll(`[data-headline="${number}"]`)) place.textContent = headline;
-  article.dataset.kind = kind;
-  article.style.setProperty("--limit", `${limits.max_linked ?? limitForm.max_linked.placeholder}%`);
-  const largest = rows.filter((one) => one.variant === row.variant).reduce((a, b) => (b.rows > a.rows ? b : a));
-  const { reasons } = kind === "only" ? largest : row;
-  article.querySelector(".why").textContent = reasons.length ? `Against ${row.variant}: ${reasons.join("; ")}.` : "";
-  for (const note of article.querySelectorAll(".unlimited")) note.hidden = limits.max_attack !== null;
-  for (const list of article.querySelectorAll("[data-part]")) {
-    list.replaceChildren(...row[list.dataset.part].map((textContent) => Object.assign(document.createElement("li"), { textContent })));
+// A browser may forbid storage. The limits then last until the page is closed or reloaded.
+function withStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null;
   }
-  for (const line of article.querySelectorAll("[data-variant]")) {
-    const one = rows.find((other) => other.variant === line.dataset.variant && other.rows === Number(line.dataset.rows));
-    line.querySelector(".passes").textContent = (one.reasons.length ? "No" : "Yes") + (one.barred && `: ${one.barred}`);
-    line.classList.toggle("described", one.variant === row.variant);
+}
+
+for (const article of document.querySelectorAll(".answer")) {
+  const form = article.querySelector("form");
+  for (const input of form.querySelectorAll("input")) {
+    const key = `${location.pathname} ${article.dataset.name} ${input.name}`;
+    input.value = withStorage((storage) => storage.getItem(key)) ?? "";
+    input.addEventListener("input", () => withStorage((storage) => storage.setItem(key, input.value)));
   }
-  const flags = Object.entries(limits).map(([name, value]) => (value === null ? "" : ` --${name.replace("_", "-")} ${value}`));
-  article.querySelector("[data-next]").textContent = row.variant + flags.join("");
-  article.querySelector(".next").hidden = kind !== "yes";
+  form.addEventListener("input", () => showAnswer(article));
+  form.addEventListener("submit", (event) => event.preventDefault());
+  showAnswer(article);
 }
-
-function applyLimits() {
-  if (!limitForm.reportValidity()) return;
-  const limits = Object.fromEntries([...new FormData(limitForm)].map(([name, value]) => [name, value === "" ? null : Number(value)]));
-  document.querySelectorAll(".answer").forEach((article, number) => showAnswer(article, number, limits));
-}
-
-limitForm.addEventListener("input", applyLimits);
-limitForm.addEventListener("submit", (event) => event.preventDefault());
-applyLimits();

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.recommend import above_ceiling
+from dpsize_lib.analysis.trade_offs import above_ceiling
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.corpora.doubts import attribute_doubts, mended_rows
 from dpsize_lib.disk.paths import ORIGINAL

@@ -1,5 +1,7 @@
 """The attack stage: one of the attacks that a study chooses, against one variant at one size."""
 
+from collections.abc import Sequence
+
 from dpsize_lib.attacks.attack import Case
 from dpsize_lib.attacks.catalogue import OPTIONAL, needed_file
 from dpsize_lib.config.study import ValidationSettings
@@ -10,7 +12,7 @@ from dpsize_lib.launch.job import Job
 from dpsize_lib.neural.hub import resolved_revision
 
 
-def _case(job: Job, needs: tuple[str, ...]) -> Case:
+def attack_case(job: Job, needs: Sequence[str]) -> Case:
     """The sample is drawn again. If its file were an input, one deleted to make room would rerun its fits."""
     made, frame = job.settings, read_frame(job.input("dataset"))
     validation = ValidationSettings(**made["validation"])
@@ -20,7 +22,7 @@ def _case(job: Job, needs: tuple[str, ...]) -> Case:
         frame = with_texts(frame, read_frame(job.input("rewrite")), job.input("rewrite"))
     rows = rows.assign(rewrite=frame["text"]).reset_index(drop=True)
     files = {}
-    for need in needs:
+    for need in (need for need in needs if need != "mechanism"):
         kind, fields = needed_file(need, made["variant"])
         for path in job.inputs_of(kind, **fields):
             files[need] = path
@@ -29,7 +31,7 @@ def _case(job: Job, needs: tuple[str, ...]) -> Case:
 
 def run_attack(job: Job) -> None:
     attack = OPTIONAL[job.settings["attack"]](**job.settings["options"])
-    case = _case(job, tuple(need for need in attack.needs if need != "mechanism"))
+    case = attack_case(job, attack.needs)
     outcomes = attack.run(case)
     written = [name for name in outcomes.rows if name == "id" or name.startswith(tuple(attack.writes))]
     record = {"settings": job.settings, "sample_rows": len(case.rows), "notes": dict(outcomes.notes)}

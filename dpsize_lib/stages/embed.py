@@ -12,7 +12,6 @@ import pyarrow as pa
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.disk.storage import read_embeddings, vector_column, vectors_of, write_frame
 from dpsize_lib.limits import READ_CHARACTERS
-from dpsize_lib.neural.cutting import cut_into_pieces
 from dpsize_lib.neural.encoder import Encoder
 from dpsize_lib.progress import Progress
 from dpsize_lib.resume.pieces import Pieces, Shard, shard
@@ -22,15 +21,8 @@ SHARD_SIZE = 2048
 
 
 def _embed_shard(encoder: Encoder, texts: Sequence[str], whole: bool) -> Shard:
-    """If texts are read `whole`, a long one gets the mean of its pieces' vectors, weighted by length."""
-    vectors, long = encoder(texts), encoder.was_cut.nonzero()[0].tolist()
-    for row in long if whole else ():
-        pieces = cut_into_pieces(
-            texts[row][:READ_CHARACTERS], lambda piece: encoder.count_tokens(piece) <= encoder.room
-        )
-        total = np.array([1 + len(piece) for piece in pieces]) @ encoder(pieces)
-        vectors[row] = total / max(np.linalg.norm(total), 1e-12)
-    return pa.table({"vector": vector_column(vectors)}), {"cut": long}
+    vectors = encoder.whole(texts) if whole else encoder(texts)
+    return pa.table({"vector": vector_column(vectors)}), {"cut": encoder.was_cut.nonzero()[0].tolist()}
 
 
 def embed(

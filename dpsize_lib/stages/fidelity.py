@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.subsample import with_texts
 from dpsize_lib.disk.storage import read_embeddings, read_frame, read_record
 from dpsize_lib.mechanisms import Mechanism
@@ -43,10 +44,10 @@ def measure_fidelity(dataset: Path, private: Path, embeddings: Sequence[Path]) -
     }
 
 
-def measure_exposure(frame: pd.DataFrame, mechanism: Mechanism) -> dict[str, Any]:
+def measure_exposure(frame: pd.DataFrame, mechanism: Mechanism, person: str | None) -> dict[str, Any]:
     """What the guarantee comes to on this corpus. k texts cost k times epsilon and k times delta."""
     guarantee = mechanism.guarantee()
-    counts = frame["attribute"].value_counts() if "attribute" in frame else pd.Series([math.nan])
+    counts = person_numbers(frame, person).value_counts()
     most = counts.max()
     passed = math.nan if guarantee.notion == "none" or guarantee.claimed else 0.0
     texts, size = frame["text"].tolist(), mechanism.shard_size

@@ -16,8 +16,10 @@ from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import in_runs
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
+from dpsize_lib.mechanisms.noise import generator
 from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.rewritten import Rewritten
+from dpsize_lib.mechanisms.truncation import refuse_unchosen_cuts
 from dpsize_lib.progress import Progress
 from dpsize_lib.resume.pieces import Pieces, Shard, shard
 
@@ -35,7 +37,7 @@ def rewrite_in_runs(
     mechanism: Mechanism, texts: Iterable[str], seed: np.random.SeedSequence
 ) -> Iterator[str]:
     """One shard. If its texts are long, the mechanism gets them in several calls with one generator."""
-    rng, indivisible = np.random.default_rng(seed), mechanism.shard_size == sys.maxsize
+    rng, indivisible = generator(seed), mechanism.shard_size == sys.maxsize
     for run in [list(texts)] if indivisible else in_runs(texts, len):
         if len(rewrites := mechanism.rewrite(run, rng)) != len(run):
             raise DpsizeError(f"The mechanism returned {len(rewrites):,} rewrites for {len(run):,} texts.")
@@ -105,6 +107,7 @@ def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work
         provenance = mechanism.provenance()
     else:
         check_mechanism(mechanism, texts, f"dataset '{settings['dataset']}'")
+        refuse_unchosen_cuts(mechanism, texts)
         source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
         part = settings.get("part", (0, 1))
         rows, rewrites, provenance = privatize_shards(mechanism, texts, source, Pieces(work), part)

@@ -30,7 +30,7 @@ from dpsize_lib.config.base import (
 )
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.config.corpora import CorpusDataset
-from dpsize_lib.config.datasets import FileDataset, MajorityGuess, SubsetDataset
+from dpsize_lib.config.datasets import FileDataset, MajorityGuess, SubsetDataset, person_column
 from dpsize_lib.config.study import (
     AnalysisSettings,
     DatasetSettings,
@@ -44,7 +44,7 @@ from dpsize_lib.mechanisms.catalogue import READY, MechanismSettings
 from dpsize_lib.mechanisms.settings import Budgeted
 from dpsize_lib.mechanisms.vectors import is_vector_file
 from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, WordListSettings
-from dpsize_lib.study.rerun import given_beside, is_manifest, require_filters
+from dpsize_lib.study.rerun import given_beside, is_manifest, recorded_config, require_filters
 
 PUBLISHED_RESULTS = Path("results/published")
 NO_NOISE_SUFFIX = "_no_noise"
@@ -116,6 +116,8 @@ class Config(Settings):
     report: ReportSettings = added(ReportSettings())
     fast: bool = added(False)
     """Turns on the speed-ups that change results, except where their own keys say otherwise."""
+    ledger: UserPath | None = None
+    """The folder that notes all releases, such as a team's. Unset, it lies among the user's own data."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     audit: AuditSettings = added(AuditSettings())
     preview_texts: Annotated[Count, Field(ge=4)] = added(16)
@@ -145,7 +147,7 @@ class Config(Settings):
     def _from_manifest(cls, data: Any) -> Any:
         """Declared last, so that it runs first."""
         if is_manifest(data):
-            require_filters(data := merged(data["config"], given_beside(data)))
+            require_filters(data := merged(recorded_config(data), given_beside(data)))
         return data
 
     @field_validator("mechanisms", "classifiers", mode="before")
@@ -223,9 +225,13 @@ class Config(Settings):
                     raise ValueError(
                         f"datasets.{name} has no label and no attribute, so it needs 'neighbors'"
                     )
-            for key in ("top_attributes", "rows_per_author"):
-                if isinstance(dataset, SubsetDataset) and getattr(dataset, key) and not root.attribute:
-                    raise ValueError(f"datasets.{name}.{key} needs a dataset with an 'attribute'")
+            if isinstance(dataset, SubsetDataset) and dataset.top_attributes and not root.attribute:
+                raise ValueError(f"datasets.{name}.top_attributes needs a dataset with an 'attribute'")
+            if isinstance(dataset, SubsetDataset) and dataset.rows_per_author and not person_column(root):
+                raise ValueError(
+                    f"datasets.{name}.rows_per_author needs a dataset with an 'attribute', or a column as "
+                    "'person'"
+                )
         if re.search(r"[{}]", f"{self.results}{self.downloads}"):
             raise ValueError("results and downloads must not hold braces, which Snakemake reads as wildcards")
         if self.results == PUBLISHED_RESULTS:

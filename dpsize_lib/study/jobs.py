@@ -4,26 +4,28 @@ Snakemake reruns a job when its settings change, so a slice holds all that shape
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import cache
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from dpsize_lib.config.base import job_options
 from dpsize_lib.config.datasets import FileDataset
-from dpsize_lib.config.plugins import Plugin, plugin_fingerprint, stage_of
+from dpsize_lib.config.plugins import Plugin, plugin_fingerprint, runs_model, stage_of
 from dpsize_lib.config.study import ValidationSettings
+from dpsize_lib.corpora.computed_labels import label_rule
 from dpsize_lib.disk.checksums import fingerprint
-from dpsize_lib.errors import DpsizeError
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.sources import Sources, stored_record
+from dpsize_lib.study.stored_choices import cutting_mechanisms, stored_duplicates, with_stored_cuts
 from dpsize_lib.study.variants import Variant, describe
 from dpsize_lib.study.versions import STAGE_VERSIONS, job_settings
 
 
 class Study(Sources):
     def __init__(self, config: Config) -> None:
-        super().__init__(config)
+        super().__init__(with_stored_cuts(config))
+        self.unchosen_cuts = cutting_mechanisms(config)
+        """The mechanisms that cut long texts without the user's having said so."""
         self.validation = cache(self._validation)
 
     def word_list_settings(self, name: str) -> str:
@@ -73,7 +75,9 @@ class Study(Sources):
 
     def exposure_settings(self) -> str:
         return job_settings(
-            "report", datasets={name: self._without_weights([name]) for name in self.selected}
+            "report",
+            datasets={name: self._without_weights([name]) for name in self.selected},
+            persons={name: self.person_column(name) for name in self.selected},
         )
 
     def audit_settings(self, name: str) -> str:
@@ -106,17 +110,8 @@ class Study(Sources):
             return asked.model_copy(update={"mode": "fixed", "duplicates": "apart"})
         if asked.duplicates:
             return asked
-        from dpsize_lib.disk.storage import read_record
-
-        stored = (
-            Path(self.results, kind, dataset).rglob("[0-9]*.parquet") for kind in ("samples", "predictions")
-        )
-        for path in chain(*stored):
-            with suppress(DpsizeError, KeyError):  # being replaced
-                return asked.model_copy(
-                    update={"duplicates": read_record(path)["sample"].get("duplicates", "apart")}
-                )
-        return asked.model_copy(update={"duplicates": "together"})
+        stored = stored_duplicates(self.config.results, dataset)
+        return asked.model_copy(update={"duplicates": stored or "near"})
 
     def subsample_settings(self, wildcards: Mapping[str, str]) -> str:
         validation = self.validation(wildcards["dataset"]).model_dump()
@@ -129,7 +124,7 @@ class Study(Sources):
     def train_settings(self, wildcards: Mapping[str, str], **fixed: str) -> str:
         cell = _cell({**dict(wildcards.items()), **fixed})
         settings = self.config.classifiers[cell["classifier"]]
-        options = settings.model_dump(mode="json", exclude_none=True)
+        options = job_options(settings)
         source = {"fingerprint": plugin_fingerprint(settings)} if isinstance(settings, Plugin) else {}
         return job_settings(stage_of(settings), **cell, options=options, **source)
 
@@ -151,6 +146,28 @@ class Study(Sources):
             attack_version=attack.version,
             options=attack.model_dump(mode="json", exclude_none=True),
             validation=self.validation(cell["dataset"]).model_dump(),
+            sample_seed=self.config.sample_seed,
+        )
+
+    def inspection_settings(self, dataset: str, name: str) -> str:
+        """Return the settings for all rows, whatever the study's sizes, since a release holds them all."""
+        variant, further = self.variants[name], dict[str, Any]()
+        known = {
+            key: value for key, value in describe(self.config, variant).items() if key != "stage_version"
+        }
+        if linkage := self.chosen_attacks().get("linkage"):
+            further["linkage"] = linkage.model_dump(mode="json", exclude_none=True)
+        if rule := label_rule(self.config.root(dataset)):
+            further["label_rule"] = rule.model_dump(mode="json", exclude_none=True)
+            further["linear"] = job_options(self.config.classifiers["linear"])
+        return job_settings(
+            "model_inspection" if runs_model(variant.settings) else "inspection",
+            dataset=dataset,
+            **known,
+            **further,
+            size=1.0,
+            person=self.person_column(dataset),
+            validation=self.validation(dataset).model_dump(),
             sample_seed=self.config.sample_seed,
         )
 
@@ -183,19 +200,18 @@ class Study(Sources):
             "report", analysis=self.config.analysis.model_dump(), datasets=datasets or self.selected
         )
 
-    def report_settings(self) -> str:
+    def report_settings(self, **further: Any) -> str:
         # The report gets shared, and the noise seed would let its readers replay the noise.
-        return job_settings("report", config=self._shown(exclude={"noise_seed"}))
+        return job_settings("report", config=self._shown(exclude={"noise_seed"}), **further)
 
     def manifest_settings(self) -> str:
         """With the split that stored fits decided on, which a rerun elsewhere could not tell."""
         shown = self._shown(exclude=set())
-        if any(
-            self.validation(name).duplicates == "apart"
-            and not getattr(self.config.root(name), "validation", None)
-            for name in self.selected
-        ):
-            shown["validation"]["duplicates"] = "apart"
+        drawn = [name for name in self.selected if not getattr(self.config.root(name), "validation", None)]
+        used = {self.validation(name).duplicates for name in drawn}
+        shown["validation"]["duplicates"] = next(
+            (way for way in ("apart", "together") if way in used), "near"
+        )
         return job_settings("report", config=shown)
 
     def _shown(self, exclude: set[str]) -> dict[str, Any]:

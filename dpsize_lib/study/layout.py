@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from dpsize_lib.attacks.attack import Attack
-from dpsize_lib.attacks.catalogue import ATTACKS, FITTED, OPTIONAL, needed_file
+from dpsize_lib.attacks.catalogue import ATTACKS, FITTED, INFERRING, OPTIONAL, needed_file
 from dpsize_lib.config import number_label
 from dpsize_lib.config.corpora import CorpusDataset
-from dpsize_lib.config.datasets import FileDataset, SubsetDataset
+from dpsize_lib.config.datasets import FileDataset, SubsetDataset, person_column
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.sources import DOWNLOADS, copied_files
 from dpsize_lib.disk.paths import KINDS, ORIGINAL
@@ -210,6 +210,9 @@ class Layout:
             for one in ([size] if kind.every_size else self._largest_sizes())
         ]
 
+    def person_column(self, dataset: str) -> str | None:
+        return person_column(self.config.root(dataset))
+
     def has_label(self, dataset: str) -> bool:
         return getattr(self.config.root(dataset), "label", True) is not False
 
@@ -248,6 +251,33 @@ class Layout:
                 for file in self.attack_files(dataset, name, size)
             ),
         ]
+
+    def inspection_file(self, dataset: str, variant: str) -> str:
+        return self.file("inspection", dataset=dataset, variant=variant)
+
+    def inspection_files(self) -> list[str]:
+        """Return one for each variant of each selected dataset. A control is never released, and has none."""
+        return [
+            self.inspection_file(dataset, variant.name)
+            for dataset in self.selected
+            for variant in self.variants_of([dataset])
+            if not variant.settings.control
+        ]
+
+    def inspection_inputs(self, dataset: str, variant: str) -> list[str]:
+        """Return the texts, what linkage needs, and the attackers' predictions at the largest size."""
+        files = self.fidelity_inputs(dataset, variant)
+        if "linkage" in self.config.attacks and self.replays(variant):
+            files.append(self.file("replay", dataset=dataset, variant=variant))
+        for size in self._largest_sizes():
+            files += self.attack_files(dataset, variant, size, INFERRING)
+            files += [
+                self.predictions_file(dataset, classifier, role, variant, size, self.seeds(classifier)[0])
+                for classifier in self.config.classifier
+                for role in FITTED
+                if self.runs(role, dataset, variant)
+            ]
+        return files
 
     def audit_file(self, variant: Variant) -> str:
         return self.file("audit", variant=variant.name)

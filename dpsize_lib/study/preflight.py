@@ -91,6 +91,7 @@ class Preflight:
         selects = any(choices) or dataset.validation or isinstance(dataset.label, KeywordLabel)
         if not is_quick(dataset.files) or dataset.incomplete_rows == "drop" or selects:
             check_headers(dataset)
+            self._check_filters(dataset)
             return None
         source = Shards.of(dataset)
         if isinstance(dataset.label, str) and source.has_numbered_classes(dataset.label):
@@ -100,6 +101,14 @@ class Preflight:
         if isinstance(dataset.label, str) and not dataset.label_map:
             self._labels[name] = plain_labels(source.column(dataset.label)).nunique()
         return len(source)
+
+    def _check_filters(self, dataset: FileDataset) -> None:
+        """Check them here too, since a stored dataset is not built again."""
+        from dpsize_lib.corpora.datasets import wanted_rows
+        from dpsize_lib.corpora.shards import Shards
+
+        if (dataset.keep or dataset.drop) and is_quick(dataset.files):
+            wanted_rows(Shards.of(dataset), dataset)
 
     def check_word_lists(self, name: str) -> None:
         for path in self.config.word_lists[name].vectors if name in self.config.word_lists else ():

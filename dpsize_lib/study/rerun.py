@@ -3,10 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 from dpsize_lib.disk.checksums import digest
+from dpsize_lib.mechanisms.catalogue import declaration_of
+from dpsize_lib.mechanisms.settings import Splittable
 
 _MANIFEST_KEYS = {
     *("format_version", "dpsize_version", "commits", "versions", "hardware", "model_revisions"),
@@ -16,6 +19,16 @@ _MANIFEST_KEYS = {
 
 def is_manifest(data: Any) -> bool:
     return isinstance(data, dict) and {"dpsize_version", "config"} <= data.keys()
+
+
+def recorded_config(manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Return its configuration. One that is silent on copies or long texts ran with 'together' and 'cut'."""
+    config = deepcopy(manifest["config"])
+    config.setdefault("validation", {}).setdefault("duplicates", "together")
+    for entry in [*config.get("mechanisms", {}).values(), *config.get("classifiers", {}).values()]:
+        if entry.get("type") == "transformer" or issubclass(declaration_of(entry.get("type")), Splittable):
+            entry.setdefault("long_texts", "cut")
+    return config
 
 
 def given_beside(manifest: Mapping[str, Any]) -> dict[str, Any]:

@@ -44,6 +44,7 @@ MODEL_STAGES = {
     "neighbors": ["torch"],
     "preview": [],
     "model_attack": _TRANSFORMERS,
+    "model_inspection": _TRANSFORMERS,
     **{stage: _TRANSFORMERS for stage, kind in BY_STAGE.items() if issubclass(kind, ModelSettings)},
 }
 """The stages that get a GPU, each with the slow imports that it is sure to need."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dpsize_lib.config import number_label
+from dpsize_lib.config.base import job_options
 from dpsize_lib.config.plugins import stage_of
 from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
@@ -60,6 +61,6 @@ def describe(config: Config, variant: Variant, adapted: bool = True) -> dict[str
         "stage_version": STAGE_VERSIONS[stage_of(settings)],
         "variant": variant.name,
         "budget": variant.budget,
-        "mechanism": given.model_dump(mode="json", exclude_none=True),
+        "mechanism": job_options(given),
         **settings.fingerprints(),
     }

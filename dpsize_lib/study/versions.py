@@ -12,7 +12,7 @@ STAGE_VERSIONS = {
     "word_lists": 1,
     "adapt": 1,
     **{stage: kind.version for stage, kind in BY_STAGE.items()},
-    "audit": 2,
+    "audit": 3,
     "preview": 1,
     "subsample": 1,
     "linear": 1,
@@ -24,8 +24,9 @@ STAGE_VERSIONS = {
     "replays": 1,
     **{name: kind.version for name, kind in OPTIONAL.items()},
     "fidelity": 1,
-    "score": 5,
-    "report": 5,  # statistics, tables and figures, which share code and take seconds
+    **dict.fromkeys(["inspection", "model_inspection"], 1),
+    "score": 6,
+    "report": 6,  # statistics, tables and figures, which share code and take seconds
 }
 """Snakemake does not see edits to this library. Raise a stage's number when its results change."""
 

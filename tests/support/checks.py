@@ -160,7 +160,7 @@ def blocks(page):
 def follow(page, folder, chosen=slice(None)):
     """Run the blocks of a page as a reader would. Returns all that the commands printed."""
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    env, printed = env | shared_servers(), ""
+    env, printed = env | shared_servers() | {"XDG_DATA_HOME": str(folder / "user")}, ""
     for name, language, code in blocks(page)[chosen]:
         if name:
             (folder / name).write_text(code)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from checks import follow, shared_servers, snakemake, two_presidents
+from dpsize_lib.analysis.recommend import Limits, verdicts
 
 from dpsize_lib import Guarantee, Rewriter, evaluate, load
-from dpsize_lib.analysis.recommend import Limits, verdicts
 from dpsize_lib.cli import main
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from browser import needs_browser, opened
 from checks import assert_plain_error, planned, snakemake
+from dpsize_lib.analysis.recommend import Limits
 
 from dpsize_lib import release as releasing
-from dpsize_lib.analysis.recommend import Limits
 from dpsize_lib.cli import main
 from dpsize_lib.commands.status import Status
 from dpsize_lib.errors import DpsizeError

@@ -8,7 +8,7 @@ import pandas as pd
 from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.flags import VARIANT_FLAGS, has_flag, split_flags
 from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.recommend import frontier, trade_offs
+from dpsize_lib.analysis.trade_offs import frontier, trade_offs
 from dpsize_lib.report.charts.chart import Chart, Series, style_of
 from dpsize_lib.report.tables.measures import ranged
 

@@ -52,7 +52,7 @@ def audit_table(checks: pd.DataFrame) -> Table:
 
 
 def verdict_of_each(checks: pd.DataFrame) -> dict[str, str]:
-    verdicts = ("violated", "not refuted", "not tested", "no claim")
+    verdicts = ("violated", "not refuted", "inconclusive", "not tested", "no claim")
     return {
         name: min(rows["verdict"], key=verdicts.index) for name, rows in checks.groupby("variant", sort=False)
     }
@@ -66,7 +66,7 @@ def _power(checks: pd.DataFrame) -> str:
         said = (
             f"With {best['trials']:,} trials, the smallest violation that the game had the power to find is "
             f"an epsilon of {_rounded_up(best['detectable'])} where {format_loss(best['claimed'])} is "
-            "claimed."
+            f"claimed ({best['subject']})."
         )
     else:
         said = f"With {checks['trials'].max():,} trials, the game had no power to find any violation."
@@ -76,12 +76,14 @@ def _power(checks: pd.DataFrame) -> str:
 
 
 def power_of_each(checks: pd.DataFrame) -> dict[str, str]:
-    """What "not refuted" is worth, for the variants with that verdict. Older audits did not record it."""
+    """Say what the audit could have found, where it found nothing. Older audits did not record it."""
     verdicts = verdict_of_each(checks)
     return {
         name: _power(rows)
         for name, rows in checks.groupby("variant", sort=False)
-        if verdicts[name] == "not refuted" and "detectable" in rows and rows["detectable"].notna().any()
+        if verdicts[name] in ("not refuted", "inconclusive")
+        and "detectable" in rows
+        and rows["detectable"].notna().any()
     }
 
 

@@ -64,9 +64,8 @@ def exposure_table(measured: pd.DataFrame) -> Table:
         for row in measured.to_dict("records")
     ]
     notes = [
-        "An author is a value of the attribute, and the loss is that of the one with the most texts. Where "
-        "the attribute is a group such as gender, it is an upper bound for each member. A dataset's "
-        "rows_per_author lowers it.",
+        "An author is a person, as the dataset's key 'person' defines them, and the loss is that of the one "
+        "with the most texts. A dataset's rows_per_author lowers it.",
         "Metric DP, and DP that leaves a text's length open, bound no loss between arbitrary texts or per "
         "author.",
         "Passed through: tokens, punctuation included, that are copied with no noise and have no protection.",

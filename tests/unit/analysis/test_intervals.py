@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from dpsize_lib.analysis.recommend import frontier, judged, trade_offs
 from scikit_posthocs import posthoc_dunn
 from scipy.special import expit
 from scipy.stats import beta, norm, t
@@ -14,7 +15,6 @@ from sklearn.metrics import f1_score
 from dpsize_lib.analysis.curves import Curve
 from dpsize_lib.analysis.measures import macro_f1
 from dpsize_lib.analysis.posthoc import compare_sizes
-from dpsize_lib.analysis.recommend import frontier, judged, trade_offs
 from dpsize_lib.analysis.size_effects import _combined, _corpus_slope, size_effects
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.metrics.attackers import Attack, pool_texts, strongest

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from dpsize_lib.analysis.recommend import Limits, verdicts
 from scipy.stats import beta
 
-from dpsize_lib.analysis.recommend import Limits, verdicts
 from dpsize_lib.report.answer import chosen
 
 SAFE = {"utility": 80, "strongest": 20, "linked": 10, "words_recovered": 10}

@@ -1,0 +1,1 @@
+"""Measuring a file as it would be handed over: all its rows, with the columns kept beside the rewrites."""

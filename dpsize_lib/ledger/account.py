@@ -1,0 +1,89 @@
+"""One dataset's account in the ledger: what its people have spent, and what another release would cost."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+
+from dpsize_lib.disk.checksums import fingerprint, key_of
+from dpsize_lib.disk.storage import column_names, read_frame
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.ledger.entries import Entry, Origin, hashed_rows
+from dpsize_lib.ledger.place import entry_files, ledger_folder, note_files
+from dpsize_lib.study.jobs import Study
+from dpsize_lib.verdict.evidence import Loss
+
+
+def _origin(study: Study, dataset: str) -> Origin:
+    name, root = study.config.root_name(dataset), study.config.root(dataset)
+    files, download = study.source_files(name), study.download_source(name)
+    contents = [*filter(None, [download]), *(fingerprint(file) for file in files if file.exists())]
+    marks = sorted(map(key_of, [*contents, *(str(file.resolve()) for file in files)]))
+    column = study.person_column(dataset)
+    persons = key_of(getattr(root, column)) if column else None
+    return Origin(marks, key_of([contents, getattr(root, "text_columns", None)]), persons)
+
+
+def _times(rows: pd.Series, loss: float) -> pd.Series:
+    """Multiply so that someone with no row loses nothing, even where the loss has no bound."""
+    return (rows * loss).where(rows > 0, 0.0)
+
+
+class Account:
+    def __init__(self, study: Study, dataset: str, frame: pd.DataFrame, without: str = "") -> None:
+        """Read the ledger, except for the release that is named by `without`."""
+        self._study, self._dataset, self._folder = study, dataset, ledger_folder(study.config)
+        self._origin = _origin(study, dataset)
+        self._rows = hashed_rows(frame, study.person_column(dataset))
+        self._own_rows = self._rows["person"].value_counts()
+        self._enter_notes()
+        self._epsilon = self._delta = self._own_rows * 0.0
+        self.earlier: list[str] = []
+        """The files and dates of the releases that hold rows of these people."""
+        for entry in map(Entry.read, entry_files(study.config)):
+            counts = entry.rows_of(self._rows, self._origin)
+            if entry.name != without and counts.any():
+                self._epsilon = self._epsilon + _times(counts, entry.epsilon)
+                self._delta = self._delta + _times(counts, entry.delta)
+                self.earlier.append(f"{entry.file} ({entry.date})")
+
+    def _enter_notes(self) -> None:
+        """Copy into the ledger the releases of this source that a stored study noted in its own folder."""
+        study = self._study
+        marks = {*self._origin.marks, key_of(study.config.root_name(self._dataset))}
+        for path in note_files(study.config):
+            if (self._folder / f"{path.stem}.parquet").exists():
+                continue
+            try:
+                note = json.loads(path.read_text())
+            except ValueError:
+                raise DpsizeError(f"The note {path} of an earlier release is damaged. Restore it.") from None
+            if marks.isdisjoint(note["marks"]):
+                continue
+            released, rows = Path(study.dataset_file(note["dataset"])), self._rows
+            column = study.person_column(self._dataset)
+            if released.exists() and (column is None or column in column_names(released)):
+                rows = hashed_rows(read_frame(released), column)
+            loss = float(note["epsilon_per_document"]), note["delta"]
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            Entry(path.stem, note["file"], note["date"], *loss, self._origin, rows).write(self._folder)
+
+    def loss(self, epsilon: float, delta: float) -> Loss:
+        """Return the totals after one more release at this loss per text."""
+        return Loss(
+            epsilon=float((self._epsilon + self._own_rows * epsilon).max()),
+            delta=min(1.0, float((self._delta + self._own_rows * delta).max())),
+            epsilon_per_text=epsilon,
+            most_rows=int(self._own_rows.max()),
+            persons=len(self._own_rows),
+            person_is_assumed=self._study.person_column(self._dataset) == "attribute",
+            earlier_epsilon=float(self._epsilon.max()),
+            earlier_files=self.earlier,
+        )
+
+    def enter(self, name: str, file: str, epsilon: float, delta: float) -> None:
+        """Note a release of all the dataset's rows. The caller holds the ledger's lock."""
+        Entry(name, file, f"{datetime.now(UTC):%Y-%m-%d}", epsilon, delta, self._origin, self._rows).write(
+            self._folder
+        )

@@ -1,0 +1,53 @@
+"""The inspection stage: one variant of a dataset, measured as the file that would be handed over."""
+
+import pandas as pd
+
+from dpsize_lib.attacks.linkage import Linkage
+from dpsize_lib.config.classifiers import LinearSettings
+from dpsize_lib.corpora.computed_labels import LabelRule
+from dpsize_lib.corpora.duplicates import first_copies
+from dpsize_lib.corpora.persons import person_numbers
+from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.inspection.attribute import tell_attribute
+from dpsize_lib.inspection.columns import combinations
+from dpsize_lib.inspection.linkage import link_file
+from dpsize_lib.inspection.repeats import count_repeats
+from dpsize_lib.inspection.stored import Inspection
+from dpsize_lib.inspection.use import closeness, computed_label_use
+from dpsize_lib.launch.job import Job
+from dpsize_lib.metrics.bootstrap import Bootstrap
+from dpsize_lib.stages.attack import attack_case
+
+
+def usual_columns(frame: pd.DataFrame, has_computed_label: bool) -> pd.DataFrame:
+    """Return what a study takes a file to copy: the label, unless that is computed from the rewrite."""
+    return frame.filter([] if has_computed_label else ["label"])
+
+
+def inspect_file(job: Job, copied: pd.DataFrame | None = None) -> Inspection:
+    """Measure the job's variant beside the `copied` columns, which are in the order of the dataset's rows."""
+    made, frame = job.settings, read_frame(job.input("dataset"))
+    case = attack_case(job, Linkage.needs)
+    rows = case.rows
+    if copied is None:
+        copied = usual_columns(frame, "label_rule" in made)
+    groups = rows["id"].map(combinations(copied).set_axis(frame["id"]))
+    bootstrap = Bootstrap(frame["id"], first_copies(frame["text"]))
+
+    readings = {"closeness": [closeness(case, bootstrap)]}
+    if "linkage" in made:
+        readings["linked"] = list(link_file(case, Linkage(**made["linkage"]), groups, bootstrap))
+    attackers = list(map(read_frame, [*job.inputs_of("predictions"), *job.inputs_of("outcomes")]))
+    attackers = [predictions for predictions in attackers if case.scored["id"].isin(predictions["id"]).all()]
+    if attackers:
+        readings["attribute"] = list(tell_attribute(rows, groups, attackers, bootstrap))
+    if "label_rule" in made:
+        rule, classifier = LabelRule(**made["label_rule"]), LinearSettings(**made["linear"])
+        accuracy, macro_f1 = computed_label_use(rows, rule, classifier, bootstrap)
+        readings |= {"accuracy": [accuracy], "macro_f1": [macro_f1]}
+    return Inspection(
+        readings,
+        repeats=count_repeats(rows["original"], rows["rewrite"], person_numbers(rows, made["person"])),
+        validation_rows=len(case.scored),
+        label_classes=case.scored["label"].nunique() if "label" in rows else 0,
+    )

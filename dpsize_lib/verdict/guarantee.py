@@ -1,0 +1,127 @@
+"""The criteria of the guarantee: epsilon and delta for each person, over all rows and releases."""
+
+import math
+from collections.abc import Iterator
+
+from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.verdict.criterion import Criterion, broken, unmeasured
+from dpsize_lib.verdict.evidence import Evidence, Loss
+from dpsize_lib.verdict.limits import MOST_DELTA_TIMES_PERSONS, MOST_EPSILON, Limits
+
+EPSILON = "Epsilon per person"
+BOUNDED_MECHANISM = "Use a mechanism that bounds the loss of a whole text, such as select."
+
+
+def _finding(loss: Loss) -> str:
+    if math.isinf(loss.epsilon_per_text):
+        return "The guarantee sets no bound on a whole text, and so none on a person."
+    parts = (
+        f"{loss.most_rows:,} {'row' if loss.most_rows == 1 else 'rows'} at "
+        f"{format_loss(loss.epsilon_per_text)}"
+    )
+    if loss.earlier_files:
+        parts += (
+            f" in this file, and up to {format_loss(loss.earlier_epsilon)} in {', '.join(loss.earlier_files)}"
+        )
+    finding = f"The person who loses most has an epsilon of {format_loss(loss.epsilon)} (up to {parts})."
+    if loss.is_claimed:
+        tested = "an audit did not refute it" if loss.is_tested else "no audit could test it"
+        finding += f" That is its maker's claim, and {tested}."
+    return finding
+
+
+def _smaller_budget(left: float, rows: int) -> str:
+    if math.isnan(left):
+        return "a smaller budget"
+    return f"an epsilon per text of at most {math.floor(1000 * left / rows) / 1000:g}"
+
+
+def _step(loss: Loss, limit: float) -> str:
+    """Name what causes the excess: the mechanism, earlier releases, many rows per person, or the budget."""
+    if math.isinf(loss.epsilon_per_text):
+        return BOUNDED_MECHANISM
+    left = limit - loss.earlier_epsilon
+    if loss.earlier_files and left <= 0:
+        return (
+            "Earlier releases have spent the whole budget of these people. Hand over one of those "
+            "files again."
+        )
+    if loss.most_rows == 1:
+        reuse = " Or hand over an earlier file again, which costs nothing." if loss.earlier_files else ""
+        return f"Study a variant with {_smaller_budget(left, 1)}.{reuse}"
+    if math.isnan(left):
+        step = "Cap each person's rows with 'rows_per_author', or study a smaller budget."
+    elif loss.epsilon_per_text <= left:
+        step = f"Set 'rows_per_author: {math.floor(left / loss.epsilon_per_text)}' in the dataset."
+    else:
+        step = (
+            f"Set 'rows_per_author: 1' in the dataset, and study a variant with {_smaller_budget(left, 1)}."
+        )
+    if loss.person_is_assumed:
+        step += (
+            " Each value of the attribute counts as one person. If it is a group such as gender, name the "
+            "column of persons under 'person', or set 'person: row' if each row is someone else's."
+        )
+    return step
+
+
+def _epsilon(loss: Loss, limits: Limits, can_be_released: bool) -> Criterion:
+    limit = MOST_EPSILON if limits.max_epsilon is None else limits.max_epsilon
+    if can_be_released:
+        test = "Run 'dpsize run audit', with more 'audit.trials' if it is inconclusive."
+    else:
+        test = "Study the mechanism as a class of your own, which dpsize can audit."
+    return Criterion(
+        EPSILON,
+        _finding(loss),
+        value=loss.epsilon,
+        bound=math.inf if loss.is_claimed and not loss.is_tested else loss.epsilon,
+        limit=limit,
+        rule="The limit is {}.",
+        flag="max_epsilon",
+        step_if_no=_step(loss, limit),
+        step_if_not_known=f"{test} Or rest on the attacks alone, with --max-epsilon inf.",
+    )
+
+
+def _delta(loss: Loss) -> Criterion:
+    return Criterion(
+        "Delta per person",
+        f"The chance that the guarantee fails for a person is up to {format_loss(loss.delta)}.",
+        value=loss.delta,
+        bound=loss.delta,
+        limit=math.nextafter(MOST_DELTA_TIMES_PERSONS / loss.persons, 0),
+        rule=f"For {loss.persons:,} persons it must be under {{}}.",
+        step_if_no="Lower the mechanism's 'delta', or cap each person's rows with 'rows_per_author'.",
+    )
+
+
+def guarantee_criteria(evidence: Evidence, limits: Limits) -> Iterator[Criterion]:
+    """Yield what the guarantee must meet."""
+    if "control" in evidence.flags:
+        finding = "It is a control, which a study only compares with."
+        yield broken("Guarantee", finding, BOUNDED_MECHANISM, is_final=True)
+    elif "refuted" in evidence.flags:
+        finding = "The audit or linkage refuted its guarantee, so it promises nothing."
+        yield broken(
+            "Guarantee",
+            finding,
+            "Mend the mechanism or its claim. The report says how it failed.",
+            is_final=True,
+        )
+    elif "no_guarantee" in evidence.flags:
+        step = (
+            BOUNDED_MECHANISM if evidence.can_be_released else "State what its maker guarantees, if anything."
+        )
+        yield broken("Guarantee", "It has no privacy guarantee.", step)
+    elif evidence.kept.give_computed_label:
+        finding = "A kept column tells the label that is computed from the original text, with no noise."
+        yield broken("Guarantee", finding, "Keep 'label' in its place, which is computed from the rewrite.")
+    elif evidence.loss is None:
+        yield unmeasured(
+            EPSILON, "The guarantee is not tabulated yet.", "Finish the study with 'dpsize run'."
+        )
+    else:
+        yield _epsilon(evidence.loss, limits, evidence.can_be_released)
+        if evidence.loss.delta and math.isfinite(evidence.loss.epsilon):
+            yield _delta(evidence.loss)
