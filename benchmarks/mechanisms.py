@@ -15,7 +15,7 @@ from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.corpora.subsample import shuffled
 
 ROWS, POOL, ACCOUNTS = 2000, 2000, 10
-SMALL = {"model": "google/flan-t5-small", "max_new_tokens": 48}
+SMALL = {"model": "google/flan-t5-small", "max_new_tokens": 48, "long_texts": "cut"}
 EVERYWHERE: dict[str, dict[str, Any]] = {
     "diffractor": {"budgets": [1]},
     "laplace": {"budgets": [10]},
@@ -24,7 +24,7 @@ EVERYWHERE: dict[str, dict[str, Any]] = {
     "custext": {"budgets": [3]},
     "floor": {"type": "dp_prompt", "sampling": "floor", "budgets": [13], **SMALL},
     "metered": {"budgets": [50, 100], **SMALL},
-    "dp_bart": {"budgets": [1500]},
+    "dp_bart": {"budgets": [1500], "long_texts": "cut"},
     "scrub": {},
 }
 

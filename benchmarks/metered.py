@@ -18,7 +18,7 @@ def measure() -> Iterator[Result]:
         tokens[rewriter].append(sum(map(len, tokenizer(rewriter(texts))["input_ids"])))
 
     both = [
-        Rewriter(*one, model=MODEL, max_new_tokens=48, seed=0)
+        Rewriter(*one, model=MODEL, max_new_tokens=48, long_texts="cut", seed=0)
         for one in (("metered", 100), ("dp_prompt", 26))
     ]
     tokens: dict[Rewriter, list[int]] = {one: [] for one in both}

@@ -15,7 +15,7 @@ from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.metrics.fidelity import cosines
 from dpsize_lib.neural.encoder import Encoder
 
-SMALL = {"model": "google/flan-t5-small", "max_new_tokens": 48}
+SMALL = {"model": "google/flan-t5-small", "max_new_tokens": 48, "long_texts": "cut"}
 PARAPHRASES: list[tuple[str, float, dict[str, Any]]] = [
     ("dp_prompt", 26, SMALL),
     ("dp_prompt", 13, SMALL),
@@ -46,4 +46,10 @@ if __name__ == "__main__":
         label = f"{kind} {options.get('sampling', '')} {epsilon}"
         report("speeches", drawn["speeches"], Rewriter(kind, epsilon, seed=0, **options), label, measure)
     for corpus_name, sample in drawn.items():
-        report(corpus_name, sample[:MASKED_TEXTS], Rewriter("dp_mlm", 22, seed=0), "dp_mlm 22", measure)
+        report(
+            corpus_name,
+            sample[:MASKED_TEXTS],
+            Rewriter("dp_mlm", 22, seed=0, long_texts="cut"),
+            "dp_mlm 22",
+            measure,
+        )

@@ -8,6 +8,8 @@ datasets:
     text: text            # the column to rewrite
     label: {vader: 0.05}  # the column that should stay predictable; here, computed sentiment
     attribute: president  # the column that an attacker infers; omit for utility only
+    # person: author      # whose each row is, or  row  if each is someone else's; default: the attribute
+    # rows_per_author: 1  # the epsilons of a person's rows add up
     # With a bound per document: select, metered, dp_prompt, dp_bart. Without one: laplace, santext, tem,
     # custext, dp_mlm. Controls: scrub, redact, shuffle, diffractor_no_noise.
     mechanisms: [diffractor]
@@ -20,6 +22,7 @@ mechanisms:
   #   pool: {path: public.csv}  # public texts from your field to answer with
   # metered:
   #   budgets: [50, 100, 200]  # epsilon per document
+  #   long_texts: cut          # or split; without it, a text that is too long stops the study
   # dp_prompt:
   #   sampling: floor
   #   budgets: [13]  # epsilon per generated token

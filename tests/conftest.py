@@ -11,7 +11,7 @@ from dpsize_lib.config.datasets import FileDataset
 # No test reads or writes the user's own ledger.
 _USER_DATA = tempfile.TemporaryDirectory()
 os.environ["XDG_DATA_HOME"] = _USER_DATA.name
-LONGEST = {"conclusions", "docs", "kills", "paper", "workflow"}
+LONGEST = {"conclusions", "docs", "kills", "paper", "release", "workflow"}
 
 
 def pytest_collection_modifyitems(items):

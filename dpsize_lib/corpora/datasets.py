@@ -127,9 +127,9 @@ def from_file(
     if split := settings.validation:
         values = source.column(split.column)[frame.index]
         frame["held_out"] = held = meets(values, split.value, "validation.value", source.place, False)
-        if held.all() or not held.any():
+        if held.all():
             raise DpsizeError(
-                f"{'Every' if held.any() else 'No'} row of {name} has validation.value in the column "
+                f"Every row of {name} has validation.value in the column "
                 f"'{split.column}', so it cannot be split by that."
             )
     frame.attrs["mended"] = source.mended_rows

@@ -50,7 +50,7 @@ def covered(real: np.ndarray, others: np.ndarray) -> np.ndarray:
 def closeness(case: Case, bootstrap: Bootstrap) -> Reading:
     """Return how much of one half of the corpus the rewrites of the other half cover.
 
-    This is the coverage of Naeem et al. (2020). No text meets its own rewrite, so copying earns nothing
+    This measure is known as coverage. No text meets its own rewrite, so copying earns nothing
     that the originals would not, and text about other things covers next to nothing.
     """
     ids = case.rows.loc[distinct_texts(case.rows["original"]), "id"].sample(frac=1, random_state=0)

@@ -65,6 +65,8 @@ class Verdict:
 
 def judge(evidence: Evidence, limits: Limits) -> Verdict:
     """Hold one file against the limits."""
+    if "control" in evidence.flags:
+        return Verdict(evidence, limits, list(guarantee_criteria(evidence, limits)))
     criteria = [
         *study_criteria(evidence),
         *guarantee_criteria(evidence, limits),

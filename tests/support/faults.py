@@ -16,8 +16,20 @@ def small_study(folder, sotu, models):
         "datasets": {"d": dataset | {"mechanisms": ["diffractor", "dp_prompt", "dp_bart"]}},
         "mechanisms": {
             "diffractor": {"budgets": [1]},
-            "dp_prompt": {"model": models.t5, "budgets": [8], "max_new_tokens": 30, "batch_size": 1},
-            "dp_bart": {"model": models.bart, "budgets": [500], "batch_size": 1, "adapt": {"steps": 150}},
+            "dp_prompt": {
+                "model": models.t5,
+                "budgets": [8],
+                "max_new_tokens": 30,
+                "long_texts": "cut",
+                "batch_size": 1,
+            },
+            "dp_bart": {
+                "model": models.bart,
+                "budgets": [500],
+                "long_texts": "cut",
+                "batch_size": 1,
+                "adapt": {"steps": 150},
+            },
         },
         "classifier": "transformer",
         "classifiers": {"transformer": {"model": models.bert, "batch_size": 4, "learning_rate": 0.005}},

@@ -45,7 +45,7 @@ def rewrite(source, name, *options):
 
 
 def test_one_column_changes_and_the_guarantee_is_printed(source, capsys):
-    rows = pd.read_csv(rewrite(source, "out.csv"), dtype=str, keep_default_na=False)
+    rows = pd.read_csv(rewrite(source, "out.csv", "--keep", "note", "key"), dtype=str, keep_default_na=False)
     assert rows.drop(columns="text").to_dict("list") == {"key": ["007", "1.50"], "note": ["NA", ""]}
     assert len(rows["text"][0].split()) == len(TEXT.split())
     assert rows["text"][0].count("[unk]") == 2
@@ -56,9 +56,29 @@ def test_noise_is_fresh_unless_seeded(source, capsys):
     assert rewrite(source, "a.csv").read_text() != rewrite(source, "b.csv").read_text()
     assert "seeded" not in capsys.readouterr().out
     assert (
-        rewrite(source, "a.csv", "--seed=1").read_text() == rewrite(source, "b.csv", "--seed=1").read_text()
+        rewrite(source, "c.csv", "--seed=1").read_text() == rewrite(source, "d.csv", "--seed=1").read_text()
     )
     assert "seeded" in capsys.readouterr().out
+
+
+def test_only_what_was_asked_for_is_written_and_nothing_is_replaced_unasked(source):
+    before = rewrite(source, "out.csv").read_text()
+    assert before.splitlines()[0] == "text"
+    with pytest.raises(SystemExit, match="--force"):
+        rewrite(source, "out.csv")
+    assert (source.parent / "out.csv").read_text() == before
+    assert rewrite(source, "out.csv", "--force", "--keep=key").read_text().splitlines()[0] == "key,text"
+    with pytest.raises(SystemExit, match="never overwritten"):
+        rewrite(source, "in.csv", "--force")
+
+
+def test_unseeded_noise_comes_from_a_cryptographic_generator():
+    class Naming(Same):
+        def rewrite(self, texts, rng):
+            return [type(child.bit_generator).__name__ for child in rng.spawn(len(texts))]
+
+    assert Rewriter(Naming())(["a"]) == ["ChaCha"]
+    assert Rewriter(Naming(), seed=0)(["a"]) == ["PCG64"]
 
 
 def test_settings_reach_the_mechanism(source):
@@ -108,9 +128,11 @@ class Same:
 
 @pytest.mark.parametrize("name", ["csv", "tsv.gz", "jsonl.zst", "json", "parquet", "xlsx", "csv.xz"])
 def test_every_output_format_holds_what_was_written(tmp_path, name):
-    columns = {"text": AWKWARD, "other": AWKWARD[::-1]}
-    pd.DataFrame(columns).to_parquet(tmp_path / "in.parquet")
-    assert Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / f"out.{name}") == len(AWKWARD)
+    pd.DataFrame({"text": AWKWARD, "other": AWKWARD[::-1]}).to_parquet(tmp_path / "in.parquet")
+    rows = Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / f"out.{name}", ["text", "other"])
+    expected = ["'=1+1", *AWKWARD[1:]] if name[1:3] == "sv" else AWKWARD
+    columns = {"text": expected, "other": expected[::-1]}
+    assert rows == len(AWKWARD)
     assert read_table(tmp_path / f"out.{name}", ["text", "other"], TextFormat()).table.to_pydict() == columns
 
 
@@ -119,8 +141,8 @@ def test_in_a_workbook_rewrites_are_text_and_other_cells_keep_their_type(tmp_pat
     pd.DataFrame({"text": AWKWARD[:2], "n": 1.5, "day": day, "id": 2**60 + 1}).to_parquet(
         tmp_path / "in.parquet"
     )
-    Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / "a.xlsx")
-    Rewriter(Same()).file(tmp_path / "a.xlsx", tmp_path / "b.xlsx")
+    Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / "a.xlsx", keep=["n", "day", "id"])
+    Rewriter(Same()).file(tmp_path / "a.xlsx", tmp_path / "b.xlsx", keep=["n", "day", "id"])
     sheet = openpyxl.load_workbook(tmp_path / "b.xlsx").active
     assert [cell.value for cell in sheet[2]] == ["=1+1", 1.5, day, str(2**60 + 1)]
     assert {(cell.data_type, cell.number_format) for cell in sheet["A"]} == {("s", "@")}
@@ -134,7 +156,7 @@ def test_in_a_workbook_rewrites_are_text_and_other_cells_keep_their_type(tmp_pat
 def test_json_records_keep_their_other_values(tmp_path):
     lines = '{"text": "a", "n": 1.50, "tags": [1, {"b": null}]}\n{"text": "b", "late": true}\n'
     (tmp_path / "in.jsonl").write_text(lines)
-    Rewriter(Same()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl")
+    Rewriter(Same()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl", keep=["n", "tags", "late"])
     assert (tmp_path / "out.jsonl").read_text() == lines
 
 
@@ -144,14 +166,14 @@ def test_a_missing_text_is_rewritten_as_an_empty_one(tmp_path):
             return [f"<{text}>" for text in texts]
 
     (tmp_path / "in.jsonl").write_text('{"n": 1, "text": null}\n{"n": 2}\n')
-    Rewriter(Padded()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl")
+    Rewriter(Padded()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl", keep="n")
     assert (tmp_path / "out.jsonl").read_text() == '{"n": 1, "text": "<>"}\n{"n": 2, "text": "<>"}\n'
 
 
 def test_parquet_without_rows_keeps_its_column_types(tmp_path):
     schema = pa.schema({"n": pa.int32(), "text": pa.large_string(), "day": pa.date32()})
     pq.write_table(schema.empty_table(), tmp_path / "in.parquet")
-    assert Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / "out.parquet") == 0
+    assert Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / "out.parquet", keep=["n", "day"]) == 0
     assert pq.read_schema(tmp_path / "out.parquet") == schema
 
 
@@ -203,16 +225,14 @@ def test_the_input_is_kept_however_its_path_is_spelt(source):
     "copy",
     [TEXT, f"> {TEXT.upper()}", [{"kind": "plain", "text": TEXT[:30]}, {"kind": "bold", "text": TEXT[30:]}]],
 )
-def test_a_column_that_holds_the_original_again_is_refused_dropped_or_insisted_on(tmp_path, copy):
+def test_a_column_that_holds_the_original_again_cannot_be_kept(tmp_path, copy):
     rows = [{"raw": copy, "text": TEXT, "note": "fine"}, {"raw": None, "text": "fine", "note": "fine"}]
     (source := tmp_path / "in.json").write_text(json.dumps(rows))
-    with pytest.raises(SystemExit, match=r"also stands in 'raw' \(rows: 1\) of"):
-        rewrite(source, "out.json")
+    with pytest.raises(SystemExit, match=r"Original text stands, whole or in part, in 'raw' \(texts: 1\) of"):
+        rewrite(source, "out.json", "--keep", "raw", "note")
     assert not (tmp_path / "out.json").exists()
-    rewrite(source, "out.json", "--drop", "raw")
+    rewrite(source, "out.json", "--keep", "note")
     assert list(json.loads((tmp_path / "out.json").read_text())[0]) == ["text", "note"]
-    rewrite(source, "out.json", "--allow-copies")
-    assert json.loads((tmp_path / "out.json").read_text())[0]["raw"] == copy
 
 
 def test_an_input_that_is_cut_short_meanwhile_is_an_error(source, monkeypatch):
@@ -241,9 +261,9 @@ def test_every_named_column_is_rewritten_in_its_own_place(tmp_path, capsys):
     rows = [["Peace Now", "Kept", "The War"], ["", "Also Kept", "Good News"]]
     pd.DataFrame(rows, columns=["title", "note", "body"]).to_csv(source := tmp_path / "in.csv", index=False)
     arguments = ["rewrite", str(source), str(tmp_path / "out.csv"), "--mechanism=diffractor", "--epsilon=50"]
-    main([*arguments, "--column=body", "--column=title"])
+    main([*arguments, "--column=body", "--column=title", "--keep=note"])
     written = pd.read_csv(tmp_path / "out.csv", keep_default_na=False).to_numpy().tolist()
     assert written == [[title.lower(), note, body.lower()] for title, note, body in rows]
     assert "A row has 2 of them, and their losses add up" in capsys.readouterr().out
     with pytest.raises(SystemExit, match="named twice"):
-        main([*arguments, "--column=body", "--column=Body"])
+        main([*arguments, "--column=body", "--column=Body", "--force"])

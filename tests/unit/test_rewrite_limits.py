@@ -101,7 +101,7 @@ def test_a_failing_write_to_a_workbook_is_one_line(tmp_path, sotu, rows):
 
 def test_a_cut_emoji_in_any_column_is_replaced(tmp_path, caplog):
     (tmp_path / "in.jsonl").write_text(json.dumps({"text": "a\ud83d", "other": {"k": ["\ud83d"], "n": 1.50}}))
-    Rewriter(Same()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl")
+    Rewriter(Same()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl", keep="other")
     written = json.loads((tmp_path / "out.jsonl").read_text())
     assert written == {"text": "A\ufffd", "other": {"k": ["\ufffd"], "n": 1.5}}
     assert "replaced by U+FFFD: 1" in caplog.text

@@ -20,7 +20,9 @@ def test_a_study_runs_offline_on_slurm_and_a_cancelled_job_resumes(tmp_path, sot
         "datasets": {
             "d": {"path": "d.csv", "label": "era", "attribute": "president", "mechanisms": ["dp_prompt"]}
         },
-        "mechanisms": {"dp_prompt": {"model": models.t5, "budgets": [8], "batch_size": 1}},
+        "mechanisms": {
+            "dp_prompt": {"model": models.t5, "budgets": [8], "batch_size": 1, "long_texts": "cut"}
+        },
         "neighbors": {"encoder": {"model": ENCODER}},
         "sizes": [1],
     }

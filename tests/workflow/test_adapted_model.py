@@ -19,7 +19,9 @@ def config(models, **adapt):
             "d": sotu,
             "e": {"subset_of": "d", "rows": 40, "mechanisms": ["dp_bart", "dp_bart_no_noise"]},
         },
-        "mechanisms": {"dp_bart": {"model": models.bart, "adapt": {"steps": 2, **adapt}}},
+        "mechanisms": {
+            "dp_bart": {"model": models.bart, "long_texts": "cut", "adapt": {"steps": 2, **adapt}}
+        },
     }
 
 

@@ -12,6 +12,7 @@ from dpsize_lib.cli import main
 from dpsize_lib.disk.storage import read_frame, read_record
 
 SEED = 918273645
+LOOSE = "--max-epsilon=inf", "--max-linked=100", "--max-recovered=75", "--max-attack=100", "--min-utility=50"
 CONFIG = {
     "results": "out",
     "datasets": {
@@ -101,21 +102,29 @@ def test_a_false_claim_is_refuted_loudly(study):
 
 def test_recommend_rejects_what_can_be_linked_and_says_why(recommend):
     answer = recommend("--min-utility=55", "--max-attack=100")
-    assert "Nothing is recommended" in answer
-    assert "Not considered (linkage REFUTED its guarantee): liar-1" in answer
-    assert "of the rewrites are linked to their originals, and the limit is 50%" in answer
+    assert "No: nothing that was tried meets the limits" in answer
+    assert "liar-1: No.\n  Guarantee: No. The audit or linkage refuted its guarantee" in answer
+    assert "of the rewrites to theirs. The limit is 10%" in answer
     with pytest.raises(SystemExit, match=r"^3$"):
         recommend("--strict")
 
 
 def test_recommend_answers_in_json(recommend):
-    answer = json.loads(recommend("--json", "--strict", "--max-linked=100", "--max-recovered=75"))
-    assert {row["variant"] for row in answer["recommended"]} == {"disguise", "finished"}
-    not_tried = {row["variant"]: row["not_tried"] for row in answer["recommended"]}
-    assert "linkage by embedding, replay, likelihood" in not_tried["finished"]
+    answer = json.loads(recommend("--json", "--strict", *LOOSE))
+    assert {row["variant"] for row in answer["recommended"]} == {"finished"}
+    assert "linkage by embedding, replay, likelihood" in answer["recommended"][0]["not_tried"]
     rejected = {row["variant"]: row["reasons"] for row in answer["rejected"]}
-    assert "read back, and the limit is 75%" in rejected["diffractor-3"][0]
-    assert rejected["redact"][0] == "a control"
+    assert "read back from a rewrite alone" in rejected["diffractor-3"][0]
+    assert "The limit is 75%" in rejected["diffractor-3"][0]
+    assert "a control" in rejected["redact"][0]
+
+
+def test_the_best_attacker_at_any_size_counts(study, recommend):
+    strongest = pd.read_csv(study / "out/tables/measures.csv").query("metric == 'strongest'")
+    answer = json.loads(recommend("--json"))
+    for row in answer["rejected"]:
+        assert row["attack"] >= strongest.loc[strongest["variant"] == row["variant"], "value"].max()
+    assert len(answer["rejected"]) == 5
 
 
 def test_a_smaller_size_repeats_no_attack_that_exists(study, tmp_path):
@@ -129,6 +138,6 @@ def test_a_smaller_size_repeats_no_attack_that_exists(study, tmp_path):
 def test_nothing_passes_while_a_larger_sizes_attacker_is_unfinished(study, recommend, tmp_path):
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
     (tmp_path / "out/predictions/d/linear/adaptive/finished/1/0.parquet").unlink()
-    answer = recommend("--max-linked=100", "--max-recovered=75", folder=tmp_path)
-    assert "| finished " not in answer
-    assert "Rejected: finished\n- At every size, not tried yet: the attackers of some sizes." in answer
+    answer = recommend(*LOOSE, folder=tmp_path)
+    assert "Not known: finished breaks no limit" in answer
+    assert "Not tried yet: the attackers of some sizes" in answer

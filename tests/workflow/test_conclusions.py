@@ -85,16 +85,19 @@ def test_the_measures_match_the_planted_accuracies(study):
     assert (groups["value"] * groups["units"]).sum() / 3000 == pytest.approx(values["utility"])
 
 
-def test_recommend_names_what_meets_both_limits_or_comes_closest(dpsize):
-    growing, flat = dpsize("recommend", "--min-utility=81", "--max-attack=45").split("Dataset without")
-    assert [
-        line.split("|")[2].strip() for line in growing.splitlines() if line.startswith("| growing-1")
-    ] == ["3,000"]
-    assert "growing-1: Claimed" in growing
-    assert "No variant and size" in flat
-    assert "flat comes closest: its utility may be" in flat
-    assert "Not considered (a control): redact" in flat
-    with pytest.raises(SystemExit, match="in percent"):
+def test_recommend_holds_the_planted_accuracies_against_the_limits(dpsize):
+    def answers(*limits):
+        entries = json.loads(dpsize("recommend", "--json", "--dataset=without", *limits))["rejected"]
+        return {one["title"]: one["answer"] for one in entries[0]["criteria"]}
+
+    met, missed = (
+        answers("--min-utility=85", "--max-attack=50"),
+        answers("--min-utility=95", "--max-attack=35"),
+    )
+    assert [found[title] for found in (met, missed) for title in ("Use", "Attribute")] == ["Yes"] * 2 + [
+        "No"
+    ] * 2
+    with pytest.raises(SystemExit, match="takes a percentage"):
         dpsize("recommend", "--min-utility=0.8", "--max-attack=0.3")
 
 
@@ -108,7 +111,9 @@ def test_compare_recovers_the_planted_difference(dpsize, tmp_path):
 def test_a_class_that_draws_no_fresh_noise_is_not_released(study, dpsize, tmp_path):
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
     with pytest.raises(SystemExit, match="noise is not fresh"):
-        dpsize("release", "r.csv", "--dataset=without", "--variant=flat", folder=tmp_path)
+        dpsize(
+            "release", "r.csv", "--dataset=without", "--variant=flat", "--despite-verdict", folder=tmp_path
+        )
     assert not list(tmp_path.glob("r.*"))
 
 
@@ -129,14 +134,11 @@ def test_status_and_a_report_on_a_partial_study(study, dpsize, tmp_path):
 
 def test_a_refuted_variant_stays_out_when_only_the_audits_settings_change(study, dpsize, tmp_path):
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
-    asked = "recommend", "--min-utility=70", "--max-attack=50"
-    assert "| flat " in dpsize(*asked, folder=tmp_path)
+    assert "refuted" not in dpsize("recommend", folder=tmp_path)
     assert snakemake(tmp_path, "out/audits/flat.parquet", config=CONFIG).returncode == 0
     (tmp_path / "study.yaml").write_text(json.dumps(CONFIG | {"audit": {"trials": 40}}))
-    answer = dpsize(*asked, folder=tmp_path)
-    assert "| flat " not in answer
-    assert "(the audit refuted its guarantee): flat" in answer
-    with pytest.raises(SystemExit, match="was refuted, so it is never released"):
+    assert "Guarantee: No. The audit or linkage refuted" in dpsize("recommend", folder=tmp_path)
+    with pytest.raises(SystemExit, match="--despite-verdict does not change that. The audit"):
         dpsize(
             "release", "r.csv", "--dataset=without", "--variant=flat", "--despite-verdict", folder=tmp_path
         )
@@ -150,8 +152,7 @@ def test_an_attacker_at_chance_makes_privacy_not_measurable_and_never_good(study
     answer = dpsize("recommend", "--min-utility=70", "--max-attack=50", folder=tmp_path).split(
         "Dataset without"
     )[1]
-    assert "Nothing can be recommended" in answer
-    assert "(privacy is not measurable): flat" in answer
+    assert "Attribute: Not known." in answer
     findings = dpsize("report", folder=tmp_path)
     assert "without: Gamma" not in findings
     assert "Privacy is not measurable" in findings

@@ -30,6 +30,7 @@ def study(tmp_path_factory, sotu, models):
                 "budgets": [1],
                 "cap_from_input": True,
                 "max_new_tokens": 4,
+                "long_texts": "cut",
             },
         },
         "neighbors": {"encoder": {"model": models.bert}, "queries": 50},

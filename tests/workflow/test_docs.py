@@ -11,9 +11,11 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_tutorial_ends_with_a_release(tmp_path):
-    assert "Rejected: diffractor-1" in follow("tutorial.md", tmp_path)
-    source, written = (pd.read_csv(tmp_path / name) for name in ("speeches.csv", "public.csv"))
-    assert (list(written), len(written)) == (["text", "topic"], len(source))
+    printed = follow("tutorial.md", tmp_path)
+    assert "release it with select-4" in printed
+    assert "diffractor-1: No." in printed
+    source, written = (pd.read_csv(tmp_path / name) for name in ("answers.csv", "public.csv"))
+    assert list(written) == ["text", "label"]
     assert not set(written["text"]) & set(source["text"])
     assert "met all the limits" in (tmp_path / "public.statement.md").read_text()
 
@@ -43,8 +45,8 @@ def test_own_corpus(tmp_path, sotu):
     assert "diffractor-3" in printed
     assert printed.count("Metric DP: epsilon 3") >= 2
     written = list(openpyxl.load_workbook(tmp_path / "private.xlsx").active.values)[1:]
-    assert [row[3] for row in written] == reviews["author"].tolist()
-    assert not {row[1] for row in written} & set(reviews["body"])
+    assert [row[2] for row in written] == reviews["author"].tolist()
+    assert not {row[0] for row in written} & set(reviews["body"])
 
 
 def test_own_mechanism(tmp_path):

@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from checks import follow, shared_servers, snakemake, two_presidents
-from dpsize_lib.analysis.recommend import Limits, verdicts
+from filelock import FileLock
 
 from dpsize_lib import Guarantee, Rewriter, evaluate, load
 from dpsize_lib.cli import main
-from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError
 
 QUICK = {"attacks": ["linkage"], "report": {"audit": "none"}}
@@ -53,7 +52,7 @@ def test_the_readmes_example_finds_that_copies_hide_nothing(tmp_path, sotu, caps
     (tmp_path / "reviews.csv").unlink()
     main(["recommend", "--configfile", str(result.folder / "study.yaml")])
     printed = capsys.readouterr().out
-    assert "no guarantee" in printed
+    assert "no privacy guarantee" in printed
     assert "not finished" not in printed
 
     before = (result.folder / "study.yaml").read_text()
@@ -61,6 +60,9 @@ def test_the_readmes_example_finds_that_copies_hide_nothing(tmp_path, sotu, caps
         evaluate(
             "reviews.csv", rewritten="private", guarantee={"epsilon": -1, "unit": "a"}, out=result.folder
         )
+    assert not result.report.exists()
+    with pytest.raises(DpsizeError, match="no finished study"):
+        load(result.folder)
     assert (result.folder.rename(tmp_path / "moved") / "study.yaml").read_text() == before
     with pytest.raises(SystemExit, match="was moved"):
         main(["recommend", "--configfile", str(tmp_path / "moved/study.yaml")])
@@ -112,9 +114,29 @@ def test_an_object_is_replayed_for_the_attacks(tmp_path, sotu):
     assert found["rewritten", "informed"] < 70 < found["original", "strongest"]
     assert "| original " in str(result)
     assert not list(result.folder.glob(".*.p*"))
-    verdict = verdicts(read_frame(result.folder / "measures/corpus.parquet"), Limits())
-    assert not verdict["recommended"].any()
-    assert "nothing shows what it keeps" in " ".join(verdict["reasons"].iloc[0])
+    assert "Use: No. The file has no label." in result.findings
+
+
+def test_a_second_evaluation_is_kept_out_of_a_folder_that_is_in_use(tmp_path):
+    frame = pd.DataFrame({"text": ["a"], "new": ["b"]})
+    with pytest.raises(DpsizeError, match="Did you mean"):
+        evaluate(frame, rewritten="neww", out=tmp_path)
+    (tmp_path / "findings.txt").write_text("the other's")
+    with FileLock(tmp_path / ".evaluation.lock"), pytest.raises(DpsizeError, match="Another evaluation"):
+        evaluate(frame, rewritten="new", out=tmp_path)
+    assert (tmp_path / "findings.txt").exists()
+
+
+@pytest.mark.slow
+def test_unchanged_texts_that_are_out_of_step_get_a_no(tmp_path, sotu):
+    texts = sotu["text"].head(200).to_numpy()
+    frame = pd.DataFrame(
+        {"text": texts, "new": [*texts[:20], *np.roll(texts[20:], 5)], "label": [0, 1] * 100}
+    )
+    claim = {"epsilon": 8, "unit": "document"}
+    result = evaluate(frame, "text", "new", "label", guarantee=claim, out=tmp_path / "e", **QUICK)
+    assert "Can corpus be released? No" in result.findings
+    assert "Repeated originals: No. 200 rewrites" in result.findings
 
 
 def test_mistakes_are_named_before_anything_runs(tmp_path):

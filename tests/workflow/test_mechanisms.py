@@ -19,13 +19,20 @@ def study(tmp_path_factory, sotu, models):
     two_presidents(sotu, 200).to_csv(folder / "d.csv")
     mechanisms = {
         "select": {"model": models.bert, "budgets": [2], "pool_size": 50},
-        "metered": {"model": models.chat, "budgets": [20], "max_new_tokens": 8, "max_input_tokens": 60},
+        "metered": {
+            "model": models.chat,
+            "budgets": [20],
+            "max_new_tokens": 8,
+            "max_input_tokens": 60,
+            "long_texts": "cut",
+        },
         "floor": {
             "type": "dp_prompt",
             "model": models.gpt,
             "sampling": "floor",
             "budgets": [3],
             "max_new_tokens": 4,
+            "long_texts": "cut",
         },
         **{
             name: {"budgets": [budget], "words": 1000}
@@ -79,9 +86,9 @@ def test_the_cap_gives_a_bound_per_author(study, monkeypatch, capsys):
     monkeypatch.chdir(study)
     main(["recommend", "--configfile", "study.yaml", "--json"])
     answer = json.loads(capsys.readouterr().out)
-    stated = {row["variant"]: row["guarantee"] for row in [*answer["recommended"], *answer["rejected"]]}
-    assert "the most texts (40), epsilon is 80;" in stated["select-2"]
-    assert "author" not in stated["tem-4"]
+    epsilons = {row["variant"]: row["criteria"][0] for row in answer["rejected"]}
+    assert (epsilons["select-2"]["value"], epsilons["select-2"]["answer"]) == (80, "No")
+    assert "no bound" in epsilons["tem-4"]["sentence"]
 
 
 def test_a_pool_of_the_corpus_is_refused_before_any_job(tmp_path, sotu):

@@ -1,259 +1,531 @@
-"""The end of the road: a quiet run, the verdict on the page, a comparison, a release and a rerun."""
+"""A Yes must be true of the file that is handed over. Each way to a wrong one is tried on a real study."""
 
 import hashlib
-import itertools
 import json
+import re
+import shlex
 import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import surveys
 from browser import needs_browser, opened
-from checks import assert_plain_error, planned, snakemake
-from dpsize_lib.analysis.recommend import Limits
+from checks import assert_plain_error, dry_run, planned, snakemake
 
 from dpsize_lib import release as releasing
 from dpsize_lib.cli import main
 from dpsize_lib.commands.status import Status
+from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.launch import workflow_folder
-from dpsize_lib.mechanisms.select import Select
-from dpsize_lib.report.answer import Answer, in_words
+from dpsize_lib.release import Request
+from dpsize_lib.report.answer import DatasetAnswer
 from dpsize_lib.report.results import Results
+from dpsize_lib.verdict.limits import FLAGS, Limits
 
 pytestmark = pytest.mark.slow
-WORDS = {"war": "war army peace weapons troops", "money": "tax budget money jobs prices"}
+SEED = 918273645
+SHARED = {"label": "topic", "attribute": "region", "neighbors": False, "mechanisms": ["lottery"]}
+CONFIG = {
+    "results": "out",
+    "ledger": "ledger",
+    "datasets": {
+        "forms": SHARED
+        | {"path": "forms.csv", "person": "row", "mechanisms": ["lottery", "sneaky", "redact"]},
+        "pairs": SHARED | {"path": "pairs.csv", "person": "author", "text": ["topic_word", "body"]},
+        "triples": SHARED | {"path": "triples.csv", "person": "author", "drop": {"consent": "no"}},
+        "computed": SHARED
+        | {
+            "path": "computed.csv",
+            "attribute": None,
+            "label": {"keywords": {"a": ["rent"], "b": ["health"]}},
+        },
+    },
+    "mechanisms": {
+        "lottery": {"type": "surveys:Lottery", "budgets": [4]},
+        "sneaky": {"type": "surveys:Sneaky", "budgets": [4]},
+    },
+    "attacks": ["linkage", "reconstruction"],
+    "attack_options": {"reconstruction": {"pairs": 1000}},
+    "replays": {"lottery": 1, "sneaky": 1, "redact": 0},
+    "validation": {"share": 0.6},
+    "sizes": [1],
+    "audit": {"trials": 2000},
+    "noise_seed": SEED,
+}
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory, sotu):
-    folder, rng = tmp_path_factory.mktemp("release"), np.random.default_rng(0)
-    filler = sotu["text"].str.findall(r"\b[a-z]+ly\b").explode().dropna().unique().tolist()
-
-    def text(topic, extra):
-        return " ".join([*rng.choice(WORDS[topic].split(), 4), *rng.choice(filler, extra)])
-
-    topics = rng.choice(list(WORDS), 600)
-    rows = pd.DataFrame({"body": [text(one, rng.choice([10, 30])) for one in topics], "topic": topics})
-    rows = rows.assign(
-        author=rng.choice(["ann", "bo", "cy"], 600),
-        serial=range(600),
-        mail=lambda rows: rows["author"] + "@x",
-        desk=lambda rows: np.where((rows["author"] == "ann") & (rows.index < 200), "night", "day"),
-    )
-    rows["body"] += " " + rows["author"].map({"ann": "indeed", "bo": "however", "cy": "moreover"})
-    rows.assign(quote="> " + rows["body"]).to_csv(folder / "d.csv", index=False)
-    pd.DataFrame({"text": [text(one, 1) for one in topics[:60]]}).to_csv(folder / "pool.csv")
-    dataset = {"path": "d.csv", "text": "body", "label": "topic", "attribute": "author"}
-    config = {
-        "results": "out",
-        "datasets": {"d": dataset | {"mechanisms": ["select", "diffractor", "redact"]}},
-        "mechanisms": {
-            "select": {"budgets": [2, 6], "pool": {"path": "pool.csv"}},
-            "diffractor": {"budgets": [3]},
-        },
-        "attacks": ["linkage", "reconstruction"],
-        "attack_options": {"reconstruction": {"pairs": 1000}},
-        "replays": {"select": 1, "diffractor": 1},
-        "validation": {"share": 0.4},
-        "sizes": [0.3, 1],
-        "audit": {"trials": 400},
-        "report": {"examples": 1, "audit": "all"},
-        "noise_seed": 918273645,
-    }
-    run = snakemake(folder, config=config, quiet=True)
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    for seed, (name, rows_per_author) in enumerate(
+        {"forms": 1, "pairs": 2, "triples": 3, "computed": 1}.items()
+    ):
+        rows = surveys.corpus(seed, 1200 + 120 * seed, rows_per_author)
+        rows.assign(topic_word=rows["topic"]).to_csv(folder / f"{name}.csv", index=False)
+    shutil.copy(surveys.__file__, folder)
+    run = snakemake(folder, config=CONFIG, quiet=True)
     assert run.returncode == 0, run.stdout
-    (folder / "printed.txt").write_text(run.stdout)
     return folder
+
+
+def current_results():
+    status = Status(workflow_folder(), [Path("study.yaml")])
+    return Results(status.study, status.finished)
 
 
 @pytest.fixture(scope="module")
 def finished(study):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(study)
-        status = Status(workflow_folder(), [study / "study.yaml"])
-        return status.study, status.finished
+        return current_results()
 
 
 @pytest.fixture
 def results(study, finished, tmp_path, monkeypatch):
+    """The study's results, in a copy of its folder."""
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    return Results(*finished)
+    return finished
 
 
-def test_the_terminal_is_quiet_and_ends_with_the_verdict(study):
-    again = snakemake(study, "--configfile", "study.yaml", quiet=True).stdout
-    for printed in ((study / "printed.txt").read_text(), again):
-        assert len(printed.splitlines()) <= 60
-        assert "Can d be released? Yes, within these limits: release it with select-6" in printed
-        assert printed.endswith("The report is out/report.html\n")
-    assert "Rewrites: done (4)" in (study / "printed.txt").read_text()
+def release(results, name="r.csv", keep=("topic",), dataset="forms", variant="lottery-4", **options):
+    releasing.release(results, Request(dataset, variant, Path(name), keep, **options))
+    return Path(name).with_suffix(".statement.md").read_text()
 
 
-def test_a_failure_shows_its_cause_and_its_log(tmp_path):
-    pd.DataFrame({"text": ["a b"] * 50, "label": [1, 2] * 25}).to_csv(tmp_path / "d.csv")
-    config = {"results": "out", "datasets": {"d": {"path": "d.csv", "neighbors": False}}, "sizes": [1]}
-    run = snakemake(tmp_path, config=config, quiet=True)
-    assert_plain_error(run, "all duplicates")
-    assert "Its log is out/logs/samples/d/" in run.stdout
-    assert len(run.stdout.splitlines()) < 20
+def rerun(**changes):
+    run = snakemake(Path.cwd(), config=CONFIG | {"run": ["forms"]} | changes)
+    assert run.returncode == 0, run.stdout
+    return current_results()
 
 
-@needs_browser
-def test_the_page_follows_the_rule_of_recommend(results, tmp_path):
-    with opened(tmp_path / "out/report.html") as page:
-        for part in ("h2", ".parts", ".ranges"):
-            box = page.locator(f".answer {part}").bounding_box()
-            assert box["y"] + box["height"] < 800
-        assert page.locator("#examples mark").count()
-        assert page.inner_text(".next").endswith("--variant select-6 --keep topic")
-        assert "public text, from pool.csv" in page.inner_text("[data-part=useful]")
-        kinds = set()
-        grid = itertools.product([None, 85], [None, 45], [None, 0.1, 100], [None, 100], [None, 0.7])
-        for given in list(grid)[::5]:
-            limits = Limits(*given)
-            for name, value in vars(limits).items():
-                page.fill(f"[name={name}]", "" if value is None else str(value))
-            answer = Answer.of("d", in_words(results, results.verdicts(limits)))
-            assert page.inner_text(".answer h2") == f"d: {answer.headline}"
-            assert page.inner_text(".why").count(";") == "; ".join(answer.refused["reasons"]).count(";")
-            assert page.is_visible(".unlimited") == (limits.max_attack is None)
-            shown = [one.startswith("Yes") for one in page.locator(".passes").all_inner_texts()]
-            assert shown == [row["recommended"] for row in answer.largest]
-            assert page.locator("[data-part=exposed] li").all_inner_texts() == answer.row["exposed"]
-            kinds.add((answer.kind, answer.row["variant"]))
-        assert len(kinds) >= 3
-
-        page.focus("#guarantees > summary")
-        page.keyboard.press("Enter")
-        assert page.is_visible("#guarantees table")
-        page.set_viewport_size({"width": 360, "height": 700})
-        page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
-        page.emulate_media(media="print")
-        assert page.is_visible(".ranges")
-        assert not page.is_visible("nav")
-
-
-def test_a_release_holds_fresh_rewrites_in_another_order_and_nothing_else(results, tmp_path, capsys):
-    main(["release", "r.csv", "--configfile", "study.yaml", "--variant", "select-6", "--keep", "topic"])
-    source, written = pd.read_csv("d.csv"), pd.read_csv("r.csv")
-    assert list(written) == ["body", "topic"]
-    assert set(written["body"]) <= set(pd.read_csv("pool.csv")["text"])
-    assert (
-        sorted(written["topic"])
-        == sorted(source["topic"])
-        != written["topic"].tolist()
-        != source["topic"].tolist()
+def test_a_release_holds_fresh_rewrites_in_another_order_with_two_documents(results, capsys):
+    main(
+        [
+            "release",
+            "r.csv",
+            "--configfile=study.yaml",
+            "--dataset=forms",
+            "--variant=lottery-4",
+            "--keep",
+            "topic",
+            "link",
+        ]
     )
-    on_topic = [body.split()[0] in WORDS[topic] for body, topic in written.itertuples(index=False)]
-    assert np.mean(on_topic) > 0.8
-    assert sorted(written["body"]) != sorted(pd.read_parquet("out/private/d/select-6.parquet")["text"])
-    said, most = (tmp_path / "r.statement.md").read_text(), source["author"].value_counts().max()
-    told = pd.crosstab(source["topic"], source["author"]).max(axis=1).sum() / 6
-    assert hashlib.sha256((tmp_path / "r.csv").read_bytes()).hexdigest() in said
+    source, written, printed = pd.read_csv("forms.csv"), pd.read_csv("r.csv"), capsys.readouterr().out
+    assert list(written) == ["text", "topic", "link"]
+    assert set(written["text"]) == set(surveys.ANSWERS)
+    assert sorted(written["topic"]) == sorted(source["topic"])
+    assert written["topic"].tolist() != source["topic"].tolist()
+    on_topic = (written["text"].str.split().str[0] == written["topic"]).mean()
+    truth = surveys.chance_of_truth(4)
+    assert on_topic == pytest.approx(truth + 3 * (1 - truth) / 7, abs=0.04)
+    assert sorted(written["text"]) != sorted(pd.read_parquet("out/private/forms/lottery-4.parquet")["text"])
+    assert set(written["link"]) == {'\'=HYPERLINK("a")', "'@b"}
+
+    statement, sheet = (Path(f"r.{kind}.md").read_text() for kind in ("statement", "datasheet"))
+    first_page = statement.partition("## Evidence")[0]
     for part in (
-        "epsilon of 6,",
-        "404-fold",
-        f"epsilon of {6 * most},",
-        "'topic'",
-        "not refuted",
-        "public text, from pool.csv",
-        f"for up to {told:.0f} of 100",
         "met all the limits",
+        "epsilon of 4 ",
+        "55-fold",
+        "'topic'",
+        "Purpose",
+        "Recipient",
+        "Signature",
     ):
-        assert part in said
-    [entry] = (tmp_path / "out/releases").iterdir()
-    assert "918273645" not in said + entry.read_text() + capsys.readouterr().out
+        assert part in first_page
+    assert len(first_page.split()) < 650
+    assert "not refuted" in statement
+    assert "can be handed over" in printed
+    assert all(hashlib.sha256(Path("r.csv").read_bytes()).hexdigest() in one for one in (statement, sheet))
+    assert str(SEED) not in statement + sheet + printed
+
+
+def test_the_data_sheet_is_the_same_for_other_originals_of_the_same_number(results):
+    """So it cannot hold anything that is computed from them."""
+
+    def sheet(found):
+        release(found, despite_verdict=True)
+        text = Path("r.datasheet.md").read_text()
+        for path in Path().glob("r.*"):
+            path.unlink()
+        return re.sub(r"[0-9a-f]{64}", "", text)
+
+    first = sheet(results)
+    other = surveys.corpus(9)
+    other.assign(region=other["topic"]).to_csv("forms.csv", index=False)
+    assert sheet(rerun(attacks=[])) == first
+    assert "not its author's statement" in first
 
 
 @pytest.mark.parametrize(
-    ("variant", "keep", "said", "can_insist"),
+    ("request_", "said", "can_insist"),
     [
-        ("redact", [], "is a control", False),
-        ("select-7", [], "Did you mean", False),
-        ("select-6", ["body"], "holds original text", False),
-        ("select-6", ["quote"], "holds original text", False),
-        ("select-6", ["topics"], "topics", False),
-        ("diffractor-3", [], "linked to their originals", True),
-        ("select-6", ["author"], "give the attribute away", True),
-        ("select-6", ["mail"], "give the attribute away", True),
-        ("select-6", ["serial"], "single out", True),
+        ({"variant": "redact"}, "is a control", False),
+        ({"variant": "lottery-7"}, "Did you mean", False),
+        ({"keep": ["topics"]}, "topics", False),
+        *(
+            ({"keep": [name]}, f"Original text stands.* in '{name}'", False)
+            for name in ("text", "quote", "start", "thread")
+        ),
+        ({"keep": ["encoded"]}, "Coarsen 'encoded'", False),
+        ({"dataset": "pairs", "keep": ["text"]}, "Original text stands", False),
+        ({"dataset": "pairs", "keep": ["topic_word"]}, "Original text stands", False),
+        ({"dataset": "pairs", "keep": ["author"]}, "fewer than 10 persons", False),
+        ({"keep": ["topic", "day"]}, "Coarsen 'day'", True),
+        ({"keep": ["week"]}, "Linked: No", True),
+        ({"keep": ["topic", "desk"], "limits": Limits(max_attack=50)}, "Attribute: No", True),
+        ({"keep": []}, "Use: Not known", True),
+        ({"variant": "sneaky-4"}, "Repeated originals: No", True),
+        ({"dataset": "triples"}, "epsilon of 12 .*rows_per_author: 2", True),
+        ({"dataset": "computed", "keep": ["label", "topic"]}, "computed from the original text", True),
     ],
 )
-def test_what_is_refused(results, tmp_path, variant, keep, said, can_insist):
-    for insisted in [False] if can_insist else [False, True]:
-        with pytest.raises(DpsizeError, match=said):
-            releasing.release(results, "d", variant, tmp_path / "r.csv", keep, insisted)
-    assert not list(tmp_path.glob("r.*"))
+def test_what_is_refused(results, request_, said, can_insist):
+    for despite_verdict in [False] if can_insist else [False, True]:
+        with pytest.raises(DpsizeError, match=f"(?s){said}"):
+            release(results, **request_, despite_verdict=despite_verdict)
+    assert not [*Path().glob("r.*"), *Path().glob("ledger/*.parquet")]
     if can_insist:
-        statement = releasing.release(results, "d", variant, tmp_path / "r.csv", keep, True).read_text()
+        statement = release(results, **request_, despite_verdict=True)
         assert "RELEASED AGAINST THE VERDICT" in statement
-        assert said in statement
+        assert "met all" not in statement
 
 
-def test_a_kept_column_that_exposes_some_rows_is_announced(results, tmp_path, caplog):
-    statement = releasing.release(results, "d", "select-6", tmp_path / "r.csv", ["desk"]).read_text()
-    night = (pd.read_csv("d.csv")["desk"] == "night").sum()
-    for said in (statement, caplog.text):
-        assert f"among the {night} rows with one value, 100% have the same attribute" in said
+def test_a_release_against_the_verdict_is_not_called_fit_to_hand_over(results, capsys):
+    main(
+        [
+            "release",
+            "r.csv",
+            "--configfile=study.yaml",
+            "--dataset=triples",
+            "--variant=lottery-4",
+            "--despite-verdict",
+        ]
+    )
+    printed = capsys.readouterr().out
+    assert "AGAINST THE VERDICT" in printed
+    assert "handed over" not in printed
 
 
-def test_a_release_resumes_and_a_second_one_is_counted(results, tmp_path, monkeypatch, caplog):
-    calls, rewrite = [], Select.rewrite
+def test_a_changed_limit_and_a_telling_column_stand_in_the_statement(results):
+    statement = release(results, keep=["topic", "night"], limits=Limits(max_attack=60))
+    night = (pd.read_csv("forms.csv")["night"] == "yes").sum()
+    assert "--max-attack 60 (default: guess + 10)" in statement
+    assert re.search(r"among the (\d+) rows with one value, 100% have the same attribute", statement)
+    assert night > 20
+
+
+def test_a_computed_label_comes_from_the_rewrite(results):
+    statement = release(results, dataset="computed", keep=["label"])
+    written = pd.read_csv("r.csv")
+    assert (written["label"] == written["text"].str.split().str[0].map({"rent": "a", "health": "b"})).all()
+    assert "copied unchanged" not in statement
+    assert "computed from the rewritten text" in Path("r.datasheet.md").read_text()
+
+
+def test_a_filter_in_the_wrong_letter_case_stops_even_a_finished_study(results):
+    rows = pd.read_csv("triples.csv")
+    rows.assign(consent=rows["consent"].str.title()).to_csv("triples.csv", index=False)
+    assert_plain_error(dry_run(Path.cwd(), "--configfile", "study.yaml"), "drop.consent matches no row")
+    with pytest.raises(DpsizeError, match=r"drop\.consent matches no row"):
+        release(results, dataset="triples", despite_verdict=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"attacks": []}, "Linkage was not tried"),
+        ({"sizes": [300]}, "largest sample 1,020"),
+        (
+            {
+                "datasets": {
+                    "forms": CONFIG["datasets"]["forms"] | {"text_pair": "body", "mechanisms": ["lottery"]}
+                }
+            },
+            "text_pair",
+        ),
+    ],
+)
+def test_what_was_not_measured_on_this_file_is_not_known_and_not_released(results, change, said):
+    found = rerun(**change)
+    assert "Can forms be released? Not known" in Path("out/findings.txt").read_text()
+    with pytest.raises(DpsizeError, match=f"(?s)Not known.*{said}"):
+        release(found)
+
+
+def test_a_claim_that_no_audit_tested_is_not_known(results):
+    shutil.rmtree("out/audits")
+    with pytest.raises(DpsizeError, match="Epsilon per person: Not known"):
+        release(current_results())
+
+
+def test_releases_add_up_after_the_results_are_deleted_and_the_source_is_renamed(results):
+    assert "epsilon of 4 " in release(results)
+    assert planned(Path.cwd(), "--configfile", "study.yaml") == {"write_report": 1, "write_manifest": 1}
+    assert "epsilon of 8 " in release(results, "second.xlsx")
+    shutil.rmtree("out")
+    pd.read_csv("forms.csv").sample(frac=0.9, random_state=0).to_json("other.json", orient="records")
+    found = rerun(run=["new"], datasets={"new": SHARED | {"path": "other.json", "person": "row"}})
+    assert "Can new be released? No" in Path("out/findings.txt").read_text()
+    with pytest.raises(DpsizeError, match=r"epsilon of 12 .*r\.csv"):
+        release(found, "third.csv", dataset="new")
+
+
+def test_of_two_releases_at_once_only_one_fits_the_budget(results):
+    command = [
+        sys.executable,
+        "-c",
+        "from dpsize_lib.cli import main; main()",
+        "release",
+        "--configfile=study.yaml",
+    ]
+    command += ["--dataset=pairs", "--variant=lottery-4", "--keep=topic"]
+    runs = [
+        subprocess.Popen([*command[:4], name, *command[4:]], stderr=subprocess.PIPE, text=True)
+        for name in ("a.csv", "b.csv")
+    ]
+    errors = "".join(run.communicate()[1] for run in runs)
+    assert sorted(run.returncode for run in runs) == [0, 1]
+    assert "epsilon of 16 " in errors
+    assert len(list(Path().glob("[ab].csv"))) == 1
+
+
+def test_a_stored_studys_note_of_a_release_enters_the_ledger(results):
+    """This is the note that commit 802a3a6 wrote."""
+    note = {"dataset": "forms", "variant": "select-8", "file": "old.csv", "date": "2026-12-01", "delta": 0.0}
+    note |= {"guarantee": "Pure DP: epsilon 8 per document.", "epsilon_per_document": "8.0"}
+    note |= {"marks": [key_of("forms")], "format_version": 1, "dpsize_version": "0.1.0"}
+    Path("out/releases").mkdir()
+    Path("out/releases/0123.json").write_text(json.dumps(note))
+    for _ in range(2):
+        with pytest.raises(DpsizeError, match=r"epsilon of 12 .*old\.csv \(2026-12-01\)"):
+            release(results)
+        Path("out/releases/0123.json").unlink(missing_ok=True)
+    Path("ledger/0123.parquet").write_bytes(b"PAR")
+    with pytest.raises(DpsizeError, match="cannot be read"):
+        release(results, despite_verdict=True)
+
+
+@pytest.mark.parametrize(
+    ("finish", "said"),
+    [
+        (lambda text, answer: text, "repeat an original"),
+        (lambda text, answer: text if hash(text) % 100 == 0 else answer, "repeat an original"),
+        (lambda text, answer: " ".join(text.split()[::3]), "keep more of the originals' words"),
+    ],
+)
+def test_a_mechanism_whose_import_changed_after_the_study_is_caught(results, monkeypatch, finish, said):
+    monkeypatch.setattr(surveys, "finish", finish)
+    with pytest.raises(DpsizeError, match=said):
+        release(results, despite_verdict=True)
+    assert not [*Path().glob("r.*"), *Path().glob("ledger/*.parquet")]
+
+
+def test_a_release_resumes_and_gives_each_text_its_own_call_and_secret(results, monkeypatch):
+    calls, rewrite = [], surveys.Lottery.rewrite
 
     def dying(self, texts, rng):
-        calls.append(len(texts))
-        if len(calls) == 3:
+        if len(texts) == 1:
+            calls.append((type(rng.bit_generator).__name__, rng.bit_generator.seed_seq.entropy))
+        if len(calls) == 600:
             raise KeyboardInterrupt
         return rewrite(self, texts, rng)
 
-    def run(name="r.csv"):
-        return releasing.release(results, "d", "select-6", tmp_path / name).read_text()
-
-    monkeypatch.setattr(Select, "shard_size", 200)
-    monkeypatch.setattr(Select, "rewrite", dying)
+    monkeypatch.setattr(surveys.Lottery, "rewrite", dying)
     with pytest.raises(KeyboardInterrupt):
-        run()
-    assert not list(tmp_path.glob("r.*"))
+        release(results)
+    calls.append(("ChaCha", 0))
+    assert not list(Path().glob("r.*"))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
         patch.setattr(releasing, "statement", lambda *_: 1 / 0)
-        run()
-    assert not list(tmp_path.glob("r.*"))
+        release(results)
+    assert not list(Path().glob("r.*"))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
         patch.setattr(releasing, "_discard", lambda *_: 1 / 0)
-        run()
-    published = (tmp_path / "r.csv").read_bytes()
+        release(results)
+    published = Path("r.csv").read_bytes()
     with pytest.raises(DpsizeError, match="never overwrites"):
-        releasing.release(results, "d", "select-2", tmp_path / "r.csv", despite_verdict=True)
-    assert "released before" not in run() + caplog.text
-    assert ((tmp_path / "r.csv").read_bytes(), calls) == (published, [200] * 4)
+        release(results, variant="sneaky-4", despite_verdict=True)
+    assert "epsilon of 4 " in release(results)
+    assert Path("r.csv").read_bytes() == published
+    assert len(set(calls)) == 601 + 1200 - 512  # two shards were stored
+    assert {name for name, _ in calls} == {"ChaCha"}
+    assert len(list(Path().glob("ledger/*.parquet"))) == 1
     with pytest.raises(DpsizeError, match="never overwrites"):
-        run()
-    assert "one text has an epsilon of 12" in run("again.xlsx")
-    assert "adds to the budget" in caplog.text
+        release(results)
 
 
-def test_mechanisms_are_compared_at_equal_privacy_or_a_budget_is_named(results, capsys):
-    main(["compare", "select", "diffractor", "--configfile", "study.yaml"])
-    assert "or diffractor at 1.4 next" in capsys.readouterr().out
-    main(["compare", "select", "select", "--at", "epsilon", "--out", "c", "--configfile", "study.yaml"])
-    found, utility = pd.read_csv("c.csv"), results.by_epsilon().set_index("variant")["utility"]
-    assert found["epsilon_per_document"].tolist() == pytest.approx([2, 12**0.5, 6])
-    assert found["first"][1] == pytest.approx(utility[["select-2", "select-6"]].mean())
+def broken_limits(source, written, keep, spent):
+    """Judge a written file with no code of dpsize's, from what is known of the corpus and the mechanism."""
+    cells = " ".join(written.astype(str).to_numpy().ravel()).replace("&nbsp;", " ")
+    starts = source["body"].str[:30]
+    groups = source.assign(all=0).groupby(["all", *keep]).ngroup()
+    alike = groups.groupby([groups, source["text"].map(surveys.true_answer)]).transform("size")
+    told = pd.crosstab(groups, source["region"]).max(axis=1).sum() / len(source)
+    checks = {
+        "original": any(start in cells or start.encode().hex() in cells for start in starts),
+        "rare": groups.value_counts().min() < 10,
+        "linked": (surveys.chance_of_truth(4) / alike).mean() > 0.1,
+        "attribute": told > source["region"].value_counts(normalize=True).max() + 0.1,
+        "epsilon": max(spent.values()) > 10,
+        "use": "topic" not in keep,
+    }
+    return [name for name, is_broken in checks.items() if is_broken]
 
 
-def test_a_colleague_reruns_the_study_from_its_manifest(study, tmp_path):
-    for name in ("d.csv", "pool.csv", "out/manifest.json"):
-        shutil.copy(study / name, tmp_path)
-    assert planned(tmp_path, "--configfile", "manifest.json") == planned(
-        study, "--forceall", "--configfile", "study.yaml"
-    )
-    wanted = "out/predictions/d/linear/adaptive/diffractor-3/0.3/0.parquet"
-    with (tmp_path / "pool.csv").open("a") as file:
-        file.write("60,another\n")
-    run = snakemake(tmp_path, wanted, "--configfile", "manifest.json")
-    assert "pool.csv differs" in run.stdout
-    assert "d.csv differs" not in run.stdout
-    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / wanted), pd.read_parquet(study / wanted))
-    assert json.loads((tmp_path / "manifest.json").read_text())["config"]["noise_seed"] == 918273645
+def test_no_random_release_gets_a_yes_for_a_file_that_leaks_or_breaks_a_limit(results):
+    rng, answers, faults = np.random.default_rng(0), Counter(), Counter()
+    columns = [
+        "shop",
+        "link",
+        "night",
+        "day",
+        "week",
+        "desk",
+        "quote",
+        "start",
+        "encoded",
+        "thread",
+        "region",
+    ]
+    for history in range(6):
+        shutil.rmtree("ledger", ignore_errors=True)
+        dataset, spent = ("forms", "pairs", "forms", "forms", "triples", "pairs")[history], Counter()
+        source = pd.read_csv(f"{dataset}.csv", keep_default_na=False)
+        source = source[source["consent"] == "yes"] if dataset == "triples" else source
+        for number in range(7):
+            extra = rng.choice(columns, rng.choice([0, 0, 1, 1, 2]), replace=False).tolist()
+            keep = extra if rng.random() < 0.1 else ["topic", *extra]
+            variant = "sneaky-4" if dataset == "forms" and rng.random() < 0.2 else "lottery-4"
+            after, name = spent + Counter(source["author"].tolist() * 4), f"{history}-{number}.csv"
+            try:
+                release(results, name, keep, dataset, variant)
+            except DpsizeError:
+                answers["refused"] += 1
+                faults.update(broken_limits(source, source[keep], keep, after))
+                assert not Path(name).exists()
+            else:
+                answers["yes"], spent = answers["yes"] + 1, after
+                assert broken_limits(source, pd.read_csv(name), keep, spent) == [], (dataset, variant, keep)
+    assert min(answers["yes"], answers["refused"]) >= 6
+    assert {"original", "rare", "linked", "attribute", "epsilon"} <= set(faults)
+
+
+def type_limits(page, **limits):
+    for name in FLAGS:
+        page.fill(f"[data-name=forms] [name={name}]", str(limits.get(name, "")))
+
+
+@needs_browser
+def test_the_page_agrees_with_the_package_at_any_limits(results):
+    rng, seen = np.random.default_rng(0), set()
+    choices = {
+        "max_epsilon": [3, 4, float("inf")],
+        "max_linked": [0.1, 1, 100],
+        "max_recovered": [1, 50],
+        "max_attack": [20, 38, 100],
+        "min_utility": [50, 99.9, 100],
+        "min_cosine": [0.5],
+    }
+    with opened(Path("out/report.html").absolute()) as page:
+        card = page.locator("[data-name=forms]")
+        for _ in range(25):
+            given = {name: float(rng.choice(some)) for name, some in choices.items() if rng.random() < 0.3}
+            type_limits(page, **given)
+            answer = DatasetAnswer.of(results, "forms", Limits(**given))
+            assert card.locator("h2").inner_text() == f"forms: {answer.headline}"
+            shown = [f"{one.title}: {one.answer}. {one.sentence}" for one in answer.best.shown]
+            assert sorted(card.locator(".criteria li").all_inner_texts()) == sorted(shown)
+            assert card.locator(".steps li").count() == len(answer.best.next_steps)
+            for verdict in answer.verdicts:
+                cell = card.locator(f'[data-variant="{verdict.variant}"] .passes').inner_text()
+                assert cell.partition(":")[0] == verdict.answer
+            assert card.locator(".next").is_visible() == (answer.best.answer == "Yes")
+            seen.add(answer.best.answer)
+    assert len(seen) == 3
+
+
+@needs_browser
+def test_the_pages_command_runs_with_the_limits_on_the_page(results):
+    with opened(Path("out/report.html").absolute()) as page:
+        card = page.locator("[data-name=triples]")
+        assert card.get_attribute("data-answer") == "No"
+        assert "rows_per_author: 2" in card.locator(".steps").inner_text()
+        card.locator("[name=max_epsilon]").press_sequentially("12")
+        assert card.get_attribute("data-answer") == "Yes"
+        command = shlex.split(card.locator(".next code").inner_text())
+        criteria = card.locator(".criteria li").all_inner_texts()
+    with pytest.raises(SystemExit, match="Epsilon per person: No"):
+        main(command[1:-1])
+    main(command[1:])
+    statement = Path("triples.released.statement.md").read_text()
+    assert "--max-epsilon 12" in statement
+    assert all(f"- {line}" in statement.replace("\\", "") for line in criteria)
+
+
+@needs_browser
+def test_an_invalid_limit_takes_the_answer_away_and_limits_survive_a_reload(results):
+    with opened(Path("out/report.html").absolute()) as page:
+        card = page.locator("[data-name=forms]")
+        assert card.get_attribute("data-answer") == "Yes"
+        for name, typed in (
+            ("min_cosine", "80"),
+            ("max_linked", "150"),
+            ("min_utility", "0.8"),
+            ("max_attack", "4,5"),
+        ):
+            type_limits(page)
+            card.locator(f"[name={name}]").press_sequentially(typed)
+            card.locator("[name=max_recovered]").press_sequentially("50")
+            assert card.locator("[name=max_recovered]").input_value() == "50"
+            assert "no answer" in card.locator("h2").inner_text()
+            assert (
+                "Yes" not in card.inner_text() + page.locator(".overview li", has_text="forms").inner_text()
+            )
+        type_limits(page, max_linked=0.01)
+        page.reload()
+        assert card.locator("[name=max_linked]").input_value() == "0.01"
+        assert card.get_attribute("data-answer") == "No"
+
+
+@needs_browser
+def test_the_page_of_one_size_fits_a_phone_and_a_keyboard(results):
+    with opened(Path("out/report.html").absolute()) as page:
+        first_screen = page.locator(".answer").first
+        assert (
+            "with the mechanism surveys:Lottery at the budget 4. Epsilon bounds" in first_screen.inner_text()
+        )
+        assert not re.search(
+            r"several sizes|passes from|Learning curves|against size|[Mm]atched", page.inner_text("main")
+        )
+        assert not page.is_visible("#unfiltered")
+        page.select_option("#mechanism", "lottery")
+        assert page.is_visible("#unfiltered")
+
+        page.set_viewport_size({"width": 360, "height": 700})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= 360")
+        headline, limits = (first_screen.locator(part).bounding_box() for part in ("h2", "form"))
+        assert limits["y"] + limits["height"] - headline["y"] < 450
+
+        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+        table = page.locator("#attacks .wide").first
+        table.evaluate("one => one.scrollLeft = one.scrollWidth")
+        assert table.locator("td.row-name:visible").first.bounding_box()["x"] >= 0
+
+        page.focus("#provenance > summary")
+        for _ in range(12):
+            page.keyboard.press("Shift+Tab")
+            if page.evaluate("document.activeElement.tagName") == "SUMMARY":
+                bar, focused = (page.locator(part).bounding_box() for part in ("#filters", ":focus"))
+                assert focused["y"] >= bar["y"] + bar["height"]
+        page.emulate_media(media="print")
+        assert first_screen.locator(".criteria").is_visible()
+        assert not page.is_visible("nav")

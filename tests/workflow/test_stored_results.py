@@ -71,7 +71,7 @@ def test_a_dataset_that_was_stored_with_its_filters_is_kept_until_they_change(st
     write_frame(read_frame(path), path, record)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert not planned(study, *STUDY)
-    other = CONFIG["datasets"]["d"] | {"drop": {"president": ["another"]}}
+    other = CONFIG["datasets"]["d"] | {"drop": {"president": ["Barack Obama"]}}
     assert "build_dataset" in planned(study, config=CONFIG | {"datasets": {"d": other}})
 
 

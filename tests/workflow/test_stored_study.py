@@ -86,5 +86,9 @@ def test_a_study_by_8575fe4_is_not_recommended_until_it_has_met_the_new_attacks(
     main(["recommend", "--configfile", "study.yaml", "--json"])
     answer = json.loads(capsys.readouterr().out)
     assert answer["recommended"] == []
-    reasons = {row["reasons"][-1] for row in answer["rejected"]}
-    assert reasons == {"not tried yet: linkage, reconstruction, leakage, informed"}
+    reasons = {
+        row["criteria"][0]["sentence"] for row in answer["rejected"] if row["variant"] == "diffractor-3"
+    }
+    assert reasons == {
+        "Not tried yet: linkage, reconstruction, leakage, informed, the attacks on the whole file."
+    }

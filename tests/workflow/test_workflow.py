@@ -53,11 +53,11 @@ def study(tmp_path_factory, sotu, models):
         },
         "mechanisms": {
             "diffractor": {"budgets": [1]},
-            "dp_prompt": {"model": models.t5, "budgets": [8], "max_new_tokens": 8},
-            "dp_bart": {"model": models.bart, "budgets": [500]},
+            "dp_prompt": {"model": models.t5, "budgets": [8], "max_new_tokens": 8, "long_texts": "cut"},
+            "dp_bart": {"model": models.bart, "budgets": [500], "long_texts": "cut"},
         },
         "classifier": ["linear", "transformer"],
-        "classifiers": {"transformer": {"model": models.bert, "epochs": 1}},
+        "classifiers": {"transformer": {"model": models.bert, "epochs": 1, "long_texts": "cut"}},
         "neighbors": {"encoder": {"model": models.bert}},
         "validation": {"share": 0.3},
         "sizes": [0.5, 1],
@@ -170,13 +170,14 @@ CUTS = {"list_truncation": 1}
 
 def one_variant(count=1):
     """The jobs behind that many variants, at two sizes and with two classifiers."""
-    once = {"privatize_dataset": 1, "embed_texts": 1, "measure_fidelity": 1}
+    once = {"privatize_dataset": 1, "embed_texts": 1, "measure_fidelity": 1, "inspect_file": 1}
     per_size = {"subsample_variant": 2, "rank_neighbors": 2, "train_model": 8, "apply_attacker": 4}
     return {rule: count * jobs for rule, jobs in (once | per_size).items()} | {"tabulate_fidelity": 1} | CUTS
 
 
 ACCOUNTING = {"list_guarantees": 1, "list_exposure": 1}
 TRANSFORMERS = {"train_model": 2 * (4 + 3), "train_attacker": 2, "apply_attacker": 2 * 3}
+INSPECTIONS = {"inspect_file": 3}
 ONE_SIZE = {
     "subsample_variant": 4,
     "rank_neighbors": 3,
@@ -194,7 +195,7 @@ ONE_SIZE = {
         ("mechanisms.dp_prompt.model", "other/model", one_variant() | ACCOUNTING),
         ("noise_seed", 1, one_variant(3)),
         ("seeds", [0, 1], TRANSFORMERS),
-        ("classifiers.transformer.model", "other/model", TRANSFORMERS | CUTS),
+        ("classifiers.transformer.model", "other/model", TRANSFORMERS | CUTS | INSPECTIONS),
         ("sizes", [0.5, 0.75, 1], ONE_SIZE | CUTS),
         ("sizes", [1], CUTS),
         ("majority_guess", "none", {}),
@@ -270,7 +271,7 @@ def test_results_behind_a_failed_job_do_not_pass_for_finished(study, elsewhere, 
 def test_a_new_stage_version_reruns_that_stage_and_what_follows(elsewhere):
     stages = elsewhere.checkout / "dpsize_lib/study/versions.py"
     stages.write_text(stages.read_text().replace('"transformer": ', '"transformer": 1 + '))
-    assert elsewhere.planned() == TRANSFORMERS | CUTS | dict.fromkeys(ANALYSIS, 1)
+    assert elsewhere.planned() == TRANSFORMERS | CUTS | INSPECTIONS | dict.fromkeys(ANALYSIS, 1)
 
 
 def test_the_manifest_says_how_the_study_was_made(study, models):

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from dpsize_lib.analysis.recommend import frontier, judged, trade_offs
 from scikit_posthocs import posthoc_dunn
 from scipy.special import expit
 from scipy.stats import beta, norm, t
@@ -16,6 +15,7 @@ from dpsize_lib.analysis.curves import Curve
 from dpsize_lib.analysis.measures import macro_f1
 from dpsize_lib.analysis.posthoc import compare_sizes
 from dpsize_lib.analysis.size_effects import _combined, _corpus_slope, size_effects
+from dpsize_lib.analysis.trade_offs import frontier, trade_offs
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.metrics.attackers import Attack, pool_texts, strongest
 from dpsize_lib.metrics.bootstrap import DRAWS, Bootstrap, Estimate
@@ -136,14 +136,6 @@ def test_the_strongest_reaches_as_high_as_an_uncertain_rival():
     assert (name, best.score.interval()[1]) == ("sure", unsure.interval()[1])
 
 
-def test_the_best_attacker_at_any_size_counts_at_every_size():
-    rows = pd.DataFrame({"rows": [100, 200, 400], "attack": [20.0, 60, 27]}).assign(dataset="d", variant="v")
-    rows = rows.assign(
-        attack_low=rows["attack"] - 2, attack_high=rows["attack"] + 2, utility_low=90, barred=""
-    )
-    assert judged(rows, 80, 35).set_index("rows")["shortfall"].to_dict() == {100: 27, 200: 27, 400: 27}
-
-
 def test_reidentification_under_ties_is_that_of_all_orders():
     for closer, tied, places in itertools.product(range(3), range(4), (1, 3)):
         ranks = [closer + 1 + order.index(0) for order in itertools.permutations(range(tied + 1))]
@@ -237,7 +229,7 @@ def test_a_curve_that_fails_its_back_test_is_not_extrapolated():
     assert curve(np.array([50.0, 60, 66])).rows_for(55)["status"] == "too few sizes"
 
 
-def test_only_sound_variants_are_recommended_and_on_their_cautious_ends():
+def test_only_sound_variants_are_compared():
     variants = {"original": "", "safe": "", "lucky": "", "worse": "", "refuted": ""}
     variants |= {
         flag: flag for flag in ("control", "no_guarantee", "not_measurable", "misaligned", "one_class")
@@ -260,9 +252,5 @@ def test_only_sound_variants_are_recommended_and_on_their_cautious_ends():
         pd.DataFrame(rows).assign(dataset="d", split=1, rows=9, classifier="", advantage_low=1),
         refuted=["refuted"],
     )
-    assert judged(both, 80, 30).set_index("variant")["shortfall"].to_dict() == {
-        "safe": 0,
-        "lucky": 3,
-        "worse": 22,
-    }
+    assert set(both.query("is_sound")["variant"]) == {"safe", "lucky", "worse"}
     assert frontier(both)["variant"].tolist() == ["lucky"]

@@ -26,7 +26,8 @@ from dpsize_lib.report.tables.audit import audit_verdicts
 
 def violated(mechanism, trials=2000):
     checks = audit(mechanism, AuditSettings(trials=trials))
-    assert set(checks["verdict"]) <= {"violated", "not refuted"}
+    assert set(checks["verdict"]) <= {"violated", "not refuted", "inconclusive"}
+    assert set(checks["verdict"]) != {"inconclusive"}
     return set(checks.loc[checks["verdict"] == "violated", "check"])
 
 
@@ -185,7 +186,22 @@ def test_choosing_among_many_events_finds_nothing_in_pure_noise():
 def test_a_full_leak_shows_the_reachable_bound():
     check, rate = game(TextOnly(1, Guarantee("pure", "document", 50, 0, 50))), 0.025 ** (1 / 2000)
     assert check.lower_bound == check.reachable == pytest.approx(math.log(rate / (1 - rate)))
-    assert check.verdict == "not refuted"
+    assert check.verdict == "inconclusive"
+
+
+def test_a_class_that_overspends_beyond_the_games_reach_is_caught_at_a_small_budget(capsys):
+    def status(*options):
+        try:
+            main(["audit", "--mechanism=surveys:Lottery", "--epsilon=8", "--trials=2000", *options])
+        except SystemExit as stop:
+            return stop.code
+        return 0
+
+    assert status("--set=spends=3") == 3
+    assert "at budget 1" in capsys.readouterr().out
+    assert status() == 0
+    assert status("--trials=8") == 4
+    assert "Lottery-8: inconclusive" in capsys.readouterr().out
 
 
 def test_the_command_gives_a_verdict_and_an_exit_status(capsys, monkeypatch):

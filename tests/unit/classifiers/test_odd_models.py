@@ -28,7 +28,7 @@ def folder(request, tmp_path):
 
 
 def test_it_trains_on_cut_texts_and_padding_changes_no_score(folder, tmp_path):
-    classifier = TransformerClassifier(TransformerSettings(model=folder, epochs=1), "cpu")
+    classifier = TransformerClassifier(TransformerSettings(model=folder, epochs=1, long_texts="cut"), "cpu")
     classifier.fit(TEXTS, np.array([0, 1, 0, 1]), 0)
     assert (
         classifier.count_cut(TEXTS),

@@ -87,11 +87,13 @@ def test_odd_rows_of_a_million_characters_pass_every_stage_and_are_counted(tmp_p
         "dp_prompt": {"model": models.t5, "max_new_tokens": 2},
         "dp_bart": {"model": models.bart},
     }.items():
-        (rewriter := Rewriter(name, 10, **options))(texts)
+        (rewriter := Rewriter(name, 10, long_texts="cut", **options))(texts)
         assert rewriter.mechanism.truncated == 4
     assert Fit.train(frame, "label", LinearSettings(), 0, "cpu").provenance["truncated"] == 4
     assert (
-        Fit.train(frame, "label", TransformerSettings(model=models.bert), 0, "cpu").provenance["truncated"]
+        Fit.train(
+            frame, "label", TransformerSettings(model=models.bert, long_texts="cut"), 0, "cpu"
+        ).provenance["truncated"]
         == 4
     )
     write_embeddings(frame, EncoderSettings(model=models.bert), "cpu", {}, tmp_path / "e.parquet")

@@ -82,7 +82,7 @@ def test_a_given_split_holds_at_every_size(tmp_path):
         sample = subsample(frame, size, ValidationSettings(), 0, "d")
         assert sorted(sample.query("part == 'validation'").index) == list(range(70, 100))
         assert len(sample) == 30 + train
-    with pytest.raises(DpsizeError, match="No row"):
+    with pytest.raises(DpsizeError, match="matches no row"):
         load(path=tmp_path / "d.csv", validation={"column": "part", "value": "test"})
 
 

@@ -309,7 +309,29 @@ def test_selection_agrees_with_plain_python(tmp_path):
     with pytest.raises(DpsizeError, match=r"line \d+ .* not in label_map"):
         load(tmp_path / "d.csv", **settings | {"drop_labels": None})
     with pytest.raises(DpsizeError, match="All rows"):
-        load(tmp_path / "d.csv", keep={"author": "z"})
+        load(tmp_path / "d.csv", keep={"year": {"min": 99}})
+
+
+@pytest.mark.parametrize(
+    ("spellings", "filters", "message"),
+    [
+        (["no"], {"drop": {"consent": "No"}}, "Value 1 of drop.consent matches no row"),
+        (["no"], {"keep": {"consent": ["yes", "sure"]}}, "Value 2 of keep.consent matches no row"),
+        (["no", "NO "], {"drop": {"consent": "no"}}, "only in letter case"),
+    ],
+)
+def test_a_filter_that_would_miss_its_rows_is_an_error(tmp_path, spellings, filters, message):
+    rows = pd.DataFrame({"consent": ["yes", "yes", *spellings]}).assign(text="t", stars=1, author="a")
+    rows.to_csv(tmp_path / "d.csv")
+    with pytest.raises(DpsizeError, match=message):
+        load(tmp_path / "d.csv", **filters)
+
+
+def test_rows_are_capped_by_person_in_any_spelling(tmp_path):
+    rows = pd.DataFrame({"who": ["Ann", "@ann", "ann ", "Bo", "Cy"], "author": list("fffmf")})
+    rows.assign(text="t", stars=1).to_csv(tmp_path / "d.csv")
+    frame, _ = load(tmp_path / "d.csv", person="who", rows_per_author=1)
+    assert frame["attribute"].tolist() == list("fmf")
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,10 @@ def test_without_noise_a_padded_batch_writes_what_generate_does_for_each_text(mo
         expected.append(tokenizer.decode(written, skip_special_tokens=True))
     assert len(set(expected)) > 1
     assert (
-        Rewriter(mechanism, 1, model=path, noise=False, max_new_tokens=12, prompt="{text}")(TEXTS) == expected
+        Rewriter(mechanism, 1, model=path, noise=False, max_new_tokens=12, long_texts="cut", prompt="{text}")(
+            TEXTS
+        )
+        == expected
     )
 
 

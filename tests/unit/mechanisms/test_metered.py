@@ -111,7 +111,7 @@ def test_the_limits_are_the_same_to_the_last_ticket_whatever_the_batch_holds(mod
 
 @pytest.mark.parametrize("epsilon", [1e-9, 1e9])
 def test_the_guarantee_is_the_budget_at_any_length(models, epsilon):
-    rewriter = Rewriter("metered", epsilon, seed=0, model=models.t5, max_new_tokens=5)
+    rewriter = Rewriter("metered", epsilon, seed=0, model=models.t5, max_new_tokens=5, long_texts="cut")
     assert rewriter.guarantee.epsilon_per_document == epsilon
     assert any(rewriter(["we must act", "the people " * 1000])) == (epsilon > 1)
 

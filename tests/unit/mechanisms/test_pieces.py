@@ -15,6 +15,7 @@ from dpsize_lib import Rewriter
 from dpsize_lib.audit import audit
 from dpsize_lib.audit.pieces import piece_checks
 from dpsize_lib.config.audit import AuditSettings
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.pieces import InPieces
 from dpsize_lib.neural.cutting import cut_into_pieces
 
@@ -66,6 +67,14 @@ def test_a_long_text_is_rewritten_whole_or_the_loss_is_told_first(make, kind, so
     assert (whole.mechanism.provenance()["truncated"], "too long" in caplog.text) == (0, False)
     assert math.isinf(whole.guarantee.epsilon_per_document)
     assert "number of pieces is not protected" in str(whole.guarantee)
+    if kind == "select":
+        assert (one := make(kind, "whole")).guarantee.epsilon_per_document == 3
+        assert (len(one(texts)), one.mechanism.provenance()["truncated"]) == (3, 0)
+        ends = [one.mechanism.log_probabilities(f"{texts[0]} {end * 200}") for end in ("war ", "the tax ")]
+        assert (ends[0] != ends[1]).any()
+    else:
+        with pytest.raises(DpsizeError, match=r"1 of 3 texts are too long.* 'cut'"):
+            make(kind, "whole")(texts)
     (cut := make(kind, "cut"))(texts)
     assert "1 of 3 texts are too long" in caplog.text
     assert kind in ("dp_prompt", "metered") or cut.mechanism.provenance()["truncated"] == 1

@@ -76,7 +76,9 @@ def test_transformers_looks_for_no_kernels_on_the_hub():
 @pytest.mark.parametrize(("name", "model"), [("dp_prompt", "t5"), ("dp_bart", "bart")])
 def test_a_larger_card_takes_larger_batches_and_draws_the_same_noise(models, sotu, monkeypatch, name, model):
     def rewriter():
-        return Rewriter(name, 20, model=getattr(models, model), batch_size=2, seed=0, device="cpu")
+        return Rewriter(
+            name, 20, model=getattr(models, model), batch_size=2, long_texts="cut", seed=0, device="cpu"
+        )
 
     monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=80e9))
     assert batch_factor(torch.device("cuda")) == 7

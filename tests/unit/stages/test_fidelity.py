@@ -41,15 +41,14 @@ def test_unrelated_rewrites_seldom_pass_for_close():
 
 
 def test_an_author_pays_for_each_text(models):
-    bart = measure_exposure(FRAME, create_mechanism(DPBartSettings(model=models.bart), 500))
+    bart = measure_exposure(FRAME, create_mechanism(DPBartSettings(model=models.bart), 500), "attribute")
     assert [bart[f"{name}_per_author"] for name in ("texts", "epsilon", "delta")] == pytest.approx(
         [3, 1500, 3e-5]
     )
-    prompt = measure_exposure(FRAME, create_mechanism(DPPromptSettings(max_new_tokens=10), 2))
+    prompt = measure_exposure(FRAME, create_mechanism(DPPromptSettings(max_new_tokens=10), 2), "attribute")
     assert (prompt["epsilon_per_author"], prompt["passed_through"]) == (60, 0)
-    assert math.isnan(
-        measure_exposure(FRAME[["text"]], create_mechanism(DPPromptSettings(), 2))["delta_per_author"]
-    )
+    each_row = measure_exposure(FRAME, create_mechanism(DPPromptSettings(max_new_tokens=10), 2), None)
+    assert each_row["epsilon_per_author"] == 20
 
 
 @pytest.mark.parametrize(
@@ -57,7 +56,7 @@ def test_an_author_pays_for_each_text(models):
 )
 def test_tokens_that_pass_through_are_counted(settings, copied):
     assert (
-        measure_exposure(FRAME, create_mechanism(DiffractorSettings(**settings), 1))["passed_through"]
+        measure_exposure(FRAME, create_mechanism(DiffractorSettings(**settings), 1), None)["passed_through"]
         == copied / 9
     )
 
