@@ -60,13 +60,18 @@ def _all_likelihoods(mechanism: GivesLikelihood, lineup: Lineup) -> np.ndarray:
 
 def _attack_group(lineup: Lineup, rescoring: Rescoring | None, exact: GivesLikelihood | None) -> pd.DataFrame:
     """Return each rewrite's credit under each method."""
-    parts, combined = [], []
+    parts, combined, similar = [], [], []
     for some, scores in match(lineup, rescoring):
         parts.append(pd.DataFrame({method: _credits(one, some.start) for method, one in scores.items()}))
         combined.append(scores["combined"])
+        # The combined score is scaled for each rewrite, which hides that some fit their best far better.
+        similar.append(
+            sum(scores[method] for method in ("lexical", "embedding", "replay") if method in scores)
+        )
     credits = pd.concat(parts, ignore_index=True)
-    sums = np.vstack(combined)
-    credits["one to one"] = _credits(one_to_one(_SHARPNESS * sums / max(sums.std(), 1e-6)))
+    for method, rows in {"combined": combined, "similarity": similar}.items():
+        sums = np.vstack(rows)
+        credits[f"one to one by {method}"] = _credits(one_to_one(_SHARPNESS * sums / max(sums.std(), 1e-6)))
     if exact:
         logs = _all_likelihoods(exact, lineup)
         credits["likelihood"] = _credits(logs)

@@ -49,7 +49,9 @@ class DPMLMSettings(GenerativeSettings):
     replays = 0  # the attacks use its likelihood instead
 
     def create(self, budget: float | None, device: str) -> "DPMLM":
-        return DPMLM(budget, device, **self.model_dump(exclude=AROUND))
+        mechanism = DPMLM(budget, device, **self.model_dump(exclude=AROUND))
+        mechanism.settings = self  # with what the user chose for long texts
+        return mechanism
 
 
 class DPMLM(Truncating):

@@ -30,10 +30,10 @@ def _finding(loss: Loss) -> str:
     return finding
 
 
-def _smaller_budget(left: float, rows: int) -> str:
-    if math.isnan(left):
+def _smaller_budget(left: float) -> str:
+    if not math.isfinite(left):
         return "a smaller budget"
-    return f"an epsilon per text of at most {math.floor(1000 * left / rows) / 1000:g}"
+    return f"an epsilon per text of at most {math.floor(1000 * left) / 1000:g}"
 
 
 def _step(loss: Loss, limit: float) -> str:
@@ -48,15 +48,13 @@ def _step(loss: Loss, limit: float) -> str:
         )
     if loss.most_rows == 1:
         reuse = " Or hand over an earlier file again, which costs nothing." if loss.earlier_files else ""
-        return f"Study a variant with {_smaller_budget(left, 1)}.{reuse}"
-    if math.isnan(left):
+        return f"Study a variant with {_smaller_budget(left)}.{reuse}"
+    if not math.isfinite(left):
         step = "Cap each person's rows with 'rows_per_author', or study a smaller budget."
-    elif loss.epsilon_per_text <= left:
+    elif 0 < loss.epsilon_per_text <= left:
         step = f"Set 'rows_per_author: {math.floor(left / loss.epsilon_per_text)}' in the dataset."
     else:
-        step = (
-            f"Set 'rows_per_author: 1' in the dataset, and study a variant with {_smaller_budget(left, 1)}."
-        )
+        step = f"Set 'rows_per_author: 1' in the dataset, and study a variant with {_smaller_budget(left)}."
     if loss.person_is_assumed:
         step += (
             " Each value of the attribute counts as one person. If it is a group such as gender, name the "

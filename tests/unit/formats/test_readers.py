@@ -321,7 +321,7 @@ def test_selection_agrees_with_plain_python(tmp_path):
     ],
 )
 def test_a_filter_that_would_miss_its_rows_is_an_error(tmp_path, spellings, filters, message):
-    rows = pd.DataFrame({"consent": ["yes", "yes", *spellings]}).assign(text="t", stars=1, author="a")
+    rows = pd.DataFrame({"consent": ["yes", "yes", *spellings]}).assign(body="t", stars=1, author="a")
     rows.to_csv(tmp_path / "d.csv")
     with pytest.raises(DpsizeError, match=message):
         load(tmp_path / "d.csv", **filters)
@@ -329,7 +329,7 @@ def test_a_filter_that_would_miss_its_rows_is_an_error(tmp_path, spellings, filt
 
 def test_rows_are_capped_by_person_in_any_spelling(tmp_path):
     rows = pd.DataFrame({"who": ["Ann", "@ann", "ann ", "Bo", "Cy"], "author": list("fffmf")})
-    rows.assign(text="t", stars=1).to_csv(tmp_path / "d.csv")
+    rows.assign(body="t", stars=1).to_csv(tmp_path / "d.csv")
     frame, _ = load(tmp_path / "d.csv", person="who", rows_per_author=1)
     assert frame["attribute"].tolist() == list("fmf")
 

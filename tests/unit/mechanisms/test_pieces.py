@@ -68,10 +68,13 @@ def test_a_long_text_is_rewritten_whole_or_the_loss_is_told_first(make, kind, so
     assert math.isinf(whole.guarantee.epsilon_per_document)
     assert "number of pieces is not protected" in str(whole.guarantee)
     if kind == "select":
-        assert (one := make(kind, "whole")).guarantee.epsilon_per_document == 3
+        one = make(kind, "whole")
+        assert one.guarantee.epsilon_per_document == 3
         assert (len(one(texts)), one.mechanism.provenance()["truncated"]) == (3, 0)
-        ends = [one.mechanism.log_probabilities(f"{texts[0]} {end * 200}") for end in ("war ", "the tax ")]
-        assert (ends[0] != ends[1]).any()
+        endings = [f"{texts[0] * 9} {end * 5000}" for end in ("war. ", "the tax. ", "we ")]
+        for way, distinct in (("whole", True), ("cut", False)):
+            chances = {make(kind, way).mechanism.log_probabilities(text).tobytes() for text in endings}
+            assert (len(chances) > 1) == distinct
     else:
         with pytest.raises(DpsizeError, match=r"1 of 3 texts are too long.* 'cut'"):
             make(kind, "whole")(texts)
