@@ -84,6 +84,8 @@ def as_text(value: Any) -> str:
         return str(value)
     if value is None or value is ABSENT:
         return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, bool | dict | list | tuple):
         return as_json(value)
     return str(value)

@@ -146,7 +146,7 @@ class _Release:
             _discard(self.rewrites)
             write = partial(write_rewrites, mechanism, frame, self.identity, self.rewrites)
             run_resumably([self.rewrites], self.identity, write)
-        checks.check_written(self.files, self._texts(self.studied), self._texts(self.rewrites))
+        checks.check_written(self.files, mechanism, self._texts(self.studied), self._texts(self.rewrites))
         return mechanism
 
     @property

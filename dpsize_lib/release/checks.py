@@ -12,7 +12,7 @@ from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.inspection.columns import read_source
-from dpsize_lib.inspection.repeats import count_repeats
+from dpsize_lib.inspection.repeats import count_repeats, pool_size
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.noise import SecretSeed
 from dpsize_lib.mechanisms.truncation import Truncation
@@ -105,14 +105,16 @@ def _keeps_more_words(originals: pd.Series, studied: pd.Series, written: pd.Seri
     return more.std() < 1e-9 or ttest_1samp(more, 0, alternative="greater").pvalue < _FALSE_ALARMS
 
 
-def check_written(files: FileEvidence, studied: pd.Series, written: pd.Series) -> None:
+def check_written(files: FileEvidence, mechanism: Mechanism, studied: pd.Series, written: pd.Series) -> None:
     """Stop if the new rewrites are closer to the originals than the study's were.
 
     The whole file is refused. To drop or redraw the rows that look too close would void the guarantee.
     """
     originals = files.frame["text"]
     persons = person_numbers(files.frame, files.study.person_column(files.dataset))
-    before, now = (count_repeats(originals, rewrites, persons) for rewrites in (studied, written))
+    before, now = (
+        count_repeats(originals, rewrites, persons, pool_size(mechanism)) for rewrites in (studied, written)
+    )
     if now > before and (before == 0 or now > binom.isf(_FALSE_ALARMS, before + now, 0.5)):
         raise DpsizeError(
             f"{now:,} of the new rewrites repeat an original, and {before:,} did in the study. {_CHANGED}"

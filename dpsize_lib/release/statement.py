@@ -44,8 +44,8 @@ def _conclusion(files: FileEvidence, verdict: Verdict, written: Written) -> Iter
         "order, written "
         f"on {written.date}. {introduction(files.study.variants[verdict.variant])} {plain_words.EPSILON}"
     )
-    rows = [[criterion.title, criterion.answer, criterion.sentence] for criterion in verdict.shown]
-    yield Table("", pd.DataFrame(), ["Criterion", "Met?", "Finding"], rows, [], text_columns=3).grid()
+    rows = [[criterion.title, criterion.answer.outcome, criterion.sentence] for criterion in verdict.shown]
+    yield Table("", pd.DataFrame(), ["Criterion", "Outcome", "Finding"], rows, [], text_columns=3).grid()
     changed = [
         f"{option(name)} {value:g} (default: {FLAGS[name].default})"
         for name, value in verdict.limits.given().items()
@@ -162,7 +162,7 @@ def statement(files: FileEvidence, verdict: Verdict, written: Written, provenanc
     results, dataset, variant = files.results, files.dataset, verdict.variant
     own = own_measures(results, dataset, variant)
     tables = [table.markdown().strip() for table in (attack_table(own), length_table(own)) if table.rows]
-    findings = (f"{one.title}: {one.answer}. {one.sentence}" for one in verdict.criteria)
+    findings = (criterion.line for criterion in verdict.criteria)
     sections = {
         "Conclusion": _conclusion(files, verdict, written),
         "Remaining risk": [bullets(_remaining_risk(files, verdict, written))],

@@ -16,7 +16,7 @@ from dpsize_lib.verdict.limits import OPEN_LIMITS, Limits, option
 def criterion_lines(verdict: Verdict) -> Iterator[str]:
     """Yield what stands against a file and what to do next. For a Yes, yield all that it met."""
     for criterion in verdict.obstacles or verdict.shown:
-        yield f"  {criterion.title}: {criterion.answer}. {criterion.sentence}"
+        yield f"  {criterion.line}"
     for step in verdict.next_steps:
         yield f"  Next: {step}"
 

@@ -20,7 +20,7 @@ def introduction(variant: Variant) -> str:
     """Say what a variant's name stands for, and what its rewrites are."""
     if not variant.settings.can_rewrite:
         return f"{variant.name} stands for rewrites that were made elsewhere."
-    budget = "" if variant.budget is None else f" at the budget {number_label(variant.budget)}"
+    budget = "" if variant.budget is None else f" at the budget (epsilon) {number_label(variant.budget)}"
     sentence = f"{variant.name} rewrites each text with the mechanism {variant.settings.type}{budget}."
     return f"{sentence} {variant.settings.substitute() or ''}".strip()
 

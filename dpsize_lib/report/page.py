@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, Template
 from dpsize_lib import __version__
 from dpsize_lib.formats.table import Table
 from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.limits import FLAGS, option
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def render_report(provenance: dict[str, Any], **contents: Any) -> str:
         "known": math.isfinite,
         "format_loss": format_loss,
         "flags": FLAGS,
+        "outcomes": {answer: answer.outcome for answer in Answer},
         "flag_data": {name: asdict(flag) | {"option": option(name)} for name, flag in FLAGS.items()},
     }
     return _template("report.html").render(provenance=provenance, config=config, **tools, **contents)

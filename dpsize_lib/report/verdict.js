@@ -83,7 +83,8 @@ function showBest(article, best, limits) {
   showHeadline(article, best.answer, best.headlines[best.answer]);
   article.querySelector(".introduction").textContent = best.introduction;
   article.querySelector(".further").textContent = best.furtherRisks.join(" ");
-  const criteria = best.shown.map((one) => listItem(`${one.title}: ${one.answer}.`, sentenceOf(one), one.answer));
+  const lead = (one) => `${one.title}: ${verdictData.outcomes[one.answer]}.`;
+  const criteria = best.shown.map((one) => listItem(lead(one), sentenceOf(one), one.answer));
   article.querySelector(".criteria").replaceChildren(...criteria);
   const obstacles = best.shown.filter((one) => one.answer === best.answer && one.answer !== YES);
   const firsts = [true, false].flatMap((isPrivacy) => obstacles.find((one) => one.is_privacy === isPrivacy) ?? []);

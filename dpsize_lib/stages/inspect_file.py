@@ -11,7 +11,7 @@ from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.inspection.attribute import tell_attribute
 from dpsize_lib.inspection.columns import combinations
 from dpsize_lib.inspection.linkage import link_file
-from dpsize_lib.inspection.repeats import count_repeats
+from dpsize_lib.inspection.repeats import count_repeats, pool_size
 from dpsize_lib.inspection.stored import Inspection
 from dpsize_lib.inspection.use import closeness, computed_label_use
 from dpsize_lib.launch.job import Job
@@ -47,7 +47,9 @@ def inspect_file(job: Job, copied: pd.DataFrame | None = None) -> Inspection:
         readings |= {"accuracy": [accuracy], "macro_f1": [macro_f1]}
     return Inspection(
         readings,
-        repeats=count_repeats(rows["original"], rows["rewrite"], person_numbers(rows, made["person"])),
+        repeats=count_repeats(
+            rows["original"], rows["rewrite"], person_numbers(rows, made["person"]), pool_size(case.mechanism)
+        ),
         validation_rows=len(case.scored),
         label_classes=case.scored["label"].nunique() if "label" in rows else 0,
     )

@@ -16,6 +16,11 @@ class Answer(StrEnum):
     def rank(self) -> int:
         return list(Answer).index(self)
 
+    @property
+    def outcome(self) -> str:
+        """The word for a single criterion, since "Linked: Yes" would read as its opposite."""
+        return ("passes", "not known", "fails")[self.rank]
+
 
 @dataclass(frozen=True)
 class Criterion:
@@ -52,6 +57,10 @@ class Criterion:
         if math.isnan(self.limit):
             return self.finding
         return f"{self.finding} {self.rule.replace('{}', f'{self.limit:.4g}')}".strip()
+
+    @property
+    def line(self) -> str:
+        return f"{self.title}: {self.answer.outcome}. {self.sentence}"
 
     @property
     def next_step(self) -> str:

@@ -15,18 +15,19 @@ BOUNDED_MECHANISM = "Use a mechanism that bounds the loss of a whole text, such 
 def _finding(loss: Loss) -> str:
     if math.isinf(loss.epsilon_per_text):
         return "The guarantee sets no bound on a whole text, and so none on a person."
-    parts = (
-        f"{loss.most_rows:,} {'row' if loss.most_rows == 1 else 'rows'} at "
-        f"{format_loss(loss.epsilon_per_text)}"
-    )
-    if loss.earlier_files:
-        parts += (
-            f" in this file, and up to {format_loss(loss.earlier_epsilon)} in {', '.join(loss.earlier_files)}"
+    finding = f"The person who loses most has an epsilon of {format_loss(loss.epsilon)}."
+    if loss.most_rows > 1:
+        finding += (
+            f" A person has up to {loss.most_rows:,} rows here, each at {format_loss(loss.epsilon_per_text)}."
         )
-    finding = f"The person who loses most has an epsilon of {format_loss(loss.epsilon)} (up to {parts})."
+    if loss.earlier_files:
+        finding += (
+            f" Up to {format_loss(loss.earlier_epsilon)} was spent before, in "
+            f"{', '.join(loss.earlier_files)}."
+        )
     if loss.is_claimed:
         tested = "an audit did not refute it" if loss.is_tested else "no audit could test it"
-        finding += f" That is its maker's claim, and {tested}."
+        finding += f" The guarantee is its maker's claim, and {tested}."
     return finding
 
 

@@ -26,39 +26,39 @@ class Flag:
 _PERCENT = "a percentage from 0 to 100", ((0, 100),)
 FLAGS = {
     "max_epsilon": Flag(
-        "Epsilon, at most",
+        "Most epsilon",
         "epsilon per person, over all their rows and all releases",
         f"{MOST_EPSILON:g}",
         "a number from 0, or inf",
         ((0, math.inf),),
     ),
     "max_linked": Flag(
-        "Linked, at most",
+        "Most linked, %",
         "rewrites that are linked to their originals, in percent",
         f"{MOST_LINKED:g}",
         *_PERCENT,
     ),
     "max_recovered": Flag(
-        "Read back, at most",
+        "Most read back, %",
         "words that are read back, in percent",
         f"chance + {MOST_POINTS_ABOVE_CHANCE:g}",
         *_PERCENT,
     ),
     "max_attack": Flag(
-        "Attribute told, at most",
+        "Most attribute, %",
         "the accuracy of the attack on the attribute, in percent",
         f"guess + {MOST_POINTS_ABOVE_CHANCE:g}",
         *_PERCENT,
     ),
     "min_utility": Flag(
-        "Label right, at least",
+        "Least accuracy, %",
         "the accuracy on real text of a model that is trained on the file, in percent",
         "half the lead",
         "a percentage such as 80, and not a share such as 0.8",
         ((0, 0), (math.nextafter(1, 2), 100)),
     ),
     "min_cosine": Flag(
-        "Cosine, at least",
+        "Least cosine",
         "the mean cosine between a text and its rewrite",
         "none",
         "a cosine from -1 to 1, such as 0.6",

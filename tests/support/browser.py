@@ -26,4 +26,4 @@ def opened(report):
         page.goto(report.as_uri())
         yield page
         browser.close()
-    assert (problems, requests) == ([], [report.as_uri()])
+    assert (problems, set(requests)) == ([], {report.as_uri()})

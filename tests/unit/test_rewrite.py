@@ -235,6 +235,14 @@ def test_a_column_that_holds_the_original_again_cannot_be_kept(tmp_path, copy):
     assert list(json.loads((tmp_path / "out.json").read_text())[0]) == ["text", "note"]
 
 
+def test_a_binary_column_is_searched_and_written_as_text(tmp_path):
+    source = tmp_path / "in.parquet"
+    pq.write_table(pa.table({"text": [TEXT], "raw": [TEXT.encode()], "ward": [b"east"]}), source)
+    with pytest.raises(SystemExit, match="in 'raw'"):
+        rewrite(source, "out.csv", "--keep=raw")
+    assert pd.read_csv(rewrite(source, "out.csv", "--keep=ward"))["ward"].tolist() == ["east"]
+
+
 def test_an_input_that_is_cut_short_meanwhile_is_an_error(source, monkeypatch):
     monkeypatch.setattr(
         "dpsize_lib.rewrite.check_fits", lambda *_: source.write_text("key,text,note\n1,a,b\n")

@@ -137,7 +137,7 @@ def test_a_refuted_variant_stays_out_when_only_the_audits_settings_change(study,
     assert "refuted" not in dpsize("recommend", folder=tmp_path)
     assert snakemake(tmp_path, "out/audits/flat.parquet", config=CONFIG).returncode == 0
     (tmp_path / "study.yaml").write_text(json.dumps(CONFIG | {"audit": {"trials": 40}}))
-    assert "Guarantee: No. The audit or linkage refuted" in dpsize("recommend", folder=tmp_path)
+    assert "Guarantee: fails. The audit or linkage refuted" in dpsize("recommend", folder=tmp_path)
     with pytest.raises(SystemExit, match=r"--despite-verdict does not change that.* refuted"):
         dpsize(
             "release", "r.csv", "--dataset=without", "--variant=flat", "--despite-verdict", folder=tmp_path
@@ -152,7 +152,7 @@ def test_an_attacker_at_chance_makes_privacy_not_measurable_and_never_good(study
     answer = dpsize("recommend", "--min-utility=70", "--max-attack=50", folder=tmp_path).split(
         "Dataset without"
     )[1]
-    assert "Attribute: Not known." in answer
+    assert "Attribute: not known." in answer
     findings = dpsize("report", folder=tmp_path)
     assert "without: Gamma" not in findings
     assert "Privacy is not measurable" in findings

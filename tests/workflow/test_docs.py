@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 def test_the_tutorial_ends_with_a_release(tmp_path):
     printed = follow("tutorial.md", tmp_path)
-    assert "release it with select-4" in printed
+    assert "release it with select-6" in printed
     assert "diffractor-1: No." in printed
     source, written = (pd.read_csv(tmp_path / name) for name in ("answers.csv", "public.csv"))
     assert list(written) == ["text", "label"]

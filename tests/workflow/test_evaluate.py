@@ -114,7 +114,7 @@ def test_an_object_is_replayed_for_the_attacks(tmp_path, sotu):
     assert found["rewritten", "informed"] < 70 < found["original", "strongest"]
     assert "| original " in str(result)
     assert not list(result.folder.glob(".*.p*"))
-    assert "Use: No. The file has no label." in result.findings
+    assert "Use: fails. The file has no label." in result.findings
 
 
 def test_a_second_evaluation_is_kept_out_of_a_folder_that_is_in_use(tmp_path):
@@ -136,7 +136,7 @@ def test_unchanged_texts_that_are_out_of_step_get_a_no(tmp_path, sotu):
     claim = {"epsilon": 8, "unit": "document"}
     result = evaluate(frame, "text", "new", "label", guarantee=claim, out=tmp_path / "e", **QUICK)
     assert "Can corpus be released? No" in result.findings
-    assert "Repeated originals: No. 200 rewrites" in result.findings
+    assert "Repeated originals: fails. 200 rewrites" in result.findings
 
 
 def test_mistakes_are_named_before_anything_runs(tmp_path):

@@ -52,7 +52,7 @@ CONFIG = {
     },
     "attacks": ["linkage", "reconstruction"],
     "attack_options": {"reconstruction": {"pairs": 1000}},
-    "replays": {"lottery": 1, "sneaky": 1, "redact": 0},
+    "replays": {"lottery": 1, "sneaky": 1},
     "validation": {"share": 0.6},
     "sizes": [1],
     "audit": {"trials": 2000},
@@ -133,7 +133,7 @@ def test_a_release_holds_fresh_rewrites_in_another_order_with_two_documents(resu
     first_page = statement.partition("## Evidence")[0]
     for part in (
         "met all the limits",
-        "epsilon of 4 ",
+        "epsilon of 4.",
         "55-fold",
         "'topic'",
         "Purpose",
@@ -180,11 +180,11 @@ def test_the_data_sheet_is_the_same_for_other_originals_of_the_same_number(resul
         ({"dataset": "pairs", "keep": ["topic_word"]}, "Original text stands", False),
         ({"dataset": "pairs", "keep": ["author"]}, "fewer than 10 persons", False),
         ({"keep": ["topic", "day"]}, "Coarsen 'day'", True),
-        ({"keep": ["week"]}, "Linked: No", True),
-        ({"keep": ["topic", "desk"], "limits": Limits(max_attack=50)}, "Attribute: No", True),
-        ({"keep": []}, "Use: Not known", True),
-        ({"variant": "sneaky-4"}, "Repeated originals: No", True),
-        ({"dataset": "triples"}, "epsilon of 12 .*rows_per_author: 2", True),
+        ({"keep": ["week"]}, "Linked: fails", True),
+        ({"keep": ["topic", "desk"], "limits": Limits(max_attack=50)}, "Attribute: fails", True),
+        ({"keep": []}, "Use: not known", True),
+        ({"variant": "sneaky-4"}, "Repeated originals: fails", True),
+        ({"dataset": "triples"}, "epsilon of 12.*rows_per_author: 2", True),
         ({"dataset": "computed", "keep": ["label", "topic"]}, "computed from the original text", True),
     ],
 )
@@ -263,19 +263,19 @@ def test_what_was_not_measured_on_this_file_is_not_known_and_not_released(result
 
 def test_a_claim_that_no_audit_tested_is_not_known(results):
     shutil.rmtree("out/audits")
-    with pytest.raises(DpsizeError, match="Epsilon per person: Not known"):
+    with pytest.raises(DpsizeError, match="Epsilon per person: not known"):
         release(current_results())
 
 
 def test_releases_add_up_after_the_results_are_deleted_and_the_source_is_renamed(results):
-    assert "epsilon of 4 " in release(results)
+    assert "epsilon of 4." in release(results)
     assert planned(Path.cwd(), "--configfile", "study.yaml") == {"write_report": 1, "write_manifest": 1}
-    assert "epsilon of 8 " in release(results, "second.xlsx")
+    assert "epsilon of 8" in release(results, "second.xlsx")
     shutil.rmtree("out")
     pd.read_csv("forms.csv").sample(frac=0.9, random_state=0).to_json("other.json", orient="records")
     found = rerun(run=["new"], datasets={"new": SHARED | {"path": "other.json", "person": "row"}})
     assert "Can new be released? No" in Path("out/findings.txt").read_text()
-    with pytest.raises(DpsizeError, match=r"epsilon of 12 .*r\.csv"):
+    with pytest.raises(DpsizeError, match=r"epsilon of 12.*r\.csv"):
         release(found, "third.csv", dataset="new")
 
 
@@ -294,7 +294,7 @@ def test_of_two_releases_at_once_only_one_fits_the_budget(results):
     ]
     errors = "".join(run.communicate()[1] for run in runs)
     assert sorted(run.returncode for run in runs) == [0, 1]
-    assert "epsilon of 16 " in errors
+    assert "epsilon of 16" in errors
     assert len(list(Path().glob("[ab].csv"))) == 1
 
 
@@ -306,7 +306,7 @@ def test_a_stored_studys_note_of_a_release_enters_the_ledger(results):
     Path("out/releases").mkdir()
     Path("out/releases/0123.json").write_text(json.dumps(note))
     for _ in range(2):
-        with pytest.raises(DpsizeError, match=r"epsilon of 12 .*old\.csv \(2026-12-01\)"):
+        with pytest.raises(DpsizeError, match=r"epsilon of 12.*old\.csv \(2026-12-01\)"):
             release(results)
         Path("out/releases/0123.json").unlink(missing_ok=True)
     Path("ledger/0123.parquet").write_bytes(b"PAR")
@@ -354,7 +354,7 @@ def test_a_release_resumes_and_gives_each_text_its_own_call_and_secret(results, 
     published = Path("r.csv").read_bytes()
     with pytest.raises(DpsizeError, match="never overwrites"):
         release(results, variant="sneaky-4", despite_verdict=True)
-    assert "epsilon of 4 " in release(results)
+    assert "epsilon of 4." in release(results)
     assert Path("r.csv").read_bytes() == published
     assert len(set(calls)) == 601 + 1200 - 512  # two shards were stored
     assert {name for name, _ in calls} == {"ChaCha"}
@@ -396,13 +396,13 @@ def test_no_random_release_gets_a_yes_for_a_file_that_leaks_or_breaks_a_limit(re
         "thread",
         "region",
     ]
-    for history in range(6):
+    for history in range(7):
         shutil.rmtree("ledger", ignore_errors=True)
-        dataset, spent = ("forms", "pairs", "forms", "forms", "triples", "pairs")[history], Counter()
+        dataset, spent = ("forms", "pairs", "forms", "forms", "triples", "pairs", "forms")[history], Counter()
         source = pd.read_csv(f"{dataset}.csv", keep_default_na=False)
         source = source[source["consent"] == "yes"] if dataset == "triples" else source
         for number in range(7):
-            extra = rng.choice(columns, rng.choice([0, 0, 1, 1, 2]), replace=False).tolist()
+            extra = rng.choice(columns, rng.choice([0, 0, 0, 1, 1, 2]), replace=False).tolist()
             keep = extra if rng.random() < 0.1 else ["topic", *extra]
             variant = "sneaky-4" if dataset == "forms" and rng.random() < 0.2 else "lottery-4"
             after, name = spent + Counter(source["author"].tolist() * 4), f"{history}-{number}.csv"
@@ -442,7 +442,7 @@ def test_the_page_agrees_with_the_package_at_any_limits(results):
             type_limits(page, **given)
             answer = DatasetAnswer.of(results, "forms", Limits(**given))
             assert card.locator("h2").inner_text() == f"forms: {answer.headline}"
-            shown = [f"{one.title}: {one.answer}. {one.sentence}" for one in answer.best.shown]
+            shown = [one.line for one in answer.best.shown]
             assert sorted(card.locator(".criteria li").all_inner_texts()) == sorted(shown)
             assert card.locator(".steps li").count() == len(answer.best.next_steps)
             for verdict in answer.verdicts:
@@ -463,7 +463,7 @@ def test_the_pages_command_runs_with_the_limits_on_the_page(results):
         assert card.get_attribute("data-answer") == "Yes"
         command = shlex.split(card.locator(".next code").inner_text())
         criteria = card.locator(".criteria li").all_inner_texts()
-    with pytest.raises(SystemExit, match="Epsilon per person: No"):
+    with pytest.raises(SystemExit, match="Epsilon per person: fails"):
         main(command[1:-1])
     main(command[1:])
     statement = Path("triples.released.statement.md").read_text()
@@ -501,7 +501,8 @@ def test_the_page_of_one_size_fits_a_phone_and_a_keyboard(results):
     with opened(Path("out/report.html").absolute()) as page:
         first_screen = page.locator(".answer").first
         assert (
-            "with the mechanism surveys:Lottery at the budget 4. Epsilon bounds" in first_screen.inner_text()
+            "with the mechanism surveys:Lottery at the budget (epsilon) 4. Epsilon bounds"
+            in first_screen.inner_text()
         )
         assert not re.search(
             r"several sizes|passes from|Learning curves|against size|[Mm]atched", page.inner_text("main")

@@ -107,8 +107,8 @@ def test_empty_answers_do_not_dilute_the_attack_on_the_attribute():
     assert with_text.value == 100
 
 
-def repeats(originals, rewrites):
-    return count_repeats(pd.Series(originals), pd.Series(rewrites), pd.Series(range(len(originals))))
+def repeats(originals, rewrites, pool=0):
+    return count_repeats(pd.Series(originals), pd.Series(rewrites), pd.Series(range(len(originals))), pool)
 
 
 @pytest.mark.parametrize(
@@ -125,6 +125,16 @@ def test_a_repeat_counts_in_any_row_and_when_edited(leak):
     others = surveys.corpus(1, 300)["text"].tolist()
     assert repeats(originals, others) == 0
     assert repeats(originals, [*map(leak, originals[200:203]), *others[3:]]) == 3
+
+
+def test_a_pool_may_quote_what_the_corpus_quotes_and_may_not_be_an_edited_copy_of_it():
+    sources, own = (surveys.corpus(seed, 600)["body"].to_numpy() for seed in (0, 1))
+    quotes = np.random.default_rng(0).choice(sources, 600)
+    texts = np.where(np.arange(600) % 3 == 0, quotes + " said " + pd.Series(own).str[:7], own).tolist()
+    originals, pool = texts[:300], texts[300:]
+    assert repeats(originals, pool) > 5
+    assert repeats(originals, pool, len(pool)) == 0
+    assert repeats(originals, [f"{text} indeed" for text in originals], len(pool)) > 200
 
 
 def test_short_repeats_count_unless_many_people_wrote_them():
