@@ -171,7 +171,9 @@ class Checker:
             if variant.level == 1 and isinstance(variant.settings, Budgeted) and not variant.settings.control:
                 yield from _losses(variant.mechanism, self._unadapted(variant), sample)
                 if substitute := variant.settings.substitute():
-                    yield Finding(False, f"{variant.mechanism}: {substitute}")
+                    yield Finding(
+                        False, f"{variant.mechanism}: {substitute} {variant.settings.advice_on_use()}".strip()
+                    )
             if not (isinstance(variant.settings, Plugin) or variant.rewritten_files(name)):
                 continue
             mechanism = create_mechanism(variant.settings, variant.budget, self.config.device)

@@ -13,6 +13,8 @@ from dpsize_lib.disk.globs import contents
 BUNDLED_PUBLIC_TEXT = Path(__file__).parents[1] / "data" / "public_text.csv.gz"
 EACH_ROW = "row"
 """As `person`, it says that each row is someone else's."""
+BY_TEXT = "text"
+"""Where nothing says whose the rows are, each is a person, but copies of a long text are the same one."""
 MajorityGuess = Literal["majority_share", "majority_f1", "none"]
 Value = Annotated[str, BeforeValidator(lambda value: str(value).lower() if type(value) is bool else value)]
 """A cell's content as a configuration gives it."""
@@ -133,10 +135,15 @@ class Dataset(Settings):
 
 
 def person_column(root: Any) -> str | None:
-    """Return the built dataset's column of persons, or None if each row is someone else's."""
+    """Return the built dataset's column that tells persons apart, or None if each row is someone else's."""
     if root.person is None:
-        return "attribute" if root.attribute else None
+        return "attribute" if root.attribute else BY_TEXT
     return None if root.person == EACH_ROW else "person"
+
+
+def names_persons(root: Any) -> bool:
+    """Tell whether a column of the dataset says whose each row is."""
+    return person_column(root) not in (None, BY_TEXT)
 
 
 class GivenSplit(Settings):
@@ -214,7 +221,7 @@ class FileDataset(Dataset, TextFormat):
                 raise ValueError(f"'{role}' names the same column as 'text', which would expose the text")
         if self.top_attributes and not self.attribute:
             raise ValueError("'top_attributes' needs an 'attribute'")
-        if self.rows_per_author and not person_column(self):
+        if self.rows_per_author and not names_persons(self):
             raise ValueError("'rows_per_author' needs an 'attribute', or a column as 'person'")
         if self.separator != " " and len(texts) == 1:
             raise ValueError("'separator' needs a list of columns as 'text'")

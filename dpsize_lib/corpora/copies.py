@@ -16,6 +16,8 @@ COMMON_ROWS = 10
 """A value that so many rows share is common."""
 _RUN, _RUN_IN_COMMON_VALUE = 20, 40
 """Shared letters and digits that make an excerpt. Texts mention categories and products, which are common."""
+_QUOTE, _MENTIONS = 25, 3
+"""A common value is an excerpt all the same if so many of its letters stand in fewer originals than this."""
 _SHORTEST_EXCERPT = 10
 _TAG = re.compile(r"</?[a-zA-Z][^<>]*>")
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
@@ -121,24 +123,34 @@ class KeptColumn:
         """Tell whether so many short matches are the column's rule. A few, as of "Good", are chance."""
         return rows > max(2, self._filled_rows / 2)
 
+    def _common_excerpts(self, mentions: Counter[int]) -> int:
+        """Count the common values that quote one or two originals, as the preview of a thread does."""
+        common = [value for value, rows in self._values.items() if rows >= COMMON_ROWS]
+        hashes, owners = _runs(common)
+        is_quoted = np.array([0 < mentions[one] < _MENTIONS for one in hashes.tolist()], bool)
+        return int((np.bincount(owners[is_quoted]) > _QUOTE - _RUN).sum())
+
     def count_originals(self, originals: Iterable[str]) -> int:
         """Return how many of these texts the column holds, whole or in part."""
         if not self._values:
             return 0
         rare = _RunIndex(value for value, rows in self._values.items() if rows < COMMON_ROWS)
         common = _RunIndex(value for value, rows in self._values.items() if rows >= COMMON_ROWS)
-        excerpted, equal = 0, set[str]()
+        excerpted, equal, mentions = 0, set[str](), Counter[int]()
         for batch in in_runs(originals, len):
             texts = [reading for text in batch for reading in _readings(text)]
             equal.update(text for text in texts if text in self._values)
             if rare or common:
                 hashes, owners = _runs(texts)
+                is_common = common.holds(hashes)
                 runs, in_rare, in_common = (
                     np.bincount(owners, weights, len(texts))
-                    for weights in (None, rare.holds(hashes), common.holds(hashes))
+                    for weights in (None, rare.holds(hashes), is_common)
                 )
+                mentions.update(hashes[is_common].tolist())
                 needed = runs.clip(1, _RUN_IN_COMMON_VALUE - _RUN + 1)
                 excerpted += int(((in_rare > 0) | (in_common >= needed)).sum())
+        excerpted = excerpted or self._common_excerpts(mentions)
         rare_excerpts = sum(
             rows for value, rows in self._own_excerpts.items() if self._values[value] < COMMON_ROWS
         )

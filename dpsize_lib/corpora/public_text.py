@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dpsize_lib.config.datasets import PublicText
+from dpsize_lib.config.datasets import FileDataset, PublicText
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.corpora.readers import read_table, text_column
+from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.errors import DpsizeError
 
 FINGERPRINTS = "public_text.npy"
@@ -48,3 +49,13 @@ def check_adapted_model(model: str, texts: Iterable[str], corpus: str) -> None:
     """Of a model that dpsize did not adapt, nothing is known."""
     if (path := Path(model, FINGERPRINTS)).is_file():
         require_separate(np.load(path), texts, corpus)
+
+
+def require_separate_source(
+    public: np.ndarray, source: Shards, root: FileDataset, corpus: str, key: str
+) -> None:
+    """Check all rows of a source, even those that filters leave out, and each joined column by itself."""
+    require_separate(public, source.joined(root.text_columns, root.separator), corpus, key)
+    if len(root.text_columns) > 1:
+        for column in root.text_columns:
+            require_separate(public, source.column(column), corpus, key)

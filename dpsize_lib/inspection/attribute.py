@@ -13,9 +13,11 @@ from dpsize_lib.analysis.files import best_guess
 from dpsize_lib.attacks.methods.many_views import ManyViews
 from dpsize_lib.inspection.readings import distinct_texts, reading_of, with_lead
 from dpsize_lib.metrics.attackers import Attack, strongest
-from dpsize_lib.metrics.bootstrap import Bootstrap
+from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 from dpsize_lib.verdict.evidence import Reading
 
+_LOPSIDED = 0.75
+"""If a guess is right this often, accuracy hardly rises even when everyone with a rare value is exposed."""
 _TEXT_WEIGHTS = (1, 4, 16)
 """What a point of a classifier's score may be worth in log-odds."""
 _FEWEST_FOR_A_MODEL, _LIKELIEST_IN_GROUP, _SMOOTHING = 20, 3, 0.1
@@ -68,6 +70,34 @@ def _chosen_on_other_half(hits: np.ndarray) -> np.ndarray:
     return np.where(is_odd, hits[for_odd], hits[for_even])
 
 
+def _tell_minority(
+    train: pd.DataFrame, held: pd.DataFrame, guesses: Sequence[pd.Series], bootstrap: Bootstrap
+) -> Reading:
+    """Return how well the commonest value is told from all others, with both sides weighted alike."""
+    commonest = held["attribute"].mode()[0]
+    is_rare = (held["attribute"] != commonest).to_numpy()
+    sides = train.assign(
+        attribute=train["attribute"].where(train["attribute"] == commonest, f"not {commonest}")
+    )
+    if not is_rare.any() or sides["attribute"].nunique() < 2:
+        return Reading()
+    even = sides.groupby("attribute").sample(sides["attribute"].value_counts().min(), random_state=0)
+    hits = np.array([(named != commonest) == is_rare for named in guesses])
+    weights = np.where(is_rare, 1 / is_rare.sum(), 1 / (~is_rare).sum())
+    methods = {
+        "trained on all rows": _chosen_on_other_half(hits * weights) > 0,
+        "columns": (_by_columns(even, held) != commonest).to_numpy() == is_rare,
+        "within groups": (_within_groups(even, held) != commonest).to_numpy() == is_rare,
+    }
+    attacks = {}
+    for name, is_right in methods.items():
+        rare, common = (bootstrap.mean(held["id"][side], is_right[side]) for side in (is_rare, ~is_rare))
+        score = Estimate((rare.value + common.value) / 2, (rare.draws + common.draws) / 2)
+        attacks[name] = Attack(score, Estimate.exact(50.0))
+    about = "with the commonest value and all others weighted alike"
+    return replace(reading_of(strongest(attacks)[1].score), chance=50.0, about=about)
+
+
 def tell_attribute(
     rows: pd.DataFrame, groups: pd.Series, attackers: Sequence[pd.DataFrame], bootstrap: Bootstrap
 ) -> Iterator[Reading]:
@@ -99,3 +129,5 @@ def tell_attribute(
         _, best = strongest({name: Attack(bootstrap.mean(ids, one), chance) for name, one in hits.items()})
         reading = with_lead(reading_of(best.score), chance.value, *best.advantage.interval())
         yield replace(reading, about=about)
+    if best_guess(held["attribute"]).mean() >= _LOPSIDED:
+        yield _tell_minority(train, held, [*guesses, *others.values()], bootstrap)

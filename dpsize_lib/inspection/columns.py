@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
-from dpsize_lib.config.datasets import FileDataset
+from dpsize_lib.config.datasets import BY_TEXT, FileDataset
 from dpsize_lib.corpora.computed_labels import label_rule
 from dpsize_lib.corpora.copies import COMMON_ROWS, KeptColumn
-from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.persons import person_numbers
-from dpsize_lib.corpora.shards import Shards
+from dpsize_lib.corpora.telling import named_share
 from dpsize_lib.disk.storage import positions
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.header import matches
@@ -19,6 +17,7 @@ from dpsize_lib.study.jobs import Study
 from dpsize_lib.verdict.evidence import KeptColumns
 
 LABEL = "label"
+_GIVES_LABEL = 0.75
 _NUMBER_OR_DATE = r"[\d\s.,:/+TZ-]{0,35}"
 
 
@@ -48,20 +47,11 @@ def label_name(study: Study, dataset: str) -> str | None:
     return LABEL
 
 
-def read_source(study: Study, dataset: str, further: Sequence[str] = ()) -> Shards:
-    """Read the file behind a dataset, with these further columns."""
-    name, root = study.config.root_name(dataset), study.config.root(dataset)
-    if not isinstance(root, FileDataset):
-        raise DpsizeError(f"Of the built corpus '{name}', only 'label', 'attribute' and 'id' can be kept.")
-    files = downloaded_files(Path(study.download_receipt(name))) if root.huggingface else ()
-    return Shards.of(root, files, further=further)
-
-
 def _from_source(
     study: Study, dataset: str, frame: pd.DataFrame, names: Sequence[str]
 ) -> tuple[dict[str, pd.Series], list[str]]:
     """Return these columns for the dataset's rows, and all texts of the source, even of rows left out."""
-    source, root = read_source(study, dataset, names), study.config.root(dataset)
+    source, root = study.read_source(dataset, names), study.config.root(dataset)
     assert isinstance(root, FileDataset)
     ids = source.column(root.id) if root.id else pd.Series(range(len(source))).astype("str")
     unique = ids.drop_duplicates(keep=False)  # rows that the dataset leaves out may share an id
@@ -94,10 +84,18 @@ def _to_coarsen(copied: pd.DataFrame, owners: pd.Series) -> tuple[str, bool]:
     return name, bool(name) and may_be_text(name)
 
 
-def _gives_label(copied: pd.DataFrame, frame: pd.DataFrame) -> bool:
+def _lead_on_label(copied: pd.DataFrame, frame: pd.DataFrame) -> float:
+    """Return how far the columns take one from guessing the label, which is 0, to knowing it, which is 1."""
     if copied.columns.empty or LABEL not in frame:
-        return False
-    return bool((frame[LABEL].groupby(combinations(copied)).nunique() == 1).all())
+        return 0.0
+    named, guess = named_share(combinations(copied), frame[LABEL])
+    return (named - guess) / (1 - guess)
+
+
+def _with_computed_label(copied: pd.DataFrame, frame: pd.DataFrame) -> list[str]:
+    """Return the columns that all but give the label, alone or else together."""
+    alone = [name for name in copied if _lead_on_label(copied[[name]], frame) >= _GIVES_LABEL]
+    return alone or (list(copied) if _lead_on_label(copied, frame) >= _GIVES_LABEL else [])
 
 
 def _is_own_column(study: Study, dataset: str, frame: pd.DataFrame, name: str) -> bool:
@@ -105,7 +103,7 @@ def _is_own_column(study: Study, dataset: str, frame: pd.DataFrame, name: str) -
     if name not in ("attribute", "id") or name not in frame:
         return False
     try:
-        read_source(study, dataset, [name]).column(name)
+        study.read_source(dataset, [name]).column(name)
     except DpsizeError:
         return True
     return False
@@ -129,12 +127,12 @@ def kept_columns(study: Study, dataset: str, frame: pd.DataFrame, keep: Sequence
     counts_persons = study.person_column(dataset) == "person" and not frame["person"].equals(
         frame.get("attribute")
     )
-    owners = person_numbers(frame, "person" if counts_persons else None)
-    rare_rows, gives_label = int(_is_rare(copied, owners).sum()), _gives_label(copied, frame)
+    owners = person_numbers(frame, "person" if counts_persons else BY_TEXT)
+    rare_rows = int(_is_rare(copied, owners).sum())
     to_coarsen, may_be_text = _to_coarsen(copied, owners)
     facts = KeptColumns(
         names,
-        has_label=bool(labels) or (gives_label and not is_computed),
+        has_label=bool(labels) or (not is_computed and _lead_on_label(copied, frame) == 1),
         with_originals=[
             name
             for name in copied
@@ -144,6 +142,6 @@ def kept_columns(study: Study, dataset: str, frame: pd.DataFrame, keep: Sequence
         to_coarsen=to_coarsen,
         to_coarsen_may_be_text=may_be_text,
         counted="persons" if counts_persons else "rows",
-        give_computed_label=is_computed and gives_label and not rare_rows,
+        with_computed_label=_with_computed_label(copied, frame) if is_computed and not rare_rows else [],
     )
     return Kept(copied, facts, computes_label=is_computed and bool(labels))

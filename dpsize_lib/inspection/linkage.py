@@ -60,13 +60,15 @@ def _all_likelihoods(mechanism: GivesLikelihood, lineup: Lineup) -> np.ndarray:
 
 def _attack_group(lineup: Lineup, rescoring: Rescoring | None, exact: GivesLikelihood | None) -> pd.DataFrame:
     """Return each rewrite's credit under each method."""
-    parts, combined, similar = [], [], []
+    parts, combined, similar = [], list[np.ndarray](), list[np.ndarray]()
     for some, scores in match(lineup, rescoring):
         parts.append(pd.DataFrame({method: _credits(one, some.start) for method, one in scores.items()}))
         combined.append(scores["combined"])
         # The combined score is scaled for each rewrite, which hides that some fit their best far better.
         similar.append(
-            sum(scores[method] for method in ("lexical", "embedding", "replay") if method in scores)
+            np.sum(
+                [scores[method] for method in ("lexical", "embedding", "replay") if method in scores], axis=0
+            )
         )
     credits = pd.concat(parts, ignore_index=True)
     for method, rows in {"combined": combined, "similarity": similar}.items():

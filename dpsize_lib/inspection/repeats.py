@@ -16,7 +16,7 @@ from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.mechanisms.protocols import HasFixedOutputs, Mechanism, offers
 
 _RUN_WORDS, _LONG_EXCERPT_WORDS = 8, 20
-_STOCK_PERSONS = 3
+_SHORT_WORDS, _STOCK_PERSONS = 4, 3
 """A short text that so many people wrote, such as "Thanks", is nobody's."""
 _NEAR_COSINE, _NEAR_SAMPLE, _CELLS_AT_ONCE = 0.8, 2000, 20_000_000
 _FALSE_ALARMS = 1e-3
@@ -116,6 +116,8 @@ def count_repeats(originals: pd.Series, rewrites: pd.Series, persons: pd.Series,
     written = written[~is_long]
 
     writers = known["text"].value_counts()
-    short = writers[(writers.index.str.count(" ") + 1 < _RUN_WORDS) & (writers < _STOCK_PERSONS)]
+    is_short = writers.index.str.count(" ") + 1 <= _SHORT_WORDS
+    short = writers[is_short & (writers < _STOCK_PERSONS)]
     short_repeats = _beyond_coincidence(int(written.isin(short.index).sum()), int(short[short > 1].sum()))
+    long_repeats += int(written.isin(writers.index[~is_short]).sum())
     return long_repeats + short_repeats + _near_repeats(known, written[~written.isin(writers.index)], pool)

@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.corpora.duplicates import plain_words
-from dpsize_lib.corpora.persons import person_names
+from dpsize_lib.corpora.persons import TELLING_WORDS, person_names, person_numbers
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
-
-_TELLING_WORDS = 6
 
 
 def _hashes(values: Iterable[str]) -> np.ndarray:
@@ -22,14 +20,14 @@ def _hashes(values: Iterable[str]) -> np.ndarray:
 
 
 def hashed_rows(frame: pd.DataFrame, person_column: str | None) -> pd.DataFrame:
-    """Return a hash of each row's text and person. If each row is someone else's, its number stands in."""
+    """Return a hash of each row's text and person. A person with no name gets a number."""
     texts = [" ".join(plain_words(text)) for text in frame["text"]]
     names = person_names(frame, person_column)
     return pd.DataFrame(
         {
             "text": _hashes(texts),
-            "person": np.arange(len(frame)) if names is None else _hashes(names),
-            "is_telling": [text.count(" ") + 1 >= _TELLING_WORDS for text in texts],
+            "person": person_numbers(frame, person_column).to_numpy() if names is None else _hashes(names),
+            "is_telling": [text.count(" ") + 1 >= TELLING_WORDS for text in texts],
         }
     )
 
@@ -41,9 +39,9 @@ class Origin:
     marks: list[str]
     """Of the download, and of the path and the content of each file."""
     texts: str
-    """Of the files' content and the columns of text. If two agree in it, a row has the same text in both."""
+    """Of the files' content and how texts are read. If two agree in it, a row has the same text in both."""
     persons: str | None
-    """Of the name of the column of persons. None if each row is someone else's."""
+    """Of the name of the column of persons. None if there is no such column."""
 
 
 @dataclass(frozen=True)
@@ -78,9 +76,16 @@ class Entry:
         sizes = self.rows.groupby("person")["text"].transform("size")
         holders = self.rows[["text"]].assign(holder=self.rows["person"], size=sizes)
         found = rows.merge(holders.sort_values("size").drop_duplicates("text", keep="last"), on="text")
-        if self.origin.persons:
-            found = found.drop_duplicates(["person", "holder"])
+        found = found[(found["size"] == 1) | ~found.duplicated(["person", "holder"])]
         return found.groupby("person")["size"].sum()
+
+    def _shares_source(self, origin: Origin) -> bool:
+        return not set(origin.marks).isdisjoint(self.origin.marks)
+
+    def shares_corpus(self, rows: pd.DataFrame, origin: Origin) -> bool:
+        """Tell whether these rows have this release's source, a telling text of it, or most of their texts."""
+        shared = rows["text"].isin(self.rows["text"])
+        return self._shares_source(origin) or bool((shared & rows["is_telling"]).any() or shared.mean() > 0.5)
 
     def rows_of(self, rows: pd.DataFrame, origin: Origin) -> pd.Series:
         """Return how many rows each person of another dataset may have in this release.
@@ -95,13 +100,11 @@ class Entry:
             counts = released_rows.reindex(own_rows.index, fill_value=0)
             pairs = [pd.MultiIndex.from_frame(side[["text", "person"]]) for side in (rows, self.rows)]
             unexplained = rows[~pairs[0].isin(pairs[1])]
-        same_source = not set(origin.marks).isdisjoint(self.origin.marks)
-        shared = rows["text"].isin(self.rows["text"])
-        if same_source or (shared & rows["is_telling"]).any() or shared.mean() > 0.5:
+        if self.shares_corpus(rows, origin):
             counts += self._rows_by_text(unexplained).reindex(own_rows.index, fill_value=0)
         is_sure = origin.persons == self.origin.persons and (
             origin.persons or origin.texts == self.origin.texts
         )
-        if same_source and not is_sure:
+        if self._shares_source(origin) and not is_sure:
             counts = np.maximum(counts, released_rows.max() if self.origin.persons else own_rows)
         return counts

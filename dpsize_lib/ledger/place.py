@@ -8,20 +8,37 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.study.config import Config
 
 logger = getLogger(__name__)
 
 
+def _own_folder() -> Path:
+    return user_data_path("dpsize") / "ledger"
+
+
 def ledger_folder(config: Config) -> Path:
-    return config.ledger or user_data_path("dpsize") / "ledger"
+    """Return the study's ledger. A named one must exist, or a mistyped path would pass for an empty ledger."""
+    if config.ledger and not config.ledger.is_dir():
+        raise DpsizeError(
+            f"The folder {config.ledger}, named by 'ledger', does not exist. For a new ledger, create it."
+        )
+    return config.ledger or _own_folder()
+
+
+def _entries_in(folder: Path) -> list[Path]:
+    """Return a ledger's entries. A folder that cannot be listed is an error, and no empty ledger."""
+    files = folder.iterdir() if folder.exists() else []
+    return sorted(file for file in files if file.suffix == ".parquet" and not file.name.startswith("."))
 
 
 def entry_files(config: Config) -> list[Path]:
-    """Return the ledger's entries. A folder that cannot be listed is an error, and no empty ledger."""
-    folder = ledger_folder(config)
-    files = folder.iterdir() if folder.exists() else []
-    return sorted(file for file in files if file.suffix == ".parquet" and not file.name.startswith("."))
+    return _entries_in(ledger_folder(config))
+
+
+def own_entry_files() -> list[Path]:
+    return _entries_in(_own_folder())
 
 
 def note_files(config: Config) -> list[Path]:
@@ -31,7 +48,7 @@ def note_files(config: Config) -> list[Path]:
 
 def release_names(config: Config) -> list[str]:
     """Return the random names of all noted releases. A report is out of date once these change."""
-    return sorted({file.stem for file in [*entry_files(config), *note_files(config)]})
+    return sorted({file.stem for file in [*own_entry_files(), *entry_files(config), *note_files(config)]})
 
 
 @contextmanager

@@ -69,10 +69,7 @@ class SelectSettings(Splittable, EncoderSettings):
     def substitute(self) -> str | None:
         if self.pool.path:
             return f"Each rewrite is someone else's public text, from {self.pool.path.name}."
-        return (
-            "Each rewrite is someone else's public text, from speeches by US presidents. The setting 'pool' "
-            "takes public texts of your own field."
-        )
+        return "Each rewrite is someone else's public text, from speeches by US presidents."
 
 
 class Select(Truncating):

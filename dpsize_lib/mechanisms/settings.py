@@ -122,7 +122,7 @@ class Declaration(Settings):
 
     def caution(self) -> str | None:
         """What `dpsize rewrite` and a release's statement say about these settings."""
-        return self.substitute()
+        return " ".join(filter(None, [self.substitute(), self.advice_on_use()])) or None
 
     @classmethod
     def known_as_noise(cls, model: str | None, budget: float | None) -> bool:

@@ -141,7 +141,7 @@ class _Release:
             if self.study.variants[self.request.variant].mechanism in self.study.unchosen_cuts:
                 checks.refuse_inherited_cuts(mechanism, frame["text"].tolist())
             if mechanism.guarantee().claimed:
-                checks.require_fresh_noise(self.settings, device, frame, self._texts(self.studied))
+                checks.require_studied_class(self.files, self.settings, self._texts(self.studied))
             self.rewrites.parent.mkdir(0o700, exist_ok=True)  # they stand in the order of their originals
             _discard(self.rewrites)
             write = partial(write_rewrites, mechanism, frame, self.identity, self.rewrites)
@@ -205,7 +205,7 @@ class _Release:
 def release(results: Results, request: Request) -> Verdict:
     """Write the file with its statement and data sheet, and return the verdict on it."""
     checks.require_releasable(results.study, request.dataset, request.variant)
-    checks.require_sound_filters(results.study, request.dataset)
+    checks.check_source(results.study, request.dataset, request.variant)
     with locked(results.study.config):
         work = _Release(results, request)
         is_published = work.is_published

@@ -1,5 +1,6 @@
 """What stops a release: the verdict, and the checks that the written file is the one that was judged."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -7,23 +8,25 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom, ttest_1samp
 
+from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.corpora.datasets import wanted_rows
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.corpora.persons import person_numbers
+from dpsize_lib.corpora.public_text import fingerprints, read_public_text, require_separate_source
 from dpsize_lib.errors import DpsizeError, suggest
-from dpsize_lib.inspection.columns import read_source
 from dpsize_lib.inspection.repeats import count_repeats, pool_size
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.noise import SecretSeed
 from dpsize_lib.mechanisms.truncation import Truncation
 from dpsize_lib.report.answer import criterion_lines
 from dpsize_lib.report.evidence import FileEvidence
-from dpsize_lib.stages.privatize import rewrite_shard
+from dpsize_lib.stages.privatize import noise_source, privatize
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.decision import Verdict
 
 _FALSE_ALARMS = 1e-6
+_COMPARED_TEXTS = 1000
 _MORE_WORDS = 0.01
 """The share of a text's words by which a release may keep more than the study."""
 _CHANGED = "The mechanism, or something that it imports, may have changed since. Nothing was released."
@@ -38,12 +41,18 @@ def require_releasable(study: Study, dataset: str, name: str) -> None:
         raise DpsizeError(f"{name} was rewritten elsewhere, so dpsize cannot rewrite it with fresh noise.")
 
 
-def require_sound_filters(study: Study, dataset: str) -> None:
-    """Check the filters against the source, which a stored dataset may have been built without doing."""
-    root: Any = study.config.root(dataset)
-    has_filters = getattr(root, "keep", None) or getattr(root, "drop", None)
-    if has_filters and not study.source_is_deleted(study.config.root_name(dataset)):
-        wanted_rows(read_source(study, dataset), root)
+def check_source(study: Study, dataset: str, name: str) -> None:
+    """Check the filters and the mechanism's public text against the source, as planning does for small ones."""
+    root, variant = study.config.root(dataset), study.variants[name]
+    if not isinstance(root, FileDataset) or study.source_is_deleted(study.config.root_name(dataset)):
+        return
+    source = study.read_source(dataset)
+    wanted_rows(source, root)
+    for setting, public in variant.settings.public_texts().items():
+        key = f"mechanisms.{variant.mechanism}.{setting}"
+        require_separate_source(
+            fingerprints(read_public_text(public)), source, root, f"dataset '{dataset}'", key
+        )
 
 
 def authorize_release(verdict: Verdict, despite_verdict: bool) -> None:
@@ -77,16 +86,25 @@ def refuse_inherited_cuts(mechanism: Mechanism, texts: list[str]) -> None:
     cut.refuse(len(texts))
 
 
-def require_fresh_noise(
-    settings: dict[str, Any], device: str, frame: pd.DataFrame, studied: pd.Series
-) -> None:
-    """Stop for a user's class that seeds itself. A new object of it would repeat the study's first shard."""
-    mechanism = mechanism_for_job(settings, device)
-    texts = frame["text"].head(min(mechanism.shard_size, len(frame))).tolist()
-    if (
-        len(texts) > 1
-        and rewrite_shard(mechanism, texts, SecretSeed.fresh()) == studied.head(len(texts)).tolist()
-    ):
+def require_studied_class(files: FileEvidence, settings: dict[str, Any], studied: pd.Series) -> None:
+    """Stop unless a user's class writes the study's first rewrites from the study's seed, and only from that."""
+    config = files.study.config
+
+    def repeats_the_study(source: np.random.SeedSequence) -> bool:
+        mechanism = mechanism_for_job(settings, config.device)
+        shards = math.ceil(_COMPARED_TEXTS / mechanism.shard_size)
+        texts = files.frame["text"].tolist()[: shards * mechanism.shard_size]
+        return privatize(mechanism, texts, source) == studied.head(len(texts)).tolist()
+
+    if not repeats_the_study(noise_source(config.noise_seed, files.dataset, settings["variant"])):
+        raise DpsizeError(
+            "With the study's seed, this class does not write the study's rewrites. Either it draws "
+            "noise from elsewhere than `rng`, "
+            "or something that it imports has changed. Delete "
+            f"{files.study.texts_file(files.dataset, settings['variant'])} "
+            "and its audit, and run the study again. Nothing was released."
+        )
+    if repeats_the_study(SecretSeed.fresh()):
         raise DpsizeError(
             "This mechanism wrote the study's own rewrites again, so its noise is not fresh. It must take "
             "all randomness from `rng`. Nothing was released."

@@ -65,7 +65,8 @@ def datasheet(written: Written, variant: Variant, most_rows: int | None) -> str:
     summary = f"{written.rows:,} rows in random order, written on {written.date}."
     limits = [
         NOT_STATEMENTS,
-        "They are not quotations, and no evidence of what anyone said, did or is. Names and facts in "
+        "They are not quotations from the corpus, and no evidence of what anyone said, did or is. "
+        "Names and facts in "
         "them may be false.",
         "They are not for deciding anything about a person. Do not try to find out whose a row is.",
     ]

@@ -9,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from dpsize_lib import __version__
+from dpsize_lib.config.datasets import BY_TEXT, names_persons
+from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.telling import telling_value
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.formats.table import Table, as_markdown
@@ -62,14 +64,18 @@ def _conclusion(files: FileEvidence, verdict: Verdict, written: Written) -> Iter
 
 def _person(files: FileEvidence) -> str:
     column, root = files.study.person_column(files.dataset), files.study.config.root(files.dataset)
-    if column is None:
+    if column and names_persons(root):
         return (
-            "Each row is taken to be someone else's. Whoever wrote several has that many times the epsilon."
+            f"A person is a value of '{getattr(root, column)}'. Whoever stands under several has the sum "
+            "of their epsilons."
         )
-    return (
-        f"A person is a value of '{getattr(root, column)}'. Whoever stands under several has the sum of "
-        "their epsilons."
+    sentence = (
+        "Each row is taken to be someone else's. Whoever wrote several has that many times the epsilon."
     )
+    copies = person_numbers(files.frame, BY_TEXT).duplicated().sum()
+    if copies and column is None:
+        sentence += f" That includes {copies:,} rows that repeat a long text of another row."
+    return sentence
 
 
 def _remaining_risk(files: FileEvidence, verdict: Verdict, written: Written) -> Iterator[str]:
@@ -119,7 +125,7 @@ def _method(files: FileEvidence, verdict: Verdict, provenance: Mapping[str, Any]
         yield f"{provenance['truncated']:,} texts were too long, and only their start was rewritten."
     variant = files.study.variants[verdict.variant]
     caution = variant.settings.for_budget(variant.budget).caution()
-    if caution and caution != variant.settings.substitute():
+    if caution and not variant.settings.substitute():
         yield caution
     yield (
         "The error margins allow for this study's variants, and not for other studies of the corpus. If the "

@@ -130,7 +130,9 @@ class FileEvidence:
                 whole = replace(whole, value=row.value, low=row.low)
             if row.high > whole.high:
                 whole = replace(whole, high=row.high)
-        return [whole, *groups, *(_by_length(_largest(own), "linked") if at_full_size else ())]
+        for group in _by_length(_largest(own), "linked") if at_full_size else ():
+            groups.append(replace(group, about=f"{group.about}, and one rewrite at a time"))
+        return [whole, *groups]
 
     def _attribute(self, own: pd.DataFrame, inspection: Inspection) -> list[Reading]:
         """Return every attack, the best first. What an attacker knows does not shrink with the file."""
@@ -169,6 +171,11 @@ class FileEvidence:
             "not_measurable",
             "one_class",
         }
+        config = self.study.config
+        if any(config.classifiers[name].type == "linear" for name in config.classifier):
+            flags.discard(
+                "one_class"
+            )  # its problem is convex, so one class is its best answer and no failure
         if self.results.is_refuted(variant):
             flags.add("refuted")
         if "text_pair" in self.frame:

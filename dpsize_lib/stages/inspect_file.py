@@ -48,7 +48,10 @@ def inspect_file(job: Job, copied: pd.DataFrame | None = None) -> Inspection:
     return Inspection(
         readings,
         repeats=count_repeats(
-            rows["original"], rows["rewrite"], person_numbers(rows, made["person"]), pool_size(case.mechanism)
+            rows["original"],
+            rows["rewrite"],
+            person_numbers(rows.rename(columns={"original": "text"}), made["person"]),
+            pool_size(case.mechanism),
         ),
         validation_rows=len(case.scored),
         label_classes=case.scored["label"].nunique() if "label" in rows else 0,

@@ -30,7 +30,7 @@ from dpsize_lib.config.base import (
 )
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.config.corpora import CorpusDataset
-from dpsize_lib.config.datasets import FileDataset, MajorityGuess, SubsetDataset, person_column
+from dpsize_lib.config.datasets import FileDataset, MajorityGuess, SubsetDataset, names_persons
 from dpsize_lib.config.study import (
     AnalysisSettings,
     DatasetSettings,
@@ -227,7 +227,7 @@ class Config(Settings):
                     )
             if isinstance(dataset, SubsetDataset) and dataset.top_attributes and not root.attribute:
                 raise ValueError(f"datasets.{name}.top_attributes needs a dataset with an 'attribute'")
-            if isinstance(dataset, SubsetDataset) and dataset.rows_per_author and not person_column(root):
+            if isinstance(dataset, SubsetDataset) and dataset.rows_per_author and not names_persons(root):
                 raise ValueError(
                     f"datasets.{name}.rows_per_author needs a dataset with an 'attribute', or a column as "
                     "'person'"

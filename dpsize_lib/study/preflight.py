@@ -126,7 +126,7 @@ class Preflight:
 
     def check_public_text(self, adapt: PublicText, key: str, datasets: Iterable[str]) -> None:
         """Before hours of training. The rewriting checks again, whatever the size or source of a dataset."""
-        from dpsize_lib.corpora.public_text import fingerprints, read_public_text, require_separate
+        from dpsize_lib.corpora.public_text import fingerprints, read_public_text, require_separate_source
         from dpsize_lib.corpora.shards import Shards
 
         public = None
@@ -141,8 +141,7 @@ class Preflight:
                 )
             if is_quick(files) and is_quick([adapt.file]):
                 public = fingerprints(read_public_text(adapt)) if public is None else public
-                texts = Shards.of(root).joined(root.text_columns, root.separator)
-                require_separate(public, texts, f"dataset '{name}'", key)
+                require_separate_source(public, Shards.of(root), root, f"dataset '{name}'", key)
 
     def check_size(self, name: str, size: float) -> None:
         from dpsize_lib.corpora.subsample import split_counts

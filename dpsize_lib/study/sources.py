@@ -1,14 +1,18 @@
 """Whether a stored dataset still stands for its source, which may have changed or been deleted."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.disk.checksums import fingerprint, key_of, large_digests
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.study.layout import Layout
 from dpsize_lib.study.versions import job_settings
+
+if TYPE_CHECKING:
+    from dpsize_lib.corpora.shards import Shards
 
 
 def stored_record(path: str) -> dict[str, Any]:
@@ -33,6 +37,19 @@ class Sources(Layout):
             return list(map(Path, self.dataset_sources(name)))
         except DpsizeError:
             return []
+
+    def read_source(self, dataset: str, further: Sequence[str] = ()) -> "Shards":
+        """Read all rows of the file behind a dataset, with these further columns."""
+        from dpsize_lib.corpora.download import downloaded_files
+        from dpsize_lib.corpora.shards import Shards
+
+        name, root = self.config.root_name(dataset), self.config.root(dataset)
+        if not isinstance(root, FileDataset):
+            raise DpsizeError(
+                f"Of the built corpus '{name}', only 'label', 'attribute' and 'id' can be kept."
+            )
+        files = downloaded_files(Path(self.download_receipt(name))) if root.huggingface else ()
+        return Shards.of(root, files, further=further)
 
     def _descriptions(self, name: str) -> list[dict[str, Any]]:
         """First the one without people's names, then the one that 8575fe4 stored a dataset with."""

@@ -48,8 +48,8 @@ class Loss:
     epsilon_per_text: float
     most_rows: int
     persons: int
-    person_is_assumed: bool = False
-    """Whether the attribute stands for the person, because the dataset does not name one."""
+    person_column: str | None = "person"
+    """'attribute' or 'text' if that stands for the person, because the dataset does not name one."""
     earlier_epsilon: float = 0.0
     earlier_files: Sequence[str] = ()
     is_claimed: bool = False
@@ -71,8 +71,8 @@ class KeptColumns:
     to_coarsen_may_be_text: bool = False
     counted: str = "rows"
     """What a combination needs ten of: rows, or persons."""
-    give_computed_label: bool = False
-    """Whether they tell a label that dpsize computes from the original text."""
+    with_computed_label: Sequence[str] = ()
+    """The columns that tell a label that dpsize computes from the original text."""
 
 
 @dataclass(frozen=True)

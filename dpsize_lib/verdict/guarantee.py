@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from dpsize_lib.config.datasets import BY_TEXT
 from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.verdict.criterion import Criterion, broken, unmeasured
 from dpsize_lib.verdict.evidence import Evidence, Loss
@@ -50,13 +51,18 @@ def _step(loss: Loss, limit: float) -> str:
     if loss.most_rows == 1:
         reuse = " Or hand over an earlier file again, which costs nothing." if loss.earlier_files else ""
         return f"Study a variant with {_smaller_budget(left)}.{reuse}"
+    if loss.person_column == BY_TEXT:
+        return (
+            "Copies of one text count as one person's. Remove them, or set 'person: row' if each is "
+            "someone else's."
+        )
     if not math.isfinite(left):
         step = "Cap each person's rows with 'rows_per_author', or study a smaller budget."
     elif 0 < loss.epsilon_per_text <= left:
         step = f"Set 'rows_per_author: {math.floor(left / loss.epsilon_per_text)}' in the dataset."
     else:
         step = f"Set 'rows_per_author: 1' in the dataset, and study a variant with {_smaller_budget(left)}."
-    if loss.person_is_assumed:
+    if loss.person_column == "attribute":
         step += (
             " Each value of the attribute counts as one person. If it is a group such as gender, name the "
             "column of persons under 'person', or set 'person: row' if each row is someone else's."
@@ -113,9 +119,12 @@ def guarantee_criteria(evidence: Evidence, limits: Limits) -> Iterator[Criterion
             BOUNDED_MECHANISM if evidence.can_be_released else "State what its maker guarantees, if anything."
         )
         yield broken("Guarantee", "It has no privacy guarantee.", step)
-    elif evidence.kept.give_computed_label:
-        finding = "A kept column tells the label that is computed from the original text, with no noise."
-        yield broken("Guarantee", finding, "Keep 'label' in its place, which is computed from the rewrite.")
+    elif evidence.kept.with_computed_label:
+        names = ", ".join(f"'{name}'" for name in evidence.kept.with_computed_label)
+        finding = f"The label is computed from the original text, and {names} would tell it with no noise."
+        yield broken(
+            "Guarantee", finding, f"Do not keep {names}. --keep label computes the label from the rewrite."
+        )
     elif evidence.loss is None:
         yield unmeasured(
             EPSILON, "The guarantee is not tabulated yet.", "Finish the study with 'dpsize run'."

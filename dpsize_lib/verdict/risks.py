@@ -123,5 +123,5 @@ def risk_criteria(evidence: Evidence, limits: Limits) -> Iterator[Criterion]:
             ATTRIBUTE,
             "Every attacker that trained on the rewrites named a single class, so its training may "
             "have failed.",
-            "Add rows, or add 'linear' under 'classifier'.",
+            "Add 'linear' under 'classifier'.",
         )

@@ -35,6 +35,7 @@ def study(tmp_path_factory, sotu):
     rows["body"] += " " + rows["author"].map({"ann": "indeed", "bo": "however", "cy": "moreover"})
     rows.to_csv(folder / "d.csv", index=False)
     pd.DataFrame({"text": [text(one, 1) for one in topics[:60]]}).to_csv(folder / "pool.csv")
+    (folder / "ledger").mkdir()
     dataset = {"path": "d.csv", "text": "body", "label": "topic", "attribute": "author", "person": "row"}
     config = {
         "results": "out",
@@ -135,6 +136,7 @@ def test_mechanisms_are_compared_at_equal_privacy_or_a_budget_is_named(results, 
 def test_a_colleague_reruns_the_study_from_its_manifest(study, tmp_path):
     for name in ("d.csv", "pool.csv", "out/manifest.json"):
         shutil.copy(study / name, tmp_path)
+    (tmp_path / "ledger").mkdir()
     assert planned(tmp_path, "--configfile", "manifest.json") == planned(
         study, "--forceall", "--configfile", "study.yaml"
     )

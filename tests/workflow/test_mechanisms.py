@@ -100,6 +100,19 @@ def test_a_pool_of_the_corpus_is_refused_before_any_job(tmp_path, sotu):
     assert_plain_error(dry_run(tmp_path, config=config), "dataset 'd'", "select.pool.path")
 
 
+def test_a_pool_of_one_of_the_joined_columns_is_refused(tmp_path, sotu):
+    rows = sotu.head(100).assign(title=lambda rows: rows["text"].str.split().str[:7].str.join(" "))
+    rows.to_csv(tmp_path / "d.csv")
+    rows["title"].to_csv(tmp_path / "pool.csv")
+    config = {
+        "datasets": {
+            "d": {"path": "d.csv", "text": ["title", "text"], "label": "year", "mechanisms": ["select"]}
+        },
+        "mechanisms": {"select": {"pool": {"path": "pool.csv", "text": "title"}}},
+    }
+    assert_plain_error(dry_run(tmp_path, config=config), "dataset 'd'", "select.pool.path")
+
+
 def test_a_default_study_that_was_stored_with_dp_bart_keeps_it(tmp_path):
     target, stored = "results/demo/tables/sotu_small.csv", tmp_path / "results/demo/private/sotu_small"
     assert "dp_bart" not in dry_run(tmp_path, target).stdout

@@ -69,6 +69,7 @@ def study(tmp_path_factory):
         rows = surveys.corpus(seed, 1200 + 120 * seed, rows_per_author)
         rows.assign(topic_word=rows["topic"]).to_csv(folder / f"{name}.csv", index=False)
     shutil.copy(surveys.__file__, folder)
+    (folder / "ledger").mkdir()
     run = snakemake(folder, config=CONFIG, quiet=True)
     assert run.returncode == 0, run.stdout
     return folder
@@ -185,7 +186,7 @@ def test_the_data_sheet_is_the_same_for_other_originals_of_the_same_number(resul
         ({"keep": []}, "Use: not known", True),
         ({"variant": "sneaky-4"}, "Repeated originals: fails", True),
         ({"dataset": "triples"}, "epsilon of 12.*rows_per_author: 2", True),
-        ({"dataset": "computed", "keep": ["label", "topic"]}, "computed from the original text", True),
+        ({"dataset": "computed", "keep": ["label", "topic"]}, "'topic' would tell it", True),
     ],
 )
 def test_what_is_refused(results, request_, said, can_insist):
@@ -318,15 +319,28 @@ def test_a_stored_studys_note_of_a_release_enters_the_ledger(results):
     ("finish", "said"),
     [
         (lambda text, answer: text, "repeat an original"),
-        (lambda text, answer: text if hash(text) % 100 == 0 else answer, "repeat an original"),
+        (
+            lambda text, answer: text if surveys.zlib.crc32(text.encode()) % 50 == 0 else answer,
+            "repeat an original",
+        ),
         (lambda text, answer: " ".join(text.split()[::3]), "keep more of the originals' words"),
     ],
 )
 def test_a_mechanism_whose_import_changed_after_the_study_is_caught(results, monkeypatch, finish, said):
-    monkeypatch.setattr(surveys, "finish", finish)
+    """The change spares the first thousand rows, or their rewrites would give it away before any is written."""
+    later = set(pd.read_csv("forms.csv")["text"][1000:])
+    monkeypatch.setattr(
+        surveys, "finish", lambda text, answer: finish(text, answer) if text in later else answer
+    )
     with pytest.raises(DpsizeError, match=said):
         release(results, despite_verdict=True)
     assert not [*Path().glob("r.*"), *Path().glob("ledger/*.parquet")]
+
+
+def test_a_mechanism_whose_import_lost_its_noise_is_caught(results, monkeypatch):
+    monkeypatch.setattr(surveys, "chance_of_truth", lambda epsilon: 1.0)
+    with pytest.raises(DpsizeError, match="does not write the study's rewrites"):
+        release(results, despite_verdict=True)
 
 
 def test_a_release_resumes_and_gives_each_text_its_own_call_and_secret(results, monkeypatch):
@@ -335,7 +349,7 @@ def test_a_release_resumes_and_gives_each_text_its_own_call_and_secret(results, 
     def dying(self, texts, rng):
         if len(texts) == 1:
             calls.append((type(rng.bit_generator).__name__, rng.bit_generator.seed_seq.entropy))
-        if len(calls) == 600:
+        if len(calls) == 600 and len(texts) == 1:
             raise KeyboardInterrupt
         return rewrite(self, texts, rng)
 
@@ -397,7 +411,8 @@ def test_no_random_release_gets_a_yes_for_a_file_that_leaks_or_breaks_a_limit(re
         "region",
     ]
     for history in range(7):
-        shutil.rmtree("ledger", ignore_errors=True)
+        for entry in Path().glob("ledger/*.parquet"):
+            entry.unlink()
         dataset, spent = ("forms", "pairs", "forms", "forms", "triples", "pairs", "forms")[history], Counter()
         source = pd.read_csv(f"{dataset}.csv", keep_default_na=False)
         source = source[source["consent"] == "yes"] if dataset == "triples" else source

@@ -42,7 +42,7 @@ def attack_table(measures: pd.DataFrame) -> Table:
     notes = [
         "In percent, with 95% intervals, at the size where the attack does best; tables/attacks.csv has all "
         "sizes. The truth lies between the best attack and the ceiling, which is what the guarantee allows. "
-        "A person is one value of the attribute. Precision: how often the attacker is right when it names "
+        "Here a person means one attribute value. Precision: how often the attacker is right when it names "
         "the most exposed person.",
         *(
             f"{_HEADINGS[str(metric)]}, not tried against {', '.join(some['variant'].unique())}: {methods}."

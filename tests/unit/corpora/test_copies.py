@@ -43,6 +43,7 @@ def test_one_copy_or_excerpt_in_another_row_is_found(disguise, row):
 def test_a_common_value_may_be_mentioned_but_may_not_be_an_original():
     assert not count(["Samsung Galaxy S21 Ultra 5G"] * 12, TEXTS * 3)
     assert count([TEXTS[1]] * 12, TEXTS * 3)
+    assert count([TEXTS[1][:34]] * 12, [TEXTS[1], *[TEXTS[2]] * 11])
 
 
 def test_short_texts_count_if_most_rows_are_copied():

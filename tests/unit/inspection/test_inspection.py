@@ -107,6 +107,16 @@ def test_empty_answers_do_not_dilute_the_attack_on_the_attribute():
     assert with_text.value == 100
 
 
+@pytest.mark.parametrize("told_by", ["column", "text", None])
+def test_a_rare_attribute_value_is_not_hidden_by_a_good_guess(told_by):
+    is_rare = np.random.default_rng(0).random(3000) < 0.07
+    rows = pd.DataFrame({"original": map(str, range(3000)), "attribute": np.where(is_rare, "yes", "no")})
+    rows["rewrite"] = np.where(is_rare & (told_by == "text"), "ill", "well")
+    accuracy, balanced = told(rows, is_rare * (told_by == "column"), "no")
+    assert accuracy.high <= accuracy.chance + 10
+    assert (balanced.value, balanced.chance) == (100 if told_by else 50, 50)
+
+
 def repeats(originals, rewrites, pool=0):
     return count_repeats(pd.Series(originals), pd.Series(rewrites), pd.Series(range(len(originals))), pool)
 
@@ -142,6 +152,11 @@ def test_short_repeats_count_unless_many_people_wrote_them():
     originals = [*private, *["Thanks!"] * 100]
     assert repeats(originals, ["thanks"] * 150) == 0
     assert repeats(originals, originals[::-1]) == 50
+
+
+def test_an_export_that_is_doubled_does_not_make_its_repeats_coincidence():
+    texts = [" ".join(text.split()[:6]) for text in surveys.corpus(0, 50)["body"]]
+    assert repeats(texts * 2, texts * 2) == 50
 
 
 def test_independent_short_texts_of_the_same_kind_repeat_only_by_coincidence():

@@ -96,7 +96,8 @@ def test_epsilon_and_delta_are_held_per_person():
     ("changes", "step"),
     [
         ({"loss": Loss(30, 0, 3, 10, 100)}, "'rows_per_author: 3'"),
-        ({"loss": Loss(30, 0, 3, 10, 100, person_is_assumed=True)}, "'person: row'"),
+        ({"loss": Loss(30, 0, 3, 10, 100, person_column="attribute")}, "'person: row'"),
+        ({"loss": Loss(40, 0, 4, 10, 100, person_column="text")}, "Copies of one text"),
         ({"loss": Loss(14, 0, 8, 1, 100, earlier_epsilon=6, earlier_files=["a.csv"])}, "at most 4."),
         ({"attribute": [around(26, chance=20, reach=8)]}, "about 1,200 validation rows"),
         ({"accuracy": around(55, 50, 90), "advice_on_use": "Give it a pool."}, "a pool"),

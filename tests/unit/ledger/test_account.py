@@ -1,0 +1,67 @@
+"""What two datasets of one file cost each other's people."""
+
+import pandas as pd
+import pytest
+import surveys
+
+from dpsize_lib.config import parse
+from dpsize_lib.corpora.datasets import from_file
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.ledger.account import Account
+from dpsize_lib.study.config import Config
+from dpsize_lib.study.jobs import Study
+
+
+@pytest.fixture(autouse=True)
+def _source(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "user"))
+    surveys.corpus(0, 60, rows_per_author=3).to_csv("d.csv")
+
+
+def account(ledger=None, **settings):
+    dataset = {"path": "d.csv", "label": "topic", **settings}
+    study = Study(parse(Config, {"ledger": ledger, "datasets": {"d": dataset}}))
+    return Account(study, "d", from_file(study.config.datasets["d"])[0])
+
+
+def after(first, second):
+    account(**first).enter("a", "a.csv", 4, 0)
+    return account(**second).loss(4, 0).epsilon
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "total"),
+    [
+        ({}, {}, 8),
+        ({}, {"person": "author", "rows_per_author": 1}, 16),
+        ({"person": "author"}, {}, 16),
+        (
+            {"text": ["topic", "body"], "label": "shop"},
+            {"text": ["topic", "body"], "label": "shop", "separator": " and "},
+            8,
+        ),
+        ({"keep": {"shop": "web"}}, {"keep": {"shop": "phone"}}, 4),
+    ],
+)
+def test_an_earlier_release_counts_whatever_the_dataset_now_leaves_out_or_joins(first, second, total):
+    assert after(first, second) == total
+
+
+def test_copies_of_a_text_are_one_persons_unless_the_user_says_otherwise():
+    pd.concat([pd.read_csv("d.csv")] * 3).to_csv("d.csv")
+    assert account(person="row").loss(4, 0).epsilon == 4
+    assert after({}, {}) == 24
+
+
+def test_an_id_is_the_same_with_a_decimal_point():
+    for seed, kind in enumerate((int, float)):
+        surveys.corpus(seed, 60).assign(author=pd.Series(range(60), dtype=kind)).to_csv(f"{seed}.csv")
+    assert after({"path": "0.csv", "person": "author"}, {"path": "1.csv", "person": "author"}) == 8
+
+
+def test_another_ledger_forgets_no_release_of_the_corpus(tmp_path):
+    with pytest.raises(DpsizeError, match="named by 'ledger', does not exist"):
+        account("team")
+    (tmp_path / "team").mkdir()
+    assert after({}, {"ledger": "team"}) == 8
