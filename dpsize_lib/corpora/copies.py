@@ -101,7 +101,9 @@ class _RunIndex:
 class KeptColumn:
     """A column that would be copied unchanged. It is given its rows first, and then all originals."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_label: bool = False) -> None:
+        """The name of a label's class may be a phrase that someone happens to use, and is then no quote."""
+        self._is_label = is_label
         self._values, self._filled_rows = Counter[str](), 0
         self._rows_with_own_text, self._own_excerpts = 0, Counter[str]()
 
@@ -150,7 +152,8 @@ class KeptColumn:
                 mentions.update(hashes[is_common].tolist())
                 needed = runs.clip(1, _RUN_IN_COMMON_VALUE - _RUN + 1)
                 excerpted += int(((in_rare > 0) | (in_common >= needed)).sum())
-        excerpted = excerpted or self._common_excerpts(mentions)
+        if not (excerpted or self._is_label):
+            excerpted = self._common_excerpts(mentions)
         rare_excerpts = sum(
             rows for value, rows in self._own_excerpts.items() if self._values[value] < COMMON_ROWS
         )

@@ -61,8 +61,8 @@ def _from_source(
     return columns, [text for name in text_columns for text in source.column(name)]
 
 
-def _holds_originals(cells: pd.Series, frame: pd.DataFrame, originals: Sequence[str]) -> bool:
-    column = KeptColumn()
+def _holds_originals(cells: pd.Series, frame: pd.DataFrame, originals: Sequence[str], is_label: bool) -> bool:
+    column = KeptColumn(is_label)
     column.add(cells, zip(frame["text"]))
     return bool(column.count_originals(originals))
 
@@ -136,7 +136,7 @@ def kept_columns(study: Study, dataset: str, frame: pd.DataFrame, keep: Sequence
         with_originals=[
             name
             for name in copied
-            if matches(texts, name) or _holds_originals(copied[name], frame, originals)
+            if matches(texts, name) or _holds_originals(copied[name], frame, originals, name in labels)
         ],
         rare_rows=rare_rows,
         to_coarsen=to_coarsen,

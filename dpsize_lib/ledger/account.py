@@ -79,7 +79,7 @@ class Account:
         return hashed_rows(pd.DataFrame(frame), column)
 
     def _rows_in_corpus(self, entry: Entry) -> pd.Series:
-        """Count each person's rows in a release of this corpus, with those that the dataset now leaves out."""
+        """Count each person's rows in a release of this corpus, even those that are now left out."""
         counts = entry.rows_of(self._rows, self._origin)
         if not self._origin.persons:
             return counts

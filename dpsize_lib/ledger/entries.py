@@ -83,7 +83,7 @@ class Entry:
         return not set(origin.marks).isdisjoint(self.origin.marks)
 
     def shares_corpus(self, rows: pd.DataFrame, origin: Origin) -> bool:
-        """Tell whether these rows have this release's source, a telling text of it, or most of their texts."""
+        """Tell whether these rows share with this release its source, a telling text, or most texts."""
         shared = rows["text"].isin(self.rows["text"])
         return self._shares_source(origin) or bool((shared & rows["is_telling"]).any() or shared.mean() > 0.5)
 

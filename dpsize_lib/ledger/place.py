@@ -19,7 +19,7 @@ def _own_folder() -> Path:
 
 
 def ledger_folder(config: Config) -> Path:
-    """Return the study's ledger. A named one must exist, or a mistyped path would pass for an empty ledger."""
+    """Return the study's ledger. A named one must exist, or a mistyped path would pass for empty."""
     if config.ledger and not config.ledger.is_dir():
         raise DpsizeError(
             f"The folder {config.ledger}, named by 'ledger', does not exist. For a new ledger, create it."

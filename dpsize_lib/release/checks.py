@@ -42,7 +42,7 @@ def require_releasable(study: Study, dataset: str, name: str) -> None:
 
 
 def check_source(study: Study, dataset: str, name: str) -> None:
-    """Check the filters and the mechanism's public text against the source, as planning does for small ones."""
+    """Check the filters and the public text against the source. Planning does that only for small ones."""
     root, variant = study.config.root(dataset), study.variants[name]
     if not isinstance(root, FileDataset) or study.source_is_deleted(study.config.root_name(dataset)):
         return
@@ -87,7 +87,7 @@ def refuse_inherited_cuts(mechanism: Mechanism, texts: list[str]) -> None:
 
 
 def require_studied_class(files: FileEvidence, settings: dict[str, Any], studied: pd.Series) -> None:
-    """Stop unless a user's class writes the study's first rewrites from the study's seed, and only from that."""
+    """Stop unless a user's class writes the study's first rewrites from its seed, and only from that."""
     config = files.study.config
 
     def repeats_the_study(source: np.random.SeedSequence) -> bool:

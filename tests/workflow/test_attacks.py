@@ -43,7 +43,7 @@ CONFIG = {
 def study(tmp_path_factory, sotu):
     folder, rows = tmp_path_factory.mktemp("attacked"), two_presidents(sotu, 400).reset_index(drop=True)
     rows.to_csv(folder / "d.csv", index=False)
-    rows["text"].str.split().str[::2].str.join(" ").iloc[::-1].to_csv(folder / "done.csv", index_label="id")
+    rows["text"].str.split().str[::3].str.join(" ").iloc[::-1].to_csv(folder / "done.csv", index_label="id")
     shutil.copy(attacked.__file__, folder)
     run = snakemake(folder, config=CONFIG)
     assert run.returncode == 0, run.stdout
@@ -78,7 +78,7 @@ def test_every_kind_of_mechanism_gets_every_measure(study):
     )
     assert value["linked", "redact"] == pytest.approx(value["linked_ceiling", "redact"])
     assert value["linked", "diffractor-3"] > 98 < value["linked_ceiling", "diffractor-3"]
-    assert 45 < value["words_recovered", "finished"] < 65
+    assert 28 < value["words_recovered", "finished"] < 48
     assert rows["not_tried"]["linked", "finished"] == "embedding, replay, likelihood"
 
 

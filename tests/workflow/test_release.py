@@ -327,7 +327,7 @@ def test_a_stored_studys_note_of_a_release_enters_the_ledger(results):
     ],
 )
 def test_a_mechanism_whose_import_changed_after_the_study_is_caught(results, monkeypatch, finish, said):
-    """The change spares the first thousand rows, or their rewrites would give it away before any is written."""
+    """The change spares the first thousand rows, which are compared with the study's beforehand."""
     later = set(pd.read_csv("forms.csv")["text"][1000:])
     monkeypatch.setattr(
         surveys, "finish", lambda text, answer: finish(text, answer) if text in later else answer
