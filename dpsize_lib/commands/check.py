@@ -1,5 +1,6 @@
 """What would make a study's results mislead, found before anything long runs."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -18,6 +19,7 @@ from dpsize_lib.corpora.doubts import LANGUAGE_TEXTS, attribute_doubts, language
 from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.duplicates import count_repeats, crossing
 from dpsize_lib.corpora.near_copies import near_copy_warning
+from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.subsample import shuffled, subsample
 from dpsize_lib.corpora.telling import GIVEAWAY, telling_value
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
@@ -32,6 +34,7 @@ from dpsize_lib.stages.privatize import privatize
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.preflight import Preflight, check_mechanism_files, check_model
 from dpsize_lib.study.variants import Variant, describe
+from dpsize_lib.verdict.limits import MOST_EPSILON
 
 _FEW_ROWS = 5
 _SAMPLED, _WORDS_SHOWN = 10_000, 15
@@ -93,6 +96,19 @@ def _giveaway(largest: pd.DataFrame) -> Finding:
         True,
         f"The label gives the attribute away: {figures}. No rewrite can keep the one and hide the other, and "
         "no guarantee covers labels.",
+    )
+
+
+def _persons(frame: pd.DataFrame, column: str | None) -> Finding:
+    rows = person_numbers(frame, column).value_counts()
+    if rows.max() == 1:
+        return Finding(False, "Each row counts as another person's.")
+    budget = math.floor(1000 * MOST_EPSILON / rows.max()) / 1000
+    return Finding(
+        False,
+        f"{len(rows):,} persons have up to {rows.max():,} rows each, so a release needs an epsilon "
+        "per text of at "
+        f"most {budget:g}. The keys 'person' and 'rows_per_author' change that.",
     )
 
 
@@ -221,6 +237,7 @@ class Checker:
             yield from (Finding(True, doubt) for doubt in attribute_doubts(frame["attribute"]))
         if mended := frame.attrs.get("mended"):
             yield Finding(True, mended_rows(mended))
+        yield _persons(frame, self.study.person_column(name))
         yield _english(frame["text"])
         yield from _lengths(frame["text"])
         yield from self._mechanisms(name, frame)

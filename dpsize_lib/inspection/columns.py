@@ -124,9 +124,7 @@ def kept_columns(study: Study, dataset: str, frame: pd.DataFrame, keep: Sequence
     copied = pd.DataFrame({name: columns[name] for name in names if name in columns}, frame.index)
 
     texts = [*getattr(root, "text_columns", ()), *filter(None, [getattr(root, "text_pair", None)])]
-    counts_persons = study.person_column(dataset) == "person" and not frame["person"].equals(
-        frame.get("attribute")
-    )
+    counts_persons = "person" in frame and not frame["person"].equals(frame.get("attribute"))
     owners = person_numbers(frame, "person" if counts_persons else BY_TEXT)
     rare_rows = int(_is_rare(copied, owners).sum())
     to_coarsen, may_be_text = _to_coarsen(copied, owners)

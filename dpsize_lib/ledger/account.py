@@ -127,6 +127,5 @@ class Account:
 
     def enter(self, name: str, file: str, epsilon: float, delta: float) -> None:
         """Note a release of all the dataset's rows. The caller holds the ledger's lock."""
-        Entry(name, file, f"{datetime.now(UTC):%Y-%m-%d}", epsilon, delta, self._origin, self._rows).write(
-            self._folder
-        )
+        today = f"{datetime.now(UTC):%Y-%m-%d}"
+        Entry(name, file, today, epsilon, delta, self._origin, self._rows).write(self._folder)

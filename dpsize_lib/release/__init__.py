@@ -152,10 +152,8 @@ class _Release:
     @property
     def names(self) -> list[str]:
         """The file's columns, the text first."""
-        text, kept = (
-            getattr(self.study.config.root(self.request.dataset), "text", None),
-            self.files.kept.facts.names,
-        )
+        text = getattr(self.study.config.root(self.request.dataset), "text", None)
+        kept = self.files.kept.facts.names
         name = text if isinstance(text, str) else "text"
         return ["rewrite" if name in kept else name, *kept]
 

@@ -97,12 +97,11 @@ def require_studied_class(files: FileEvidence, settings: dict[str, Any], studied
         return privatize(mechanism, texts, source) == studied.head(len(texts)).tolist()
 
     if not repeats_the_study(noise_source(config.noise_seed, files.dataset, settings["variant"])):
+        stored = files.study.texts_file(files.dataset, settings["variant"])
         raise DpsizeError(
-            "With the study's seed, this class does not write the study's rewrites. Either it draws "
-            "noise from elsewhere than `rng`, "
-            "or something that it imports has changed. Delete "
-            f"{files.study.texts_file(files.dataset, settings['variant'])} "
-            "and its audit, and run the study again. Nothing was released."
+            "With the study's seed, this class does not write the study's rewrites. Either it draws noise "
+            f"from elsewhere than `rng`, or something that it imports has changed. Delete {stored} and its "
+            "audit, and run the study again. Nothing was released."
         )
     if repeats_the_study(SecretSeed.fresh()):
         raise DpsizeError(

@@ -167,15 +167,14 @@ class FileEvidence:
 
     def _flags(self, variant: str, own: pd.DataFrame) -> frozenset[str]:
         flags = set(split_flags(*own["flags"])) & set(VARIANT_FLAGS)
-        flags |= set(split_flags(*select(_largest(own), "strongest")["flags"])) & {
-            "not_measurable",
-            "one_class",
-        }
+        of_attackers = split_flags(*select(_largest(own), "strongest")["flags"])
+        if "not_measurable" in of_attackers:
+            flags.add("not_measurable")
+        # A linear model's training cannot fail, so if it names one class, that is its best answer.
         config = self.study.config
-        if any(config.classifiers[name].type == "linear" for name in config.classifier):
-            flags.discard(
-                "one_class"
-            )  # its problem is convex, so one class is its best answer and no failure
+        has_linear = any(config.classifiers[name].type == "linear" for name in config.classifier)
+        if "one_class" in of_attackers and not has_linear:
+            flags.add("one_class")
         if self.results.is_refuted(variant):
             flags.add("refuted")
         if "text_pair" in self.frame:

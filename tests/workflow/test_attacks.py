@@ -138,6 +138,7 @@ def test_a_smaller_size_repeats_no_attack_that_exists(study, tmp_path):
 def test_nothing_passes_while_a_larger_sizes_attacker_is_unfinished(study, recommend, tmp_path):
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
     (tmp_path / "out/predictions/d/linear/adaptive/finished/1/0.parquet").unlink()
-    answer = recommend(*LOOSE, folder=tmp_path)
-    assert "Not known: finished breaks no limit" in answer
-    assert "Not tried yet: the attackers of some sizes" in answer
+    answer = json.loads(recommend("--json", *LOOSE, folder=tmp_path))
+    [entry] = (row for row in answer["rejected"] if row["variant"] == "finished")
+    assert entry["answer"] == "Not known"
+    assert entry["reasons"][0].startswith("Not tried yet: the attackers of some sizes")

@@ -44,6 +44,26 @@ def test_matching_one_to_one_links_rewrites_that_tell_nothing_by_themselves():
     assert linked(originals, rewrites, originals.index // 2).value == 100
 
 
+def test_holding_all_rewrites_beats_the_best_attacker_of_one():
+    class Favouring:
+        """Like select: an answer is one of four that its text favours."""
+
+        def log_likelihood(self, texts, rewrites):
+            pairs = zip(texts, rewrites, strict=True)
+            return np.array(
+                [0.0 if int(answer) in favoured[int(text[1:])] else -8.0 for text, answer in pairs]
+            )
+
+    rng = np.random.default_rng(0)
+    favoured = [set(rng.choice(400, 4, replace=False)) for _ in range(400)]
+    answers = [rng.choice(list(some)) for some in favoured]
+    best_of_one = np.mean([1 / sum(answer in some for some in favoured) for answer in answers])
+    found = linked(
+        [f"t{row}" for row in range(400)], [f"{answer:04}" for answer in answers], None, Favouring()
+    )
+    assert found.low > 100 * best_of_one
+
+
 @pytest.mark.parametrize("column", ["shop", "week"])
 def test_linkage_within_kept_groups_reaches_its_closed_form(column):
     rows, mechanism = surveys.corpus(0, 600), surveys.Lottery(30)
