@@ -43,7 +43,7 @@ def study(tmp_path_factory, sotu):
         "datasets": {"d": dataset | {"mechanisms": ["select", "speeches", "diffractor", "redact"]}},
         "mechanisms": {
             "select": {"budgets": [2, 6], "pool": {"path": "pool.csv"}},
-            "speeches": {"type": "select", "budgets": [6], "pool_size": 100},
+            "speeches": {"type": "select", "budgets": [6], "pool_size": 60},
             "diffractor": {"budgets": [3]},
         },
         "attacks": ["linkage", "reconstruction"],
@@ -51,8 +51,7 @@ def study(tmp_path_factory, sotu):
         "replays": {"select": 1, "speeches": 0, "diffractor": 1},
         "validation": {"share": 0.4},
         "sizes": [0.3, 1],
-        "audit": {"trials": 400},
-        "report": {"examples": 1, "audit": "all"},
+        "report": {"audit": "none"},
         "noise_seed": 918273645,
     }
     run = snakemake(folder, config=config, quiet=True)

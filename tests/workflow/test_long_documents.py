@@ -63,7 +63,7 @@ def test_no_mechanism_loses_text_unannounced(tmp_path, sotu, models, monkeypatch
         "datasets": {"d": {"path": "d.csv", "label": "topic", "mechanisms": ["diffractor", *mechanisms]}},
         "mechanisms": mechanisms | {"diffractor": {"budgets": [3]}},
         "neighbors": {"encoder": {"model": models.bert}, "long_texts": "cut"},
-        "validation": {"share": 0.4},
+        "validation": {"share": 0.4, "duplicates": "together"},
         "attacks": ["linkage"],
         "sizes": [1],
         "report": {"audit": "none"},

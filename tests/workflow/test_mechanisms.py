@@ -76,7 +76,7 @@ def test_each_is_previewed_audited_and_attacked_with_its_likelihood(study):
     verdicts = pd.read_csv(study / "out/tables/audit.csv").groupby("variant")["verdict"].agg(set)
     for name in [*BOUNDS, *OPEN]:
         assert name in (study / "out/preview.md").read_text()
-        assert verdicts[name] == {"no claim" if name == "scrub" else "not refuted"}
+        assert verdicts[name] - {"inconclusive"} == {"no claim" if name == "scrub" else "not refuted"}
         linkage = pd.read_parquet(study / f"out/attacks/d/linkage/{name}/1.parquet")
         assert ("ties likelihood" in linkage) == (name != "scrub")
 

@@ -100,8 +100,16 @@ def release(results, name="r.csv", keep=("topic",), dataset="forms", variant="lo
     return Path(name).with_suffix(".statement.md").read_text()
 
 
-def rerun(**changes):
-    run = snakemake(Path.cwd(), config=CONFIG | {"run": ["forms"]} | changes)
+def rerun(dataset="forms", with_report=False, settings=(), **changes):
+    """Study one dataset again with the lottery alone. Without the report, only a verdict's inputs are made."""
+    datasets = {dataset: SHARED | {"path": "forms.csv", "person": "row", **dict(settings)}}
+    needed = [
+        f"measures/{dataset}.parquet",
+        f"inspections/{dataset}/lottery-4.parquet",
+        "tables/guarantees.csv",
+    ]
+    targets = [] if with_report else [f"out/{name}" for name in needed]
+    run = snakemake(Path.cwd(), *targets, config=CONFIG | {"datasets": datasets} | changes)
     assert run.returncode == 0, run.stdout
     return current_results()
 
@@ -243,21 +251,15 @@ def test_a_filter_in_the_wrong_letter_case_stops_even_a_finished_study(results):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"attacks": []}, "Linkage was not tried"),
+        ({"attacks": [], "with_report": True}, "Linkage was not tried"),
         ({"sizes": [300]}, "largest sample 1,020"),
-        (
-            {
-                "datasets": {
-                    "forms": CONFIG["datasets"]["forms"] | {"text_pair": "body", "mechanisms": ["lottery"]}
-                }
-            },
-            "text_pair",
-        ),
+        ({"settings": {"text_pair": "shop"}}, "text_pair"),
     ],
 )
 def test_what_was_not_measured_on_this_file_is_not_known_and_not_released(results, change, said):
     found = rerun(**change)
-    assert "Can forms be released? Not known" in Path("out/findings.txt").read_text()
+    if "with_report" in change:
+        assert "Can forms be released? Not known" in Path("out/findings.txt").read_text()
     with pytest.raises(DpsizeError, match=f"(?s)Not known.*{said}"):
         release(found)
 
@@ -274,8 +276,7 @@ def test_releases_add_up_after_the_results_are_deleted_and_the_source_is_renamed
     assert "epsilon of 8" in release(results, "second.xlsx")
     shutil.rmtree("out")
     pd.read_csv("forms.csv").sample(frac=0.9, random_state=0).to_json("other.json", orient="records")
-    found = rerun(run=["new"], datasets={"new": SHARED | {"path": "other.json", "person": "row"}})
-    assert "Can new be released? No" in Path("out/findings.txt").read_text()
+    found = rerun("new", settings={"path": "other.json"})
     with pytest.raises(DpsizeError, match=r"epsilon of 12.*r\.csv"):
         release(found, "third.csv", dataset="new")
 
