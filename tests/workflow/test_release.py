@@ -101,7 +101,7 @@ def release(results, name="r.csv", keep=("topic",), dataset="forms", variant="lo
 
 
 def rerun(dataset="forms", with_report=False, settings=(), **changes):
-    """Study one dataset again with the lottery alone. Without the report, only a verdict's inputs are made."""
+    """Study one dataset again with the lottery alone, by default only as far as a verdict needs."""
     datasets = {dataset: SHARED | {"path": "forms.csv", "person": "row", **dict(settings)}}
     needed = [
         f"measures/{dataset}.parquet",
