@@ -65,12 +65,17 @@ def must_read_whole(mechanism: object) -> bool:
     return getattr(settings, "long_texts", None) == "whole"
 
 
+def refuse_cuts(mechanism: object, texts: Sequence[str]) -> None:
+    """Stop if this mechanism would lose any of these texts' words."""
+    cut = Truncation()
+    cut.forecast(mechanism, texts)
+    cut.refuse(len(texts))
+
+
 def refuse_unchosen_cuts(mechanism: object, texts: Sequence[str]) -> None:
     """Stop before any rewriting if text would be lost, unless the user chose that."""
     if must_read_whole(mechanism):
-        cut = Truncation()
-        cut.forecast(mechanism, texts)
-        cut.refuse(len(texts))
+        refuse_cuts(mechanism, texts)
 
 
 class Truncating:

@@ -28,6 +28,7 @@ from dpsize_lib.ledger.place import locked
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.noise import SecretSeed, generator
 from dpsize_lib.mechanisms.protocols import check_mechanism
+from dpsize_lib.mechanisms.truncation import refuse_cuts
 from dpsize_lib.release import checks
 from dpsize_lib.release.datasheet import datasheet
 from dpsize_lib.release.record import Written
@@ -139,7 +140,7 @@ class _Release:
         if not self.is_resumed:
             check_mechanism(mechanism, frame["text"], f"dataset '{self.request.dataset}'")
             if self.study.variants[self.request.variant].mechanism in self.study.unchosen_cuts:
-                checks.refuse_inherited_cuts(mechanism, frame["text"].tolist())
+                refuse_cuts(mechanism, frame["text"].tolist())
             if mechanism.guarantee().claimed:
                 checks.require_studied_class(self.files, self.settings, self._texts(self.studied))
             self.rewrites.parent.mkdir(0o700, exist_ok=True)  # they stand in the order of their originals

@@ -17,7 +17,6 @@ from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.inspection.repeats import count_repeats, pool_size
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.noise import SecretSeed
-from dpsize_lib.mechanisms.truncation import Truncation
 from dpsize_lib.report.answer import criterion_lines
 from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.stages.privatize import noise_source, privatize
@@ -77,13 +76,6 @@ def authorize_release(verdict: Verdict, despite_verdict: bool) -> None:
 def require_studied_guarantee(mechanism: Mechanism, studied: str) -> None:
     if str(mechanism.guarantee()) != studied:
         raise DpsizeError(f"The mechanism states another guarantee than it did in the study. {_CHANGED}")
-
-
-def refuse_inherited_cuts(mechanism: Mechanism, texts: list[str]) -> None:
-    """Stop if text would be lost only because the stored study cut it."""
-    cut = Truncation()
-    cut.forecast(mechanism, texts)
-    cut.refuse(len(texts))
 
 
 def require_studied_class(files: FileEvidence, settings: dict[str, Any], studied: pd.Series) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from dpsize_lib.config.datasets import BY_TEXT
 from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.verdict.contents import FINISH
 from dpsize_lib.verdict.criterion import Criterion, broken, unmeasured
 from dpsize_lib.verdict.evidence import Evidence, Loss
 from dpsize_lib.verdict.limits import MOST_DELTA_TIMES_PERSONS, MOST_EPSILON, Limits
@@ -126,9 +127,7 @@ def guarantee_criteria(evidence: Evidence, limits: Limits) -> Iterator[Criterion
             "Guarantee", finding, f"Do not keep {names}. --keep label computes the label from the rewrite."
         )
     elif evidence.loss is None:
-        yield unmeasured(
-            EPSILON, "The guarantee is not tabulated yet.", "Finish the study with 'dpsize run'."
-        )
+        yield unmeasured(EPSILON, "The guarantee is not tabulated yet.", FINISH)
     else:
         yield _epsilon(evidence.loss, limits, evidence.can_be_released)
         if evidence.loss.delta and math.isfinite(evidence.loss.epsilon):
