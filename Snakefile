@@ -17,6 +17,7 @@ report: "rules/captions/workflow.rst"
 
 
 include: "rules/common.smk"
+include: "rules/terminal.smk"
 include: "rules/inputs.smk"
 include: "rules/resources.smk"
 include: "rules/datasets.smk"

@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dpsize_lib.config.datasets import FileDataset
-from dpsize_lib.corpora.sources import YELP_REVIEWS
+from dpsize_lib.corpora.paper.sources import YELP_REVIEWS
 
 SENTENCES = pd.read_csv(FileDataset(bundled="sotu").file)["text"].tolist()
 GERMAN = "Heute ist das Wetter wirklich sehr schlecht, und wir bleiben deshalb alle zu Hause."

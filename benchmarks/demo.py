@@ -7,7 +7,7 @@ from pathlib import Path
 from released import RELEASED, check_out, seconds_of_run
 from timing import Result
 
-from dpsize_lib.launch import workflow_folder
+from dpsize_lib.runtime.launch import workflow_folder
 
 FOLDER = Path("results/benchmarks/demo").absolute()
 

@@ -11,8 +11,8 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.modeling_outputs import BaseModelOutput
 
 from dpsize_lib.mechanisms import Mechanism
-from dpsize_lib.mechanisms.dp_bart import DPBart, DPBartSettings
-from dpsize_lib.mechanisms.dp_prompt import DPPrompt, DPPromptSettings
+from dpsize_lib.mechanisms.models.dp_bart import DPBart, DPBartSettings
+from dpsize_lib.mechanisms.models.dp_prompt import DPPrompt, DPPromptSettings
 from dpsize_lib.neural.models import resolve_device
 
 TEXTS, SINGLY, BATCH, ROUNDS = 128, 12, 128, 2

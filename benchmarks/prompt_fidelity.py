@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.mechanisms.dp_prompt import DPPromptSettings
+from dpsize_lib.mechanisms.models.dp_prompt import DPPromptSettings
 from dpsize_lib.metrics.fidelity import cosines
 from dpsize_lib.stages.embed import Encoder
 

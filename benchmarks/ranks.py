@@ -14,7 +14,7 @@ import numpy as np
 from timing import Result, medians, seconds, spliced
 
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.mechanisms.diffractor import DiffractorSettings
+from dpsize_lib.mechanisms.words.diffractor import DiffractorSettings
 from dpsize_lib.stages.privatize import privatize
 
 WIDTH, CAP = 384, 10_000

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from timing import run_measured
 
-from dpsize_lib.launch import workflow_folder
+from dpsize_lib.runtime.launch import workflow_folder
 
 RELEASED = "8575fe4"
 

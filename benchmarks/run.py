@@ -14,7 +14,7 @@ from tabulate import tabulate
 from timing import Result
 
 from dpsize_lib.disk.storage import write_csv
-from dpsize_lib.hardware import describe_hardware
+from dpsize_lib.runtime.hardware import describe_hardware
 
 NAMES = [
     "words",

@@ -11,8 +11,8 @@ from pathlib import Path
 from timing import Result, run_measured
 
 from dpsize_lib.cli import workflow_folder
-from dpsize_lib.launch.job import USAGE_PREFIX
 from dpsize_lib.plan import plan
+from dpsize_lib.runtime.job import USAGE_PREFIX
 
 FOLDER = Path("results/benchmarks/study")
 

@@ -14,7 +14,7 @@ from released import RELEASED, check_out, seconds_of_run
 from timing import Result, authored
 
 from dpsize_lib.corpora.selection import plainly_typed
-from dpsize_lib.launch import workflow_folder
+from dpsize_lib.runtime.launch import workflow_folder
 
 FOLDER = Path("results/benchmarks/whole").absolute()
 DATASET = {"path": str(FOLDER / "d.parquet"), "text": "tweet", "label": {"vader": 0.05}, "attribute": "user"}

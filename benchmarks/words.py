@@ -8,7 +8,7 @@ import numpy as np
 from timing import Result, corpus, medians
 
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.mechanisms.diffractor import DiffractorSettings
+from dpsize_lib.mechanisms.words.diffractor import DiffractorSettings
 
 _PEER_TEXTS = 60
 

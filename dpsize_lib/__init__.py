@@ -1,10 +1,7 @@
 """Evaluate differentially private text rewriting across dataset sizes."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
-
-from dpsize_lib.moved import OldPaths
 
 if TYPE_CHECKING:
     from dpsize_lib.evaluation.result import load
@@ -20,8 +17,6 @@ _MODULES = {
     "evaluate": "evaluation.scoring",
     "load": "evaluation.result",
 }
-
-sys.meta_path.insert(0, OldPaths())
 
 
 def __getattr__(name: str) -> Any:

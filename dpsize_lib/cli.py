@@ -18,8 +18,9 @@ from dpsize_lib.commands.compare import compare_command
 from dpsize_lib.commands.doctor import doctor_command
 from dpsize_lib.commands.mechanism import VIOLATED
 from dpsize_lib.commands.release import release_command
+from dpsize_lib.commands.run import run_command
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
-from dpsize_lib.launch import workflow_folder
+from dpsize_lib.runtime.launch import workflow_folder
 from dpsize_lib.verdict.limits import FLAGS, option
 
 __all__ = ["VIOLATED", "main", "workflow_folder"]
@@ -213,7 +214,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if arguments[:1] == ["run"]:
-            study.run_command(arguments[1:])
+            run_command(arguments[1:])
         elif (args := _parser().parse_args(arguments)).command == "schema":
             from dpsize_lib.study.config import Config
 

@@ -18,8 +18,8 @@ from tqdm import tqdm
 from dpsize_lib.config import parse
 from dpsize_lib.config.base import Settings
 from dpsize_lib.config.datasets import TextFormat
-from dpsize_lib.corpora.copies import KeptColumn
-from dpsize_lib.corpora.doubts import LANGUAGE_TEXTS, language_finding, mended_rows
+from dpsize_lib.corpora.checks.copies import KeptColumn
+from dpsize_lib.corpora.checks.doubts import LANGUAGE_TEXTS, language_finding, mended_rows
 from dpsize_lib.corpora.readers import checked_tables, find_column, open_rows, text_column
 from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.errors import DpsizeError
@@ -27,13 +27,13 @@ from dpsize_lib.formats.writers import check_fits, output_format, write_rows
 from dpsize_lib.limits import too_deep
 from dpsize_lib.mechanisms import Guarantee, Mechanism, create_mechanism
 from dpsize_lib.mechanisms.catalogue import BUILT_IN, MechanismSettings
-from dpsize_lib.mechanisms.foresight import masked_words
-from dpsize_lib.mechanisms.noise import SecretSeed
-from dpsize_lib.mechanisms.plugin import PluginMechanism, PluginMechanismSettings
+from dpsize_lib.mechanisms.external.plugin import PluginMechanism, PluginMechanismSettings
+from dpsize_lib.mechanisms.models.truncation import Truncation, must_read_whole
 from dpsize_lib.mechanisms.protocols import check_mechanism
+from dpsize_lib.mechanisms.randomness.noise import SecretSeed
 from dpsize_lib.mechanisms.settings import Budgeted, Declaration
-from dpsize_lib.mechanisms.truncation import Truncation, must_read_whole
-from dpsize_lib.progress import Progress
+from dpsize_lib.mechanisms.text.foresight import masked_words
+from dpsize_lib.runtime.progress import Progress
 from dpsize_lib.stages.privatize import rewrite_in_runs
 
 logger = logging.getLogger(__name__)

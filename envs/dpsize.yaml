@@ -16,6 +16,7 @@ dependencies:
       - Jinja2==3.1.6
       - joblib==1.6.0
       - matplotlib==3.11.2
+      - natsort==8.4.0
       - nltk==3.10.4
       - numba==0.68.1
       - numpy==2.4.6

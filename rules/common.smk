@@ -13,14 +13,13 @@ from snakemake.settings.types import DeploymentMethod
 from dpsize_lib.study.config import Config
 from dpsize_lib.config import parse as parse_config  # Snakemake has a global named parse
 from dpsize_lib.study.config import PUBLISHED_RESULTS
-from dpsize_lib.corpora.sources import yelp_instructions
+from dpsize_lib.corpora.paper.sources import yelp_instructions
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.stages.fetch import all_fetched, hub_models
-from dpsize_lib.launch.job import as_logged, logged_errors, read_log
-from dpsize_lib.launch import job_environment, start_local_run, visible_gpus
-from dpsize_lib.launch.terminal import quiet_terminal
+from dpsize_lib.runtime.job import as_logged, logged_errors, read_log
+from dpsize_lib.runtime.launch import job_environment, start_local_run, visible_gpus
 from dpsize_lib.ledger.place import release_names
-from dpsize_lib.resume.locks import claim_run, hold_results
+from dpsize_lib.store.locks import claim_run, hold_results
 from dpsize_lib.study.preflight import (
     Preflight,
     check_mechanism_files,
@@ -29,7 +28,7 @@ from dpsize_lib.study.preflight import (
 )
 from dpsize_lib.config.files import check_config_file, require_file
 from dpsize_lib.disk.access import close, closed_bits
-from dpsize_lib.disk.paths import KINDS, ORIGINAL, withdraw_verdict
+from dpsize_lib.store.paths import KINDS, ORIGINAL, withdraw_verdict
 from dpsize_lib.study.layout import PAPER_TABLES
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.rerun import changed_inputs
@@ -37,7 +36,7 @@ from dpsize_lib.study.sources import stored_record
 from dpsize_lib.study.unsound import is_unsound
 from dpsize_lib.study.versions import job_settings
 from dpsize_lib.study.variants import adaptation_settings, adapted_model
-from dpsize_lib.resume.work import clear_finished
+from dpsize_lib.store.work import clear_finished
 
 
 @contextmanager
@@ -64,9 +63,7 @@ preflight = Preflight(study.config)
 RESULTS = study.results
 LOGS = f"{RESULTS}/logs"
 ENVIRONMENT = os.path.join(workflow.basedir, "envs", "dpsize.yaml")
-STARTED = time.time()
 OBSTACLES = []
-TERMINAL = quiet_terminal(workflow, logger, study.config.results)
 
 # Paths reach the jobs through the environment. In a command's text they would make a moved checkout,
 # or a new virtual environment, rerun everything.
@@ -164,24 +161,14 @@ onstart:
     if workflow.local_exec:
         take_turns_on_the_cards()
         os.environ.update(start_local_run([1, model_threads()], bool(model_gpus()), warm=not use_conda))
-    if TERMINAL:
-        at_once = (
-            workflow.resource_settings.cores if workflow.local_exec else workflow.resource_settings.nodes
-        )
-        TERMINAL.begin(workflow.dag.needrun_jobs(), at_once or 1)
+    announce_start()
 
 
 onsuccess:
     clear_work()
-    findings = Path(RESULTS, "findings.txt")
-    if TERMINAL:
-        TERMINAL.end()
-    elif findings.exists() and findings.stat().st_mtime >= STARTED:
-        print(f"\n{findings.read_text()}\nThe report is {RESULTS}/report.html", file=sys.stderr)
+    announce_success()
 
 
 onerror:
     clear_work()
-    # Repeated last, since Snakemake's own account of a failure pushes it off the screen.
-    for line in [] if TERMINAL else logged_errors(Path(LOGS), STARTED):
-        print(line, file=sys.stderr)
+    announce_failure()

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from dpsize_lib.disk.storage import vector_column, write_frame
-from dpsize_lib.mechanisms.vector_words import BUNDLED_VECTORS_PATH
-from dpsize_lib.mechanisms.vectors import read_vectors
-from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, WordLists
+from dpsize_lib.mechanisms.words.vector_words import BUNDLED_VECTORS_PATH
+from dpsize_lib.mechanisms.words.vectors import read_vectors
+from dpsize_lib.mechanisms.words.word_lists import BUNDLED_LISTS, WordLists
 
 source, listed = read_vectors(Path(sys.argv[1])), set(WordLists.load(BUNDLED_LISTS).words)
 words = [word for word in source if word in listed]

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from dpsize_lib.adaptation.training import Adaptation
 from dpsize_lib.corpora.public_text import read_public_text
-from dpsize_lib.launch.job import workflow_job
-from dpsize_lib.mechanisms.dp_bart import AdaptationSettings, DPBartSettings
-from dpsize_lib.resume.pieces import Pieces
+from dpsize_lib.mechanisms.models.adaptation.training import Adaptation
+from dpsize_lib.mechanisms.models.dp_bart import AdaptationSettings, DPBartSettings
+from dpsize_lib.runtime.job import workflow_job
+from dpsize_lib.store.checkpoints import Checkpoints
 
 with workflow_job() as job:
     mechanism, recipe = (
@@ -17,6 +17,6 @@ with workflow_job() as job:
     def adapt(work: Path) -> None:
         texts = read_public_text(recipe)
         adaptation = Adaptation(mechanism, recipe, job.device)
-        adaptation.write(job.output, texts, adaptation.train(texts, Pieces(work)), job.settings)
+        adaptation.write(job.output, texts, adaptation.train(texts, Checkpoints(work)), job.settings)
 
     job.resume(adapt, mechanism)

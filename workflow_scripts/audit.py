@@ -4,8 +4,8 @@ import logging
 
 from dpsize_lib.disk.storage import read_frames
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     if not job.inputs:

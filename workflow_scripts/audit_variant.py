@@ -2,14 +2,14 @@
 
 from dpsize_lib.audit import audit_variant
 from dpsize_lib.config.audit import AuditSettings
-from dpsize_lib.config.base import parse_job_options
+from dpsize_lib.config.base import parse
 from dpsize_lib.disk.storage import write_frame
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
-    declared, budget = parse_job_options(MechanismSettings, job.settings["mechanism"]), job.settings["budget"]
+    declared, budget = parse(MechanismSettings, job.settings["mechanism"]), job.settings["budget"]
     mechanism = create_mechanism(declared, budget, job.device)
     checks = audit_variant(mechanism, declared, budget, job.device, AuditSettings(**job.settings["audit"]))
     checks.insert(0, "variant", job.settings["variant"])

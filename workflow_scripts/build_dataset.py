@@ -7,12 +7,12 @@ from pathlib import Path
 from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.config.study import DatasetSettings
-from dpsize_lib.corpora.builders import build_corpus
 from dpsize_lib.corpora.datasets import from_dataset, from_file, write_dataset
 from dpsize_lib.corpora.download import downloaded_files
-from dpsize_lib.corpora.sources import copied_files
+from dpsize_lib.corpora.paper.builders import build_corpus
+from dpsize_lib.corpora.paper.sources import copied_files
 from dpsize_lib.disk.storage import read_frame
-from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     source, malformed_at = parse(DatasetSettings, job.settings["source"]), list[str]()

@@ -2,8 +2,8 @@
 
 from dpsize_lib.analysis.observations import headline
 from dpsize_lib.disk.storage import read_frames, write_csv
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.tables.scores import tidy_scores
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     scores = tidy_scores(read_frames(job.inputs))

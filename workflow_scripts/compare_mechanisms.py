@@ -1,11 +1,11 @@
 """Write the table and the figure of all variants by their true epsilon per document."""
 
 from dpsize_lib.config import parse
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.charts.by_epsilon import by_epsilon_charts
 from dpsize_lib.report.charts.files import chart_figure, save_figure
 from dpsize_lib.report.results import Results
 from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
+from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.jobs import Study
 

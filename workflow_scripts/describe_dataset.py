@@ -2,8 +2,8 @@
 
 from dpsize_lib.analysis.published import published_datasets
 from dpsize_lib.disk.storage import read_frame, read_record
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.card import dataset_card
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     name, path = job.settings["dataset"], job.input("dataset")

@@ -3,12 +3,12 @@
 from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.disk.storage import read_frames, write_csv
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.charts.conclusions import study_charts
 from dpsize_lib.report.charts.files import chart_figure, save_figure
 from dpsize_lib.report.tables.audit import refuted_variants
 from dpsize_lib.report.tables.conclusions import conclusion_tables
 from dpsize_lib.report.tables.measures import tidy_measures
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     measures, audits = read_frames(job.inputs_of("measures")), job.inputs_of("audit")

@@ -6,7 +6,7 @@ from functools import partial
 
 from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.disk.storage import read_frame
-from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.stages.embed import write_embeddings
 
 with workflow_job() as job:

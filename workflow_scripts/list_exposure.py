@@ -3,9 +3,9 @@
 import pandas as pd
 
 from dpsize_lib.disk.storage import read_frame
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.mechanisms import mechanism_for_job
 from dpsize_lib.report.tables.fidelity import exposure_table
+from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.stages.fidelity import measure_exposure
 
 with workflow_job() as job:

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import write_frame
-from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.stages.fidelity import measure_fidelity
+from dpsize_lib.store.paths import ORIGINAL
 
 with workflow_job() as job:
     names = {key: job.settings[key] for key in ("dataset", "variant")}

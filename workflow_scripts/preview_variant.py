@@ -1,6 +1,6 @@
 """Rewrite a few texts of a dataset with one variant."""
 
-from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.stages.preview import preview_variant
 
 with workflow_job() as job:

@@ -1,8 +1,8 @@
 """Rewrite a dataset, or a part of it, with one variant; or join such parts."""
 
 from dpsize_lib.config import parse
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
+from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.stages.privatize import join_parts, privatize_dataset
 
 with workflow_job() as job:

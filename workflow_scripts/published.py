@@ -2,10 +2,10 @@
 
 from dpsize_lib.analysis.published import published_scores
 from dpsize_lib.disk.storage import write_csv
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.charts.gain import write_gain_figure
 from dpsize_lib.report.tables.published import published_tables, statistics_of
 from dpsize_lib.report.tables.scores import tidy_scores
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     printed = published_scores()

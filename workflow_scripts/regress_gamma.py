@@ -3,8 +3,8 @@
 from dpsize_lib.analysis.observations import observations
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.disk.storage import read_frames, write_csv
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.tables.statistics import Statistics
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     settings = AnalysisSettings(**job.settings["analysis"])

@@ -1,8 +1,8 @@
 """Rewrite a dataset again with fresh noise, for the attacks."""
 
 from dpsize_lib.config import parse
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
+from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.stages.privatize import replay_dataset
 
 with workflow_job() as job:

@@ -2,7 +2,7 @@
 
 from dpsize_lib.analysis.measures import scores_and_measures
 from dpsize_lib.disk.storage import write_frame
-from dpsize_lib.launch.job import workflow_job
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     scores, measures = scores_and_measures(job.inputs, job.settings)

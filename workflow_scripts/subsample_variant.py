@@ -3,8 +3,8 @@
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.corpora.subsample import row_counts, subsample, with_texts
 from dpsize_lib.disk.storage import read_frame, write_frame
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.limits import check_classes
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     settings, frame = job.settings, read_frame(job.input("dataset"))

@@ -2,8 +2,8 @@
 
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.disk.storage import read_frames
-from dpsize_lib.launch.job import workflow_job
 from dpsize_lib.report.tables.paper import paper_table
+from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
     analysis = AnalysisSettings(**job.settings["analysis"])

@@ -15,11 +15,11 @@ from dpsize_lib.analysis.scores import by_classifier, score_size
 from dpsize_lib.attacks.attack import Evidence
 from dpsize_lib.attacks.catalogue import ATTACKS, BASELINE, FITTED, INFERRING
 from dpsize_lib.corpora.duplicates import first_copies
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import column_names, read_frame, read_record
 from dpsize_lib.metrics.attackers import Attack, pool_texts, strongest
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 from dpsize_lib.metrics.gain import majority_score
+from dpsize_lib.store.paths import ORIGINAL
 
 KEY = ["classifier", "split", "variant", "metric"]
 _ADVANTAGE, _MACRO = ([name, f"{name}_low", f"{name}_high"] for name in ("advantage", "macro_f1"))

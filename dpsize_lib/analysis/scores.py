@@ -11,9 +11,9 @@ from dpsize_lib.analysis.files import DatasetFiles, Row, Scored
 from dpsize_lib.analysis.flags import join_flags
 from dpsize_lib.attacks.catalogue import ATTACKS, BASELINE, FITTED
 from dpsize_lib.config.datasets import MajorityGuess
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.metrics.gain import majority_score, relative_gain
+from dpsize_lib.store.paths import ORIGINAL
 
 
 def _over_seeds(metric: str, values: Sequence[float], flags: Sequence[str]) -> Row:

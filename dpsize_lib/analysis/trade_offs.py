@@ -6,7 +6,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.analysis.measures import select, utility_rows
-from dpsize_lib.disk.paths import ORIGINAL
+from dpsize_lib.store.paths import ORIGINAL
 
 _KEYS = ["dataset", "variant", "split"]
 _UNSOUND = ("control", "no_guarantee", "misaligned", "not_measurable", "one_class")

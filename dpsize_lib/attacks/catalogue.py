@@ -6,8 +6,8 @@ from pydantic import create_model
 
 from dpsize_lib.attacks.attack import Attack
 from dpsize_lib.config.base import Settings
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.plugins import declared_in
+from dpsize_lib.store.paths import ORIGINAL
 
 _FOUND = [kind for kind in declared_in("dpsize_lib.attacks", Attack) if "name" in vars(kind)]
 _FOUND.sort(key=lambda kind: (kind.stored_as == "outcomes", not kind.infers, kind.learns_from_rewrites))

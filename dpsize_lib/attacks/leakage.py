@@ -12,10 +12,10 @@ from dpsize_lib.config.base import Allowance, Count, ModelSettings
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.disk.storage import positions, read_frame
 from dpsize_lib.mechanisms import Mechanism
-from dpsize_lib.mechanisms.names import TaggerSettings, find_names
-from dpsize_lib.mechanisms.sequences import is_content
 from dpsize_lib.mechanisms.settings import Declaration
-from dpsize_lib.mechanisms.tokens import tokenize
+from dpsize_lib.mechanisms.text.names import TaggerSettings, find_names
+from dpsize_lib.mechanisms.text.tokens import tokenize
+from dpsize_lib.mechanisms.words.sequences import is_content
 from dpsize_lib.metrics.bootstrap import Estimate
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes, best_method
-from dpsize_lib.config.base import Allowance, Count, added
+from dpsize_lib.config.base import Allowance, Count
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import read_embeddings
@@ -75,7 +75,7 @@ class Linkage(Attack):
     """How many rewrites are matched against the whole pool."""
     shortlist: Count | None = None
     """Candidates whose likelihood is computed for each. Unset, it depends on the kind of mechanism."""
-    block: Annotated[Count, Field(gt=1)] = added(3000)
+    block: Annotated[Count, Field(gt=1)] = 3000
     """The most rows that are matched one to one. A larger group is bounded by a random block of this size."""
 
     def runs_model(self, mechanism: Declaration | None) -> bool:

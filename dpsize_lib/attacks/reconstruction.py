@@ -10,8 +10,8 @@ from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes,
 from dpsize_lib.config.base import Allowance, Count, ModelSettings, Positive
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.protocols import ChangesWords, offers
-from dpsize_lib.mechanisms.sequences import Sequences, Vocabulary, is_content
-from dpsize_lib.mechanisms.tokens import UNSPACED
+from dpsize_lib.mechanisms.text.tokens import UNSPACED
+from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary, is_content
 from dpsize_lib.metrics.bootstrap import Estimate
 
 METHODS = ("rewrite", "distribution", "learned channel", "translation", "seq2seq")

@@ -10,7 +10,7 @@ import pandas as pd
 from dpsize_lib.audit.checks import Check, Pair
 from dpsize_lib.audit.exact import exact_checks
 from dpsize_lib.audit.game import play
-from dpsize_lib.audit.pieces import piece_checks
+from dpsize_lib.audit.piecewise import piece_checks
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import Mechanism, create_mechanism

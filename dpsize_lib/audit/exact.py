@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import chi2, t
 
 from dpsize_lib.audit.checks import Check, Pair, claimed_epsilon
-from dpsize_lib.mechanisms.gaussian import gaussian_epsilon
+from dpsize_lib.mechanisms.models.gaussian import gaussian_epsilon
 from dpsize_lib.mechanisms.protocols import (
     AddsGaussianNoise,
     HasFixedOutputs,

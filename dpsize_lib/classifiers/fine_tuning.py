@@ -16,8 +16,8 @@ from transformers import DataCollatorWithPadding, Trainer, TrainerCallback, Trai
 from dpsize_lib.config.classifiers import TransformerSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.neural.kernels import has_fast_bfloat16
-from dpsize_lib.progress import Progress
-from dpsize_lib.resume.pieces import Pieces
+from dpsize_lib.runtime.progress import Progress
+from dpsize_lib.store.checkpoints import Checkpoints
 
 logger = logging.getLogger(__name__)
 _FAST_FACTOR, _WEIGHTS = 4, "model.safetensors"
@@ -79,7 +79,7 @@ class _ShowProgress(TrainerCallback):
 class _KeepCheckpoint(TrainerCallback):
     """Trainer writes its checkpoints in place, so each is moved among the pieces once it is whole."""
 
-    def __init__(self, pieces: Pieces) -> None:
+    def __init__(self, pieces: Checkpoints) -> None:
         self.pieces = pieces
 
     def on_step_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
@@ -126,7 +126,7 @@ def fine_tune(
     splits: int = 1,
 ) -> None:
     """With `work`, keep a checkpoint there and go on from it. A batch is run in `splits` smaller ones."""
-    pieces = Pieces(work) if work else None
+    pieces = Checkpoints(work) if work else None
     checkpoint = pieces.find("checkpoint") if pieces else None
     if checkpoint and not _fits(checkpoint, model):
         logger.warning("The checkpoint lacks some of the model's weights, so training starts again.")

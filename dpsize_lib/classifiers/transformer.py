@@ -24,7 +24,7 @@ from dpsize_lib.neural.models import (
     resolved_revision,
     token_limit,
 )
-from dpsize_lib.progress import Progress
+from dpsize_lib.runtime.progress import Progress
 
 logger = logging.getLogger(__name__)
 

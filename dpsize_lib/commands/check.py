@@ -14,22 +14,22 @@ from dpsize_lib.classifiers import create_classifier
 from dpsize_lib.config import number_label
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.config.plugins import Plugin
+from dpsize_lib.corpora.checks.doubts import LANGUAGE_TEXTS, attribute_doubts, language_finding, mended_rows
+from dpsize_lib.corpora.checks.telling import GIVEAWAY, telling_value
 from dpsize_lib.corpora.datasets import from_dataset, from_file
-from dpsize_lib.corpora.doubts import LANGUAGE_TEXTS, attribute_doubts, language_finding, mended_rows
 from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.duplicates import count_repeats, crossing
 from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.subsample import shuffled, subsample
-from dpsize_lib.corpora.telling import GIVEAWAY, telling_value
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.limits import READ_CHARACTERS, check_classes, require_two_classes
 from dpsize_lib.mechanisms import Mechanism, create_mechanism, mechanism_for_job
-from dpsize_lib.mechanisms.foresight import masked_words
-from dpsize_lib.mechanisms.rewritten import Rewritten
+from dpsize_lib.mechanisms.external.rewritten import Rewritten
+from dpsize_lib.mechanisms.models.truncation import Truncation, must_read_whole
 from dpsize_lib.mechanisms.settings import Budgeted
-from dpsize_lib.mechanisms.truncation import Truncation, must_read_whole
-from dpsize_lib.mechanisms.walks import walked_lists
+from dpsize_lib.mechanisms.text.foresight import masked_words
+from dpsize_lib.mechanisms.words.walks import walked_lists
 from dpsize_lib.stages.privatize import privatize
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.preflight import Preflight, check_mechanism_files, check_model

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from dpsize_lib.commands.steps import REST, STEPS
 from dpsize_lib.formats.table import Table
-from dpsize_lib.launch.job import logged_errors
-from dpsize_lib.launch.steps import REST, STEPS
 from dpsize_lib.plan import pending_jobs
 from dpsize_lib.plan.costs import PlannedJob
+from dpsize_lib.runtime.job import logged_errors
 from dpsize_lib.study.config import load_config
 from dpsize_lib.study.jobs import Study
 

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from dpsize_lib.config.files import check_config_file
 from dpsize_lib.errors import DpsizeError, suggest
-from dpsize_lib.launch import snakemake_command, workflow_folder
+from dpsize_lib.runtime.launch import workflow_folder
 from dpsize_lib.verdict.limits import FLAGS, Limits
 
 if TYPE_CHECKING:
@@ -18,30 +17,6 @@ if TYPE_CHECKING:
 
 NOTHING_QUALIFIES = 3
 """The exit status of `recommend --strict`; 1 and 2 are errors."""
-
-
-def run_command(arguments: Sequence[str]) -> None:
-    # Snakemake reads these before our rules do, and answers a missing one with a traceback.
-    parser = argparse.ArgumentParser(prog="dpsize run", add_help=False, allow_abbrev=False)
-    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path, default=[])
-    for path in parser.parse_known_args(arguments)[0].configfile:
-        check_config_file(path)
-    chosen = ("-c", "-j", "--cores", "--jobs", "--profile", "--workflow-profile")
-    defaults = [] if any(argument.startswith(chosen) for argument in arguments) else ["--cores=all"]
-    # Those who ask Snakemake for more, or for less, get its own output.
-    own_output = (
-        "--verbose",
-        "--quiet",
-        "-q",
-        "--printshellcmds",
-        "-p",
-        "--logger",
-        "--debug",
-        "--show-failed-logs",
-    )
-    os.environ["DPSIZE_QUIET"] = str(int(not any(argument.startswith(own_output) for argument in arguments)))
-    arguments = [argument for argument in arguments if argument != "--verbose"]
-    os.execv(sys.executable, [*snakemake_command(), *defaults, *arguments])
 
 
 def _config_files(args: argparse.Namespace) -> list[Path]:

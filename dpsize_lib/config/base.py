@@ -37,6 +37,10 @@ class Settings(BaseModel):
                 raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
         return data
 
+    def as_json(self) -> dict[str, Any]:
+        """Return these settings as a job's specification holds them, without those that are unset."""
+        return self.model_dump(mode="json", exclude_none=True)
+
 
 class ModelSettings(Settings):
     model: str
@@ -52,11 +56,6 @@ class Allowance(NamedTuple):
     megabytes_per_thousand_rows: float = 2
     minutes: float = 10
     minutes_per_thousand_rows: float = 0.01
-
-
-def added(default: T) -> Any:
-    """A field that is left out of a job's settings at its default, so that finished jobs stay finished."""
-    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 def number_label(value: float) -> str:
@@ -139,19 +138,3 @@ def parse(kind: Any, data: Any) -> Any:
         return TypeAdapter(kind).validate_python(data)
     except ValidationError as error:
         raise DpsizeError("\n".join(dict.fromkeys(_sentence(e, data) for e in error.errors()))) from None
-
-
-def job_options(settings: Settings) -> dict[str, Any]:
-    """Return a mechanism's or classifier's settings as jobs store them, where a cut is left unsaid."""
-    options = settings.model_dump(mode="json", exclude_none=True)
-    if options.get("long_texts") == "cut":
-        del options["long_texts"]
-    return options
-
-
-def parse_job_options(kind: Any, options: dict[str, Any]) -> Any:
-    """Return the settings that `job_options` was given."""
-    settings = parse(kind, options)
-    if "long_texts" in type(settings).model_fields and "long_texts" not in options:
-        return settings.model_copy(update={"long_texts": "cut"})
-    return settings

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, Tag
 
-from dpsize_lib.config.base import Count, ModelSettings, Positive, Settings, added
+from dpsize_lib.config.base import Count, ModelSettings, Positive, Settings
 from dpsize_lib.config.plugins import PLUGIN, Plugin, by_type
 from dpsize_lib.plugins import CLASSIFIERS
 
@@ -17,7 +17,7 @@ class LinearSettings(Settings):
     """Inverse regularisation strength of the SVM."""
     max_features: Count = 200_000
     """The most frequent word n-grams to keep, and as many character n-grams."""
-    solver: Literal["exact", "quick", "sgd"] = added("exact")
+    solver: Literal["exact", "quick", "sgd"] = "exact"
     """'quick' stops after about a third of the passes. 'sgd' approximates the same model in another way."""
 
 
@@ -28,7 +28,7 @@ class TransformerSettings(ModelSettings):
 
     type: Literal["transformer"] = "transformer"
     model: str = "microsoft/deberta-v3-base"
-    recipe: Literal["trainer", "fast"] = added("trainer")
+    recipe: Literal["trainer", "fast"] = "trainer"
     """'fast' takes four times the batch size and learning rate, and batches texts of similar length."""
     epochs: Positive = 3.0
     batch_size: Count = 8
@@ -43,7 +43,7 @@ class PluginClassifierSettings(Plugin):
     group = CLASSIFIERS
     built_in = ("linear", "transformer")
 
-    deterministic: bool = added(False)
+    deterministic: bool = False
     """Whether it ignores its seed, so that one fit stands for all."""
 
 

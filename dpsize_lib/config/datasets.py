@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
-from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath, added
+from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath
 from dpsize_lib.disk.globs import contents
 
 BUNDLED_PUBLIC_TEXT = Path(__file__).parents[1] / "data" / "public_text.csv.gz"
@@ -168,7 +168,7 @@ class FileDataset(Dataset, TextFormat):
         Discriminator(lambda value: "<columns>" if isinstance(value, list) else "<column>"),
     ] = "text"
     """The column to rewrite, or several to join."""
-    separator: str = added(" ")
+    separator: str = " "
     """What joins them."""
     label: Annotated[
         Annotated[str, Tag("<column>")]

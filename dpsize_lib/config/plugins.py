@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
-from pydantic import Discriminator, field_validator
+from pydantic import Discriminator, Field, field_validator
 
-from dpsize_lib.config.base import ModelSettings, Settings, added
+from dpsize_lib.config.base import ModelSettings, Settings
 from dpsize_lib.disk.checksums import fingerprint, key_of
 from dpsize_lib.errors import suggest
 from dpsize_lib.plugins import installed, source_file
@@ -22,9 +22,9 @@ class Plugin(Settings):
 
     type: str
     """A class as module:Class, or the name of an entry point."""
-    options: dict[str, Any] = added({})
+    options: dict[str, Any] = Field(default={})
     """Keyword arguments of the class."""
-    gpu: bool = added(False)
+    gpu: bool = False
     """Whether its jobs get a GPU and several threads."""
 
     @field_validator("type")

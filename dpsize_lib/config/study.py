@@ -13,7 +13,6 @@ from dpsize_lib.config.base import (
     ModelSettings,
     Positive,
     Settings,
-    added,
 )
 from dpsize_lib.config.corpora import CorpusSettings
 from dpsize_lib.config.datasets import Dataset, FileDataset, SubsetDataset
@@ -36,14 +35,14 @@ class ValidationSettings(Settings):
     mode: Literal["fixed", "per_size"] = "fixed"
     """One validation set for all sizes, or a share of each subsample as in the paper."""
     share: Annotated[float, Field(gt=0, lt=1)] = 0.1
-    duplicates: Literal["together", "near", "apart"] | None = added(None)
+    duplicates: Literal["together", "near", "apart"] | None = None
     """'together' keeps equal texts on one side, and 'near', the default for a new study, near-copies too."""
 
 
 class EncoderSettings(ModelSettings):
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
     batch_size: Count = 64
-    fast: bool = added(False)
+    fast: bool = False
     """Whether a BERT encoder computes in 8 bits on an x86 processor."""
 
 
@@ -55,22 +54,22 @@ class NeighborSettings(Settings):
     """Larger ranks count as this one."""
     queries: Annotated[Count, Field(gt=1)] | None = None
     """Rank this many randomly drawn texts in the whole pool, and give an interval. All of them if unset."""
-    long_texts: Literal["split", "cut"] = added("split")
+    long_texts: Literal["split", "cut"] = "split"
     """Whether a text beyond the encoder's limit is embedded whole, in pieces, or by its start alone."""
 
 
 class AnalysisSettings(Settings):
     one_class_attackers: Literal["drop", "keep"] = "drop"
     """Whether gamma enters the plot and the tests where an attacker predicted one class only."""
-    pool_texts: Annotated[Count, Field(gt=1)] = added(5)
+    pool_texts: Annotated[Count, Field(gt=1)] = 5
     """How many texts by one author the pooling attacker sees at once."""
-    pool_rows: Annotated[Count, Field(gt=1)] = added(1000)
+    pool_rows: Annotated[Count, Field(gt=1)] = 1000
     """The size of the fixed pool for neighbour ranks."""
     target_utility: Annotated[Positive, Field(le=100)] | None = None
     """In percent. The learning curves estimate the rows at which it is met."""
     target_attack: Annotated[Positive, Field(le=100)] | None = None
     """Likewise for the strongest attacker."""
-    backtest_error: Positive = added(2.0)
+    backtest_error: Positive = 2.0
     """A curve that misses the largest size by more points than this is not extrapolated."""
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from nltk import word_tokenize
 
 from dpsize_lib.config.datasets import FileDataset, KeywordLabel, SubsetDataset, VaderLabel
-from dpsize_lib.corpora.doubts import mended_rows
+from dpsize_lib.corpora.checks.doubts import mended_rows
 from dpsize_lib.corpora.duplicates import count_repeats
 from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.selection import (
@@ -29,7 +29,7 @@ from dpsize_lib.disk.checksums import large_digests
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, require_two_classes, too_long
-from dpsize_lib.progress import Progress
+from dpsize_lib.runtime.progress import Progress
 
 __all__ = ["COLUMNS", "from_dataset", "from_file", "top_values", "write_dataset"]
 logger = logging.getLogger(__name__)

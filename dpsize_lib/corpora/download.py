@@ -16,7 +16,7 @@ from dpsize_lib.disk.globs import in_natural_order
 from dpsize_lib.disk.storage import check_format, stamp, write_text
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.neural.hub import download_files
-from dpsize_lib.progress import Progress
+from dpsize_lib.runtime.progress import Progress
 
 _ADVICE = "Run again to resume, or set the dataset's 'path' to a local copy."
 _MEGABYTE = 2**20

@@ -8,7 +8,7 @@ from nltk.sentiment.vader import SentimentIntensityAnalyzer, VaderConstants
 
 from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.limits import READ_CHARACTERS
-from dpsize_lib.progress import Progress
+from dpsize_lib.runtime.progress import Progress
 
 
 class _Analyzer(SentimentIntensityAnalyzer):

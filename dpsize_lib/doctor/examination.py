@@ -14,13 +14,13 @@ from typing import Any
 import pandas as pd
 import torch
 
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.doctor.models import saved_model
 from dpsize_lib.doctor.trials import TRIALS, WORDS, Trial, share_alike
 from dpsize_lib.formats.table import Table, fixed
-from dpsize_lib.hardware import describe_hardware, peak_megabytes
-from dpsize_lib.launch import workflow_folder
 from dpsize_lib.neural.devices import resolve_device
+from dpsize_lib.runtime.hardware import describe_hardware, peak_megabytes
+from dpsize_lib.runtime.launch import workflow_folder
+from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.study.config import load_config
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.sizing import Sizing

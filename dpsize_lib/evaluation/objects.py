@@ -9,7 +9,7 @@ import cloudpickle
 
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.plugin import PluginMechanism
+from dpsize_lib.mechanisms.external.plugin import PluginMechanism
 
 
 def handed_over(mechanism: object, path: Path) -> dict[str, Any]:

@@ -23,14 +23,14 @@ from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import EACH_ROW, TextFormat
 from dpsize_lib.config.files import EVALUATION_HEADER
 from dpsize_lib.disk.access import closed_bits
-from dpsize_lib.disk.paths import withdraw_verdict
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.evaluation.objects import handed_over
 from dpsize_lib.evaluation.result import Result, load
 from dpsize_lib.formats.saved import as_table
 from dpsize_lib.formats.values import as_text, mended
-from dpsize_lib.launch import reported_errors, snakemake_command
 from dpsize_lib.rewrite import Rewriter
+from dpsize_lib.runtime.launch import reported_errors, snakemake_command
+from dpsize_lib.store.paths import withdraw_verdict
 from dpsize_lib.study.config import Config, merged
 
 VARIANT, DATASET = "rewritten", "corpus"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from dpsize_lib.config.datasets import BY_TEXT, FileDataset
+from dpsize_lib.corpora.checks.copies import COMMON_ROWS, KeptColumn
+from dpsize_lib.corpora.checks.telling import named_share
 from dpsize_lib.corpora.computed_labels import label_rule
-from dpsize_lib.corpora.copies import COMMON_ROWS, KeptColumn
 from dpsize_lib.corpora.persons import person_numbers
-from dpsize_lib.corpora.telling import named_share
 from dpsize_lib.disk.storage import positions
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.header import matches

@@ -6,19 +6,22 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from pydantic import Tag
 
-from dpsize_lib.config.base import parse_job_options
+from dpsize_lib.config.base import parse
 from dpsize_lib.config.plugins import PLUGIN, by_type
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.blocked import Blocklist, Masking
-from dpsize_lib.mechanisms.pieces import in_pieces
-from dpsize_lib.mechanisms.plugin import PluginMechanismSettings
+from dpsize_lib.mechanisms.external.plugin import PluginMechanismSettings
 from dpsize_lib.mechanisms.protocols import Mechanism
 from dpsize_lib.mechanisms.settings import Budgeted, Declaration, Splittable
+from dpsize_lib.mechanisms.text.blocked import Blocklist, Masking
+from dpsize_lib.mechanisms.text.pieces import in_pieces
 from dpsize_lib.plugins import declared_in
 
+FAMILIES = ("words", "models", "baselines", "external")
+"""The packages whose modules are searched for mechanisms."""
 BUILT_IN: dict[str, type[Declaration]] = {
     name: kind
-    for kind in declared_in("dpsize_lib.mechanisms", Declaration)
+    for family in FAMILIES
+    for kind in declared_in(f"dpsize_lib.mechanisms.{family}", Declaration)
     if "type" in kind.model_fields
     for name in get_args(kind.model_fields["type"].annotation)
 }
@@ -59,5 +62,5 @@ def create_mechanism(settings: MechanismSettings, budget: float | None, device: 
 
 def mechanism_for_job(variant: dict[str, Any], device: str) -> Mechanism:
     """The mechanism that a job's settings describe."""
-    settings = parse_job_options(MechanismSettings, variant["mechanism"])
+    settings = parse(MechanismSettings, variant["mechanism"])
     return create_mechanism(settings, variant["budget"], device)

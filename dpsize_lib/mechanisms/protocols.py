@@ -10,8 +10,8 @@ from dpsize_lib.mechanisms.guarantee import Guarantee
 if TYPE_CHECKING:
     import torch
 
-    from dpsize_lib.mechanisms.generation.meter import Limits
-    from dpsize_lib.mechanisms.generation.token_sampler import TicketSampler
+    from dpsize_lib.mechanisms.models.generation.meter import Limits
+    from dpsize_lib.mechanisms.models.generation.token_sampler import TicketSampler
 
 T = TypeVar("T")
 Pick = Callable[["torch.Tensor", "Limits", list[int]], "torch.Tensor"]

@@ -11,7 +11,6 @@ from dpsize_lib.config.base import (
     Positive,
     Settings,
     UserPath,
-    added,
 )
 from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.disk.checksums import fingerprint, key_of
@@ -38,7 +37,7 @@ class Declaration(Settings):
     noise_advice: ClassVar[str] = ""
     """What the report adds when the rewrites turn out to be unreadable."""
 
-    never_write: UserPath | None = added(None)
+    never_write: UserPath | None = None
     """A file of words or phrases, one a line, that no rewrite may hold."""
 
     if TYPE_CHECKING:  # as fields, these would change the order of the keys in finished jobs' settings
@@ -134,7 +133,7 @@ class Budgeted(Declaration):
     only_in_studies = False
 
     budgets: Distinct[Positive]
-    noise: bool = added(True)
+    noise: bool = True
     """False makes the mechanism a control with no budget and no guarantee."""
 
     @property
@@ -175,7 +174,7 @@ class Splittable(Budgeted):
 
     long_texts: Literal["whole", "cut", "split"] = "whole"
     """'whole' stops at a text that cannot be read whole. 'cut' leaves out the rest. 'split' takes pieces."""
-    piece_tokens: Count = added(48)
+    piece_tokens: Count = 48
     """With 'split', the most tokens of one piece. The model's own limit applies if it is lower."""
 
     @property

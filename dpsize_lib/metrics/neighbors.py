@@ -11,7 +11,7 @@ import torch
 from dpsize_lib.metrics.ranks import chance_rank, tied_rank
 from dpsize_lib.neural.kernels import products
 from dpsize_lib.neural.models import resolve_device
-from dpsize_lib.progress import Progress
+from dpsize_lib.runtime.progress import Progress
 
 TIE = 1e-6
 """Cosines this close differ only by float32 rounding, and count as tied."""

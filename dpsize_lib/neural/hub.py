@@ -12,7 +12,7 @@ from typing import Any
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.progress import Progress
+from dpsize_lib.runtime.progress import Progress
 
 # On CUDA, transformers would look for kernels on the Hub, which fails with no network. And it would download
 # a converted second copy of a model that has no safetensors file.

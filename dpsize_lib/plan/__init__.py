@@ -11,8 +11,8 @@ import pandas as pd
 
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.table import Table, fixed
-from dpsize_lib.launch import reported_errors, snakemake_command
 from dpsize_lib.plan.costs import Costs, PlannedJob
+from dpsize_lib.runtime.launch import reported_errors, snakemake_command
 from dpsize_lib.study.config import load_config
 from dpsize_lib.study.jobs import Study
 

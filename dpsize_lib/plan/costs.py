@@ -18,9 +18,9 @@ from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.corpora.subsample import split_counts
 from dpsize_lib.disk.checksums import is_quick
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, write_frame
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.sizing import Sizing
 from dpsize_lib.study.variants import word_list_file
@@ -214,9 +214,9 @@ class Costs:
         return split_counts(rows, size or made["size"], self.config.validation, made["dataset"])
 
     def _adapt(self, made: dict[str, Any]) -> Cost:
-        from dpsize_lib.adaptation.training import Adaptation
         from dpsize_lib.corpora.public_text import read_public_text
-        from dpsize_lib.mechanisms.dp_bart import AdaptationSettings, DPBartSettings
+        from dpsize_lib.mechanisms.models.adaptation.training import Adaptation
+        from dpsize_lib.mechanisms.models.dp_bart import AdaptationSettings, DPBartSettings
 
         logger.info("Timing BART's adaptation.")
         recipe, on_gpu = AdaptationSettings(**made["adapt"]), self.on_gpu()

@@ -26,9 +26,9 @@ from dpsize_lib.formats.writers import check_fits, write_rows
 from dpsize_lib.inspection.columns import LABEL
 from dpsize_lib.ledger.place import locked
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
-from dpsize_lib.mechanisms.noise import SecretSeed, generator
+from dpsize_lib.mechanisms.models.truncation import refuse_cuts
 from dpsize_lib.mechanisms.protocols import check_mechanism
-from dpsize_lib.mechanisms.truncation import refuse_cuts
+from dpsize_lib.mechanisms.randomness.noise import SecretSeed, generator
 from dpsize_lib.release import checks
 from dpsize_lib.release.datasheet import datasheet
 from dpsize_lib.release.record import Written
@@ -36,7 +36,7 @@ from dpsize_lib.release.statement import statement
 from dpsize_lib.release.writing import write_rewrites
 from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.report.results import Results
-from dpsize_lib.resume.work import clear_finished, run_resumably
+from dpsize_lib.store.work import clear_finished, run_resumably
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.variants import describe
 from dpsize_lib.verdict.decision import Verdict, judge

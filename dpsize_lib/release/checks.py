@@ -16,7 +16,7 @@ from dpsize_lib.corpora.public_text import fingerprints, read_public_text, requi
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.inspection.repeats import count_repeats, pool_size
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
-from dpsize_lib.mechanisms.noise import SecretSeed
+from dpsize_lib.mechanisms.randomness.noise import SecretSeed
 from dpsize_lib.report.answer import criterion_lines
 from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.stages.privatize import noise_source, privatize

@@ -10,12 +10,11 @@ import pandas as pd
 
 from dpsize_lib import __version__
 from dpsize_lib.config.datasets import BY_TEXT, names_persons
+from dpsize_lib.corpora.checks.telling import telling_value
 from dpsize_lib.corpora.persons import person_numbers
-from dpsize_lib.corpora.telling import telling_value
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.formats.table import Table, as_markdown
 from dpsize_lib.inspection.columns import combinations
-from dpsize_lib.launch import checkout_commit
 from dpsize_lib.ledger.place import ledger_folder
 from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS
 from dpsize_lib.release.record import Written, bullets, document, quoted
@@ -27,6 +26,7 @@ from dpsize_lib.report.tables.attacks import attack_table
 from dpsize_lib.report.tables.audit import audit_verdicts
 from dpsize_lib.report.tables.lengths import length_table
 from dpsize_lib.report.warnings import study_warnings
+from dpsize_lib.runtime.launch import checkout_commit
 from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.decision import Verdict
 from dpsize_lib.verdict.limits import FLAGS, option

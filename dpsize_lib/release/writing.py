@@ -10,9 +10,9 @@ import pandas as pd
 
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.mechanisms import Guarantee, Mechanism
-from dpsize_lib.mechanisms.noise import SecretSeed
-from dpsize_lib.resume.pieces import Pieces
+from dpsize_lib.mechanisms.randomness.noise import SecretSeed
 from dpsize_lib.stages.privatize import privatize_shards, rewrite_shard
+from dpsize_lib.store.checkpoints import Checkpoints
 
 _SHARD_SIZE = 256
 
@@ -44,6 +44,6 @@ def write_rewrites(
 ) -> None:
     """Store a rewrite of each row. A shard that was cut off gets new noise, as none of it was stored."""
     texts = frame["text"].tolist()
-    _, rewrites, made = privatize_shards(OneAtATime(mechanism), texts, SecretSeed.fresh(), Pieces(work))
+    _, rewrites, made = privatize_shards(OneAtATime(mechanism), texts, SecretSeed.fresh(), Checkpoints(work))
     rows = frame[["id"]].assign(text=pd.array(rewrites, dtype="str"))
     write_frame(rows, output, {"provenance": made, "identity": identity, "release": os.urandom(8).hex()})

@@ -8,7 +8,6 @@ from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.observations import observations
 from dpsize_lib.analysis.size_effects import ALL
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import count_rows
 from dpsize_lib.report import plain_words
 from dpsize_lib.report.answer import answers
@@ -29,6 +28,7 @@ from dpsize_lib.report.tables.scores import dataset_table
 from dpsize_lib.report.tables.statistics import Statistics
 from dpsize_lib.report.tables.truncation import truncation_table
 from dpsize_lib.report.warnings import study_warnings
+from dpsize_lib.store.paths import ORIGINAL
 
 
 def _without_filter_values(config: dict[str, Any]) -> dict[str, Any]:

@@ -16,16 +16,16 @@ from dpsize_lib.analysis.lengths import SUFFIX
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.corpora.computed_labels import label_rule
 from dpsize_lib.corpora.subsample import subsample
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.inspection.columns import combinations, kept_columns, label_name
 from dpsize_lib.inspection.readings import group_reading, with_lead
 from dpsize_lib.inspection.stored import Inspection
-from dpsize_lib.launch.job import Job
 from dpsize_lib.ledger.account import Account
 from dpsize_lib.report.results import Results
+from dpsize_lib.runtime.job import Job
 from dpsize_lib.stages.inspect_file import inspect_file, usual_columns
+from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.verdict.evidence import Evidence, Loss, Reading
 
 logger = logging.getLogger(__name__)

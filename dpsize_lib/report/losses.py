@@ -7,12 +7,12 @@ import pandas as pd
 
 from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.subsample import shuffled, subsample, with_texts
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.limits import READ_CHARACTERS
-from dpsize_lib.mechanisms.foresight import common_words
-from dpsize_lib.mechanisms.tokens import tokenize_all
+from dpsize_lib.mechanisms.text.foresight import common_words
+from dpsize_lib.mechanisms.text.tokens import tokenize_all
 from dpsize_lib.report.results import Results
+from dpsize_lib.store.paths import ORIGINAL
 
 _SAMPLED, _SHORT = 10_000, 0.5
 _ADVICE = {

@@ -9,8 +9,8 @@ from dpsize_lib.config.plugins import Plugin, plugin_fingerprint
 from dpsize_lib.corpora.download import listed_files
 from dpsize_lib.disk.checksums import digest
 from dpsize_lib.disk.storage import read_record, stamp
-from dpsize_lib.launch.job import read_log
-from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS_PATH
+from dpsize_lib.mechanisms.words.word_lists import BUNDLED_LISTS_PATH
+from dpsize_lib.runtime.job import read_log
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.sources import stored_record
 from dpsize_lib.study.variants import adapted_model

@@ -11,11 +11,11 @@ import pandas as pd
 from dpsize_lib.analysis.by_epsilon import by_epsilon
 from dpsize_lib.analysis.measures import scores_and_measures
 from dpsize_lib.analysis.trade_offs import above_ceiling
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_csv, read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.scrub import ScrubSettings
+from dpsize_lib.mechanisms.baselines.scrub import ScrubSettings
 from dpsize_lib.report.tables.audit import power_of_each, refuted_variants, verdict_of_each
+from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.variants import Variant, describe
 

@@ -9,12 +9,12 @@ from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.measures import select
 from dpsize_lib.analysis.trade_offs import above_ceiling
 from dpsize_lib.attacks.catalogue import OPTIONAL
-from dpsize_lib.corpora.doubts import attribute_doubts, mended_rows
-from dpsize_lib.disk.paths import ORIGINAL
+from dpsize_lib.corpora.checks.doubts import attribute_doubts, mended_rows
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.report.findings import cautions
 from dpsize_lib.report.losses import loss_warnings
 from dpsize_lib.report.results import Results
+from dpsize_lib.store.paths import ORIGINAL
 
 
 def _dataset_warnings(results: Results, name: str, measures: pd.DataFrame) -> Iterator[str]:

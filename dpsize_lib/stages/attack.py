@@ -6,10 +6,10 @@ from dpsize_lib.attacks.attack import Case
 from dpsize_lib.attacks.catalogue import OPTIONAL, needed_file
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.corpora.subsample import subsample, with_texts
-from dpsize_lib.disk.paths import ORIGINAL
 from dpsize_lib.disk.storage import read_frame, write_frame
-from dpsize_lib.launch.job import Job
 from dpsize_lib.neural.hub import resolved_revision
+from dpsize_lib.runtime.job import Job
+from dpsize_lib.store.paths import ORIGINAL
 
 
 def attack_case(job: Job, needs: Sequence[str]) -> Case:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from dpsize_lib.disk.storage import write_frame
-from dpsize_lib.mechanisms.walks import greedy_walk, walked_lists
-from dpsize_lib.mechanisms.word_lists import WordListSettings
+from dpsize_lib.mechanisms.words.walks import greedy_walk, walked_lists
+from dpsize_lib.mechanisms.words.word_lists import WordListSettings
 
 __all__ = ["build_word_lists", "greedy_walk"]
 

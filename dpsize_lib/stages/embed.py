@@ -13,8 +13,8 @@ from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.disk.storage import read_embeddings, vector_column, vectors_of, write_frame
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.encoder import Encoder
-from dpsize_lib.progress import Progress
-from dpsize_lib.resume.pieces import Pieces, Shard, shard
+from dpsize_lib.runtime.progress import Progress
+from dpsize_lib.store.checkpoints import Checkpoints, Shard, shard
 
 __all__ = ["Encoder", "embed", "read_embeddings", "write_embeddings"]
 SHARD_SIZE = 2048
@@ -26,13 +26,13 @@ def _embed_shard(encoder: Encoder, texts: Sequence[str], whole: bool) -> Shard:
 
 
 def embed(
-    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Pieces | None = None
+    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Checkpoints | None = None
 ) -> np.ndarray:
     return _embed(texts, settings, device, pieces, whole=True)[0]
 
 
 def _embed(
-    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Pieces | None, whole: bool
+    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Checkpoints | None, whole: bool
 ) -> tuple[np.ndarray, int, str]:
     """The vectors, how many texts were longer than the encoder's limit, and the encoder's revision."""
     encoder = Encoder(settings, device)
@@ -59,7 +59,8 @@ def write_embeddings(
     work: Path | None = None,
     whole: bool = True,
 ) -> None:
-    vectors, long, revision = _embed(rows["text"], encoder, device, Pieces(work) if work else None, whole)
+    checkpoints = Checkpoints(work) if work else None
+    vectors, long, revision = _embed(rows["text"], encoder, device, checkpoints, whole)
     beyond = int((rows["text"].str.len() > READ_CHARACTERS).sum())
     counts = {"truncated": beyond, "in_pieces": long} if whole else {"truncated": long}
     record = {"settings": settings, "model_revision": revision, **counts}

@@ -14,8 +14,8 @@ from dpsize_lib.inspection.linkage import link_file
 from dpsize_lib.inspection.repeats import count_repeats, pool_size
 from dpsize_lib.inspection.stored import Inspection
 from dpsize_lib.inspection.use import closeness, computed_label_use
-from dpsize_lib.launch.job import Job
 from dpsize_lib.metrics.bootstrap import Bootstrap
+from dpsize_lib.runtime.job import Job
 from dpsize_lib.stages.attack import attack_case
 
 

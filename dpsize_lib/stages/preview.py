@@ -19,8 +19,8 @@ NOISE_WARNING = "Warning: these rewrites are no closer to their originals than t
 def preview_variant(dataset: Path, settings: dict[str, Any], device: str, output: Path) -> None:
     from dpsize_lib.corpora.subsample import shuffled
     from dpsize_lib.mechanisms import mechanism_for_job
+    from dpsize_lib.mechanisms.external.rewritten import Rewritten
     from dpsize_lib.mechanisms.protocols import check_mechanism
-    from dpsize_lib.mechanisms.rewritten import Rewritten
     from dpsize_lib.stages.embed import embed
     from dpsize_lib.stages.privatize import noise_source, privatize
 

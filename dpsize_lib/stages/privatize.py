@@ -16,12 +16,12 @@ from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import in_runs
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
-from dpsize_lib.mechanisms.noise import generator
+from dpsize_lib.mechanisms.external.rewritten import Rewritten
+from dpsize_lib.mechanisms.models.truncation import refuse_unchosen_cuts
 from dpsize_lib.mechanisms.protocols import check_mechanism
-from dpsize_lib.mechanisms.rewritten import Rewritten
-from dpsize_lib.mechanisms.truncation import refuse_unchosen_cuts
-from dpsize_lib.progress import Progress
-from dpsize_lib.resume.pieces import Pieces, Shard, shard
+from dpsize_lib.mechanisms.randomness.noise import generator
+from dpsize_lib.runtime.progress import Progress
+from dpsize_lib.store.checkpoints import Checkpoints, Shard, shard
 
 _COUNTERS = ("truncated", "tokens", "truncated_tokens")
 """The entries of a mechanism's provenance that grow as it rewrites."""
@@ -71,7 +71,7 @@ def privatize_shards(
     mechanism: Mechanism,
     texts: Sequence[str],
     source: np.random.SeedSequence,
-    pieces: Pieces | None = None,
+    pieces: Checkpoints | None = None,
     part: tuple[int, int] = (0, 1),
 ) -> tuple[list[int], list[str], dict[str, Any]]:
     """The rows of every n-th shard, their rewrites, and the provenance. Noise goes by shard number."""
@@ -110,7 +110,7 @@ def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work
         refuse_unchosen_cuts(mechanism, texts)
         source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
         part = settings.get("part", (0, 1))
-        rows, rewrites, provenance = privatize_shards(mechanism, texts, source, Pieces(work), part)
+        rows, rewrites, provenance = privatize_shards(mechanism, texts, source, Checkpoints(work), part)
     guarantee = mechanism.guarantee()
     stated = {"notion": guarantee.notion, "statement": str(guarantee), "claimed": guarantee.claimed}
     made = {"settings": settings, "guarantee": stated}
@@ -124,7 +124,7 @@ def replay_dataset(dataset: Path, settings: dict[str, Any], device: str, work: P
     mechanism = mechanism_for_job(settings, device)
     # In another order, or a mechanism that seeds itself would give each row the study's own noise again.
     order, texts = shuffled(copies * len(frame), 0), frame["text"].tolist() * copies
-    rewrites = privatize_shards(mechanism, [texts[row] for row in order], source, Pieces(work))[1]
+    rewrites = privatize_shards(mechanism, [texts[row] for row in order], source, Checkpoints(work))[1]
     rewrites = [rewrites[place] for place in np.argsort(order)]
     columns = {
         f"text_{copy}": pd.array(rewrites[copy * len(frame) : (copy + 1) * len(frame)], dtype="str")

@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from dpsize_lib.classifiers.fit import Fit
-from dpsize_lib.config.base import parse_job_options
+from dpsize_lib.config.base import parse
 from dpsize_lib.config.classifiers import ClassifierSettings
-from dpsize_lib.disk.paths import KINDS, ORIGINAL
 from dpsize_lib.disk.storage import read_frame
-from dpsize_lib.launch.job import Job
+from dpsize_lib.runtime.job import Job
+from dpsize_lib.store.paths import KINDS, ORIGINAL
 
 
 def train_model(job: Job) -> None:
     made, sample = job.settings, job.input("sample")
     target = "label" if made["role"] == "utility" else "attribute"
-    options, rewritten = parse_job_options(ClassifierSettings, made["options"]), made["variant"] != ORIGINAL
+    options, rewritten = parse(ClassifierSettings, made["options"]), made["variant"] != ORIGINAL
 
     def train(work: Path) -> None:
         fit = Fit.train(read_frame(sample), target, options, made["seed"], job.device, work)
@@ -27,7 +27,5 @@ def train_model(job: Job) -> None:
 
 
 def apply_attacker(job: Job) -> None:
-    fit = Fit.load(
-        job.input("attacker"), parse_job_options(ClassifierSettings, job.settings["options"]), job.device
-    )
+    fit = Fit.load(job.input("attacker"), parse(ClassifierSettings, job.settings["options"]), job.device)
     fit.write_predictions(job.input("sample"), job.output, job.settings)

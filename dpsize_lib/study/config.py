@@ -25,7 +25,6 @@ from dpsize_lib.config.base import (
     Seed,
     Settings,
     UserPath,
-    added,
     parse,
 )
 from dpsize_lib.config.classifiers import ClassifierSettings
@@ -42,8 +41,8 @@ from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.mechanisms.catalogue import READY, MechanismSettings
 from dpsize_lib.mechanisms.settings import Budgeted
-from dpsize_lib.mechanisms.vectors import is_vector_file
-from dpsize_lib.mechanisms.word_lists import BUNDLED_LISTS, WordListSettings
+from dpsize_lib.mechanisms.words.vectors import is_vector_file
+from dpsize_lib.mechanisms.words.word_lists import BUNDLED_LISTS, WordListSettings
 from dpsize_lib.study.rerun import given_beside, is_manifest, recorded_config, require_filters
 
 PUBLISHED_RESULTS = Path("results/published")
@@ -90,13 +89,13 @@ class Config(Settings):
     """Adds to, or changes, the predefined linear and transformer."""
     classifier: Distinct[Name] = Field(default=["linear"])
     """One name from `classifiers` or several; the first gives the headline."""
-    attacks: Annotated[list[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))] = added(
-        ["linkage", "reconstruction", "leakage", "informed"]
+    attacks: Annotated[list[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))] = Field(
+        default=["linkage", "reconstruction", "leakage", "informed"]
     )
     """The attacks to run besides the paper's."""
-    replays: dict[Name, Annotated[int, Field(ge=0, le=100)]] = added({})
+    replays: dict[Name, Annotated[int, Field(ge=0, le=100)]] = Field(default={})
     """By the name of a mechanism, how many fresh rewrites of each text the attacks get."""
-    attack_options: AttackOptions = added(AttackOptions())
+    attack_options: AttackOptions = AttackOptions()
     """By the name of the attack."""
     sizes: Distinct[Annotated[Positive, AfterValidator(_whole_above_one)]] = Field(
         default=[0.1, 0.25, 0.5, 0.75, 1.0]
@@ -113,20 +112,20 @@ class Config(Settings):
     """The utility that gamma counts as zero."""
     neighbors: NeighborSettings = NeighborSettings()
     analysis: AnalysisSettings = AnalysisSettings()
-    report: ReportSettings = added(ReportSettings())
-    fast: bool = added(False)
+    report: ReportSettings = ReportSettings()
+    fast: bool = False
     """Turns on the speed-ups that change results, except where their own keys say otherwise."""
     ledger: UserPath | None = None
     """The folder that notes all releases, such as a team's. Unset, it lies among the user's own data."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    audit: AuditSettings = added(AuditSettings())
-    preview_texts: Annotated[Count, Field(ge=4)] = added(16)
+    audit: AuditSettings = AuditSettings()
+    preview_texts: Annotated[Count, Field(ge=4)] = 16
     """How many texts of each dataset the target `preview` rewrites."""
     rows_per_job: Count | None = None
     """Split a model's rewriting into jobs of about this many rows. The result is the same."""
     max_runtime: Count | None = None
     """The most minutes that a job asks a cluster for."""
-    gpu_resources: dict[Name, str | int] = added({})
+    gpu_resources: dict[Name, str | int] = Field(default={})
     """Snakemake resources for only the jobs that get a GPU, such as slurm_partition."""
 
     @model_validator(mode="before")

@@ -8,7 +8,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from dpsize_lib.config.base import job_options
 from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.config.plugins import Plugin, plugin_fingerprint, runs_model, stage_of
 from dpsize_lib.config.study import ValidationSettings
@@ -124,7 +123,7 @@ class Study(Sources):
     def train_settings(self, wildcards: Mapping[str, str], **fixed: str) -> str:
         cell = _cell({**dict(wildcards.items()), **fixed})
         settings = self.config.classifiers[cell["classifier"]]
-        options = job_options(settings)
+        options = settings.as_json()
         source = {"fingerprint": plugin_fingerprint(settings)} if isinstance(settings, Plugin) else {}
         return job_settings(stage_of(settings), **cell, options=options, **source)
 
@@ -159,7 +158,7 @@ class Study(Sources):
             further["linkage"] = linkage.model_dump(mode="json", exclude_none=True)
         if rule := label_rule(self.config.root(dataset)):
             further["label_rule"] = rule.model_dump(mode="json", exclude_none=True)
-            further["linear"] = job_options(self.config.classifiers["linear"])
+            further["linear"] = self.config.classifiers["linear"].as_json()
         return job_settings(
             "model_inspection" if runs_model(variant.settings) else "inspection",
             dataset=dataset,

@@ -12,9 +12,9 @@ from dpsize_lib.config import number_label
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, person_column
 from dpsize_lib.config.plugins import runs_model
-from dpsize_lib.corpora.sources import DOWNLOADS, copied_files
-from dpsize_lib.disk.paths import KINDS, ORIGINAL
+from dpsize_lib.corpora.paper.sources import DOWNLOADS, copied_files
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.store.paths import KINDS, ORIGINAL
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.variants import Variant, word_list_file
 

@@ -9,7 +9,7 @@ from dpsize_lib.config.base import Allowance, ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import SubsetDataset
 from dpsize_lib.mechanisms.catalogue import BY_STAGE
-from dpsize_lib.resume.work import work_root
+from dpsize_lib.store.work import work_root
 from dpsize_lib.study.config import Config
 
 _CORPUS_ROWS = {

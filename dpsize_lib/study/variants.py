@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from dpsize_lib.config import number_label
-from dpsize_lib.config.base import job_options
 from dpsize_lib.config.plugins import stage_of
 from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
@@ -61,6 +60,6 @@ def describe(config: Config, variant: Variant, adapted: bool = True) -> dict[str
         "stage_version": STAGE_VERSIONS[stage_of(settings)],
         "variant": variant.name,
         "budget": variant.budget,
-        "mechanism": job_options(given),
+        "mechanism": given.as_json(),
         **settings.fingerprints(),
     }

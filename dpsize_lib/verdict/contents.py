@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from dpsize_lib.corpora.copies import COMMON_ROWS
+from dpsize_lib.corpora.checks.copies import COMMON_ROWS
 from dpsize_lib.verdict.criterion import Criterion, broken, unmeasured
 from dpsize_lib.verdict.evidence import Evidence, KeptColumns
 

@@ -17,7 +17,7 @@ import yaml
 from scipy.stats import chisquare
 
 from dpsize_lib.cli import workflow_folder
-from dpsize_lib.launch import start_local_run
+from dpsize_lib.runtime.launch import start_local_run
 
 ROOT = workflow_folder()
 

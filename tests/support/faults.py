@@ -49,7 +49,7 @@ def kill(process, whole_group=True):
     """Whatever is killed, no job may be left running."""
     family = psutil.Process(process.pid).children(recursive=True)
     servers = [
-        child for child in psutil.Process().children() if "dpsize_lib.launch.server" in child.cmdline()
+        child for child in psutil.Process().children() if "dpsize_lib.runtime.server" in child.cmdline()
     ]
     family += [job for server in servers for job in server.children()]
     (os.killpg if whole_group else os.kill)(process.pid, signal.SIGKILL)

@@ -3,9 +3,9 @@
 import math
 from fractions import Fraction
 
-from dpsize_lib.mechanisms.generation.meter import Meter
-from dpsize_lib.mechanisms.metered import Metered
-from dpsize_lib.mechanisms.select import Select
+from dpsize_lib.mechanisms.models.generation.meter import Meter
+from dpsize_lib.mechanisms.models.metered import Metered
+from dpsize_lib.mechanisms.models.select import Select
 
 
 class SeesTheText(Metered):

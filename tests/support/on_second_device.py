@@ -10,15 +10,15 @@ import second_device
 import transformers as hf
 
 from dpsize_lib import Rewriter
-from dpsize_lib.adaptation.training import Adaptation
 from dpsize_lib.attacks.methods.inversion import invert
 from dpsize_lib.attacks.reconstruction import InverterSettings
 from dpsize_lib.doctor.models import saved_model, texts
 from dpsize_lib.doctor.trials import TRIALS, share_alike
-from dpsize_lib.mechanisms.dp_bart import AdaptationSettings, DPBartSettings
-from dpsize_lib.mechanisms.generation import token_sampler
-from dpsize_lib.mechanisms.names import Tagger, TaggerSettings
-from dpsize_lib.resume.pieces import Pieces
+from dpsize_lib.mechanisms.models.adaptation.training import Adaptation
+from dpsize_lib.mechanisms.models.dp_bart import AdaptationSettings, DPBartSettings
+from dpsize_lib.mechanisms.models.generation import token_sampler
+from dpsize_lib.mechanisms.text.names import Tagger, TaggerSettings
+from dpsize_lib.store.checkpoints import Checkpoints
 
 folder, gpt, bert = Path(sys.argv[1]), *sys.argv[2:]
 models = {one.model: saved_model(one.model, folder, small=True) for one in TRIALS.values() if one.model}
@@ -44,7 +44,7 @@ def adapted(device):
     adaptation = Adaptation(DPBartSettings(model=models["bart"]), recipe, device)
     adaptation.dtype, adaptation.vocabulary = adaptation.model.dtype, adaptation.vocabulary.float()
     (work := folder / device).mkdir()
-    adaptation.train(texts(50, 12), Pieces(work))
+    adaptation.train(texts(50, 12), Checkpoints(work))
     return [bool(value.isfinite().all()) for value in adaptation.trained.values()]
 
 

@@ -13,7 +13,7 @@ from urllib.parse import parse_qs
 
 import pandas as pd
 
-from dpsize_lib.corpora.sources import DOWNLOADS, YELP_REVIEWS
+from dpsize_lib.corpora.paper.sources import DOWNLOADS, YELP_REVIEWS
 
 MAIN = "a" * 40  # the commit that every main branch points to
 

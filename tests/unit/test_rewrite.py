@@ -17,7 +17,7 @@ from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.readers import read_table
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats import values
-from dpsize_lib.mechanisms.plugin import PluginMechanism
+from dpsize_lib.mechanisms.external.plugin import PluginMechanism
 from dpsize_lib.rewrite import rewrite_file
 from dpsize_lib.stages.privatize import privatize
 

@@ -18,7 +18,7 @@ import pytest
 from dpsize_lib import Guarantee, Rewriter, limits
 from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.tokens import tokenize
+from dpsize_lib.mechanisms.text.tokens import tokenize
 from dpsize_lib.stages.privatize import privatize
 
 

@@ -11,9 +11,9 @@ from checks import assert_plain_error, planned, snakemake
 
 from dpsize_lib.cli import main
 from dpsize_lib.commands.status import Status
-from dpsize_lib.launch import workflow_folder
 from dpsize_lib.report.answer import DatasetAnswer
 from dpsize_lib.report.results import Results
+from dpsize_lib.runtime.launch import workflow_folder
 from dpsize_lib.verdict.limits import Limits
 
 pytestmark = pytest.mark.slow

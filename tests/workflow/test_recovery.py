@@ -12,7 +12,7 @@ import pytest
 from checks import ROOT, assert_plain_error, dry_run, planned, snakemake, start, wait_until
 from faults import fresh, kill, small_study
 
-from dpsize_lib.resume.locks import claim_run
+from dpsize_lib.store.locks import claim_run
 
 
 @pytest.fixture

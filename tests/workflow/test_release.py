@@ -22,10 +22,10 @@ from dpsize_lib.cli import main
 from dpsize_lib.commands.status import Status
 from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.launch import workflow_folder
 from dpsize_lib.release import Request
 from dpsize_lib.report.answer import DatasetAnswer
 from dpsize_lib.report.results import Results
+from dpsize_lib.runtime.launch import workflow_folder
 from dpsize_lib.verdict.limits import FLAGS, Limits
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dpsize_lib.mechanisms.sequences import Sequences
+from dpsize_lib.mechanisms.words.sequences import Sequences
 
 _STATES = 24
 """The sources that are considered for each written token."""

@@ -9,7 +9,7 @@ from transformers import AutoModelForSeq2SeqLM, GenerationConfig
 
 from dpsize_lib.neural.batches import Batcher
 from dpsize_lib.neural.models import load_tokenizer, loading, require_finite, resolve_device
-from dpsize_lib.progress import Progress
+from dpsize_lib.runtime.progress import Progress
 
 if TYPE_CHECKING:
     from dpsize_lib.attacks.reconstruction import InverterSettings

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from dpsize_lib.attacks.methods.terms import rarity, spellings, weighted
-from dpsize_lib.mechanisms.sequences import Sequences, Vocabulary
+from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary
 
 _MOST_PAIRS, _CLASSES_AT_ONCE, _ROUNDS = 200_000, 16, 25
 _PAIR_WEIGHT, _SPELLING_WEIGHT = 0.7, 1.0

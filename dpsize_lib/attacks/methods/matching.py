@@ -10,8 +10,8 @@ from scipy import sparse
 
 from dpsize_lib.attacks.methods.terms import damped, lengths, rarity, spellings, weighted
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.sequences import Sequences, Vocabulary
-from dpsize_lib.mechanisms.tokens import PUNCTUATION
+from dpsize_lib.mechanisms.text.tokens import PUNCTUATION
+from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary
 
 _QUERIES_AT_ONCE, _CANDIDATES_AT_ONCE = 512, 10_000
 _CELLS_AT_ONCE = 8_000_000

@@ -7,7 +7,7 @@ from attacked import case_of, measured, own, stored
 
 from dpsize_lib.attacks.leakage import Leakage, TaggerSettings
 from dpsize_lib.attacks.reconstruction import Reconstruction
-from dpsize_lib.mechanisms.names import find_names
+from dpsize_lib.mechanisms.text.names import find_names
 from dpsize_lib.metrics.exposure import most_exposed
 
 SURNAMES = ["Okafor", "Lindqvist", "Moreau", "Tanaka", "Alvarez", "Novak", "Haddad"]

@@ -16,11 +16,11 @@ from dpsize_lib.audit.game import epsilon_bound, play
 from dpsize_lib.cli import VIOLATED, main
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.mechanisms import Guarantee, create_mechanism
-from dpsize_lib.mechanisms.controls import ControlSettings
-from dpsize_lib.mechanisms.diffractor import Diffractor, DiffractorSettings
-from dpsize_lib.mechanisms.dp_bart import DPBartSettings
-from dpsize_lib.mechanisms.dp_prompt import DPPromptSettings
-from dpsize_lib.mechanisms.gaussian import analytic_sigma, gaussian_epsilon
+from dpsize_lib.mechanisms.baselines.controls import ControlSettings
+from dpsize_lib.mechanisms.models.dp_bart import DPBartSettings
+from dpsize_lib.mechanisms.models.dp_prompt import DPPromptSettings
+from dpsize_lib.mechanisms.models.gaussian import analytic_sigma, gaussian_epsilon
+from dpsize_lib.mechanisms.words.diffractor import Diffractor, DiffractorSettings
 from dpsize_lib.report.tables.audit import audit_verdicts
 
 

@@ -8,7 +8,7 @@ from dpsize_lib import Rewriter
 from dpsize_lib.audit import audit, default_pairs
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.generation.bounded import FloorSampler
+from dpsize_lib.mechanisms.models.generation.bounded import FloorSampler
 
 
 def violated(mechanism, trials=400):

@@ -12,7 +12,7 @@ from dpsize_lib.config.corpora import CorpusSettings
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, TextFormat
 from dpsize_lib.mechanisms.catalogue import BY_STAGE
 from dpsize_lib.mechanisms.settings import Budgeted, GenerativeSettings, Splittable
-from dpsize_lib.mechanisms.word_lists import WordListSettings
+from dpsize_lib.mechanisms.words.word_lists import WordListSettings
 from dpsize_lib.study.config import Config
 
 GROUPS = {

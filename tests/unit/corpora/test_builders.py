@@ -8,11 +8,11 @@ from raw_files import parquet, trustpilot_zip, yelp_files, zipped
 
 from dpsize_lib.config import parse
 from dpsize_lib.config.corpora import CorpusSettings
-from dpsize_lib.corpora import twitter
-from dpsize_lib.corpora.builders import build_corpus
-from dpsize_lib.corpora.language import language
+from dpsize_lib.corpora.checks.language import language
+from dpsize_lib.corpora.paper import twitter
+from dpsize_lib.corpora.paper.builders import build_corpus
+from dpsize_lib.corpora.paper.sources import local_files
 from dpsize_lib.corpora.parallel import parallel_map
-from dpsize_lib.corpora.sources import local_files
 from dpsize_lib.errors import DpsizeError
 
 ENGLISH = "We really love the wonderful weather that we are having this week"

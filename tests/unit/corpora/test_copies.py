@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from dpsize_lib.corpora.copies import KeptColumn
+from dpsize_lib.corpora.checks.copies import KeptColumn
 
 TEXTS = [
     "My landlord & his son wouldn't give\nthe deposit back in März.",

@@ -7,8 +7,8 @@ import pytest
 from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.config.study import ValidationSettings
+from dpsize_lib.corpora.checks.doubts import attribute_doubts
 from dpsize_lib.corpora.datasets import from_file
-from dpsize_lib.corpora.doubts import attribute_doubts
 from dpsize_lib.corpora.subsample import subsample
 from dpsize_lib.errors import DpsizeError
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from dpsize_lib.corpora.telling import named_share, telling_value
+from dpsize_lib.corpora.checks.telling import named_share, telling_value
 
 
 def test_one_telling_value_is_found_where_the_average_hides_it():

@@ -15,8 +15,8 @@ from dpsize_lib import Rewriter
 from dpsize_lib.audit import audit
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.dp_mlm import DPMLM
-from dpsize_lib.mechanisms.laplace import Laplace, laplace_noise
+from dpsize_lib.mechanisms.models.dp_mlm import DPMLM
+from dpsize_lib.mechanisms.words.laplace import Laplace, laplace_noise
 
 POINTS = {"red": (1, 0), "green": (2, 0), "blue": (1, 2), "grey": (-0.5, -1)}
 

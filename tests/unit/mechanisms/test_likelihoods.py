@@ -8,7 +8,7 @@ from attacked import built_in
 from checks import follows
 
 from dpsize_lib.mechanisms import mechanism_for_job
-from dpsize_lib.mechanisms.sequences import Vocabulary
+from dpsize_lib.mechanisms.words.sequences import Vocabulary
 
 
 def frequent(mechanism, text, trials, least):

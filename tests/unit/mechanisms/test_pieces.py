@@ -13,10 +13,10 @@ from tiny_models import masked_lm
 
 from dpsize_lib import Rewriter
 from dpsize_lib.audit import audit
-from dpsize_lib.audit.pieces import piece_checks
+from dpsize_lib.audit.piecewise import piece_checks
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.pieces import InPieces
+from dpsize_lib.mechanisms.text.pieces import InPieces
 from dpsize_lib.neural.cutting import cut_into_pieces
 
 KINDS = ["dp_prompt", "dp_mlm", "metered", "dp_bart", "select"]

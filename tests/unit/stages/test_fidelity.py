@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.mechanisms.controls import ControlSettings
-from dpsize_lib.mechanisms.diffractor import DiffractorSettings
-from dpsize_lib.mechanisms.dp_bart import DPBartSettings
-from dpsize_lib.mechanisms.dp_prompt import DPPromptSettings
+from dpsize_lib.mechanisms.baselines.controls import ControlSettings
+from dpsize_lib.mechanisms.models.dp_bart import DPBartSettings
+from dpsize_lib.mechanisms.models.dp_prompt import DPPromptSettings
+from dpsize_lib.mechanisms.words.diffractor import DiffractorSettings
 from dpsize_lib.metrics.fidelity import closer_than_random, cosines, surviving_shares
 from dpsize_lib.stages.fidelity import measure_exposure
 

@@ -1,1 +1,0 @@
-"""Adapting BART to DP-BART's clipping and noise, on public text."""

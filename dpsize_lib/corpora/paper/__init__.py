@@ -1,0 +1,1 @@
+"""The builders of the paper's five corpora."""

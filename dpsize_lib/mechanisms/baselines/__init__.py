@@ -1,0 +1,1 @@
+"""Variants that give no guarantee, against which the private mechanisms are measured."""

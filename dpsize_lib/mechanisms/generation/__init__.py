@@ -1,1 +1,0 @@
-"""The models and the sampler behind the generative mechanisms. These import torch."""

@@ -1,0 +1,1 @@
+"""Training a mechanism's model on public text before it rewrites anything."""

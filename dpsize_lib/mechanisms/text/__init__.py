@@ -1,0 +1,1 @@
+"""Text handling that several families share: tokens, names, blocked words and long texts."""

@@ -1,0 +1,1 @@
+"""Mechanisms that replace a text word by word, and the vocabularies that they draw from."""

@@ -1,1 +1,0 @@
-"""What lets a job, or a whole run, go on after it was cut off."""

@@ -1,0 +1,1 @@
+"""Bringing a results folder of an earlier format up to date."""
