@@ -2,15 +2,12 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
-from dpsize_lib.study.config import default_files
-
 min_version("9.27")
 
 # Snakemake merges configurations deeply, so the demo's would leak into a user's if it were always loaded.
 if not workflow.overwrite_configfiles and "datasets" not in config:
-    for default_file in default_files(Path(workflow.basedir), config.get("results")):
 
-        configfile: str(default_file)
+    configfile: str(Path(workflow.basedir, "config", "config.yaml"))
 
 
 report: "rules/captions/workflow.rst"
@@ -18,8 +15,10 @@ report: "rules/captions/workflow.rst"
 
 include: "rules/common.smk"
 include: "rules/terminal.smk"
-include: "rules/inputs.smk"
+include: "rules/files.smk"
 include: "rules/resources.smk"
+include: "rules/gpus.smk"
+include: "rules/hooks.smk"
 include: "rules/datasets.smk"
 include: "rules/privatize.smk"
 include: "rules/audit.smk"
@@ -31,18 +30,9 @@ include: "rules/attack.smk"
 include: "rules/analyze.smk"
 include: "rules/report.smk"
 include: "rules/paper.smk"
-include: "rules/gpus.smk"
-include: "rules/missing.smk"
 
 
 rule all:
     default_target: True
     input:
-        rules.write_report.output,
-        rules.compare_mechanisms.output,
-        rules.collect_scores.output,
-        rules.regress_gamma.output,
-        [table_files(dataset) for dataset in study.selected],
-        expand(rules.describe_dataset.output, dataset=study.selected),
-        rules.write_manifest.output,
-        paper_outputs(),
+        [graph.outputs(rule_name, wildcards) for rule_name, wildcards in graph.default_targets()],

@@ -20,7 +20,7 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    """On first use, since every job imports this package and most need none of these."""
+    """Import a public name on first use, since every job imports this package and most need none."""
     if name not in _MODULES:
         raise AttributeError(f"module 'dpsize_lib' has no attribute '{name}'")
     return getattr(import_module(f"dpsize_lib.{_MODULES[name]}"), name)

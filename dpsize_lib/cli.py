@@ -16,14 +16,11 @@ from dpsize_lib import __version__
 from dpsize_lib.commands import mechanism, study
 from dpsize_lib.commands.compare import compare_command
 from dpsize_lib.commands.doctor import doctor_command
-from dpsize_lib.commands.mechanism import VIOLATED
 from dpsize_lib.commands.release import release_command
 from dpsize_lib.commands.run import run_command
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
-from dpsize_lib.runtime.launch import workflow_folder
 from dpsize_lib.verdict.limits import FLAGS, option
 
-__all__ = ["VIOLATED", "main", "workflow_folder"]
 _COMMANDS = {
     "audit": mechanism.audit_command,
     "rewrite": mechanism.rewrite_command,
@@ -37,10 +34,12 @@ _COMMANDS = {
     "recommend": study.recommend_command,
     "compare": compare_command,
     "release": release_command,
+    "schema": study.schema_command,
 }
 
 
 def _setting(text: str) -> tuple[str, Any]:
+    """Parse KEY=VALUE. A value in brackets is a list, and any other stays text."""
     key, equals, value = text.partition("=")
     if not equals or key in ("type", "budgets"):
         raise argparse.ArgumentTypeError(f"'{text}' is not KEY=VALUE for a setting of the mechanism")
@@ -53,7 +52,7 @@ def _setting(text: str) -> tuple[str, Any]:
 def _add_mechanism_options(command: argparse.ArgumentParser) -> None:
     from dpsize_lib.mechanisms.catalogue import BUILT_IN
 
-    offered = [name for name, kind in BUILT_IN.items() if not kind.only_in_studies]
+    offered = [name for name, declaration in BUILT_IN.items() if not declaration.only_in_studies]
     command.add_argument(
         "--mechanism",
         required=True,
@@ -91,14 +90,7 @@ def _add_limit_options(command: argparse.ArgumentParser) -> None:
     )
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="dpsize", description="Evaluate and apply DP text rewriting.")
-    parser.add_argument("--version", action="version", version=f"dpsize {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser(
-        "run", help="run a study; --verbose shows each job, and other arguments go to Snakemake"
-    )
-    commands.add_parser("schema", help="print the JSON schema of the configuration")
+def _add_rewrite(commands: Any) -> None:
     rewrite = commands.add_parser(
         "rewrite", help="rewrite columns of a CSV, TSV, JSON, Parquet or Excel file"
     )
@@ -115,6 +107,8 @@ def _parser() -> argparse.ArgumentParser:
     rewrite.add_argument("--seed", type=int, help="make the noise repeatable; not for real releases")
     _add_format_options(rewrite)
 
+
+def _add_evaluate(commands: Any) -> None:
     evaluate = commands.add_parser(
         "evaluate", help="attack and score finished rewrites, with no configuration"
     )
@@ -138,6 +132,8 @@ def _parser() -> argparse.ArgumentParser:
     _add_device_option(evaluate)
     _add_format_options(evaluate)
 
+
+def _add_audit(commands: Any) -> None:
     audit = commands.add_parser("audit", help="try to refute a mechanism's guarantee")
     _add_mechanism_options(audit)
     audit.add_argument(
@@ -150,6 +146,8 @@ def _parser() -> argparse.ArgumentParser:
     audit.add_argument("--confidence", type=float, help="that all bounds hold together (default: 0.99)")
     audit.add_argument("--seed", type=int, help="of the trials (default: 0)")
 
+
+def _add_setup_commands(commands: Any) -> None:
     doctor = commands.add_parser("doctor", help="try each neural stage on this machine, with no network")
     doctor.add_argument("--small", action="store_true", help="with tiny models, which say nothing of speed")
     _add_device_option(doctor)
@@ -157,6 +155,10 @@ def _parser() -> argparse.ArgumentParser:
     init = commands.add_parser("init", help="write a commented configuration to start from")
     init.add_argument("file", nargs="?", type=Path, default=Path("study.yaml"))
     init.add_argument("--slurm", action="store_true", help="also write a cluster profile to slurm/")
+
+
+def _add_study_commands(commands: Any) -> None:
+    """Add the commands that take --configfile."""
 
     def on_study(name: str, summary: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=summary)
@@ -203,23 +205,36 @@ def _parser() -> argparse.ArgumentParser:
     _add_limit_options(release)
     plan = on_study("plan", "estimate the jobs, hours and disk that a study still needs")
     plan.add_argument("--cores", type=int, default=os.cpu_count(), help="default: all")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="dpsize", description="Evaluate and apply DP text rewriting.")
+    parser.add_argument("--version", action="version", version=f"dpsize {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser(
+        "run", help="run a study; --verbose shows each job, and other arguments go to Snakemake"
+    )
+    commands.add_parser("schema", help="print the JSON schema of the configuration")
+    _add_rewrite(commands)
+    _add_evaluate(commands)
+    _add_audit(commands)
+    _add_setup_commands(commands)
+    _add_study_commands(commands)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    """Run one command. An error that the user can fix ends the process with one sentence."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("dpsize_lib").setLevel(logging.INFO)
-    if argv is None:  # as a program; stopping by an exception removes a partial output
+    if argv is None:  # In a program of its own, stopping by an exception removes a partial output.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if arguments[:1] == ["run"]:
             run_command(arguments[1:])
-        elif (args := _parser().parse_args(arguments)).command == "schema":
-            from dpsize_lib.study.config import Config
-
-            print(json.dumps(Config.model_json_schema(), indent=2))
         else:
+            args = _parser().parse_args(arguments)
             _COMMANDS[args.command](args)
     except (DpsizeError, OSError) as error:
         sys.exit(f"{ERROR_PREFIX}{error}")

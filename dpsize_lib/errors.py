@@ -11,7 +11,7 @@ class DpsizeError(Exception):
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or lists them all."""
+    """Return a sentence that offers the nearest known name, or lists them all."""
     names = list(known)
     if close := get_close_matches(name, names, n=1):
         return f"Did you mean '{close[0]}'?"

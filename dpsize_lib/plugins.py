@@ -23,33 +23,42 @@ MECHANISMS, CLASSIFIERS = "dpsize.mechanisms", "dpsize.classifiers"
 
 @cache
 def installed(group: str) -> dict[str, str]:
+    """Return the module:Class behind each entry point of a group."""
     return {point.name: point.value for point in entry_points(group=group)}
 
 
 def declared_in(package: str, base: type[T]) -> list[type[T]]:
-    """The subclasses of `base` that the package's modules define. Its subpackages are not imported."""
-    found = iter_modules(import_module(package).__path__)
-    modules = (import_module(f"{package}.{one.name}") for one in found if not one.ispkg)
-    classes: list[Any] = [
-        kind
-        for module in modules
-        for kind in vars(module).values()
-        if inspect.isclass(kind) and kind.__module__ == module.__name__ and base in kind.__mro__
-    ]
+    """Return the subclasses of `base` that the package's modules define. Its subpackages are not imported."""
+    classes = []
+    for entry in iter_modules(import_module(package).__path__):
+        if entry.ispkg:
+            continue
+        module = import_module(f"{package}.{entry.name}")
+        for value in vars(module).values():
+            if inspect.isclass(value) and value.__module__ == module.__name__ and base in value.__mro__:
+                classes.append(value)
     return classes
 
 
 def _locate(name: str, group: str) -> tuple[str, str]:
-    # Last, so that a user's statistics.py does not stand in for the one that a library wants.
-    if (folder := os.fspath(Path.cwd())) not in sys.path:
-        sys.path.append(folder)
-    module, _, attribute = (name if ":" in name else installed(group)[name]).partition(":")
+    """Return the module and the attribute that a name stands for, and let the working directory be searched."""
+    working_directory = os.fspath(Path.cwd())
+    if working_directory not in sys.path:
+        # It comes last, so that a user's statistics.py does not stand in for the one that a library wants.
+        sys.path.append(working_directory)
+    target = name if ":" in name else installed(group)[name]
+    module, _, attribute = target.partition(":")
     return module, attribute
 
 
+def module_of(name: str, group: str) -> str:
+    """Return the name of the module that holds a user's class."""
+    return _locate(name, group)[0]
+
+
 def source_file(name: str, group: str) -> Path | None:
-    """The class's module, found without running it. None if it is no file."""
-    module, _ = _locate(name, group)
+    """Return the file of the class's module without running it, or None if that module is no file."""
+    module = module_of(name, group)
     try:
         spec = find_spec(module)
     except (ImportError, ValueError):
@@ -59,7 +68,18 @@ def source_file(name: str, group: str) -> Path | None:
             f"The module '{module}' of '{name}' was not found. Put {module.replace('.', '/')}.py in the "
             "working directory, or install its package."
         )
-    return Path(spec.origin) if spec.origin and Path(spec.origin).is_file() else None
+    if spec.origin and Path(spec.origin).is_file():
+        return Path(spec.origin)
+    return None
+
+
+def _place_in_users_code(error: Exception) -> str:
+    """Return ' at line N of FILE' for where the error left the user's code, or nothing if it never was there."""
+    other_code = ("<", str(Path(__file__).parent), str(Path(inspect.__file__).with_name("importlib")))
+    for frame in traceback.extract_tb(error.__traceback__):
+        if not frame.filename.startswith(other_code):
+            return f" at line {frame.lineno} of {Path(frame.filename).name}"
+    return ""
 
 
 @contextmanager
@@ -72,27 +92,28 @@ def calling(what: str, sees_texts: bool) -> Iterator[None]:
     except Exception as error:
         if os.getenv("DPSIZE_TRACEBACK") == "1":
             raise
-        frames = traceback.extract_tb(error.__traceback__)
-        ours = ("<", str(Path(__file__).parent), str(Path(inspect.__file__).with_name("importlib")))
-        own = [frame for frame in frames if not frame.filename.startswith(ours)]
-        where = f" at line {own[0].lineno} of {Path(own[0].filename).name}" if own else ""
-        hidden = "its message may quote a text, and DPSIZE_TRACEBACK=1 shows it"
-        detail = hidden if sees_texts else str(error).rstrip(".")
-        raise DpsizeError(f"{what} raised {type(error).__name__}{where}: {detail}.") from None
+        if sees_texts:
+            detail = "its message may quote a text, and DPSIZE_TRACEBACK=1 shows it"
+        else:
+            detail = str(error).rstrip(".")
+        place = _place_in_users_code(error)
+        raise DpsizeError(f"{what} raised {type(error).__name__}{place}: {detail}.") from None
 
 
 def instantiate(name: str, group: str, arguments: list[Any], options: dict[str, Any], device: str) -> Any:
-    """The class gets `device` only if it has a parameter of that name."""
+    """Create a user's class. It gets `device` only if it has a parameter of that name."""
     source_file(name, group)
     module, attribute = _locate(name, group)
     with calling(f"Importing '{name}'", sees_texts=False):
-        kind: Any = reduce(getattr, attribute.split("."), import_module(module))
+        users_class: Any = reduce(getattr, attribute.split("."), import_module(module))
     with calling(f"Creating '{name}'", sees_texts=False):
-        asked = {"device": device} if "device" in inspect.signature(kind).parameters else {}
-        return kind(*arguments, **asked | options)
+        if "device" in inspect.signature(users_class).parameters:
+            options = {"device": device} | options
+        return users_class(*arguments, **options)
 
 
 def require_methods(instance: object, name: str, *methods: str) -> None:
+    """Stop unless a user's object has all of these methods."""
     for method in methods:
         if not callable(getattr(instance, method, None)):
             raise DpsizeError(f"'{name}' has no method {method}(). It needs {' and '.join(methods)}.")

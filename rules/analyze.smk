@@ -1,23 +1,9 @@
-CONCLUSION_TABLES = [
-    "summary",
-    "size_effects",
-    "rows_needed",
-    "attacks",
-    "by_length",
-    "attackers",
-    "neighbors",
-    "groups",
-]
-CONCLUSION_FIGURES = ["gamma_strongest", "frontier", "learning_curves"]
-
-
 rule score_dataset:
     """Derive a dataset's scores and gamma from its stored predictions and ranks."""
     input:
-        lambda w: study.score_inputs(w.dataset),
+        inputs_of("score_dataset"),
     output:
-        study.score_files(["{dataset}"]),
-        study.measure_files(["{dataset}"]),
+        outputs_of("score_dataset"),
     log:
         f"{LOGS}/scores/{{dataset}}.log",
     conda:
@@ -25,7 +11,7 @@ rule score_dataset:
     resources:
         **allowance("score"),
     params:
-        settings=lambda w: study.score_settings(w.dataset),
+        order=order_of,
     shell:
         job_command("score_dataset")
 
@@ -33,10 +19,9 @@ rule score_dataset:
 rule collect_scores:
     """Write the tidy scores of all selected datasets."""
     input:
-        study.score_files(),
+        inputs_of("collect_scores"),
     output:
-        f"{RESULTS}/tables/scores.csv",
-        f"{RESULTS}/tables/scores_by_classifier.csv",
+        outputs_of("collect_scores"),
     log:
         f"{LOGS}/tables/scores.log",
     conda:
@@ -44,7 +29,7 @@ rule collect_scores:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report", datasets=study.selected),
+        order=order_of,
     shell:
         job_command("collect_scores")
 
@@ -52,12 +37,9 @@ rule collect_scores:
 rule regress_gamma:
     """Test whether size changes gamma: OLS, Kruskal-Wallis and Dunn."""
     input:
-        study.score_files(),
+        inputs_of("regress_gamma"),
     output:
-        table_files("regression"),
-        table_files("dunn"),
-        table_files(study.table_name("dunn_holm")),
-        f"{RESULTS}/tables/statistics.csv",
+        outputs_of("regress_gamma"),
     log:
         f"{LOGS}/tables/regression.log",
     conda:
@@ -65,7 +47,7 @@ rule regress_gamma:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.analysis_settings(),
+        order=order_of,
     shell:
         job_command("regress_gamma")
 
@@ -73,16 +55,9 @@ rule regress_gamma:
 rule draw_conclusions:
     """Tabulate and plot the strongest attacker, the effect of size, and the learning curves."""
     input:
-        study.measure_files(),
-        study.report_audits(),
+        inputs_of("draw_conclusions"),
     output:
-        f"{RESULTS}/tables/{study.table_name('measures')}.csv",
-        [table_files(study.table_name(name)) for name in CONCLUSION_TABLES],
-        [f"{RESULTS}/figures/{name}.{kind}" for name in CONCLUSION_FIGURES for kind in ("png", "pdf")],
-        [
-            report(f"{RESULTS}/figures/{name}.svg", caption="captions/conclusions.rst", category="Figures")
-            for name in CONCLUSION_FIGURES
-        ],
+        outputs_of("draw_conclusions"),
     log:
         f"{LOGS}/conclusions.log",
     conda:
@@ -90,6 +65,6 @@ rule draw_conclusions:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.analysis_settings(),
+        order=order_of,
     shell:
         job_command("draw_conclusions")

@@ -1,22 +1,20 @@
 rule replay_dataset:
     """Rewrite a dataset again with fresh noise, as an attacker who can run the mechanism would."""
     input:
-        study.dataset_file("{dataset}"),
-        rewriting_files,
+        inputs_of("replay_dataset"),
     output:
-        study.pattern("replay"),
+        outputs_of("replay_dataset"),
     log:
         f"{LOGS}/replays/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
         variant=PRIVATE_VARIANT,
     conda:
         ENVIRONMENT
-    threads: job_threads
+    threads: threads_of("replay_dataset")
     resources:
-        **allowance(rows=lambda w: job_rows(w) * study.replays(w.variant)),
-        gpu=job_gpus,
+        **gpu_resources(gpus_of("replay_dataset"), allowance(rows=lambda w: job_rows(w) * study.replays(w.variant))),
     params:
-        settings=lambda w: study.replay_settings(w.dataset, w.variant),
+        order=order_of,
     shell:
         job_command("replay_dataset")
 
@@ -24,21 +22,20 @@ rule replay_dataset:
 rule run_attack:
     """Run one of the study's chosen attacks against one variant at one size."""
     input:
-        attacked_files,
+        inputs_of("run_attack"),
     output:
-        study.pattern("outcomes"),
+        outputs_of("run_attack"),
     log:
         f"{LOGS}/attacks/{{dataset}}/{{attack}}/{{variant}}/{{size}}.log",
     wildcard_constraints:
         attack=any_of(study.config.attacks),
     conda:
         ENVIRONMENT
-    threads: job_threads
+    threads: threads_of("run_attack")
     resources:
-        **allowance(lambda w: f"attack {w.attack}"),
-        gpu=job_gpus,
+        **gpu_resources(gpus_of("run_attack"), allowance(lambda w: f"attack {w.attack}")),
     params:
-        settings=lambda w: study.attack_settings(w),
+        order=order_of,
     shell:
         job_command("run_attack")
 
@@ -46,20 +43,19 @@ rule run_attack:
 rule inspect_file:
     """Measure one variant as the file that would be handed over: all rows, with the label beside them."""
     input:
-        inspected_files,
+        inputs_of("inspect_file"),
     output:
-        study.pattern("inspection"),
+        outputs_of("inspect_file"),
     log:
         f"{LOGS}/inspections/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
         variant=PRIVATE_VARIANT,
     conda:
         ENVIRONMENT
-    threads: job_threads
+    threads: threads_of("inspect_file")
     resources:
-        **allowance("attack linkage"),
-        gpu=job_gpus,
+        **gpu_resources(gpus_of("inspect_file"), allowance("attack linkage")),
     params:
-        settings=lambda w: study.inspection_settings(w.dataset, w.variant),
+        order=order_of,
     shell:
         job_command("inspect_file")

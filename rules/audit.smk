@@ -1,9 +1,9 @@
 rule list_guarantees:
     """Tabulate what each variant guarantees. Needs no corpus."""
     input:
-        lambda w: mechanism_files(study.variants_of(study.selected)),
+        inputs_of("list_guarantees"),
     output:
-        table_files("guarantees"),
+        outputs_of("list_guarantees"),
     log:
         f"{LOGS}/tables/guarantees.log",
     priority: 2
@@ -12,7 +12,7 @@ rule list_guarantees:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.guarantee_settings(),
+        order=order_of,
     shell:
         job_command("list_guarantees")
 
@@ -20,10 +20,9 @@ rule list_guarantees:
 rule list_exposure:
     """Tabulate what each guarantee comes to on each dataset. Needs no rewrite."""
     input:
-        [study.dataset_file(name) for name in study.selected],
-        lambda w: mechanism_files(study.variants_of(study.selected)),
+        inputs_of("list_exposure"),
     output:
-        table_files(study.table_name("exposure")),
+        outputs_of("list_exposure"),
     log:
         f"{LOGS}/exposure.log",
     priority: 2
@@ -32,7 +31,7 @@ rule list_exposure:
     resources:
         **allowance("table", lambda w: max(map(sizing.rows, study.selected))),
     params:
-        settings=lambda w: study.exposure_settings(),
+        order=order_of,
     shell:
         job_command("list_exposure")
 
@@ -40,21 +39,20 @@ rule list_exposure:
 rule audit_variant:
     """Try to refute one variant's guarantee. Needs no corpus."""
     input:
-        rewriting_files,
+        inputs_of("audit_variant"),
     output:
-        study.pattern("audit"),
+        outputs_of("audit_variant"),
     log:
         f"{LOGS}/audits/{{variant}}.log",
     wildcard_constraints:
         variant=PRIVATE_VARIANT,
     conda:
         ENVIRONMENT
-    threads: job_threads
+    threads: threads_of("audit_variant")
     resources:
-        **allowance(rows=lambda w: 6 * (study.config.audit.trials or 1000)),
-        gpu=job_gpus,
+        **gpu_resources(gpus_of("audit_variant"), allowance(rows=lambda w: 6 * (study.config.audit.trials or 1000))),
     params:
-        settings=lambda w: study.audit_settings(w.variant),
+        order=order_of,
     shell:
         job_command("audit_variant")
 
@@ -62,9 +60,9 @@ rule audit_variant:
 rule audit:
     """Tabulate the audits of all variants."""
     input:
-        list(map(study.audit_file, study.auditable())),
+        inputs_of("audit"),
     output:
-        table_files(study.table_name("audit")),
+        outputs_of("audit"),
     log:
         f"{LOGS}/audit.log",
     conda:
@@ -72,6 +70,6 @@ rule audit:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report"),
+        order=order_of,
     shell:
         job_command("audit")

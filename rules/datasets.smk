@@ -1,11 +1,13 @@
 rule download_corpus:
-    """Fetch a raw corpus. The output is a receipt; the files lie in the folder of its name, and survive a failure."""
+    """Fetch a raw corpus. The output lists its files, which lie in the folder of its name, and survive a failure."""
+    input:
+        inputs_of("download_corpus"),
     output:
-        f"{study.config.downloads.as_posix()}/{{source}}.json",
+        outputs_of("download_corpus"),
     log:
         f"{LOGS}/downloads/{{source}}.log",
     wildcard_constraints:
-        source=any_of(study.downloads()),
+        source=any_of(study.sources.downloads()),
     priority: 3
     localrule: True
     conda:
@@ -13,7 +15,7 @@ rule download_corpus:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("download", source=study.downloads()[w.source]),
+        order=order_of,
     shell:
         job_command("download_corpus")
 
@@ -21,9 +23,9 @@ rule download_corpus:
 rule fetch:
     """Fetch all corpora and models on a machine with a network. Cluster jobs then run offline."""
     input:
-        study.download_receipts(),
+        inputs_of("fetch"),
     output:
-        FETCHED,
+        outputs_of("fetch"),
     log:
         f"{LOGS}/fetch.log",
     localrule: True
@@ -32,7 +34,7 @@ rule fetch:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("download", models=hub_models(study)),
+        order=order_of,
     shell:
         job_command("fetch")
 
@@ -40,19 +42,19 @@ rule fetch:
 rule build_dataset:
     """Read a user's file, build one of the paper's corpora, or take a subset of another dataset."""
     input:
-        dataset_sources,
+        inputs_of("build_dataset"),
     output:
-        study.dataset_file("{dataset}"),
+        outputs_of("build_dataset"),
     log:
         f"{LOGS}/datasets/{{dataset}}.log",
     priority: 3
     conda:
         ENVIRONMENT
-    threads: dataset_threads
+    threads: threads_of("build_dataset")
     resources:
         **allowance("dataset"),
     params:
-        settings=lambda w: study.dataset_settings(w.dataset),
+        order=order_of,
     shell:
         job_command("build_dataset")
 
@@ -60,9 +62,9 @@ rule build_dataset:
 rule describe_dataset:
     """Write a dataset's card."""
     input:
-        rules.build_dataset.output,
+        inputs_of("describe_dataset"),
     output:
-        multiext(f"{RESULTS}/cards/{{dataset}}", ".md", ".csv"),
+        outputs_of("describe_dataset"),
     log:
         f"{LOGS}/cards/{{dataset}}.log",
     priority: 3
@@ -71,6 +73,6 @@ rule describe_dataset:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report", dataset=w.dataset),
+        order=order_of,
     shell:
         job_command("describe_dataset")

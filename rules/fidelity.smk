@@ -1,22 +1,20 @@
 rule preview_variant:
     """Rewrite a few texts of a dataset with one variant."""
     input:
-        study.dataset_file("{dataset}"),
-        rewriting_files,
+        inputs_of("preview_variant"),
     output:
-        study.pattern("preview"),
+        outputs_of("preview_variant"),
     log:
         f"{LOGS}/preview/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
         variant=PRIVATE_VARIANT,
     conda:
         ENVIRONMENT
-    threads: model_threads()
+    threads: threads_of("preview_variant")
     resources:
-        **allowance("dp_prompt", lambda w: study.config.preview_texts),
-        gpu=model_gpus(),
+        **gpu_resources(gpus_of("preview_variant"), allowance("dp_prompt", lambda w: study.config.preview_texts)),
     params:
-        settings=lambda w: study.preview_settings(w.dataset, w.variant),
+        order=order_of,
     shell:
         job_command("preview_variant")
 
@@ -24,9 +22,9 @@ rule preview_variant:
 rule preview:
     """Show a few rewrites of each variant beside their originals, before a long run."""
     input:
-        study.per_variant("preview"),
+        inputs_of("preview"),
     output:
-        multiext(f"{RESULTS}/preview", ".html", ".md"),
+        outputs_of("preview"),
     log:
         f"{LOGS}/preview.log",
     conda:
@@ -34,7 +32,7 @@ rule preview:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report"),
+        order=order_of,
     shell:
         job_command("preview")
 
@@ -42,9 +40,9 @@ rule preview:
 rule measure_fidelity:
     """Measure what one variant of a dataset keeps of its originals."""
     input:
-        lambda w: study.fidelity_inputs(w.dataset, w.variant),
+        inputs_of("measure_fidelity"),
     output:
-        study.pattern("fidelity"),
+        outputs_of("measure_fidelity"),
     log:
         f"{LOGS}/fidelity/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
@@ -54,7 +52,7 @@ rule measure_fidelity:
     resources:
         **allowance("embed"),
     params:
-        settings=lambda w: job_settings("fidelity", dataset=w.dataset, variant=w.variant),
+        order=order_of,
     shell:
         job_command("measure_fidelity")
 
@@ -62,9 +60,9 @@ rule measure_fidelity:
 rule tabulate_fidelity:
     """Tabulate the fidelity of all variants."""
     input:
-        study.per_variant("fidelity"),
+        inputs_of("tabulate_fidelity"),
     output:
-        table_files(study.table_name("fidelity")),
+        outputs_of("tabulate_fidelity"),
     log:
         f"{LOGS}/fidelity.log",
     conda:
@@ -72,7 +70,7 @@ rule tabulate_fidelity:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report"),
+        order=order_of,
     shell:
         job_command("tabulate_fidelity")
 
@@ -80,9 +78,9 @@ rule tabulate_fidelity:
 rule list_truncation:
     """Tabulate how many texts each stage cut."""
     input:
-        [study.truncation_inputs(dataset) for dataset in study.selected],
+        inputs_of("list_truncation"),
     output:
-        table_files(study.table_name("truncation")),
+        outputs_of("list_truncation"),
     log:
         f"{LOGS}/truncation.log",
     conda:
@@ -90,6 +88,6 @@ rule list_truncation:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report"),
+        order=order_of,
     shell:
         job_command("list_truncation")

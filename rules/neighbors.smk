@@ -1,20 +1,19 @@
 rule embed_texts:
     """Embed all texts of one variant, once for all sizes."""
     input:
-        texts_to_embed,
+        inputs_of("embed_texts"),
     output:
-        study.pattern("embeddings"),
+        outputs_of("embed_texts"),
     log:
         f"{LOGS}/embeddings/{{dataset}}/{{variant}}.log",
         f"{LOGS}/embeddings/{{dataset}}/{{variant}}.time.tsv",
     conda:
         ENVIRONMENT
-    threads: model_threads()
+    threads: threads_of("embed_texts")
     resources:
-        **allowance("embed"),
-        gpu=model_gpus(),
+        **gpu_resources(gpus_of("embed_texts"), allowance("embed")),
     params:
-        settings=lambda w: study.embed_settings(),
+        order=order_of,
     shell:
         job_command("embed_texts")
 
@@ -22,9 +21,9 @@ rule embed_texts:
 rule rank_neighbors:
     """Rank each rewrite and its original within one sample, in both directions."""
     input:
-        needs_of("neighbors"),
+        inputs_of("rank_neighbors"),
     output:
-        study.pattern("ranks"),
+        outputs_of("rank_neighbors"),
     log:
         f"{LOGS}/ranks/{{dataset}}/{{variant}}/{{size}}.log",
     wildcard_constraints:
@@ -33,11 +32,10 @@ rule rank_neighbors:
     priority: lambda wildcards: -math.log10(2 + job_rows(wildcards))
     conda:
         ENVIRONMENT
-    threads: model_threads()
+    threads: threads_of("rank_neighbors")
     resources:
-        **allowance("neighbors"),
-        gpu=model_gpus(),
+        **gpu_resources(gpus_of("rank_neighbors"), allowance("neighbors")),
     params:
-        settings=lambda w: study.rank_settings(w),
+        order=order_of,
     shell:
         job_command("rank_neighbors")

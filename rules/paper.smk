@@ -1,9 +1,9 @@
 rule tabulate_paper:
     """Write one of the paper's numbered tables from this study's scores."""
     input:
-        lambda w: paper_scores(w.table),
+        inputs_of("tabulate_paper"),
     output:
-        table_files("{table}"),
+        outputs_of("tabulate_paper"),
     log:
         f"{LOGS}/tables/{{table}}.log",
     wildcard_constraints:
@@ -13,7 +13,7 @@ rule tabulate_paper:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.analysis_settings(PAPER_TABLES[w.table]),
+        order=order_of,
     shell:
         job_command("tabulate_paper")
 
@@ -21,9 +21,9 @@ rule tabulate_paper:
 rule plot_paper_figure:
     """Plot the paper's Figure 1 from this study's scores."""
     input:
-        lambda w: paper_scores("table4"),
+        inputs_of("plot_paper_figure"),
     output:
-        figure_files("figure1"),
+        outputs_of("plot_paper_figure"),
     log:
         f"{LOGS}/figures/figure1.log",
     conda:
@@ -31,7 +31,7 @@ rule plot_paper_figure:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.analysis_settings(PAPER_TABLES["table4"]),
+        order=order_of,
     shell:
         job_command("plot_gamma")
 
@@ -39,9 +39,9 @@ rule plot_paper_figure:
 rule compare_with_paper:
     """Set this study's scores beside the published ones, cell by cell."""
     input:
-        study.score_files(),
+        inputs_of("compare_with_paper"),
     output:
-        table_files("comparison"),
+        outputs_of("compare_with_paper"),
     log:
         f"{LOGS}/tables/comparison.log",
     conda:
@@ -49,25 +49,17 @@ rule compare_with_paper:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report", datasets=study.selected),
+        order=order_of,
     shell:
         job_command("compare_with_paper")
 
 
 rule published:
     """Check the paper's printed scores. Needs no corpus, model or GPU."""
+    input:
+        inputs_of("published"),
     output:
-        [
-            table_files(name, PUBLISHED_RESULTS)
-            for name in [*PAPER_TABLES, "regression", "regression_baselines"]
-        ],
-        [
-            table_files(name, PUBLISHED_RESULTS)
-            for name in ("dunn_comparison", "gamma", "inconsistent_cells", "ranks")
-        ],
-        f"{PUBLISHED_RESULTS}/tables/scores.csv",
-        f"{PUBLISHED_RESULTS}/tables/statistics.csv",
-        figure_files("figure1", PUBLISHED_RESULTS),
+        outputs_of("published"),
     log:
         f"{PUBLISHED_RESULTS}/logs/published.log",
     conda:
@@ -75,6 +67,6 @@ rule published:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report"),
+        order=order_of,
     shell:
         job_command("published")

@@ -1,18 +1,18 @@
 rule build_word_lists:
     """Flatten word vectors into lists for 1-Diffractor."""
     input:
-        vector_files,
+        inputs_of("build_word_lists"),
     output:
-        f"{RESULTS}/word_lists/{{lists}}.parquet",
+        outputs_of("build_word_lists"),
     log:
         f"{LOGS}/word_lists/{{lists}}.log",
     conda:
         ENVIRONMENT
-    threads: model_threads()
+    threads: threads_of("build_word_lists")
     resources:
         **allowance("word_lists"),
     params:
-        settings=lambda w: study.word_list_settings(w.lists),
+        order=order_of,
     shell:
         job_command("build_word_lists")
 
@@ -20,9 +20,9 @@ rule build_word_lists:
 rule adapt_bart:
     """Train BART to reconstruct public text through the clipping and noise."""
     input:
-        public_text,
+        inputs_of("adapt_bart"),
     output:
-        directory(f"{study.config.downloads.as_posix()}/models/{{adapted}}"),
+        outputs_of("adapt_bart"),
     log:
         f"{LOGS}/models/{{adapted}}.log",
     wildcard_constraints:
@@ -30,12 +30,11 @@ rule adapt_bart:
     priority: 2
     conda:
         ENVIRONMENT
-    threads: model_threads()
+    threads: threads_of("adapt_bart")
     resources:
-        **allowance("adapt", lambda w: adapted_variants(w)[0].settings.adapt.steps),
-        gpu=model_gpus(),
+        **gpu_resources(gpus_of("adapt_bart"), allowance("adapt", training_steps)),
     params:
-        settings=lambda w: adaptation_settings(adapted_variants(w)[0]),
+        order=order_of,
     shell:
         job_command("adapt_bart")
 
@@ -43,10 +42,9 @@ rule adapt_bart:
 rule privatize_part:
     """Rewrite every n-th shard of a dataset with one variant."""
     input:
-        study.dataset_file("{dataset}"),
-        rewriting_files,
+        inputs_of("privatize_part"),
     output:
-        study.pattern("part"),
+        outputs_of("privatize_part"),
     log:
         f"{LOGS}/private/{{dataset}}/{{variant}}.parts/{{part}}-of-{{parts}}.log",
     wildcard_constraints:
@@ -56,14 +54,11 @@ rule privatize_part:
     priority: 1
     conda:
         ENVIRONMENT
-    threads: job_threads
+    threads: threads_of("privatize_part")
     resources:
-        **allowance(),
-        gpu=job_gpus,
+        **gpu_resources(gpus_of("privatize_part"), allowance()),
     params:
-        settings=lambda w: study.privatize_settings(
-            w.dataset, w.variant, part=[int(w.part) - 1, int(w.parts)]
-        ),
+        order=order_of,
     shell:
         job_command("privatize_dataset")
 
@@ -71,11 +66,9 @@ rule privatize_part:
 rule privatize_dataset:
     """Rewrite a whole dataset with one variant, or join the parts that other jobs rewrote."""
     input:
-        study.dataset_file("{dataset}"),
-        rewriting_files,
-        rewrite_parts,
+        inputs_of("privatize_dataset"),
     output:
-        study.texts_file("{dataset}", "{variant}"),
+        outputs_of("privatize_dataset"),
     log:
         f"{LOGS}/private/{{dataset}}/{{variant}}.log",
         f"{LOGS}/private/{{dataset}}/{{variant}}.time.tsv",
@@ -84,11 +77,10 @@ rule privatize_dataset:
     priority: 1
     conda:
         ENVIRONMENT
-    threads: lambda wildcards: 1 if rewrite_parts(wildcards) else job_threads(wildcards)
+    threads: threads_of("privatize_dataset")
     resources:
-        **allowance(rows=lambda w: job_rows(w) // max(1, len(rewrite_parts(w)))),
-        gpu=lambda wildcards: 0 if rewrite_parts(wildcards) else job_gpus(wildcards),
+        **gpu_resources(gpus_of("privatize_dataset"), allowance(rows=rows_of_rewrite)),
     params:
-        settings=lambda w: study.privatize_settings(w.dataset, w.variant),
+        order=order_of,
     shell:
         job_command("privatize_dataset")

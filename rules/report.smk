@@ -1,9 +1,9 @@
 rule tabulate_dataset:
     """Lay out one dataset's scores like the paper's Table 2."""
     input:
-        study.score_files(["{dataset}"]),
+        inputs_of("tabulate_dataset"),
     output:
-        table_files("{dataset}"),
+        outputs_of("tabulate_dataset"),
     log:
         f"{LOGS}/tables/{{dataset}}.log",
     conda:
@@ -11,7 +11,7 @@ rule tabulate_dataset:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: job_settings("report"),
+        order=order_of,
     shell:
         job_command("tabulate_dataset")
 
@@ -19,10 +19,9 @@ rule tabulate_dataset:
 rule plot_gamma:
     """Plot mean gamma per size."""
     input:
-        study.score_files(),
+        inputs_of("plot_gamma"),
     output:
-        multiext(f"{RESULTS}/figures/gamma", ".png", ".pdf", ".csv"),
-        report(f"{RESULTS}/figures/gamma.svg", caption="captions/gamma.rst", category="Figures"),
+        outputs_of("plot_gamma"),
     log:
         f"{LOGS}/figures/gamma.log",
     conda:
@@ -30,7 +29,7 @@ rule plot_gamma:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.analysis_settings(),
+        order=order_of,
     shell:
         job_command("plot_gamma")
 
@@ -38,14 +37,9 @@ rule plot_gamma:
 rule compare_mechanisms:
     """Set utility, cosine and linkage against each variant's true epsilon per document."""
     input:
-        f"{RESULTS}/tables/guarantees.csv",
-        rules.tabulate_fidelity.output[0],
-        study.report_audits(),
-        study.score_files(),
-        study.measure_files(),
+        inputs_of("compare_mechanisms"),
     output:
-        table_files(study.table_name("by_epsilon")),
-        multiext(f"{RESULTS}/figures/by_epsilon", ".png", ".pdf", ".svg"),
+        outputs_of("compare_mechanisms"),
     log:
         f"{LOGS}/figures/by_epsilon.log",
     conda:
@@ -53,7 +47,7 @@ rule compare_mechanisms:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.report_settings(),
+        order=order_of,
     shell:
         job_command("compare_mechanisms")
 
@@ -61,19 +55,9 @@ rule compare_mechanisms:
 rule write_report:
     """Gather findings, charts, tables, guarantees, warnings and provenance on one page."""
     input:
-        f"{RESULTS}/figures/gamma.svg",
-        f"{RESULTS}/tables/guarantees.csv",
-        rules.list_exposure.output[0],
-        rules.tabulate_fidelity.output[0],
-        rules.list_truncation.output[0],
-        rules.draw_conclusions.output[0],
-        study.inspection_files(),
-        study.report_audits(),
-        study.score_files(),
-        study.measure_files(),
+        inputs_of("write_report"),
     output:
-        report(f"{RESULTS}/report.html", caption="captions/report.rst", category="Report"),
-        f"{RESULTS}/findings.txt",
+        outputs_of("write_report"),
     log:
         f"{LOGS}/report.log",
     conda:
@@ -81,7 +65,7 @@ rule write_report:
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.report_settings(releases=noted_releases()),
+        order=order_of,
     shell:
         job_command("write_report")
 
@@ -89,9 +73,9 @@ rule write_report:
 rule write_manifest:
     """Record versions, model revisions, input hashes, seeds, hardware and time per stage."""
     input:
-        rules.write_report.output,
+        inputs_of("write_manifest"),
     output:
-        f"{RESULTS}/manifest.json",
+        outputs_of("write_manifest"),
     log:
         f"{LOGS}/manifest.log",
     conda:
@@ -99,6 +83,6 @@ rule write_manifest:
     resources:
         **allowance("dataset"),
     params:
-        settings=lambda w: study.manifest_settings(),
+        order=order_of,
     shell:
         job_command("write_manifest")

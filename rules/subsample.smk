@@ -1,18 +1,36 @@
-rule subsample_variant:
-    """Draw one size of one variant, and mark its validation rows."""
+rule split_dataset:
+    """Draw the rows of one size, and mark those that are held out for validation."""
     input:
-        sample_sources,
+        inputs_of("split_dataset"),
     output:
-        study.pattern("sample"),
+        outputs_of("split_dataset"),
     log:
-        f"{LOGS}/samples/{{dataset}}/{{variant}}/{{size}}.log",
-    # Original text early, since a dataset that cannot be studied fails here.
-    priority: lambda wildcards: 2 * (wildcards.variant == ORIGINAL)
+        f"{LOGS}/splits/{{dataset}}/{{size}}.log",
+    # This runs early, since a dataset that cannot be studied fails here.
+    priority: 2
     conda:
         ENVIRONMENT
     resources:
         **allowance("table"),
     params:
-        settings=lambda w: study.subsample_settings(w),
+        order=order_of,
+    shell:
+        job_command("split_dataset")
+
+
+rule subsample_variant:
+    """Put one variant's texts into the rows of a split."""
+    input:
+        inputs_of("subsample_variant"),
+    output:
+        outputs_of("subsample_variant"),
+    log:
+        f"{LOGS}/samples/{{dataset}}/{{variant}}/{{size}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **allowance("table"),
+    params:
+        order=order_of,
     shell:
         job_command("subsample_variant")

@@ -1,21 +1,20 @@
 rule train_model:
     """Fit a utility model, or the adaptive attacker, on one variant."""
     input:
-        training_sample,
+        inputs_of("train_model"),
     output:
-        predictions("{role}", "{variant}"),
+        outputs_of("train_model"),
     log:
         f"{LOGS}/predictions/{{dataset}}/{{classifier}}/{{role}}/{{variant}}/{{size}}/{{seed}}.log",
     wildcard_constraints:
         role="utility|adaptive",
     conda:
         ENVIRONMENT
-    threads: job_threads
+    threads: threads_of("train_model")
     resources:
-        **allowance(),
-        gpu=job_gpus,
+        **gpu_resources(gpus_of("train_model"), allowance()),
     params:
-        settings=lambda w: study.train_settings(w),
+        order=order_of,
     shell:
         job_command("train_model")
 
@@ -23,20 +22,18 @@ rule train_model:
 rule train_attacker:
     """Fit the attacker on original text. It is the baseline, and the static attacker of every variant."""
     input:
-        training_sample,
+        inputs_of("train_attacker"),
     output:
-        predictions("static", ORIGINAL),
-        model=directory(study.pattern("attacker")),
+        outputs_of("train_attacker"),
     log:
         f"{LOGS}/predictions/{{dataset}}/{{classifier}}/static/original/{{size}}/{{seed}}.log",
     conda:
         ENVIRONMENT
-    threads: job_threads
+    threads: threads_of("train_attacker")
     resources:
-        **allowance(),
-        gpu=job_gpus,
+        **gpu_resources(gpus_of("train_attacker"), allowance()),
     params:
-        settings=lambda w: study.train_settings(w, role="static", variant=ORIGINAL),
+        order=order_of,
     shell:
         job_command("train_model")
 
@@ -44,20 +41,19 @@ rule train_attacker:
 rule apply_attacker:
     """Run the static attacker against one variant."""
     input:
-        needs_of("static"),
+        inputs_of("apply_attacker"),
     output:
-        predictions("static", "{variant}"),
+        outputs_of("apply_attacker"),
     log:
         f"{LOGS}/predictions/{{dataset}}/{{classifier}}/static/{{variant}}/{{size}}/{{seed}}.log",
     wildcard_constraints:
         variant=PRIVATE_VARIANT,
     conda:
         ENVIRONMENT
-    threads: job_threads
+    threads: threads_of("apply_attacker")
     resources:
-        **allowance(),
-        gpu=job_gpus,
+        **gpu_resources(gpus_of("apply_attacker"), allowance()),
     params:
-        settings=lambda w: study.train_settings(w, role="static"),
+        order=order_of,
     shell:
         job_command("apply_attacker")

@@ -9,14 +9,12 @@ from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.store.checkpoints import Checkpoints
 
 with workflow_job() as job:
-    mechanism, recipe = (
-        DPBartSettings(**job.settings["mechanism"]),
-        AdaptationSettings(**job.settings["adapt"]),
-    )
+    mechanism = DPBartSettings(**job.settings["mechanism"])
+    recipe = AdaptationSettings(**job.settings["adapt"])
 
     def adapt(work: Path) -> None:
         texts = read_public_text(recipe)
         adaptation = Adaptation(mechanism, recipe, job.device)
         adaptation.write(job.output, texts, adaptation.train(texts, Checkpoints(work)), job.settings)
 
-    job.resume(adapt, mechanism)
+    job.resume(adapt)

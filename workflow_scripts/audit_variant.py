@@ -9,7 +9,8 @@ from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
-    declared, budget = parse(MechanismSettings, job.settings["mechanism"]), job.settings["budget"]
+    declared = parse(MechanismSettings, job.settings["mechanism"])
+    budget = job.settings["budget"]
     mechanism = create_mechanism(declared, budget, job.device)
     checks = audit_variant(mechanism, declared, budget, job.device, AuditSettings(**job.settings["audit"]))
     checks.insert(0, "variant", job.settings["variant"])

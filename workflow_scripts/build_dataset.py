@@ -15,18 +15,18 @@ from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
-    source, malformed_at = parse(DatasetSettings, job.settings["source"]), list[str]()
+    source = parse(DatasetSettings, job.settings["source"])
     downloaded = downloaded_files(*job.inputs) if "download" in job.settings else []
-    own = list[Path]()
+    malformed_at: list[str] = []
     if isinstance(source, SubsetDataset):
-        frame, dropped = from_dataset(
-            read_frame(job.input("dataset", dataset=source.subset_of)), source, job.settings["seed"]
-        )
+        parent = read_frame(job.input("dataset", dataset=source.subset_of))
+        frame, dropped = from_dataset(parent, source, job.settings["seed"])
     elif isinstance(source, FileDataset):
-        source = source.with_filters(json.loads(os.environ["DPSIZE_FILTERS"])[job.settings["dataset"]])
-        (frame, dropped), own = from_file(source, job.threads, downloaded), source.files
+        source = source.with_filters(job.unrecorded.get("filters", {}))
+        frame, dropped = from_file(source, job.threads, downloaded)
     else:
-        # Snakemake is not told of a path with braces.
-        frame, tally = build_corpus(source, downloaded or job.inputs or copied_files(source), job.threads)
-        dropped, malformed_at = tally.dropped, tally.malformed_at
-    write_dataset(frame, dropped, job.settings, job.output, malformed_at, job.threads, own)
+        files = downloaded or list(map(Path, job.unrecorded["files"]))
+        frame, tally = build_corpus(source, files, job.threads)
+        dropped = tally.dropped
+        malformed_at = tally.malformed_at
+    write_dataset(frame, dropped, job.settings, job.output, malformed_at, job.threads)

@@ -6,6 +6,7 @@ from dpsize_lib.report.card import dataset_card
 from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
-    name, path = job.settings["dataset"], job.input("dataset")
+    name = job.settings["dataset"]
+    path = job.input("dataset")
     paper = published_datasets().to_dict("index").get(name, {})
     dataset_card(name, read_frame(path), read_record(path)["summary"], paper).write(job.outputs)

@@ -11,12 +11,12 @@ from dpsize_lib.report.tables.measures import tidy_measures
 from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
-    measures, audits = read_frames(job.inputs_of("measures")), job.inputs_of("audit")
+    measures = read_frames(job.inputs_of("measures"))
+    audits = job.inputs_of("audit")
+    refuted = refuted_variants(read_frames(audits)) if audits else []
     conclusions = Conclusions.of(measures, AnalysisSettings(**job.settings["analysis"]))
     write_csv(tidy_measures(measures), *job.outputs_named("measures"))
     for name, table in conclusion_tables(conclusions).items():
         table.write(job.outputs_named(name))
-    for name, charts in study_charts(
-        conclusions, refuted_variants(read_frames(audits)) if audits else ()
-    ).items():
+    for name, charts in study_charts(conclusions, refuted).items():
         save_figure(chart_figure(charts), job.outputs_named(name))

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 
 class Settings(BaseModel):
+    # The base of every part of a configuration. A docstring here would stand in the schema of each of them.
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,
@@ -32,9 +33,10 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
+        if isinstance(data, dict):
+            for key in data:
+                if key not in cls.model_fields:
+                    raise ValueError(f"unknown key '{key}'. {suggest(str(key), cls.model_fields)}")
         return data
 
     def as_json(self) -> dict[str, Any]:
@@ -46,7 +48,7 @@ class ModelSettings(Settings):
     model: str
     """A Hugging Face model name, or a local folder."""
     revision: str | None = None
-    """A Hub commit, tag or branch. The commit that was used is recorded either way."""
+    """A Hub commit, tag or branch. A study keeps to the commit that this stood for when it began."""
 
 
 class Allowance(NamedTuple):
@@ -59,7 +61,7 @@ class Allowance(NamedTuple):
 
 
 def number_label(value: float) -> str:
-    """A budget or size as it appears in file names: 0.5, 1, 1500."""
+    """Return a budget or size as it appears in file names: 0.5, 1, 1500."""
     return str(int(value)) if value == int(value) else repr(float(value))
 
 
@@ -96,45 +98,57 @@ Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
 Distinct = Annotated[list[T], Field(min_length=1), BeforeValidator(_as_list), AfterValidator(_distinct)]
 
 
-def _key_path(location: Iterable[str | int], data: Any, missing: bool) -> str:
-    """The keys as the user typed them: pydantic's location also holds the tags of unions."""
+def _holds(container: Any, part: str | int) -> bool:
+    if isinstance(container, list):
+        return isinstance(part, int) and part < len(container)
+    return isinstance(container, dict) and part in container
+
+
+def _key_path(location: Iterable[str | int], data: Any, is_missing: bool) -> str:
+    """Return the keys as the user typed them. Pydantic's location also holds the tags of unions."""
     parts = list(location)
     keys = []
     for position, part in enumerate(parts):
-        if (isinstance(data, dict) and part in data) or (
-            isinstance(data, list) and isinstance(part, int) and part < len(data)
-        ):
+        if _holds(data, part):
             keys.append(f"[{part}]" if isinstance(data, list) else f".{part}")
-            data = data[part]  # type: ignore[index]
-        elif missing and position == len(parts) - 1:
+            data = data[part]
+        elif is_missing and position == len(parts) - 1:
             keys.append(f".{part}")
     return "".join(keys).lstrip(".")
 
 
+def _problem(error: Any) -> str:
+    """Return what is wrong, in our words where pydantic's would puzzle a user."""
+    match error["type"]:
+        case "value_error":
+            return str(error["ctx"]["error"])
+        case "missing":
+            return "this key is required"
+        case "string_pattern_mismatch":
+            return f"'{error['input']}' is no valid name; use a letter, then letters, digits or underscores"
+        case "union_tag_not_found":
+            return "the key 'type' is required"
+        case "union_tag_invalid":
+            tag = error["ctx"]["tag"]
+            known_tags = error["ctx"]["expected_tags"].replace("'", "").split(", ")
+            key = error["ctx"]["discriminator"].strip("'")
+            return f"unknown {key} '{tag}'. {suggest(tag, known_tags)}"
+    return f"{error['msg'][0].lower()}{error['msg'][1:]} (got {error['input']!r})"
+
+
 def _sentence(error: Any, data: Any) -> str:
-    kind = error["type"]
-    if kind == "value_error":
-        problem = str(error["ctx"]["error"])
-    elif kind == "missing":
-        problem = "this key is required"
-    elif kind == "string_pattern_mismatch":
-        problem = f"'{error['input']}' is no valid name; use a letter, then letters, digits or underscores"
-    elif kind == "union_tag_not_found":
-        problem = "the key 'type' is required"
-    elif kind == "union_tag_invalid":
-        tag, known = error["ctx"]["tag"], error["ctx"]["expected_tags"].replace("'", "").split(", ")
-        key = error["ctx"]["discriminator"].strip("'")
-        problem = f"unknown {key} '{tag}'. {suggest(tag, known)}"
-    else:
-        problem = f"{error['msg'][0].lower()}{error['msg'][1:]} (got {error['input']!r})"
-    where = _key_path(error["loc"], data, kind == "missing")
+    """Return one of pydantic's errors as a sentence that names the key."""
+    problem = _problem(error)
+    keys = _key_path(error["loc"], data, error["type"] == "missing")
+    place = f" at {keys}" if keys else ""
     ending = "" if problem.endswith((".", "?")) else "."
-    return f"Invalid configuration{f' at {where}' if where else ''}: {problem}{ending}"
+    return f"Invalid configuration{place}: {problem}{ending}"
 
 
-def parse(kind: Any, data: Any) -> Any:
-    """Validate `data` as `kind`, or raise a DpsizeError that names each faulty key."""
+def parse(model: Any, data: Any) -> Any:
+    """Validate `data` as `model`, or raise a DpsizeError that names each faulty key."""
     try:
-        return TypeAdapter(kind).validate_python(data)
+        return TypeAdapter(model).validate_python(data)
     except ValidationError as error:
-        raise DpsizeError("\n".join(dict.fromkeys(_sentence(e, data) for e in error.errors()))) from None
+        sentences = dict.fromkeys(_sentence(fault, data) for fault in error.errors())
+        raise DpsizeError("\n".join(sentences)) from None

@@ -17,6 +17,8 @@ PLUGIN = "<plugin>"
 
 
 class Plugin(Settings):
+    """The settings of a class that the user wrote."""
+
     group: ClassVar[str]
     built_in: ClassVar[Sequence[str]]
 
@@ -40,7 +42,7 @@ class Plugin(Settings):
     @field_validator("options")
     @classmethod
     def _unchanged_by_json(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """They reach a job as JSON, and an option that changed on the way could change epsilon."""
+        """Refuse an option that JSON would change on its way to a job, since that could change epsilon."""
         for key, value in options.items():
             with suppress(TypeError, ValueError):
                 if json.loads(json.dumps(value, allow_nan=False)) == value:
@@ -51,25 +53,21 @@ class Plugin(Settings):
         return options
 
 
-def by_type(kind: type[Plugin]) -> Discriminator:
+def by_type(plugin: type[Plugin]) -> Discriminator:
+    """Return what tells pydantic a built-in type from a user's own class."""
+
     def tag(value: Any) -> str:
         name = value.get("type") if isinstance(value, dict) else getattr(value, "type", None)
-        return str(name) if name in kind.built_in else PLUGIN
+        return str(name) if name in plugin.built_in else PLUGIN
 
     return Discriminator(tag)
 
 
 def stage_of(settings: Any) -> str:
+    """Return the stage of a mechanism's or classifier's jobs. All users' classes share one."""
     return "plugin" if isinstance(settings, Plugin) else settings.type
 
 
 def runs_model(settings: object) -> bool:
+    """Tell whether a mechanism or a classifier runs a neural model, and so gets a GPU and several threads."""
     return isinstance(settings, ModelSettings) or (isinstance(settings, Plugin) and settings.gpu)
-
-
-def plugin_fingerprint(settings: Plugin) -> str | None:
-    """Of the module or package that `type` names, so that an edit to it reruns what the class made."""
-    path = source_file(settings.type, settings.group)
-    if path and path.name == "__init__.py":
-        return key_of(list(map(fingerprint, sorted(path.parent.rglob("*.py")))))
-    return fingerprint(path) if path else None

@@ -19,8 +19,13 @@ from dpsize_lib.config.datasets import Dataset, FileDataset, SubsetDataset
 
 
 def _dataset_kind(value: Any) -> str:
+    """Return the tag of the kind of dataset that an entry describes."""
     keys = dict(value) if isinstance(value, dict | Dataset) else {}
-    return "<subset>" if "subset_of" in keys else "<corpus>" if "corpus" in keys else "<file>"
+    if "subset_of" in keys:
+        return "<subset>"
+    if "corpus" in keys:
+        return "<corpus>"
+    return "<file>"
 
 
 DatasetSettings = Annotated[
@@ -36,7 +41,7 @@ class ValidationSettings(Settings):
     """One validation set for all sizes, or a share of each subsample as in the paper."""
     share: Annotated[float, Field(gt=0, lt=1)] = 0.1
     duplicates: Literal["together", "near", "apart"] | None = None
-    """'together' keeps equal texts on one side, and 'near', the default for a new study, near-copies too."""
+    """'together' keeps equal texts on one side, and 'near', the default, near-copies too."""
 
 
 class EncoderSettings(ModelSettings):

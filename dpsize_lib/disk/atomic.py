@@ -9,7 +9,20 @@ from pathlib import Path
 
 
 def remove(path: Path) -> None:
-    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _flush_to_disk(path: Path) -> None:
+    """Wait until the content is on disk. After a power cut, a renamed file could otherwise be empty."""
+    files = list(path.iterdir()) if path.is_dir() else [path]
+    for file in files:
+        if file.is_file():
+            with file.open("rb") as written:
+                os.fsync(written.fileno())
 
 
 @contextmanager
@@ -19,11 +32,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
         yield scratch
-        # After a power cut a renamed file can be empty, unless its content went to disk first.
-        for file in scratch.iterdir() if scratch.is_dir() else [scratch]:
-            if file.is_file():
-                with file.open("rb") as written:
-                    os.fsync(written.fileno())
+        _flush_to_disk(scratch)
         if scratch.is_dir() and path.is_dir():
             # Whatever else the folder holds is not ours to delete.
             for file in scratch.iterdir():
@@ -32,6 +41,12 @@ def atomic_path(path: Path) -> Iterator[Path]:
             scratch.replace(path)
     finally:
         remove(scratch)
+
+
+def write_text(text: str, path: Path) -> None:
+    """Write a whole text file in UTF-8."""
+    with atomic_path(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
 def remove_scratch(path: Path) -> None:

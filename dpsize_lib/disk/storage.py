@@ -13,20 +13,22 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dpsize_lib import __version__
-from dpsize_lib.disk.atomic import atomic_path
+from dpsize_lib.disk.atomic import atomic_path, write_text
 from dpsize_lib.errors import DpsizeError
 
 _FORMULA = re.compile(r"(?![+-]?(?:[\d.]+(?:e[+-]?\d+)?|inf)\Z)\s*[=+@-]")
-"""A plain number is none."""
-FORMAT_VERSION = 1
+"""The start of a cell that a spreadsheet would run. A plain number does not count."""
+FORMAT_VERSION = 2
 _RECORD_KEY = b"dpsize"
 
 
 def stamp(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a record with the versions of the format and of dpsize."""
     return {**record, "format_version": FORMAT_VERSION, "dpsize_version": __version__}
 
 
 def check_format(record: Mapping[str, Any], path: Path) -> None:
+    """Stop if a file comes from a later format than this dpsize knows."""
     if record["format_version"] > FORMAT_VERSION:
         raise DpsizeError(
             f"{path} has format version {record['format_version']}, and this dpsize reads up to "
@@ -35,6 +37,7 @@ def check_format(record: Mapping[str, Any], path: Path) -> None:
 
 
 def write_frame(frame: pd.DataFrame | pa.Table, path: Path, record: Mapping[str, Any]) -> None:
+    """Store a table, with a record of how it was made in its metadata."""
     table = frame if isinstance(frame, pa.Table) else pa.Table.from_pandas(frame, preserve_index=False)
     table = table.replace_schema_metadata({_RECORD_KEY: json.dumps(stamp(record), sort_keys=True)})
     with atomic_path(path) as scratch:
@@ -42,7 +45,7 @@ def write_frame(frame: pd.DataFrame | pa.Table, path: Path, record: Mapping[str,
 
 
 def read_record(path: Path) -> dict[str, Any]:
-    """How a stored file was made: settings, seed, model revision and versions."""
+    """Return how a stored file was made: its settings, seed, model revision and versions."""
     try:
         record = json.loads((pq.read_schema(path).metadata or {})[_RECORD_KEY])
     except FileNotFoundError:
@@ -70,16 +73,12 @@ def count_rows(path: Path) -> int:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[pq.ParquetFile]:
+    """Open a stored file so that its format and the checksums of its pages are verified."""
     read_record(path)
     try:
         yield pq.ParquetFile(path, page_checksum_verification=True)
     except (pa.ArrowException, OSError):
         raise DpsizeError(f"{path} is damaged. Delete it and run again.") from None
-
-
-def write_text(text: str, path: Path) -> None:
-    with atomic_path(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
 
 
 def no_formula(cell: Any) -> Any:
@@ -88,19 +87,22 @@ def no_formula(cell: Any) -> Any:
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Write a table in which no text can run as a formula."""
     frame = frame.rename(columns=no_formula)
-    for place in np.flatnonzero([kind.kind == "O" for kind in frame.dtypes]):
-        frame.isetitem(place, pd.array(list(map(no_formula, frame.iloc[:, place])), dtype=object))
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            cells = [no_formula(cell) for cell in frame.iloc[:, position]]
+            frame.isetitem(position, pd.array(cells, dtype=object))
     write_text(frame.to_csv(index=False, lineterminator="\n"), path)
 
 
 def read_csv(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:
-    """A stored table. In its `text_columns`, a name such as NA or 007 stays as it is."""
+    """Read a stored table. In its `text_columns`, a name such as NA or 007 stays as it is."""
     return pd.read_csv(path, dtype=dict.fromkeys(text_columns, "str"), keep_default_na=False, na_values=[""])
 
 
 def positions(wanted: Sequence[str], available: Sequence[str], source: object) -> np.ndarray:
-    """Where each wanted id stands in `available`. A join that would lose or repeat a row is an error."""
+    """Return where each wanted id stands in `available`. Losing or repeating a row is an error."""
     index = pd.Index(available)
     if not index.is_unique:
         raise DpsizeError(f"{source} repeats {index.duplicated().sum()} ids. Delete it and run again.")
@@ -111,20 +113,23 @@ def positions(wanted: Sequence[str], available: Sequence[str], source: object) -
 
 
 def read_frames(paths: Sequence[Path]) -> pd.DataFrame:
+    """Return the rows of several stored files as one table."""
     return pd.concat(map(read_frame, paths), ignore_index=True)
 
 
 def vector_column(vectors: np.ndarray) -> pa.Array:
+    """Return a matrix as a column with one vector in each row."""
     return pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
 
 
 def vectors_of(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Return a column of vectors as a matrix."""
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     return column.flatten().to_numpy().reshape(len(column), -1)
 
 
 def read_embeddings(path: Path, ids: pd.Series) -> np.ndarray:
-    """The vectors of these ids, in their order. Read in batches, so that they are held only once."""
+    """Return the vectors of these ids in their order. They are read in batches, and so held only once."""
     if not ids.is_unique:
         codes, distinct = pd.factorize(ids)
         return read_embeddings(path, pd.Series(distinct))[codes]
@@ -134,6 +139,8 @@ def read_embeddings(path: Path, ids: pd.Series) -> np.ndarray:
     with _opened(path) as file:
         vectors = np.empty((len(ids), file.schema_arrow.field("vector").type.list_size), np.float32)
         for batch in file.iter_batches(8192, columns=["vector"]):
-            places, target = target[: len(batch)], target[len(batch) :]
-            vectors[places[places >= 0]] = vectors_of(batch["vector"])[places >= 0]
+            places = target[: len(batch)]
+            target = target[len(batch) :]
+            is_wanted = places >= 0
+            vectors[places[is_wanted]] = vectors_of(batch["vector"])[is_wanted]
     return vectors

@@ -12,12 +12,25 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.external.plugin import PluginMechanism
 
 
+def _identity(mechanism: object) -> str:
+    """Return a checksum of an object and its class. That of its pickle would differ between processes."""
+    from datasets.fingerprint import Hasher
+
+    module_name = type(mechanism).__module__
+    module_file = Path(getattr(sys.modules.get(module_name), "__file__", None) or "")
+    # A class in a module is pickled by its name alone, so its code has to be added.
+    is_pickled_by_name = module_name != "__main__" and module_file.is_file()
+    return Hasher.hash([mechanism, digest(module_file) if is_pickled_by_name else False])
+
+
 def handed_over(mechanism: object, path: Path) -> dict[str, Any]:
-    """Store it at `path`, and return its entry under `mechanisms`."""
+    """Store a mechanism at `path`, and return its entry under `mechanisms`."""
     if isinstance(mechanism, str | type):
         raise DpsizeError("'mechanism' takes an object, such as MyMechanism(2) or Rewriter('diffractor', 1).")
-    mechanism = mechanism.unwrapped() if isinstance(mechanism, PluginMechanism) else mechanism
-    PluginMechanism(mechanism, name := type(mechanism).__name__)  # checks its methods and its guarantee
+    if isinstance(mechanism, PluginMechanism):
+        mechanism = mechanism.unwrapped()
+    name = type(mechanism).__name__
+    PluginMechanism(mechanism, name)  # This checks its methods and its guarantee.
     try:
         content = cloudpickle.dumps(mechanism)
     except (pickle.PicklingError, TypeError) as error:
@@ -25,18 +38,14 @@ def handed_over(mechanism: object, path: Path) -> dict[str, Any]:
             f"'{name}' cannot be copied to another process ({error}). Open its connections inside rewrite(), "
             "or rewrite the texts with Rewriter and give their column as 'rewritten'."
         ) from None
-    from datasets.fingerprint import Hasher
-
-    # Not the pickle's checksum, which differs between processes. It holds a module's class by name only.
-    module = Path(getattr(sys.modules.get(type(mechanism).__module__), "__file__", None) or "")
-    by_name = type(mechanism).__module__ != "__main__" and module.is_file()
-    identity = Hasher.hash([mechanism, by_name and digest(module)])
-    search_path = [str(Path(one).absolute()) for one in sys.path]
+    identity = _identity(mechanism)
+    search_path = [str(Path(folder).absolute()) for folder in sys.path]
     path.write_bytes(pickle.dumps({"identity": identity, "search_path": search_path, "object": content}))
     return {"type": f"{__name__}:restored", "options": {"path": str(path), "identity": identity}}
 
 
 def restored(path: str, identity: str) -> Any:
+    """Return the object that `handed_over` stored. A study's jobs call this as they would a user's class."""
     stored = pickle.loads(Path(path).read_bytes()) if Path(path).is_file() else {}
     if stored.get("identity") != identity:
         raise DpsizeError(

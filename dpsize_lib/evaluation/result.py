@@ -27,6 +27,8 @@ _NAMES = (
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """The measures, tables and findings of a finished study."""
+
     folder: Path
     measures: pd.DataFrame = field(repr=False)
     """Every measure with its interval, as in tables/measures.csv."""
@@ -38,12 +40,14 @@ class Result:
         return self.folder / "report.html"
 
     def table(self, name: str) -> pd.DataFrame:
-        """Any in the folder tables/, such as 'attacks' or 'fidelity'."""
+        """Return any table in the folder tables/, such as 'attacks' or 'fidelity'."""
         return _read_table(self.folder, name)
 
     def _overview(self) -> list[Table]:
-        found = any(self.folder.glob("tables/by_epsilon*.csv"))  # a study of format 1 may lack it
-        return [by_epsilon_table(self.table("by_epsilon").fillna({"flags": ""}))] if found else []
+        """Return the table of all variants by their epsilon, if the folder has it."""
+        if not any(self.folder.glob("tables/by_epsilon*.csv")):
+            return []
+        return [by_epsilon_table(self.table("by_epsilon").fillna({"flags": ""}))]
 
     def __str__(self) -> str:
         tables = [table.markdown() for table in self._overview()]
@@ -51,20 +55,21 @@ class Result:
 
     def _repr_html_(self) -> str:
         lines = [*filter(None, self.findings.splitlines()), f"The report is {self.report}"]
-        return "".join(
-            [*(table.html() for table in self._overview()), *(f"<p>{escape(one)}</p>" for one in lines)]
-        )
+        tables = [table.html() for table in self._overview()]
+        paragraphs = [f"<p>{escape(line)}</p>" for line in lines]
+        return "".join(tables + paragraphs)
 
 
 def _read_table(folder: Path, name: str) -> pd.DataFrame:
     tables = {path.stem: path for path in sorted(folder.glob("tables/*.csv"))}
-    if not (path := tables.get(f"{name}-study", tables.get(name))):
+    path = tables.get(f"{name}-study", tables.get(name))
+    if not path:
         raise DpsizeError(f"{folder} has no table '{name}'. {suggest(name, tables)}")
     return read_csv(path, _NAMES)
 
 
 def load(folder: Path | str) -> Result:
-    """The study that last finished in this results folder. Needs neither its configuration nor its source."""
+    """Return the study that last finished in a results folder. It needs no configuration and no source."""
     folder = Path(folder).expanduser()
     if not (folder / "findings.txt").is_file():
         raise DpsizeError(f"{folder} holds no finished study. Give the folder that has report.html.")

@@ -6,9 +6,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +31,26 @@ from dpsize_lib.formats.saved import as_table
 from dpsize_lib.formats.values import as_text, mended
 from dpsize_lib.rewrite import Rewriter
 from dpsize_lib.runtime.launch import reported_errors, snakemake_command
-from dpsize_lib.store.paths import withdraw_verdict
+from dpsize_lib.store.paths import RECEIPTS, withdraw_verdict
 from dpsize_lib.study.config import Config, merged
 
-VARIANT, DATASET = "rewritten", "corpus"
+VARIANT = "rewritten"
+DATASET = "corpus"
 _ROW_CHOICES = ("incomplete_rows", "drop_labels", "label_map", "top_attributes", "person", "rows_per_author")
 
 
+def _as_array(column: pd.Series) -> pa.Array:
+    """Return a frame's column as numbers if it holds nothing else, and otherwise as text."""
+    if column.dtype.kind in "biuf":
+        return pa.array(column)
+    cells = column.astype(object).where(column.notna(), None)
+    if nested_types := {list, dict} & set(map(type, cells)):
+        raise DpsizeError(f"The column '{column.name}' holds a {nested_types.pop().__name__}, and not text.")
+    return pa.array([mended(as_text(cell)) for cell in cells], pa.large_string())
+
+
 def _columns(data: Any, names: Sequence[str]) -> pa.Table:
-    """Only these, so that the rest of a frame is never written anywhere."""
+    """Return only these columns, so that the rest of a frame is never written anywhere."""
     if type(data).__module__.startswith("datasets"):
         table = as_table(data)
         present: list[Any] = table.schema.names
@@ -52,47 +64,48 @@ def _columns(data: Any, names: Sequence[str]) -> pa.Table:
             raise DpsizeError(f"The data has {present.count(name)} columns named '{name}', not one. {hint}")
     if not isinstance(data, pd.DataFrame):
         return table.select(names)
+    return pa.table({str(name): _as_array(data[name]) for name in names})
 
-    def stored(column: pd.Series) -> pa.Array:
-        if column.dtype.kind in "biuf":
-            return pa.array(column)
-        cells = column.astype(object).where(column.notna(), None)
-        if nested := {list, dict} & set(map(type, cells)):
-            raise DpsizeError(f"The column '{column.name}' holds a {nested.pop().__name__}, and not text.")
-        return pa.array([mended(as_text(cell)) for cell in cells], pa.large_string())
 
-    return pa.table({str(name): stored(data[name]) for name in names})
+def _finished_jobs(folder: Path, since: float) -> int:
+    """Return how many jobs have left their receipt since this time."""
+    count = 0
+    for receipt in folder.glob(f"{RECEIPTS}/**/[!.]*.json"):
+        with suppress(FileNotFoundError):  # Its job has just begun again.
+            if receipt.stat().st_mtime >= since:
+                count += 1
+    return count
 
 
 def _run(folder: Path) -> None:
+    """Run the study in this folder, and count its finished jobs on the screen."""
     command = [*snakemake_command(), "--cores=all", "--configfile", "study.yaml", "--quiet", "rules", "host"]
-    lines = list[str]()
+    started = time.time()
     with (
-        tqdm(desc="Evaluating", unit=" steps", leave=False, disable=None, smoothing=0) as progress,
-        subprocess.Popen(
-            command, cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-        ) as run,
+        tempfile.TemporaryFile("w+") as output,
+        tqdm(desc="Evaluating", unit=" jobs", leave=False, disable=None, smoothing=0) as progress,
+        subprocess.Popen(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT) as run,
     ):
         try:
-            for line in run.stdout or ():
-                lines.append(line.rstrip())
-                if steps := re.match(r"(\d+) of (\d+) steps", line):
-                    progress.total = int(steps[2])
-                    progress.update(int(steps[1]) - progress.n)
+            while run.poll() is None:
+                time.sleep(0.25)
+                progress.update(_finished_jobs(folder, started) - progress.n)
         except KeyboardInterrupt:
             run.send_signal(signal.SIGINT)
             raise
-    if run.returncode:
-        raise DpsizeError(reported_errors(lines))
+        if run.returncode:
+            output.seek(0)
+            raise DpsizeError(reported_errors(output.read().splitlines()))
 
 
 def _prepare(folder: Path, closed: int) -> None:
+    """Make the folder of an evaluation, or stop if it holds anything else."""
     study = folder / "study.yaml"
-    ours = study.is_file() and study.read_text("utf-8").startswith(EVALUATION_HEADER)
-    if folder.exists() and not ours and (not folder.is_dir() or any(folder.iterdir())):
+    is_evaluation = study.is_file() and study.read_text("utf-8").startswith(EVALUATION_HEADER)
+    if folder.exists() and not is_evaluation and (not folder.is_dir() or any(folder.iterdir())):
         raise DpsizeError(f"{folder} holds something other than an evaluation. Choose another folder.")
     folder.mkdir(0o777 & ~closed, parents=True, exist_ok=True)
-    if not ours:
+    if not is_evaluation:
         study.write_text(EVALUATION_HEADER, "utf-8")
 
 
@@ -108,6 +121,7 @@ def _held(folder: Path) -> Iterator[None]:
 
 
 def _check_rewrites(original: str, rewritten: str | None, mechanism: Any, guarantee: object) -> None:
+    """Stop unless the arguments name exactly one way to get the rewrites."""
     if (rewritten is None) == (mechanism is None):
         raise DpsizeError("Give either the column 'rewritten' or a 'mechanism'.")
     if guarantee and mechanism is not None:
@@ -131,6 +145,27 @@ def _write_study(
     (folder / "study.yaml").write_text(EVALUATION_HEADER + yaml.safe_dump(config, sort_keys=False), "utf-8")
 
 
+def _store_columns(data: Any, roles: Sequence[Any], person: Any, path: Path) -> None:
+    """Store the columns of a frame that play a role, for the jobs to read. A computed label names none."""
+    if person != EACH_ROW:
+        roles = [*roles, person]
+    names = list(dict.fromkeys(role for role in roles if isinstance(role, str)))
+    table = _columns(data, names)
+    path.touch(0o600)
+    pq.write_table(table, path)
+
+
+def _finished_rewrites(
+    source: Path, column: str | None, text_format: dict[str, Any], guarantee: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """Return the entry under `mechanisms` for rewrites that stand in a column beside their originals."""
+    entry = {"type": "files", "path": str(source), "text": column, "id": False, **text_format}
+    entry["unknown_ids"] = "ignore"
+    if guarantee:
+        entry["guarantee"] = dict(guarantee)
+    return entry
+
+
 def evaluate(
     data: Any,
     original: str = "text",
@@ -152,37 +187,32 @@ def evaluate(
     folder = Path(out or tempfile.mkdtemp(prefix="dpsize-")).expanduser().absolute()
     is_file = isinstance(data, str | os.PathLike)
     source = Path(data).expanduser().absolute() if is_file else folder / ".input.parquet"
-    stored = folder / ".mechanism.pickle"
+    pickled = folder / ".mechanism.pickle"
     _prepare(folder, closed_bits([source], folder) if is_file else 0o077)
     with _held(folder):
         try:
             withdraw_verdict(folder)
             _check_rewrites(original, rewritten, mechanism, guarantee)
-            form = {key: settings.pop(key) for key in TextFormat.model_fields if key in settings}
+            text_format = {key: settings.pop(key) for key in TextFormat.model_fields if key in settings}
             choices = {key: settings.pop(key) for key in _ROW_CHOICES if key in settings}
             if not is_file:
-                person = None if choices.get("person") == EACH_ROW else choices.get("person")
-                named = (original, rewritten, label, attribute, person)
-                table = _columns(data, list(dict.fromkeys(one for one in named if isinstance(one, str))))
-                source.touch(0o600)
-                pq.write_table(table, source)
+                _store_columns(data, [original, rewritten, label, attribute], choices.get("person"), source)
             if mechanism is None:
-                variant = {"type": "files", "path": str(source), "text": rewritten, "id": False, **form}
-                variant |= {"unknown_ids": "ignore", **({"guarantee": dict(guarantee)} if guarantee else {})}
+                variant = _finished_rewrites(source, rewritten, text_format, guarantee)
             else:
-                stored.touch(0o600)
-                variant = handed_over(
-                    mechanism.mechanism if isinstance(mechanism, Rewriter) else mechanism, stored
-                )
-            dataset = {"path": str(source), "text": original, "label": label, "attribute": attribute, **form}
-            _write_study(folder, dataset | choices, variant, settings)
+                if isinstance(mechanism, Rewriter):
+                    mechanism = mechanism.mechanism
+                pickled.touch(0o600)
+                variant = handed_over(mechanism, pickled)
+            dataset = {"path": str(source), "text": original, "label": label, "attribute": attribute}
+            _write_study(folder, dataset | text_format | choices, variant, settings)
             _run(folder)
         except BaseException:
             if not out:
                 shutil.rmtree(folder)
             raise
         finally:
-            stored.unlink(missing_ok=True)
+            pickled.unlink(missing_ok=True)
             if not is_file:
                 source.unlink(missing_ok=True)
         result = load(out or folder)

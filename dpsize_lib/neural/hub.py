@@ -1,6 +1,6 @@
-"""The Hugging Face Hub: fetching files, and which a model's name stands for.
+"""The Hugging Face Hub: fetching files, and finding the commit that a model's name stands for.
 
-Imports neither torch nor transformers.
+Planning imports this module, so it imports neither torch nor transformers.
 """
 
 import os
@@ -38,10 +38,10 @@ def download_files(
     repo_type: str = "model",
     folder: Path | None = None,
 ) -> dict[str, Path]:
-    """The chosen files by their names, in `folder` or else in the cache. `failed` words an error's kind.
+    """Download the chosen files into `folder`, or else into the cache, and return them by their names.
 
-    Not snapshot_download: offline, or on a mirror that lists only its branch, it passes off whatever is
-    there already as the whole.
+    `failed` turns the name of an error into a sentence. This does not use snapshot_download, which passes off
+    whatever is there already as the whole when it is offline, or on a mirror that lists only its branch.
     """
     from huggingface_hub import HfApi, hf_hub_download
 
@@ -58,43 +58,29 @@ def download_files(
         raise DpsizeError(failed(type(error).__name__)) from error
 
 
-def resolved_revision(model: str, revision: str | None) -> str:
-    """The commit that a loaded Hub model came from, or 'local' for a folder."""
+def cached_commit(model: str, revision: str | None) -> str | None:
+    """Return the commit that the local cache has for a model's revision, or None if it has none."""
     from huggingface_hub import try_to_load_from_cache
 
-    if Path(model).is_dir():
-        return "local"
-    cached = None
-    with suppress(ValueError):  # no valid name
-        cached = try_to_load_from_cache(model, "config.json", revision=revision)
-    return Path(cached).parent.name if isinstance(cached, str) else "unknown"
-
-
-def model_identity(settings: object) -> str | None:
-    """What changes when the weights behind the settings do: a Hub commit, or a folder's checksum."""
-    if not isinstance(settings, ModelSettings):
+    try:
+        config = try_to_load_from_cache(model, "config.json", revision=revision)
+    except ValueError:  # It is no valid name.
         return None
-    if Path(settings.model).is_dir():
-        return digest(Path(settings.model))
+    return Path(config).parent.name if isinstance(config, str) else None
+
+
+def current_commit(model: str, revision: str | None) -> str | None:
+    """Return the commit that the Hub has for a model's revision, or the cached one if it cannot be asked."""
     from huggingface_hub import hf_hub_download
 
     # A name that fails here fails with its proper message when it is loaded, unless a library completes it.
     with suppress(OSError, ValueError):
-        hf_hub_download(settings.model, "config.json", revision=settings.revision)
-    return resolved_revision(settings.model, settings.revision)
+        hf_hub_download(model, "config.json", revision=revision)
+    return cached_commit(model, revision)
 
 
-def has_legacy_names(model: str, revision: str | None) -> bool:
-    """Whether its weights call a LayerNorm's parts gamma and beta. True if they are not here to look at."""
-    from huggingface_hub import try_to_load_from_cache
-
-    config: Any = Path(model, "config.json")
-    if not config.is_file():
-        with suppress(ValueError):  # no valid name
-            config = try_to_load_from_cache(model, "config.json", revision=revision)
-    folder = Path(config).parent if isinstance(config, str | Path) else Path(model)
-    starts = []
-    for path in [*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]:
-        with path.open("rb") as file:
-            starts.append(file.read(2**20))  # both formats list their names first
-    return not starts or any(b"LayerNorm.gamma" in start for start in starts)
+def resolved_revision(model: str, revision: str | None) -> str:
+    """Return the commit that a loaded Hub model came from, or 'local' for a folder."""
+    if Path(model).is_dir():
+        return "local"
+    return cached_commit(model, revision) or "unknown"

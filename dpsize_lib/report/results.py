@@ -17,96 +17,119 @@ from dpsize_lib.mechanisms.baselines.scrub import ScrubSettings
 from dpsize_lib.report.tables.audit import power_of_each, refuted_variants, verdict_of_each
 from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.variants import Variant, describe
+from dpsize_lib.study.variants import Variant
+from dpsize_lib.jobs.measuring import score_dataset
+from dpsize_lib.jobs.rewriting import mechanism_needs
+from dpsize_lib.store.receipts import read_receipt
 
 
 class Results:
-    def __init__(self, study: Study, finished: Collection[Path]) -> None:
-        """Only the `finished` files are read, since others may be stale."""
-        self.study, self._finished = study, set(finished)
-        found = [both for name in study.selected if (both := self._dataset(name))]
-        if not found:
+    """The scores, tables and audits of a study, read from its current files alone."""
+
+    def __init__(self, study: Study, current_files: Collection[Path]) -> None:
+        self.study = study
+        self._current_files = set(current_files)
+        scores = []
+        measures = []
+        for dataset in study.selected:
+            if tables := self._scores_and_measures(dataset):
+                scores.append(tables[0])
+                measures.append(tables[1])
+        if not scores:
             raise DpsizeError(
                 f"No size of any variant in {study.results} is finished. `dpsize status` says what is."
             )
-        self.scores, self.measures = (pd.concat(side, ignore_index=True) for side in zip(*found, strict=True))
+        self.scores = pd.concat(scores, ignore_index=True)
+        self.measures = pd.concat(measures, ignore_index=True)
 
     def has(self, *files: str) -> bool:
         """Tell whether all these files are finished and current."""
-        return self._finished.issuperset(map(Path, files))
+        return self._current_files.issuperset(map(Path, files))
 
-    def _finished_inputs(self, name: str) -> list[str]:
-        """Of each variant and size whose fits are all there, as are those on original text."""
-        study, files = self.study, []
+    def _finished_inputs(self, dataset: str) -> list[str]:
+        """Return the files of each variant and size whose fits are all there, as are those on original text."""
+        study = self.study
+        files = []
         for size in study.sizes:
-            baseline = study.baseline_files(name, size)
-            for variant in study.variants_of([name]) if self.has(*baseline) else ():
-                fits = study.fit_files(name, variant.name, size) or [
-                    study.ranks_file(name, variant.name, size)
-                ]
-                if self.has(*fits):
-                    texts = [study.texts_file(name, one) for one in (ORIGINAL, variant.name)]
-                    files += [
-                        *texts,
-                        *baseline,
-                        *fits,
-                        *filter(self.has, study.attack_files(name, ORIGINAL, size)),
-                        *filter(self.has, study.attack_files(name, variant.name, size)),
-                    ]
+            baseline = study.baseline_files(dataset, size)
+            if not self.has(*baseline):
+                continue
+            for variant in study.variants_of([dataset]):
+                fits = study.fit_files(dataset, variant.name, size) or [study.ranks_file(dataset, variant.name, size)]
+                if not self.has(*fits):
+                    continue
+                files += [study.dataset_file(dataset), study.texts_file(dataset, variant.name), *baseline, *fits]
+                for name in (ORIGINAL, variant.name):
+                    files += [file for file in study.attack_files(dataset, name, size) if self.has(file)]
         return list(dict.fromkeys(files))
 
-    def _dataset(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-        if self.has(*self.study.score_files([name])):
-            [scores], [measures] = self.study.score_files([name]), self.study.measure_files([name])
-            return read_frame(Path(scores)), read_frame(Path(measures))
-        paths = list(map(Path, self._finished_inputs(name)))
-        return scores_and_measures(paths, loads(self.study.score_settings(name))) if paths else None
+    def _scores_and_measures(self, dataset: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+        """Return the dataset's stored scores and measures, or else those of the part that is finished."""
+        scores_file = self.study.file("scores", dataset=dataset)
+        if self.has(scores_file):
+            return read_frame(Path(scores_file)), read_frame(Path(self.study.file("measures", dataset=dataset)))
+        paths = list(map(Path, self._finished_inputs(dataset)))
+        if not paths:
+            return None
+        return scores_and_measures(paths, score_dataset(self.study, dataset).settings)
 
     def table(self, name: str) -> pd.DataFrame | None:
-        path = f"{self.study.results}/tables/{self.study.table_name(name)}.csv"
+        """Return one of the study's own tables, or None unless it is current."""
+        path = self.study.table_file(name)
         if not self.has(path):
             return None
-        names = ["dataset", "variant", "unit"]
-        return read_csv(Path(path), names).fillna(dict.fromkeys(names, ""))
+        text_columns = ["dataset", "variant", "unit"]
+        return read_csv(Path(path), text_columns).fillna(dict.fromkeys(text_columns, ""))
 
-    def _audited(self, variant: Variant) -> bool:
-        """A verdict stands as long as the mechanism does, even if the audit's own settings have changed."""
-        if not (path := Path(self.study.audit_file(variant))).exists():
+    def _has_audit(self, variant: Variant) -> bool:
+        """Tell whether the variant's present mechanism has been audited, under whatever audit settings.
+
+        A refutation has to stand until the mechanism changes. Only a current audit counts in a variant's favour.
+        """
+        path = self.study.audit_file(variant)
+        if self.has(path):
+            return True
+        receipt = read_receipt(path, self.study.config.results)
+        if receipt is None or not Path(path).exists():
             return False
-        return describe(self.study.config, variant).items() <= read_record(path)["settings"].items()
+        needs = mechanism_needs(self.study, variant)
+        return needs.settings.items() <= receipt.settings.items() and needs.sources == receipt.sources
 
     @cached_property
     def audits(self) -> pd.DataFrame | None:
-        files = [Path(self.study.audit_file(one)) for one in self.study.auditable() if self._audited(one)]
-        return read_frames(files) if files else None
+        """Return the checks of all audits, or None if there are none."""
+        audited = [variant for variant in self.study.auditable() if self._has_audit(variant)]
+        if not audited:
+            return None
+        return read_frames([Path(self.study.audit_file(variant)) for variant in audited])
 
     def statement(self, dataset: str, variant: str) -> str:
-        """Its guarantee, and what the audit made of it."""
-        stated = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
+        """Return the variant's guarantee, and what the audit made of it."""
+        guarantee = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
         if variant in above_ceiling(self.measures):
-            return f"{stated} REFUTED: more rewrites were linked than it allows."
-        if self.audits is None or variant not in (verdicts := verdict_of_each(self.audits)):
-            return f"{stated} Audit: not run."
-        return f"{stated} Audit: {verdicts[variant]}. {power_of_each(self.audits).get(variant, '')}".strip()
-
-    def _lines(self) -> list[tuple[str, str]]:
-        return [(name, one.name) for name in self.study.selected for one in self.study.variants_of([name])]
+            return f"{guarantee} REFUTED: more rewrites were linked than it allows."
+        if self.audits is None or variant not in verdict_of_each(self.audits):
+            return f"{guarantee} Audit: not run."
+        verdict = verdict_of_each(self.audits)[variant]
+        power = power_of_each(self.audits).get(variant, "")
+        return f"{guarantee} Audit: {verdict}. {power}".strip()
 
     def cosines(self) -> dict[tuple[str, str], float]:
-        """By dataset and variant, the mean cosine between a text and its rewrite."""
-        if (table := self.table("fidelity")) is not None:
+        """Return the mean cosine between a text and its rewrite, by dataset and variant."""
+        table = self.table("fidelity")
+        if table is not None:
             return table.set_index(["dataset", "variant"])["cosine"].to_dict()
-        files = {
-            line: self.study.file("fidelity", dataset=line[0], variant=line[1]) for line in self._lines()
-        }
-        return {
-            line: read_frame(Path(file))["cosine"].item() for line, file in files.items() if self.has(file)
-        }
+        cosines = {}
+        for dataset in self.study.selected:
+            for variant in self.study.variants_of([dataset]):
+                path = self.study.file("fidelity", dataset=dataset, variant=variant.name)
+                if self.has(path):
+                    cosines[dataset, variant.name] = read_frame(Path(path))["cosine"].item()
+        return cosines
 
     def by_epsilon(self) -> pd.DataFrame:
-        scrubs = [
-            name for name, one in self.study.variants.items() if isinstance(one.settings, ScrubSettings)
-        ]
+        """Return each variant's utility and risks beside its true epsilon."""
+        scrubs = [name for name, variant in self.study.variants.items() if isinstance(variant.settings, ScrubSettings)]
         return by_epsilon(self.measures, self.table("guarantees"), self.cosines(), self.refuted, scrubs)
 
     def variants_of(self, dataset: str) -> list[str]:
@@ -114,38 +137,41 @@ class Results:
         names = self.measures.loc[self.measures["dataset"] == dataset, "variant"].unique()
         return [name for name in names if name != ORIGINAL]
 
+    def _pending_by_size(self, dataset: str, variant: str) -> list[str]:
+        """Return the attacks on the variant's samples that are not finished at every size."""
+        study = self.study
+        pending = []
+        fits = []
+        for size in study.sizes:
+            fits += study.fit_files(dataset, ORIGINAL, size) + study.fit_files(dataset, variant, size)
+        if not self.has(*fits):
+            pending.append("the attackers of some sizes")
+        for attack in study.config.attacks:
+            if not all(self.has(*study.attack_files(dataset, variant, size, [attack])) for size in study.sizes):
+                pending.append(attack)
+        return pending
+
     def pending_attacks(self, dataset: str, variant: str) -> list[str]:
         """Return the attacks that the study asks for and has not finished."""
-        study, pending = self.study, list[str]()
-        if not self.has(*study.score_files([dataset])):
-            fits = (
-                study.fit_files(dataset, one, size) for one in (ORIGINAL, variant) for size in study.sizes
-            )
-            if not self.has(*chain(*fits)):
-                pending.append("the attackers of some sizes")
-            for name in study.config.attacks:
-                outcomes = (study.attack_files(dataset, variant, size, [name]) for size in study.sizes)
-                if not self.has(*chain(*outcomes)):
-                    pending.append(name)
-        if not (
-            study.variants[variant].settings.control or self.has(study.inspection_file(dataset, variant))
-        ):
+        pending = []
+        if not self.has(*self.study.score_files([dataset])):
+            pending += self._pending_by_size(dataset, variant)
+        is_control = self.study.variants[variant].settings.control
+        if not is_control and not self.has(self.study.inspection_file(dataset, variant)):
             pending.append("the attacks on the whole file")
         return pending
 
     def passed_audit(self, variant: str) -> bool:
         """Tell whether a current audit, which could have refuted the guarantee, did not."""
-        is_current = self.has(self.study.audit_file(self.study.variants[variant]))
-        return (
-            is_current
-            and self.audits is not None
-            and verdict_of_each(self.audits).get(variant) == "not refuted"
-        )
+        if self.audits is None or not self.has(self.study.audit_file(self.study.variants[variant])):
+            return False
+        return verdict_of_each(self.audits).get(variant) == "not refuted"
 
     def is_refuted(self, variant: str) -> bool:
-        """By the audit, or by linkage."""
-        return variant in (*self.refuted, *above_ceiling(self.measures))
+        """Tell whether the audit or the linkage attack has refuted the variant's guarantee."""
+        return variant in self.refuted or variant in above_ceiling(self.measures)
 
     @property
     def refuted(self) -> list[str]:
+        """Return the variants whose guarantee the audit has refuted."""
         return [] if self.audits is None else refuted_variants(self.audits)

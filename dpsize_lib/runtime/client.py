@@ -1,6 +1,6 @@
 """Starts one job: on a GPU of its own, in a warm server, or else as the interpreter would.
 
-Run with `python -I -S`, so it can use the standard library only, and starts in milliseconds.
+It is run with `python -I -S`, so it can use the standard library only, and starts in milliseconds.
 """
 
 import fcntl
@@ -9,14 +9,17 @@ import json
 import os
 import socket
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 _COLD_STAGES = {"dataset", "download"}
 """These start worker processes, or take their settings from the environment on import."""
 
 
 def claim_gpu(gpus: list[str], folder: str) -> str:
-    """One that the fewest running jobs have claimed. The claim lasts as long as this process."""
+    """Return a GPU that the fewest running jobs have claimed.
+
+    The claim has to outlive `exec`, and nothing may be imported here, so this is a bare flock.
+    """
     for turn in itertools.count():
         for number, gpu in enumerate(gpus):
             claim = os.open(f"{folder}/gpu-{number}-{turn}", os.O_CREAT | os.O_WRONLY, 0o600)
@@ -30,51 +33,64 @@ def claim_gpu(gpus: list[str], folder: str) -> str:
     raise AssertionError
 
 
-def _become(arguments: list[str]) -> NoReturn:
+def _run_cold(arguments: list[str]) -> NoReturn:
+    """Replace this process by a full interpreter that runs the script."""
     interpreter = os.environ["DPSIZE_INTERPRETER"]
     os.execvp(interpreter, [interpreter, *arguments])
 
 
+def _run_warm(server: socket.socket, arguments: list[str], order: dict[str, Any]) -> NoReturn:
+    """Have the server run the script with this process's streams, and exit as the script does."""
+    request = {
+        "needs": order["model_imports"] or [],
+        "arguments": arguments,
+        "folder": os.path.realpath("."),
+        "umask": os.umask(0o077),
+        "environment": dict(os.environ),
+    }
+    try:
+        socket.send_fds(server, [b"\0"], [0, 1, 2])
+        server.sendall(json.dumps(request).encode() + b"\n")
+        status = server.recv(1)
+    except OSError:
+        status = b""
+    if not status:
+        output = order["job"]["outputs"][0]
+        sys.exit(f"dpsize: error: The job for {output} was killed, perhaps for lack of memory.")
+    sys.exit(status[0])
+
+
+def _read_order(arguments: list[str]) -> dict[str, Any]:
+    path = arguments[arguments.index("--order") + 1]
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123, since pathlib is slow to import
+            return json.load(file)
+    except FileNotFoundError:
+        sys.exit(f"dpsize: error: A job's order, {path}, is missing. dpsize cannot run with --no-hooks.")
+
+
 def main(arguments: list[str]) -> NoReturn:
-    # Set here because Snakemake takes PYTHONPATH away from jobs that run in a conda environment.
-    os.environ["PYTHONPATH"] = os.pathsep.join(
-        filter(None, [os.environ["DPSIZE_PATH"], os.getenv("PYTHONPATH")])
-    )
-    settings = json.loads(arguments[arguments.index("--settings") + 1])
-    stage, options = settings["stage"], settings.get("mechanism") or settings.get("options") or {}
+    # Snakemake takes PYTHONPATH away from jobs that run in a conda environment, so it is set here.
+    import_paths = [os.environ["DPSIZE_PATH"], os.getenv("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, import_paths))
+    order = _read_order(arguments)
+
     # A local run has a folder. On a cluster there is none, and the scheduler's choice of GPU stands.
-    if not (folder := os.getenv("DPSIZE_RUN")) or stage in _COLD_STAGES:
-        _become(arguments)
-    model_stages = json.loads(os.environ["DPSIZE_MODEL_STAGES"])
-    if (stage in model_stages or options.get("gpu")) and (gpus := os.getenv("DPSIZE_GPUS")):
-        os.environ["CUDA_VISIBLE_DEVICES"] = claim_gpu(gpus.split(","), folder)
-        _become(arguments)  # a CUDA context does not survive a fork
+    run_folder = os.getenv("DPSIZE_RUN")
+    if not run_folder or order["job"]["specification"]["settings"]["stage"] in _COLD_STAGES:
+        _run_cold(arguments)
+    gpus = os.getenv("DPSIZE_GPUS")
+    if gpus and order["model_imports"] is not None:
+        os.environ["CUDA_VISIBLE_DEVICES"] = claim_gpu(gpus.split(","), run_folder)
+        _run_cold(arguments)  # A CUDA context does not survive a fork.
 
     with socket.socket(socket.AF_UNIX) as server:
         try:
             # Numerical libraries fix their thread count on import, so each count has a server of its own.
-            server.connect(f"{os.getenv('DPSIZE_SERVERS', folder)}/{os.getenv('OMP_NUM_THREADS')}")
+            server.connect(f"{os.getenv('DPSIZE_SERVERS', run_folder)}/{os.getenv('OMP_NUM_THREADS')}")
         except OSError:
-            _become(arguments)
-        request = {
-            "needs": model_stages.get(stage, []),
-            "arguments": arguments,
-            "folder": os.path.realpath("."),
-            "umask": os.umask(0o077),
-            "environment": dict(os.environ),
-        }
-        try:
-            socket.send_fds(server, [b"\0"], [0, 1, 2])
-            server.sendall(json.dumps(request).encode() + b"\n")
-            status = server.recv(1)
-        except OSError:
-            status = b""
-    output = arguments[arguments.index("--output") + 1]
-    sys.exit(
-        status[0]
-        if status
-        else f"dpsize: error: The job for {output} was killed, perhaps for lack of memory."
-    )
+            _run_cold(arguments)
+        _run_warm(server, arguments, order)
 
 
 if __name__ == "__main__":

@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from dpsize_lib.disk.storage import write_frame
-from dpsize_lib.mechanisms.words.walks import greedy_walk, walked_lists
+from dpsize_lib.mechanisms.words.walks import walked_lists
 from dpsize_lib.mechanisms.words.word_lists import WordListSettings
-
-__all__ = ["build_word_lists", "greedy_walk"]
 
 
 def build_word_lists(settings: WordListSettings, output: Path) -> None:
+    """Store one list for each file of vectors."""
     record = {"settings": {"vectors": [path.name for path in settings.vectors], "words": settings.words}}
     write_frame(walked_lists(settings.vectors, settings.words, settings.fold_case), output, record)

@@ -1,6 +1,7 @@
 """The embed stage: one unit vector per text, computed once for all sizes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,17 @@ from dpsize_lib.neural.encoder import Encoder
 from dpsize_lib.runtime.progress import Progress
 from dpsize_lib.store.checkpoints import Checkpoints, Shard, shard
 
-__all__ = ["Encoder", "embed", "read_embeddings", "write_embeddings"]
 SHARD_SIZE = 2048
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """The vectors of some texts, in their order."""
+
+    vectors: np.ndarray
+    long_texts: int
+    """How many of the texts were longer than the encoder's limit."""
+    model_revision: str
 
 
 def _embed_shard(encoder: Encoder, texts: Sequence[str], whole: bool) -> Shard:
@@ -26,42 +36,41 @@ def _embed_shard(encoder: Encoder, texts: Sequence[str], whole: bool) -> Shard:
 
 
 def embed(
-    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Checkpoints | None = None
-) -> np.ndarray:
-    return _embed(texts, settings, device, pieces, whole=True)[0]
-
-
-def _embed(
-    texts: pd.Series, settings: EncoderSettings, device: str, pieces: Checkpoints | None, whole: bool
-) -> tuple[np.ndarray, int, str]:
-    """The vectors, how many texts were longer than the encoder's limit, and the encoder's revision."""
+    texts: pd.Series,
+    settings: EncoderSettings,
+    device: str,
+    checkpoints: Checkpoints | None = None,
+    whole: bool = True,
+) -> Embedded:
+    """Embed texts in shards. A long text is read `whole`, in pieces, or else only as far as the limit."""
     encoder = Encoder(settings, device)
     # Equal texts get the very same vector, so that they tie when ranked.
-    codes, distinct = pd.factorize(texts)
-    shards, cut, progress = [], list[int](), Progress(len(distinct), "texts")
-    for number, start in enumerate(range(0, len(distinct), SHARD_SIZE)):
-        some = distinct[start : start + SHARD_SIZE].tolist()
-        table, record = shard(pieces, number, partial(_embed_shard, encoder, some, whole))
-        shards.append(vectors_of(table["vector"]))
-        cut += [start + row for row in record.get("cut", ())]
-        progress.advance(len(some))
-    vectors = np.concatenate(shards)
-    shards.clear()
-    return vectors[codes], int(np.isin(codes, cut).sum()), encoder.revision
+    codes, distinct_texts = pd.factorize(texts)
+    progress = Progress(len(distinct_texts), "texts")
+    shard_vectors = []
+    long_codes: list[int] = []
+    for number, start in enumerate(range(0, len(distinct_texts), SHARD_SIZE)):
+        shard_texts = distinct_texts[start : start + SHARD_SIZE].tolist()
+        table, record = shard(checkpoints, number, partial(_embed_shard, encoder, shard_texts, whole))
+        shard_vectors.append(vectors_of(table["vector"]))
+        long_codes += [start + row for row in record["cut"]]
+        progress.advance(len(shard_texts))
+    vectors = np.concatenate(shard_vectors)
+    shard_vectors.clear()  # This frees their memory before the next copy.
+    return Embedded(vectors[codes], int(np.isin(codes, long_codes).sum()), encoder.revision)
 
 
 def write_embeddings(
-    rows: pd.DataFrame,
-    encoder: EncoderSettings,
-    device: str,
-    settings: dict[str, Any],
-    path: Path,
-    work: Path | None = None,
-    whole: bool = True,
+    rows: pd.DataFrame, settings: dict[str, Any], device: str, path: Path, work: Path | None = None
 ) -> None:
+    """Store the vector of each row's text, and how many texts were cut or read in pieces."""
+    whole = settings["long_texts"] == "split"
     checkpoints = Checkpoints(work) if work else None
-    vectors, long, revision = _embed(rows["text"], encoder, device, checkpoints, whole)
-    beyond = int((rows["text"].str.len() > READ_CHARACTERS).sum())
-    counts = {"truncated": beyond, "in_pieces": long} if whole else {"truncated": long}
-    record = {"settings": settings, "model_revision": revision, **counts}
-    write_frame(pa.table({"id": rows["id"], "vector": vector_column(vectors)}), path, record)
+    embedded = embed(rows["text"], EncoderSettings(**settings["encoder"]), device, checkpoints, whole)
+    record: dict[str, Any] = {"settings": settings, "model_revision": embedded.model_revision}
+    if whole:
+        record["truncated"] = int((rows["text"].str.len() > READ_CHARACTERS).sum())
+        record["in_pieces"] = embedded.long_texts
+    else:
+        record["truncated"] = embedded.long_texts
+    write_frame(pa.table({"id": rows["id"], "vector": vector_column(embedded.vectors)}), path, record)

@@ -26,23 +26,25 @@ def usual_columns(frame: pd.DataFrame, has_computed_label: bool) -> pd.DataFrame
 
 def inspect_file(job: Job, copied: pd.DataFrame | None = None) -> Inspection:
     """Measure the job's variant beside the `copied` columns, which are in the order of the dataset's rows."""
-    made, frame = job.settings, read_frame(job.input("dataset"))
+    settings = job.settings
+    frame = read_frame(job.input("dataset"))
     case = attack_case(job, Linkage.needs)
     rows = case.rows
     if copied is None:
-        copied = usual_columns(frame, "label_rule" in made)
+        copied = usual_columns(frame, "label_rule" in settings)
     groups = rows["id"].map(combinations(copied).set_axis(frame["id"]))
     bootstrap = Bootstrap(frame["id"], first_copies(frame["text"]))
 
     readings = {"closeness": [closeness(case, bootstrap)]}
-    if "linkage" in made:
-        readings["linked"] = list(link_file(case, Linkage(**made["linkage"]), groups, bootstrap))
+    if "linkage" in settings:
+        readings["linked"] = list(link_file(case, Linkage(**settings["linkage"]), groups, bootstrap))
     attackers = list(map(read_frame, [*job.inputs_of("predictions"), *job.inputs_of("outcomes")]))
     attackers = [predictions for predictions in attackers if case.scored["id"].isin(predictions["id"]).all()]
     if attackers:
         readings["attribute"] = list(tell_attribute(rows, groups, attackers, bootstrap))
-    if "label_rule" in made:
-        rule, classifier = LabelRule(**made["label_rule"]), LinearSettings(**made["linear"])
+    if "label_rule" in settings:
+        rule = LabelRule(**settings["label_rule"])
+        classifier = LinearSettings(**settings["linear"])
         accuracy, macro_f1 = computed_label_use(rows, rule, classifier, bootstrap)
         readings |= {"accuracy": [accuracy], "macro_f1": [macro_f1]}
     return Inspection(
@@ -50,7 +52,7 @@ def inspect_file(job: Job, copied: pd.DataFrame | None = None) -> Inspection:
         repeats=count_repeats(
             rows["original"],
             rows["rewrite"],
-            person_numbers(rows.rename(columns={"original": "text"}), made["person"]),
+            person_numbers(rows.rename(columns={"original": "text"}), settings["person"]),
             pool_size(case.mechanism),
         ),
         validation_rows=len(case.scored),

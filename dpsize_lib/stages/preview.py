@@ -17,6 +17,7 @@ NOISE_WARNING = "Warning: these rewrites are no closer to their originals than t
 
 
 def preview_variant(dataset: Path, settings: dict[str, Any], device: str, output: Path) -> None:
+    """Store a few rewrites of randomly drawn rows, with their cosines to the originals."""
     from dpsize_lib.corpora.subsample import shuffled
     from dpsize_lib.mechanisms import mechanism_for_job
     from dpsize_lib.mechanisms.external.rewritten import Rewritten
@@ -27,36 +28,35 @@ def preview_variant(dataset: Path, settings: dict[str, Any], device: str, output
     frame = read_frame(dataset, ["id", "text"])
     mechanism = mechanism_for_job(settings, device)
     check_mechanism(mechanism, frame["text"], f"dataset '{settings['dataset']}'")
+    drawn = shuffled(len(frame), settings["sample_seed"])[: settings["texts"]]
     if isinstance(mechanism, Rewritten):
-        frame["rewrite"] = mechanism.join(frame, settings["dataset"])
-    rows = frame.iloc[shuffled(len(frame), settings["sample_seed"])[: settings["texts"]]]
-    if "rewrite" not in rows:
+        rows = frame.assign(rewrite=mechanism.join(frame, settings["dataset"])).iloc[drawn]
+    else:
+        rows = frame.iloc[drawn]
         source = noise_source(settings["seed"], f"preview/{settings['dataset']}", settings["variant"])
         rows = rows.assign(rewrite=privatize(mechanism, rows["text"].tolist(), source))
-    vectors = embed(
-        pd.concat([rows["text"], rows["rewrite"]]), EncoderSettings(**settings["encoder"]), device
-    )
-    own, others = cosines(vectors[: len(rows)], vectors[len(rows) :])
+    texts = pd.concat([rows["text"], rows["rewrite"]])
+    vectors = embed(texts, EncoderSettings(**settings["encoder"]), device).vectors
+    to_original, to_others = cosines(vectors[: len(rows)], vectors[len(rows) :])
     record = {
         "settings": settings,
         "statement": str(mechanism.guarantee()),
-        "noise": not closer_than_random(own, others),
+        "noise": not closer_than_random(to_original, to_others),
     }
-    write_frame(rows.assign(cosine=own, cosine_to_others=others), output, record)
+    write_frame(rows.assign(cosine=to_original, cosine_to_others=to_others), output, record)
 
 
-def preview_tables(paths: Sequence[Path]) -> list[Table]:
-    """One table per file. The guarantee and the warning are logged as well; the texts never are."""
-    tables = []
-    for path in paths:
-        rows, record = read_frame(path), read_record(path)
-        title = f"{record['settings']['dataset']}, {record['settings']['variant']}"
-        own, others = rows["cosine"].mean(), rows["cosine_to_others"].mean()
-        notes = [NOISE_WARNING] * record["noise"] + [
-            f"Mean cosine {own:.2f} with the original and {others:.2f} with the others.",
-            record["statement"],
-        ]
-        logger.info(f"{title}. {' '.join(notes)}")
-        cells = [[row.text, row.rewrite, fixed(row.cosine, 2)] for row in rows.itertuples()]
-        tables.append(Table(title, rows, ["Original", "Rewrite", "Cosine"], cells, notes, text_columns=2))
-    return tables
+def preview_table(path: Path) -> Table:
+    """Return one variant's preview. Its guarantee and any warning are logged as well; its texts never are."""
+    rows = read_frame(path)
+    record = read_record(path)
+    title = f"{record['settings']['dataset']}, {record['settings']['variant']}"
+    notes = [NOISE_WARNING] if record["noise"] else []
+    notes.append(
+        f"Mean cosine {rows['cosine'].mean():.2f} with the original and "
+        f"{rows['cosine_to_others'].mean():.2f} with the others."
+    )
+    notes.append(record["statement"])
+    logger.info(f"{title}. {' '.join(notes)}")
+    cells = [[row.text, row.rewrite, fixed(row.cosine, 2)] for row in rows.itertuples()]
+    return Table(title, rows, ["Original", "Rewrite", "Cosine"], cells, notes, text_columns=2)

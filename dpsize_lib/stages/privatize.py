@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ _COUNTERS = ("truncated", "tokens", "truncated_tokens")
 
 
 def noise_source(seed: int, dataset: str, variant: str) -> np.random.SeedSequence:
-    """A stream for one variant of one dataset, independent of every other's."""
+    """Return a stream of noise for one variant of one dataset, independent of every other's."""
     digest = hashlib.sha256(f"{seed}/{dataset}/{variant}".encode()).digest()
     return np.random.SeedSequence(int.from_bytes(digest))
 
@@ -36,10 +36,13 @@ def noise_source(seed: int, dataset: str, variant: str) -> np.random.SeedSequenc
 def rewrite_in_runs(
     mechanism: Mechanism, texts: Iterable[str], seed: np.random.SeedSequence
 ) -> Iterator[str]:
-    """One shard. If its texts are long, the mechanism gets them in several calls with one generator."""
-    rng, indivisible = generator(seed), mechanism.shard_size == sys.maxsize
-    for run in [list(texts)] if indivisible else in_runs(texts, len):
-        if len(rewrites := mechanism.rewrite(run, rng)) != len(run):
+    """Yield one shard's rewrites. Long texts reach the mechanism in several calls that share one generator."""
+    rng = generator(seed)
+    needs_all_at_once = mechanism.shard_size == sys.maxsize
+    runs = [list(texts)] if needs_all_at_once else in_runs(texts, len)
+    for run in runs:
+        rewrites = mechanism.rewrite(run, rng)
+        if len(rewrites) != len(run):
             raise DpsizeError(f"The mechanism returned {len(rewrites):,} rewrites for {len(run):,} texts.")
         yield from rewrites
 
@@ -49,6 +52,7 @@ def rewrite_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.Se
 
 
 def _counted_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.SeedSequence) -> Shard:
+    """Return a shard's rewrites, and the provenance with only what this shard added to its counters."""
     before = mechanism.provenance()
     rewrites = rewrite_shard(mechanism, texts, seed)
     after = mechanism.provenance()
@@ -56,76 +60,100 @@ def _counted_shard(mechanism: Mechanism, texts: Sequence[str], seed: np.random.S
     return pa.table({"text": pa.array(rewrites, pa.large_string())}), after | counted
 
 
-def _total(provenances: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    total: dict[str, Any] = {}
-    for one in provenances:
-        if one and total.get("model_revision", one.get("model_revision")) != one.get("model_revision"):
+def _joined_provenance(provenances: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Return the provenance of several shards or parts, with their counters added up."""
+    joined: dict[str, Any] = {}
+    for provenance in provenances:
+        revision = provenance.get("model_revision")
+        if provenance and joined.get("model_revision", revision) != revision:
             raise DpsizeError("The parts of this rewrite come from different revisions of the model.")
-        total |= {
-            name: value + total.get(name, 0) if name in _COUNTERS else value for name, value in one.items()
-        }
-    return total
+        for name, value in provenance.items():
+            joined[name] = value + joined.get(name, 0) if name in _COUNTERS else value
+    return joined
+
+
+class Privatized(NamedTuple):
+    """The rewrites of some of a corpus's rows."""
+
+    rows: list[int]
+    rewrites: list[str]
+    provenance: dict[str, Any]
 
 
 def privatize_shards(
     mechanism: Mechanism,
     texts: Sequence[str],
     source: np.random.SeedSequence,
-    pieces: Checkpoints | None = None,
+    checkpoints: Checkpoints | None = None,
     part: tuple[int, int] = (0, 1),
-) -> tuple[list[int], list[str], dict[str, Any]]:
-    """The rows of every n-th shard, their rewrites, and the provenance. Noise goes by shard number."""
+) -> Privatized:
+    """Rewrite the shards of one `part`, which is the number of its first shard and the step to the next.
+
+    Each shard's noise goes by its number, so the rewrites are the same however the work is shared or resumed.
+    """
     size = mechanism.shard_size
     shards = [range(start, min(start + size, len(texts))) for start in range(0, len(texts), size)]
-    seeds, numbers = source.spawn(len(shards)), range(part[0], len(shards), part[1])
+    seeds = source.spawn(len(shards))
+    first_shard, step = part
+    numbers = range(first_shard, len(shards), step)
     rows = [row for number in numbers for row in shards[number]]
-    progress, rewrites, provenances = Progress(len(rows), "texts"), [], []
+    progress = Progress(len(rows), "texts")
+    rewrites = []
+    provenances = []
     for number in numbers:
-        some = texts[shards[number].start : shards[number].stop]
-        table, provenance = shard(pieces, number, partial(_counted_shard, mechanism, some, seeds[number]))
+        shard_texts = texts[shards[number].start : shards[number].stop]
+        rewrite = partial(_counted_shard, mechanism, shard_texts, seeds[number])
+        table, provenance = shard(checkpoints, number, rewrite)
         rewrites += table["text"].to_pylist()
         provenances.append(provenance)
-        progress.advance(len(some))
-    return rows, rewrites, _total(provenances)
+        progress.advance(len(shard_texts))
+    return Privatized(rows, rewrites, _joined_provenance(provenances))
 
 
 def privatize(mechanism: Mechanism, texts: Sequence[str], source: np.random.SeedSequence) -> list[str]:
-    return privatize_shards(mechanism, texts, source)[1]
+    """Return the rewrites of all these texts."""
+    return privatize_shards(mechanism, texts, source).rewrites
 
 
-def _write(rows: pd.DataFrame, made: dict[str, Any], provenance: dict[str, Any], output: Path) -> None:
-    empty = int((rows["text"].str.strip() == "").sum())
-    write_frame(rows, output, made | {"provenance": provenance, "empty_rewrites": empty})
+def _write_rewrites(rows: pd.DataFrame, record: dict[str, Any], output: Path) -> None:
+    empty_rewrites = int((rows["text"].str.strip() == "").sum())
+    write_frame(rows, output, record | {"empty_rewrites": empty_rewrites})
 
 
 def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work: Path, output: Path) -> None:
-    """The whole dataset, or the part that `settings` names."""
+    """Store the rewrites of the whole dataset, or of the part that `settings` names."""
     frame = read_frame(dataset, ["id", "text"])
-    texts, mechanism = frame["text"].tolist(), mechanism_for_job(settings, device)
+    mechanism = mechanism_for_job(settings, device)
     if isinstance(mechanism, Rewritten):
-        rows, rewrites = list(range(len(frame))), mechanism.join(frame, settings["dataset"])
-        provenance = mechanism.provenance()
+        rewrites = mechanism.join(frame, settings["dataset"])
+        privatized = Privatized(list(range(len(frame))), rewrites, mechanism.provenance())
     else:
+        texts = frame["text"].tolist()
         check_mechanism(mechanism, texts, f"dataset '{settings['dataset']}'")
         refuse_unchosen_cuts(mechanism, texts)
         source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
-        part = settings.get("part", (0, 1))
-        rows, rewrites, provenance = privatize_shards(mechanism, texts, source, Checkpoints(work), part)
+        privatized = privatize_shards(mechanism, texts, source, Checkpoints(work), settings.get("part", (0, 1)))
     guarantee = mechanism.guarantee()
-    stated = {"notion": guarantee.notion, "statement": str(guarantee), "claimed": guarantee.claimed}
-    made = {"settings": settings, "guarantee": stated}
-    _write(frame.iloc[rows].assign(text=pd.array(rewrites, dtype="str")), made, provenance, output)
+    record = {
+        "settings": settings,
+        "guarantee": {"notion": guarantee.notion, "statement": str(guarantee), "claimed": guarantee.claimed},
+        "provenance": privatized.provenance,
+    }
+    rows = frame.iloc[privatized.rows].assign(text=pd.array(privatized.rewrites, dtype="str"))
+    _write_rewrites(rows, record, output)
 
 
 def replay_dataset(dataset: Path, settings: dict[str, Any], device: str, work: Path, output: Path) -> None:
-    """The attacker's own runs of the mechanism, a column for each. Their noise is not that of any seed."""
-    frame, copies = read_frame(dataset, ["id", "text"]), settings["replays"]
+    """Store the attacker's own runs of the mechanism, a column for each. Their noise is that of no seed."""
+    frame = read_frame(dataset, ["id", "text"])
+    copies = settings["replays"]
     source = noise_source(0, settings["dataset"], f"{settings['variant']}/replay")
     mechanism = mechanism_for_job(settings, device)
-    # In another order, or a mechanism that seeds itself would give each row the study's own noise again.
-    order, texts = shuffled(copies * len(frame), 0), frame["text"].tolist() * copies
-    rewrites = privatize_shards(mechanism, [texts[row] for row in order], source, Checkpoints(work))[1]
-    rewrites = [rewrites[place] for place in np.argsort(order)]
+    texts = frame["text"].tolist() * copies
+    # In the study's order, a mechanism that seeds itself would give each row the study's own noise again.
+    order = shuffled(len(texts), 0)
+    privatized = privatize_shards(mechanism, [texts[row] for row in order], source, Checkpoints(work))
+    rewrites = [privatized.rewrites[place] for place in np.argsort(order)]
     columns = {
         f"text_{copy}": pd.array(rewrites[copy * len(frame) : (copy + 1) * len(frame)], dtype="str")
         for copy in range(copies)
@@ -134,8 +162,12 @@ def replay_dataset(dataset: Path, settings: dict[str, Any], device: str, work: P
 
 
 def join_parts(dataset: Path, parts: Sequence[Path], settings: dict[str, Any], output: Path) -> None:
-    """The file that one job would have written."""
+    """Write the file that one job would have written for the whole dataset."""
     rows = with_texts(read_frame(dataset, ["id", "text"]), pd.concat(map(read_frame, parts)), parts[0].parent)
-    records = list(map(read_record, parts))
-    made = {"settings": settings, "guarantee": records[0]["guarantee"]}
-    _write(rows, made, _total(record["provenance"] for record in records), output)
+    part_records = list(map(read_record, parts))
+    record = {
+        "settings": settings,
+        "guarantee": part_records[0]["guarantee"],
+        "provenance": _joined_provenance(part_record["provenance"] for part_record in part_records),
+    }
+    _write_rewrites(rows, record, output)

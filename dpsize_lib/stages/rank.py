@@ -13,30 +13,38 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.metrics.neighbors import TILES, count_all, count_first, ranks_from, ties_from
 from dpsize_lib.neural.models import resolve_device
 
-_REUSABLE = [f"_{direction}_{kind}" for direction in ("original", "private") for kind in ("closer", "reach")]
+_REUSABLE = ["_original_closer", "_original_reach", "_private_closer", "_private_reach"]
+"""The columns from which a larger size can go on counting."""
 
 
 def _identity(sides: tuple[np.ndarray, np.ndarray], rows: int, settings: dict[str, Any], device: str) -> str:
-    """Counts are taken over only from the very same vectors, counted in the very same way."""
-    kind = resolve_device(device).type
-    digest = hashlib.sha256(f"{kind} {TILES[kind]} {settings.get('stage_version')}".encode())
+    """Return a checksum of the first rows' vectors, and of the way in which they are counted."""
+    device_type = resolve_device(device).type
+    digest = hashlib.sha256(f"{device_type} {TILES[device_type]} {settings.get('stage_version')}".encode())
     for side in sides:
         digest.update(np.ascontiguousarray(side[:rows]).data)
     return digest.hexdigest()
 
 
-def _earlier(
+def _earlier_counts(
     folder: Path, sides: tuple[np.ndarray, np.ndarray], settings: dict[str, Any], device: str
 ) -> np.ndarray | None:
-    best = None
+    """Return the counts of the largest finished size whose vectors are the first of these.
+
+    Those files are a cache and no inputs, since the result is the same with and without them.
+    """
+    counts = None
+    most_rows = 0
     for path in folder.glob("[0-9]*.parquet"):
-        with suppress(DpsizeError, OSError, KeyError):  # being replaced, or made without such counts
-            made = read_record(path)["reusable"]
-            rows = made["rows"]
-            larger = (0 if best is None else best.shape[2]) < rows <= len(sides[0])
-            if larger and made["identity"] == _identity(sides, rows, settings, device):
-                best = read_frame(path, _REUSABLE).to_numpy()[:rows].T.reshape(2, 2, rows).copy()
-    return best
+        with suppress(DpsizeError, OSError, KeyError):  # It is being replaced, or has no such counts.
+            reusable = read_record(path)["reusable"]
+            rows = reusable["rows"]
+            if not most_rows < rows <= len(sides[0]):
+                continue
+            if reusable["identity"] == _identity(sides, rows, settings, device):
+                counts = read_frame(path, _REUSABLE).to_numpy()[:rows].T.reshape(2, 2, rows).copy()
+                most_rows = rows
+    return counts
 
 
 def write_ranks(
@@ -46,14 +54,15 @@ def write_ranks(
     device: str,
     output: Path,
 ) -> None:
-    """`sides` are the vectors of the sample's originals and of its rewrites."""
+    """Store each row's ranks. `sides` are the vectors of the sample's originals and of its rewrites."""
     record: dict[str, Any] = {"settings": settings, "pool": len(sample)}
-    if (queries := settings.get("queries", len(sample))) < len(sample):
+    queries = settings.get("queries", len(sample))
+    if queries < len(sample):
         # A sample's rows are in seeded random order, so the first are a random draw.
         counts = count_first(*sides, device, queries)
         ranks = ranks_from(counts, sample["text"], settings["cap"])
     else:
-        counts, reusable = count_all(*sides, device, _earlier(output.parent, sides, settings, device))
+        counts, reusable = count_all(*sides, device, _earlier_counts(output.parent, sides, settings, device))
         rows = reusable.shape[2]
         ranks = ranks_from(counts, sample["text"], settings["cap"])
         ranks[_REUSABLE] = np.pad(reusable.reshape(4, rows).T, [(0, len(sample) - rows), (0, 0)])

@@ -7,25 +7,31 @@ from dpsize_lib.config.base import parse
 from dpsize_lib.config.classifiers import ClassifierSettings
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.runtime.job import Job
-from dpsize_lib.store.paths import KINDS, ORIGINAL
+from dpsize_lib.store.paths import ORIGINAL
 
 
 def train_model(job: Job) -> None:
-    made, sample = job.settings, job.input("sample")
-    target = "label" if made["role"] == "utility" else "attribute"
-    options, rewritten = parse(ClassifierSettings, made["options"]), made["variant"] != ORIGINAL
+    """Fit a classifier on a sample's training rows, and store its predictions for the validation rows.
+
+    The attacker on original text is stored too. A utility model of rewrites also predicts the original texts.
+    """
+    settings = job.settings
+    sample = job.input("sample")
+    options = parse(ClassifierSettings, settings["options"])
+    target = "label" if settings["role"] == "utility" else "attribute"
+    is_rewritten = settings["variant"] != ORIGINAL
 
     def train(work: Path) -> None:
-        fit = Fit.train(read_frame(sample), target, options, made["seed"], job.device, work)
-        if target == "attribute" and not rewritten:
-            fit.save(job.output_of("attacker"), made)
-        # The sample follows from the dataset. Declaring that as an input too would rerun finished fits.
-        dataset = job.results / KINDS["dataset"].format(**made) if target == "label" and rewritten else None
-        fit.write_predictions(sample, job.output_of("predictions"), made, dataset)
+        fit = Fit.train(read_frame(sample), target, options, settings["seed"], job.device, work)
+        if target == "attribute" and not is_rewritten:
+            fit.save(job.output_of("attacker"), settings)
+        originals = job.input("dataset") if target == "label" and is_rewritten else None
+        fit.write_predictions(sample, job.output_of("predictions"), settings, originals)
 
-    job.resume(train, options)
+    job.resume(train)
 
 
 def apply_attacker(job: Job) -> None:
+    """Store what the attacker that was trained on original text predicts for a variant."""
     fit = Fit.load(job.input("attacker"), parse(ClassifierSettings, job.settings["options"]), job.device)
     fit.write_predictions(job.input("sample"), job.output, job.settings)

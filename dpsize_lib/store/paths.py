@@ -5,9 +5,11 @@ from functools import cache
 from pathlib import Path
 
 ORIGINAL = "original"
-"""The variant that is not rewritten."""
+"""The name of the variant that is not rewritten."""
 KINDS = {
     "dataset": "datasets/{dataset}.parquet",
+    "split": "splits/{dataset}/{size}.parquet",
+    "word_lists": "word_lists/{lists}.parquet",
     "rewrite": "private/{dataset}/{variant}.parquet",
     "part": "private/{dataset}/{variant}.parts/{part}-of-{parts}.parquet",
     "replay": "replays/{dataset}/{variant}.parquet",
@@ -24,17 +26,35 @@ KINDS = {
     "scores": "scores/{dataset}.parquet",
     "measures": "measures/{dataset}.parquet",
 }
+SPARE_KINDS = ("word_lists", "part", "replay", "sample", "attacker", "embeddings")
+"""A user may delete these to make room. They are made again only when a job has to read them."""
+RECEIPTS = "receipts"
+PRIVATE_FOLDERS = {RECEIPTS, *(pattern.partition("/")[0] for pattern in KINDS.values())}
+"""The folders that are kept as private as the corpus."""
 
 
 @cache
-def _pattern(kind: str) -> re.Pattern[str]:
-    return re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", KINDS[kind].replace(".", r"\.")))
+def _expression(pattern: str) -> re.Pattern[str]:
+    return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>[^/]+)", re.escape(pattern)))
 
 
-def is_file_of(path: Path, results: Path, kind: str, **fields: str) -> bool:
-    """Fields that this kind of file does not have are ignored."""
-    found = path.is_relative_to(results) and _pattern(kind).fullmatch(path.relative_to(results).as_posix())
-    return bool(found and all(found.groupdict().get(key, value) == value for key, value in fields.items()))
+def fields_in(path: str, pattern: str) -> dict[str, str] | None:
+    """Return the values that the path has for the pattern's {fields}, or None if it does not match."""
+    match = _expression(pattern).fullmatch(path)
+    return match.groupdict() if match else None
+
+
+def is_file_of(path: Path, results: Path, kind: str, **wanted: str) -> bool:
+    """Tell whether a path is of this kind and has the wanted fields. Those that it lacks are ignored."""
+    if not path.is_relative_to(results):
+        return False
+    fields = fields_in(path.relative_to(results).as_posix(), KINDS[kind])
+    return fields is not None and all(fields.get(name, value) == value for name, value in wanted.items())
+
+
+def is_spare(path: Path, results: Path) -> bool:
+    """Tell whether a result may be deleted without making what follows from it stale."""
+    return any(is_file_of(path, results, kind) for kind in SPARE_KINDS)
 
 
 def withdraw_verdict(results: Path) -> None:

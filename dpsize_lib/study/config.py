@@ -43,7 +43,7 @@ from dpsize_lib.mechanisms.catalogue import READY, MechanismSettings
 from dpsize_lib.mechanisms.settings import Budgeted
 from dpsize_lib.mechanisms.words.vectors import is_vector_file
 from dpsize_lib.mechanisms.words.word_lists import BUNDLED_LISTS, WordListSettings
-from dpsize_lib.study.rerun import given_beside, is_manifest, recorded_config, require_filters
+from dpsize_lib.study.rerun import is_manifest, keys_beside, require_filters
 
 PUBLISHED_RESULTS = Path("results/published")
 NO_NOISE_SUFFIX = "_no_noise"
@@ -63,6 +63,10 @@ def _whole_above_one(size: float) -> float:
     if size > 1 and size != int(size):
         raise ValueError(f"{size} is neither a fraction up to 1 nor a whole number of rows")
     return size
+
+
+def _without_repeats(names: list[str]) -> list[str]:
+    return list(dict.fromkeys(names))
 
 
 def _require(name: str, catalogue: Collection[str], key: str) -> None:
@@ -89,7 +93,7 @@ class Config(Settings):
     """Adds to, or changes, the predefined linear and transformer."""
     classifier: Distinct[Name] = Field(default=["linear"])
     """One name from `classifiers` or several; the first gives the headline."""
-    attacks: Annotated[list[Name], AfterValidator(lambda names: list(dict.fromkeys(names)))] = Field(
+    attacks: Annotated[list[Name], AfterValidator(_without_repeats)] = Field(
         default=["linkage", "reconstruction", "leakage", "informed"]
     )
     """The attacks to run besides the paper's."""
@@ -115,6 +119,8 @@ class Config(Settings):
     report: ReportSettings = ReportSettings()
     fast: bool = False
     """Turns on the speed-ups that change results, except where their own keys say otherwise."""
+    model_commits: dict[str, str] = Field(default={})
+    """The commit to use for a Hub model, by its name. A manifest gives these for a rerun."""
     ledger: UserPath | None = None
     """The folder that notes all releases, such as a team's. Unset, it lies among the user's own data."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -131,64 +137,84 @@ class Config(Settings):
     @model_validator(mode="before")
     @classmethod
     def _with_speed_ups(cls, data: Any) -> Any:
-        if not (isinstance(data, dict) and str(data.get("fast")).lower() in ("true", "yes", "on", "1")):
+        """Spell out what `fast` stands for, beneath whatever the configuration says itself."""
+        if not isinstance(data, dict) or str(data.get("fast")).lower() not in ("true", "yes", "on", "1"):
             return data
-        own: Any = data.get("classifiers") if isinstance(data.get("classifiers"), dict) else {}
-        kinds = {name: one.get("type", name) for name, one in own.items() if isinstance(one, dict)}
-        kinds = {name: name for name in _FAST_CLASSIFIERS} | kinds
-        classifiers = {
-            name: _FAST_CLASSIFIERS[kind] for name, kind in kinds.items() if kind in _FAST_CLASSIFIERS
-        }
+        types = {name: name for name in _FAST_CLASSIFIERS}
+        if isinstance(data.get("classifiers"), dict):
+            for name, entry in data["classifiers"].items():
+                if isinstance(entry, dict):
+                    types[name] = entry.get("type", name)
+        classifiers = {name: _FAST_CLASSIFIERS[type_] for name, type_ in types.items() if type_ in _FAST_CLASSIFIERS}
         return merged({"neighbors": _FAST_NEIGHBORS, "classifiers": classifiers}, data)
 
     @model_validator(mode="before")
     @classmethod
     def _from_manifest(cls, data: Any) -> Any:
-        """Declared last, so that it runs first."""
-        if is_manifest(data):
-            require_filters(data := merged(recorded_config(data), given_beside(data)))
-        return data
+        """Take the configuration out of a manifest. This is declared last, so that it runs first."""
+        if not is_manifest(data):
+            return data
+        config = merged(data["config"], keys_beside(data))
+        require_filters(config)
+        return config
 
     @field_validator("mechanisms", "classifiers", mode="before")
     @classmethod
     def _with_predefined(cls, entries: Any, info: ValidationInfo) -> Any:
+        """Add the predefined entries, and the `type` of each entry whose name implies one."""
         if not isinstance(entries, dict):
             return entries
         predefined = _PREDEFINED[str(info.field_name)]
-        merged: dict[str, Any] = {name: {} for name in predefined} | entries
-        for name, entry in merged.items():
+        implied_types = READY if info.field_name == "mechanisms" else predefined
+        catalogue: dict[str, Any] = {name: {} for name in predefined} | entries
+        for name, entry in catalogue.items():
             if not isinstance(entry, dict):
                 continue
-            if name in predefined:
-                if entry.get("type", name) != name:
-                    raise ValueError(f"'{name}' is predefined and cannot take the type '{entry['type']}'")
-                merged[name] = {**entry, "type": name}
-            elif "type" not in entry and info.field_name == "mechanisms" and name in READY:
-                merged[name] = {**entry, "type": name}
-            elif "type" not in entry:
-                hint = suggest(str(name), READY if info.field_name == "mechanisms" else predefined)
+            if name in predefined and entry.get("type", name) != name:
+                raise ValueError(f"'{name}' is predefined and cannot take the type '{entry['type']}'")
+            if "type" in entry:
+                continue
+            if name not in implied_types:
+                hint = suggest(str(name), implied_types)
                 raise ValueError(f"'{name}' is not predefined, so it needs a 'type'. {hint}")
-        return merged
-
-    def _add_named(self) -> None:
-        """Built-ins and controls need no entry in the catalogue: a dataset that names one defines it."""
-        for name in (name for dataset in self.datasets.values() for name in dataset.mechanisms):
-            if (plain := name.removesuffix(NO_NOISE_SUFFIX)) in READY:
-                self.mechanisms.setdefault(plain, parse(MechanismSettings, {"type": plain}))
-            if isinstance(noisy := self.mechanisms.get(plain), Budgeted):
-                self.mechanisms.setdefault(name, noisy.model_copy(update={"noise": False}))
-
-    def _add_word_lists(self) -> None:
-        """A file of vectors under `lists` defines word lists, which are named after its path."""
-        for name, mechanism in self.mechanisms.items():
-            if is_vector_file(lists := mechanism.word_lists or ""):
-                self.word_lists[own := f"from_{key_of(lists)[:8]}"] = WordListSettings.of_file(lists)
-                self.mechanisms[name] = mechanism.given(own, None)
+            catalogue[name] = {**entry, "type": name}
+        return catalogue
 
     @model_validator(mode="after")
-    def _references(self) -> Self:
+    def _complete_and_check(self) -> Self:
         self._add_word_lists()
-        self._add_named()
+        self._add_named_mechanisms()
+        self._check_names()
+        for name in self.datasets:
+            self._check_dataset(name)
+        if re.search(r"[{}]", f"{self.results}{self.downloads}"):
+            raise ValueError("results and downloads must not hold braces, which Snakemake reads as wildcards")
+        if self.results == PUBLISHED_RESULTS:
+            raise ValueError(f"results cannot be {PUBLISHED_RESULTS}, which the target 'published' writes to")
+        return self
+
+    def _add_word_lists(self) -> None:
+        """Define word lists for each file of vectors that a mechanism names, and name them after its path."""
+        for name, mechanism in self.mechanisms.items():
+            path = mechanism.word_lists or ""
+            if is_vector_file(path):
+                lists_name = f"from_{key_of(path)[:8]}"
+                self.word_lists[lists_name] = WordListSettings.of_file(path)
+                self.mechanisms[name] = mechanism.given(lists_name, None)
+
+    def _add_named_mechanisms(self) -> None:
+        """Define the built-in mechanisms and the controls that a dataset names without an entry."""
+        for dataset in self.datasets.values():
+            for name in dataset.mechanisms:
+                noisy_name = name.removesuffix(NO_NOISE_SUFFIX)
+                if noisy_name in READY:
+                    self.mechanisms.setdefault(noisy_name, parse(MechanismSettings, {"type": noisy_name}))
+                noisy = self.mechanisms.get(noisy_name)
+                if isinstance(noisy, Budgeted):
+                    self.mechanisms.setdefault(name, noisy.model_copy(update={"noise": False}))
+
+    def _check_names(self) -> None:
+        """Refuse a reserved name, and a reference to a name that is not defined."""
         for catalogue, pattern in _RESERVED.items():
             for name in getattr(self, catalogue):
                 if re.fullmatch(pattern, name):
@@ -202,75 +228,72 @@ class Config(Settings):
         for name in self.classifier:
             _require(name, self.classifiers, "classifier")
         for name, mechanism in self.mechanisms.items():
-            if (lists := mechanism.word_lists) and not lists.endswith(".parquet"):
+            lists = mechanism.word_lists
+            if lists and not lists.endswith(".parquet"):
                 _require(lists, [BUNDLED_LISTS, *self.word_lists], f"mechanisms.{name}.lists")
-        for name, dataset in self.datasets.items():
-            for used in dataset.mechanisms:
-                _require(
-                    used,
-                    dict.fromkeys([*self.mechanisms, *READY]),
-                    f"datasets.{name}.mechanisms",
-                )
-            root = self.root(name)
-            by_order = [
-                used for used in dataset.mechanisms if getattr(self.mechanisms[used], "id", "") is False
-            ]
-            if by_order and getattr(root, "id", None):
-                raise ValueError(f"mechanisms.{by_order[0]} needs an 'id', since dataset '{name}' has one")
-            if getattr(root, "label", True) is False:
-                if isinstance(dataset, SubsetDataset) and dataset.balance_labels:
-                    raise ValueError(f"datasets.{name}.balance_labels needs a dataset with a 'label'")
-                if not (root.attribute or dataset.neighbors):
-                    raise ValueError(
-                        f"datasets.{name} has no label and no attribute, so it needs 'neighbors'"
-                    )
-            if isinstance(dataset, SubsetDataset) and dataset.top_attributes and not root.attribute:
+
+    def _check_dataset(self, name: str) -> None:
+        """Refuse a dataset that asks for something which its source or its mechanisms lack."""
+        dataset = self.datasets[name]
+        for mechanism in dataset.mechanisms:
+            _require(mechanism, dict.fromkeys([*self.mechanisms, *READY]), f"datasets.{name}.mechanisms")
+        root = self.root(name)
+        for mechanism in dataset.mechanisms:
+            joins_by_order = getattr(self.mechanisms[mechanism], "id", "") is False
+            if joins_by_order and getattr(root, "id", None):
+                raise ValueError(f"mechanisms.{mechanism} needs an 'id', since dataset '{name}' has one")
+        has_label = getattr(root, "label", True) is not False
+        if isinstance(dataset, SubsetDataset) and dataset.balance_labels and not has_label:
+            raise ValueError(f"datasets.{name}.balance_labels needs a dataset with a 'label'")
+        if not (has_label or root.attribute or dataset.neighbors):
+            raise ValueError(f"datasets.{name} has no label and no attribute, so it needs 'neighbors'")
+        if isinstance(dataset, SubsetDataset):
+            if dataset.top_attributes and not root.attribute:
                 raise ValueError(f"datasets.{name}.top_attributes needs a dataset with an 'attribute'")
-            if isinstance(dataset, SubsetDataset) and dataset.rows_per_author and not names_persons(root):
+            if dataset.rows_per_author and not names_persons(root):
                 raise ValueError(
                     f"datasets.{name}.rows_per_author needs a dataset with an 'attribute', or a column as "
                     "'person'"
                 )
-        if re.search(r"[{}]", f"{self.results}{self.downloads}"):
-            raise ValueError("results and downloads must not hold braces, which Snakemake reads as wildcards")
-        if self.results == PUBLISHED_RESULTS:
-            raise ValueError(f"results cannot be {PUBLISHED_RESULTS}, which the target 'published' writes to")
-        return self
 
     def root_name(self, name: str) -> str:
-        """The dataset that `name` is, or is in the end a subset of."""
+        """Return the dataset that `name` is in the end a subset of, or `name` itself if it is no subset."""
         chain = [name]
-        while isinstance(dataset := self.datasets[chain[-1]], SubsetDataset):
+        dataset = self.datasets[name]
+        while isinstance(dataset, SubsetDataset):
             _require(dataset.subset_of, self.datasets, f"datasets.{chain[-1]}.subset_of")
             if dataset.subset_of in chain:
                 raise ValueError(f"datasets.{dataset.subset_of} is a subset of itself")
             chain.append(dataset.subset_of)
+            dataset = self.datasets[dataset.subset_of]
         return chain[-1]
 
     def root(self, name: str) -> FileDataset | CorpusDataset:
+        """Return the settings of the dataset that `root_name` gives."""
         return cast(FileDataset | CorpusDataset, self.datasets[self.root_name(name)])
 
 
 def merged(earlier: Any, later: Any) -> Any:
+    """Lay one configuration over another as Snakemake does: mappings are merged, and all else is replaced."""
     if not (isinstance(earlier, dict) and isinstance(later, dict)):
         return later
     return earlier | {key: merged(earlier.get(key), value) for key, value in later.items()}
 
 
-def default_files(workflow: Path, results: str | None = None) -> list[Path]:
-    """The default study's configuration. One that was stored with DP-BART goes on showing it."""
-    stored = any(Path(results or "results/demo", "private/sotu_small").glob("dp_bart-*"))
-    return [workflow / "config" / name for name in ["config.yaml", *["stored_demo.yaml"] * stored]]
-
-
-def load_config(files: Sequence[Path]) -> Config:
-    whole: dict[str, Any] = {}
+def read_config_files(files: Sequence[Path]) -> dict[str, Any]:
+    """Return the keys and values of these files, each laid over those before it."""
+    data: dict[str, Any] = {}
     for path in files:
+        load = json.loads if path.suffix == ".json" else yaml.safe_load
         try:
-            content = (json.loads if path.suffix == ".json" else yaml.safe_load)(path.read_bytes())
+            content = load(path.read_bytes())
         except (ValueError, yaml.YAMLError) as error:
             raise DpsizeError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
         if not isinstance(content, dict):
             raise DpsizeError(f"{path} must hold keys and values, such as 'datasets:'.")
-        whole = merged(whole, content)
-    return parse(Config, whole)
+        data = merged(data, content)
+    return data
+
+
+def load_config(files: Sequence[Path]) -> Config:
+    return parse(Config, read_config_files(files))

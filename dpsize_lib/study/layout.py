@@ -1,325 +1,251 @@
-"""A configuration unfolded into files: which there are, and which each is made from."""
+"""A configuration unfolded into a study: its variants, and the files that it has for each of them."""
 
-import hashlib
-import json
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from dpsize_lib.attacks.attack import Attack
-from dpsize_lib.attacks.catalogue import ATTACKS, FITTED, INFERRING, OPTIONAL, needed_file
+from dpsize_lib.attacks.catalogue import ATTACKS, FITTED, OPTIONAL
 from dpsize_lib.config import number_label
-from dpsize_lib.config.corpora import CorpusDataset
-from dpsize_lib.config.datasets import FileDataset, SubsetDataset, person_column
-from dpsize_lib.config.plugins import runs_model
-from dpsize_lib.corpora.paper.sources import DOWNLOADS, copied_files
-from dpsize_lib.errors import DpsizeError
+from dpsize_lib.config.datasets import person_column
+from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.store.paths import KINDS, ORIGINAL
 from dpsize_lib.study.config import Config
-from dpsize_lib.study.variants import Variant, word_list_file
-
-_LISTED_FILES = 1900
-"""Their fingerprints fill the 128 kB that Linux allows one argument."""
-_WITH_ATTACKER = ("trustpilot", "yelp", "twitter_1kx1k", "twitter_100x1k")
-PAPER_TABLES = {
-    "table1": ("ag_news", "mnli"),
-    "table2": _WITH_ATTACKER[:2],
-    "table3": _WITH_ATTACKER[2:],
-    "table4": _WITH_ATTACKER,
-    "table5": _WITH_ATTACKER,
-}
-"""The datasets behind each of the paper's tables. Its figure shows those of Table 4."""
+from dpsize_lib.study.models import ModelCommits
+from dpsize_lib.study.pins import Pins
+from dpsize_lib.study.sources import Sources
+from dpsize_lib.study.variants import Variant
 
 
-class Layout:
-    def __init__(self, config: Config) -> None:
-        self.config = config
+def _unchosen_long_texts(catalogue: Mapping[str, Any], pinned_names: Iterable[str]) -> list[str]:
+    """Return those of the pinned entries whose `long_texts` the configuration leaves open."""
+    names = []
+    for name in pinned_names:
+        if name not in catalogue:
+            continue
+        settings = catalogue[name]
+        if "long_texts" in type(settings).model_fields and "long_texts" not in settings.model_fields_set:
+            names.append(name)
+    return names
+
+
+def _with_cuts(catalogue: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Return the catalogue with 'long_texts: cut' in the named entries."""
+    cutting = {name: catalogue[name].model_copy(update={"long_texts": "cut"}) for name in names}
+    return {**catalogue, **cutting}
+
+
+class Study:
+    """The variants and files of a study. Paths are strings, as Snakemake takes them."""
+
+    def __init__(
+        self,
+        config: Config,
+        pins: Pins | None = None,
+        config_files: Sequence[str] = (),
+        ask_hub: bool = False,
+    ) -> None:
+        """`config_files` are named in the commands that the report suggests."""
+        self.pins = pins or Pins()
+        self.unchosen_cuts = _unchosen_long_texts(config.mechanisms, self.pins.cutting_mechanisms)
+        """The mechanisms that cut long texts because of a pin, without the user's having said so."""
+        cutting_classifiers = _unchosen_long_texts(config.classifiers, self.pins.cutting_classifiers)
+        self.config = config.model_copy(
+            update={
+                "mechanisms": _with_cuts(config.mechanisms, self.unchosen_cuts),
+                "classifiers": _with_cuts(config.classifiers, cutting_classifiers),
+            }
+        )
+        self.config_files = list(config_files)
+        self.sources = Sources(self.config)
+        self.models = ModelCommits(config.model_commits, self.pins, ask_hub)
         self.results = config.results.as_posix()
         self.selected = config.run or list(config.datasets)
         self.sizes = [number_label(size) for size in config.sizes]
-        variants = (
-            Variant(name, budget, settings)
-            for name, settings in config.mechanisms.items()
-            for budget in settings.variant_budgets
-        )
-        self.variants = {variant.name: variant for variant in variants}
+        self.variants: dict[str, Variant] = {}
+        for name, settings in self.config.mechanisms.items():
+            for budget in settings.variant_budgets:
+                variant = Variant(name, budget, settings)
+                self.variants[variant.name] = variant
 
     def variants_of(self, datasets: Iterable[str]) -> list[Variant]:
-        used = dict.fromkeys(
-            name for dataset in datasets for name in self.config.datasets[dataset].mechanisms
-        )
-        return [variant for name in used for variant in self.variants.values() if variant.mechanism == name]
+        """Return the variants of these datasets, in the order in which they name their mechanisms."""
+        mechanisms: list[str] = []
+        for dataset in datasets:
+            mechanisms += self.config.datasets[dataset].mechanisms
+        variants = []
+        for mechanism in dict.fromkeys(mechanisms):
+            variants += [variant for variant in self.variants.values() if variant.mechanism == mechanism]
+        return variants
+
+    def text_names(self, dataset: str) -> list[str]:
+        """Return 'original' and the names of the dataset's variants."""
+        return [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+
+    def auditable(self) -> list[Variant]:
+        """Return the variants whose mechanism dpsize can run."""
+        return [variant for variant in self.variants_of(self.selected) if variant.settings.can_rewrite]
 
     def seeds(self, classifier: str) -> list[int]:
-        return [0] if self.config.classifiers[classifier].deterministic else sorted(self.config.seeds)
+        """Return a classifier's training seeds. A deterministic one is fitted once."""
+        if self.config.classifiers[classifier].deterministic:
+            return [0]
+        return sorted(self.config.seeds)
+
+    def validation(self, dataset: str) -> ValidationSettings:
+        """Return how the dataset is split, with nothing left open."""
+        settings = self.config.validation
+        if self.has_own_split(dataset):
+            return settings.model_copy(update={"mode": "fixed", "duplicates": "apart"})
+        duplicates = settings.duplicates or self.pins.duplicates.get(dataset, "near")
+        return settings.model_copy(update={"duplicates": duplicates})
+
+    def has_own_split(self, dataset: str) -> bool:
+        """Tell whether a column of the corpus says which rows are held out."""
+        return bool(getattr(self.config.root(dataset), "validation", None))
+
+    def has_label(self, dataset: str) -> bool:
+        return getattr(self.config.root(dataset), "label", True) is not False
+
+    def person_column(self, dataset: str) -> str | None:
+        """Return the built dataset's column that tells persons apart, or None if each row is a person."""
+        return person_column(self.config.root(dataset))
+
+    def chosen_attacks(self) -> dict[str, Attack]:
+        """Return the attacks that the study chooses, with their options."""
+        return {name: getattr(self.config.attack_options, name) for name in self.config.attacks}
+
+    def runs(self, attack_name: str, dataset: str, variant: str) -> bool:
+        """Tell whether the study runs this attack against this variant of the dataset."""
+        attack = ATTACKS[attack_name]
+        if attack_name in OPTIONAL and attack_name not in self.config.attacks:
+            return False
+        if variant == ORIGINAL and not attack.on_original:
+            return False
+        if attack.infers and not self.config.root(dataset).attribute:
+            return False
+        return attack.stored_as != "ranks" or self.config.datasets[dataset].neighbors
+
+    def replays(self, name: str) -> int:
+        """Return how many fresh rewrites of each text the attacks on this variant get."""
+        if name == ORIGINAL:
+            return 0
+        variant = self.variants[name]
+        if not variant.settings.can_rewrite:
+            return 0
+        return self.config.replays.get(variant.mechanism, variant.settings.replays)
+
+    def largest_sizes(self) -> list[str]:
+        """Return the largest fraction and the largest row count. Only the built dataset tells which is more."""
+        fractions = [size for size in self.config.sizes if size <= 1]
+        row_counts = [size for size in self.config.sizes if size > 1]
+        return [number_label(max(sizes)) for sizes in (fractions, row_counts) if sizes]
 
     def pattern(self, kind: str) -> str:
+        """Return the path of a kind of file, with its {fields} left open."""
         return f"{self.results}/{KINDS[kind]}"
 
     def file(self, kind: str, **fields: object) -> str:
-        """Fields that this kind of file does not have are ignored."""
-        return f"{self.results}/{KINDS[kind].format(**fields)}"
+        """Return the path of one file. Fields that its kind does not have are ignored."""
+        return self.pattern(kind).format(**fields)
 
     def dataset_file(self, dataset: str) -> str:
         return self.file("dataset", dataset=dataset)
 
     def texts_file(self, dataset: str, variant: str) -> str:
-        return self.file("dataset" if variant == ORIGINAL else "rewrite", dataset=dataset, variant=variant)
+        """Return the file with a variant's rewrites, or the dataset itself for the original."""
+        kind = "dataset" if variant == ORIGINAL else "rewrite"
+        return self.file(kind, dataset=dataset, variant=variant)
 
     def predictions_file(
-        self, dataset: str, classifier: str, role: str, variant: str, size: str, seed: int
+        self, dataset: str, classifier: str, role: str, variant: str, size: str, seed: int | str
     ) -> str:
-        cell = {"dataset": dataset, "variant": variant, "size": size}
-        return self.file("predictions", classifier=classifier, attack=role, seed=seed, **cell)
-
-    def embeddings_file(self, dataset: str, variant: str) -> str:
-        return self.file("embeddings", dataset=dataset, variant=variant)
-
-    def embeddings_files(self, dataset: str) -> list[str]:
-        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
-        return [self.embeddings_file(dataset, name) for name in names] * self.config.datasets[
-            dataset
-        ].neighbors
-
-    def auditable(self) -> list[Variant]:
-        return [one for one in self.variants_of(self.selected) if one.settings.can_rewrite]
-
-    def table_name(self, name: str) -> str:
-        """A dataset of the same name keeps its table, and the study's own makes way."""
-        return f"{name}-study" if name in self.config.datasets else name
-
-    def score_files(self, datasets: Iterable[str] | None = None) -> list[str]:
-        return [self.file("scores", dataset=dataset) for dataset in datasets or self.selected]
-
-    def measure_files(self, datasets: Iterable[str] | None = None) -> list[str]:
-        return [self.file("measures", dataset=dataset) for dataset in datasets or self.selected]
-
-    def dataset_sources(self, name: str) -> list[str]:
-        dataset = self.config.datasets[name]
-        if isinstance(dataset, SubsetDataset):
-            return [self.dataset_file(dataset.subset_of)]
-        if self.download_source(name):
-            return [self.download_receipt(name)]
-        if isinstance(dataset, FileDataset):
-            return [] if dataset.bundled or self.reads_in_bulk(name) else list(map(str, dataset.files))
-        if not dataset.path:  # Yelp, which cannot be downloaded
-            dataset = dataset.model_copy(update={"path": self.yelp_folder(name)})
-        return list(map(str, copied_files(dataset, f"datasets.{name}.path")))
-
-    def reads_in_bulk(self, name: str) -> bool:
-        """Whether its job gets one fingerprint for all files, since a command line could not list them."""
-        dataset = self.config.datasets[name]
-        return isinstance(dataset, FileDataset) and (
-            bool(dataset.from_path) or len(dataset.files) > _LISTED_FILES
+        return self.file(
+            "predictions",
+            dataset=dataset,
+            classifier=classifier,
+            attack=role,
+            variant=variant,
+            size=size,
+            seed=seed,
         )
-
-    def yelp_folder(self, name: str) -> Path:
-        return getattr(self.config.datasets[name], "path", None) or self.config.downloads / "yelp"
-
-    def download_source(self, name: str) -> dict[str, Any] | None:
-        dataset = self.config.datasets[name]
-        if isinstance(dataset, FileDataset) and dataset.huggingface:
-            return dataset.huggingface.source
-        if not isinstance(dataset, CorpusDataset) or dataset.path:
-            return None
-        mirror = getattr(dataset, "url", None)
-        return {"url": mirror} if mirror else DOWNLOADS.get(dataset.corpus)
-
-    def download_receipt(self, name: str) -> str:
-        """Named after its source, so that all studies and datasets with that source share it."""
-        digest = hashlib.sha256(json.dumps(self.download_source(name)).encode()).hexdigest()[:8]
-        corpus = self.config.datasets[name].content().get("corpus", "huggingface")
-        return f"{self.config.downloads.as_posix()}/{corpus}-{digest}.json"
-
-    def download_receipts(self) -> list[str]:
-        """Of the sources behind the selected datasets."""
-        roots = map(self.config.root_name, self.selected)
-        return list(
-            dict.fromkeys(self.download_receipt(name) for name in roots if self.download_source(name))
-        )
-
-    def downloads(self) -> dict[str, dict[str, Any]]:
-        """Each source that has to be fetched, by the stem of its receipt."""
-        sources = {name: self.download_source(name) for name in self.config.datasets}
-        return {Path(self.download_receipt(name)).stem: source for name, source in sources.items() if source}
-
-    def paper_scores(self, table: str) -> list[str]:
-        if missing := [name for name in PAPER_TABLES[table] if name not in self.config.datasets]:
-            raise DpsizeError(
-                f"The paper's {table} needs datasets named {', '.join(missing)}, as in config/paper.yaml."
-            )
-        return self.score_files(PAPER_TABLES[table])
-
-    def word_list_files(self, variants: Iterable[Variant]) -> list[str]:
-        names = {name for variant in variants if (name := variant.settings.word_lists)}
-        return [word_list_file(self.config, name) for name in sorted(names)]
-
-    def chosen_attacks(self) -> dict[str, Attack]:
-        """With their options."""
-        return {name: getattr(self.config.attack_options, name) for name in self.config.attacks}
-
-    def attack_runs_model(self, attack: str, variant: str) -> bool:
-        mechanism = None if variant == ORIGINAL else self.variants[variant].settings
-        return self.chosen_attacks()[attack].runs_model(mechanism)
-
-    def replays(self, name: str) -> int:
-        """How many fresh rewrites of each text the attacks on this variant get."""
-        if name == ORIGINAL or not (variant := self.variants[name]).settings.can_rewrite:
-            return 0
-        return self.config.replays.get(variant.mechanism, variant.settings.replays)
-
-    def _largest_sizes(self) -> list[str]:
-        """Of the fractions and of the row counts, since only the built dataset tells which is more."""
-        kinds = ([size for size in self.config.sizes if (size > 1) == counts] for counts in (False, True))
-        return [number_label(max(sizes)) for sizes in kinds if sizes]
-
-    def runs(self, attack: str, dataset: str, variant: str) -> bool:
-        kind = ATTACKS[attack]
-        return (
-            (attack not in OPTIONAL or attack in self.config.attacks)
-            and (kind.on_original or variant != ORIGINAL)
-            and (not kind.infers or bool(self.config.root(dataset).attribute))
-            and (kind.stored_as != "ranks" or self.config.datasets[dataset].neighbors)
-        )
-
-    def _has(self, kind: str, dataset: str, fields: Mapping[str, str]) -> bool:
-        if "attack" in fields:
-            return self.runs(fields["attack"], dataset, fields["variant"])
-        if kind == "replay":
-            return bool(self.replays(fields["variant"]))
-        return kind != "embeddings" or self.config.datasets[dataset].neighbors
-
-    def attack_inputs(self, attack: str, cell: Mapping[str, str]) -> list[str]:
-        """The files of its needs that this study has, but for the mechanism's own."""
-        needed = (needed_file(need, cell["variant"]) for need in ATTACKS[attack].needs if need != "mechanism")
-        return [
-            self.file(kind, **{**cell, **fields})
-            for kind, fields in needed
-            if self._has(kind, cell["dataset"], fields)
-            and (fields.get("attack"), fields["variant"]) != (attack, cell["variant"])
-        ]
-
-    def attack_files(
-        self, dataset: str, variant: str, size: str, among: Container[str] = ATTACKS
-    ) -> list[str]:
-        """The outcomes of all attacks but those among the `fit_files`."""
-        return [
-            self.file(kind.stored_as, dataset=dataset, attack=name, variant=variant, size=one)
-            for name, kind in ATTACKS.items()
-            if name in among and name not in FITTED and self.runs(name, dataset, variant)
-            for one in ([size] if kind.every_size else self._largest_sizes())
-        ]
-
-    def person_column(self, dataset: str) -> str | None:
-        return person_column(self.config.root(dataset))
-
-    def has_label(self, dataset: str) -> bool:
-        return getattr(self.config.root(dataset), "label", True) is not False
-
-    def baseline_files(self, dataset: str, size: str) -> list[str]:
-        """The fits on original text. If there are none, its sample, which also records a size's rows."""
-        sample = self.file("sample", dataset=dataset, variant=ORIGINAL, size=size)
-        return self.fit_files(dataset, ORIGINAL, size) or [sample]
-
-    def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
-        attackers = [name for name in FITTED if self.runs(name, dataset, variant)]
-        return [
-            self.predictions_file(dataset, classifier, role, variant, size, seed)
-            for classifier in self.config.classifier
-            for role in [*["utility"] * self.has_label(dataset), *attackers]
-            for seed in self.seeds(classifier)
-        ]
 
     def ranks_file(self, dataset: str, variant: str, size: str) -> str:
         return self.file("ranks", dataset=dataset, variant=variant, size=size)
 
-    def score_inputs(self, dataset: str) -> list[str]:
-        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
-        return [
-            *(self.texts_file(dataset, name) for name in names),
-            *(file for size in self.sizes for file in self.baseline_files(dataset, size)),
-            *(
-                file
-                for name in names[1:]
-                for size in self.sizes
-                for file in self.fit_files(dataset, name, size)
-            ),
-            *dict.fromkeys(
-                file
-                for name in names
-                for size in self.sizes
-                for file in self.attack_files(dataset, name, size)
-            ),
-        ]
-
     def inspection_file(self, dataset: str, variant: str) -> str:
         return self.file("inspection", dataset=dataset, variant=variant)
-
-    def inspection_files(self) -> list[str]:
-        """Return one for each variant of each selected dataset. A control is never released, and has none."""
-        return [
-            self.inspection_file(dataset, variant.name)
-            for dataset in self.selected
-            for variant in self.variants_of([dataset])
-            if not variant.settings.control
-        ]
-
-    def inspection_inputs(self, dataset: str, variant: str) -> list[str]:
-        """Return the texts, what linkage needs, and the attackers' predictions at the largest size."""
-        files = self.fidelity_inputs(dataset, variant)
-        if "linkage" in self.config.attacks and self.replays(variant):
-            files.append(self.file("replay", dataset=dataset, variant=variant))
-        for size in self._largest_sizes():
-            files += self.attack_files(dataset, variant, size, INFERRING)
-            files += [
-                self.predictions_file(dataset, classifier, role, variant, size, self.seeds(classifier)[0])
-                for classifier in self.config.classifier
-                for role in FITTED
-                if self.runs(role, dataset, variant)
-            ]
-        return files
 
     def audit_file(self, variant: Variant) -> str:
         return self.file("audit", variant=variant.name)
 
-    def report_audits(self) -> list[str]:
-        """Those that the report asks for, and any that the target `audit` has made."""
-        wanted = self.config.report.audit
-        return [
-            self.audit_file(one)
-            for one in self.auditable()
-            if Path(self.audit_file(one)).exists()
-            or (
-                not one.settings.control
-                and (wanted == "all" or (wanted == "quick" and not runs_model(one.settings)))
-            )
-        ]
+    def embeddings_files(self, dataset: str, variants: Iterable[str]) -> list[str]:
+        """Return the embeddings of these variants, or none if the dataset measures no neighbours."""
+        if not self.config.datasets[dataset].neighbors:
+            return []
+        return [self.file("embeddings", dataset=dataset, variant=variant) for variant in variants]
 
-    def per_variant(self, folder: str) -> list[str]:
-        """A file for each variant of each selected dataset."""
-        return [
-            f"{self.results}/{folder}/{dataset}/{variant.name}.parquet"
-            for dataset in self.selected
-            for variant in self.variants_of([dataset])
-        ]
+    def score_files(self, datasets: Iterable[str] | None = None) -> list[str]:
+        """Return the scores of these datasets, or else of all selected ones."""
+        return [self.file("scores", dataset=dataset) for dataset in datasets or self.selected]
 
-    def fidelity_inputs(self, dataset: str, variant: str) -> list[str]:
-        names = [ORIGINAL, variant]
-        embedded = names * self.config.datasets[dataset].neighbors
-        return [
-            *(self.texts_file(dataset, name) for name in names),
-            *(self.embeddings_file(dataset, name) for name in embedded),
-        ]
+    def measure_files(self, datasets: Iterable[str] | None = None) -> list[str]:
+        """Return the measures of these datasets, or else of all selected ones."""
+        return [self.file("measures", dataset=dataset) for dataset in datasets or self.selected]
 
-    def truncation_inputs(self, dataset: str) -> list[str]:
-        names = [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
-        labelled = self.has_label(dataset)
-        fits = [
-            self.predictions_file(dataset, classifier, role, name, size, self.seeds(classifier)[0])
-            for classifier in self.config.classifier
-            for name in names
-            for role in ["utility" if labelled else "static" if name == ORIGINAL else "adaptive"]
-            if labelled or self.config.root(dataset).attribute
-            for size in self.sizes
-        ]
-        return [*(self.texts_file(dataset, name) for name in names), *fits, *self.embeddings_files(dataset)]
+    def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
+        """Return the predictions of every utility model and fitted attacker on one sample."""
+        roles = [name for name in FITTED if self.runs(name, dataset, variant)]
+        if self.has_label(dataset):
+            roles.insert(0, "utility")
+        files = []
+        for classifier in self.config.classifier:
+            for role in roles:
+                for seed in self.seeds(classifier):
+                    files.append(self.predictions_file(dataset, classifier, role, variant, size, seed))
+        return files
+
+    def baseline_files(self, dataset: str, size: str) -> list[str]:
+        """Return the fits on original text or, if there are none, the sample that records the size's rows."""
+        fits = self.fit_files(dataset, ORIGINAL, size)
+        return fits or [self.file("sample", dataset=dataset, variant=ORIGINAL, size=size)]
+
+    def attack_files(
+        self, dataset: str, variant: str, size: str, among: Container[str] = ATTACKS
+    ) -> list[str]:
+        """Return the outcomes of the attacks that are not among the `fit_files`.
+
+        An attack that runs only once has its file at the largest size, whichever size is asked for.
+        """
+        files = []
+        for name, attack in ATTACKS.items():
+            if name not in among or name in FITTED or not self.runs(name, dataset, variant):
+                continue
+            sizes = [size] if attack.every_size else self.largest_sizes()
+            for attacked_size in sizes:
+                files.append(
+                    self.file(
+                        attack.stored_as, dataset=dataset, attack=name, variant=variant, size=attacked_size
+                    )
+                )
+        return files
+
+    def word_list_file(self, name: str) -> str:
+        """Return the file of word lists that the study builds. Any other name stays as it is."""
+        if name in self.config.word_lists:
+            return self.file("word_lists", lists=name)
+        return name
+
+    def table_name(self, name: str) -> str:
+        """Return the file stem of one of the study's tables, which makes way for a dataset of its name."""
+        if name in self.config.datasets:
+            return f"{name}-study"
+        return name
+
+    def table_file(self, name: str) -> str:
+        """Return the CSV of one of the study's own tables."""
+        return f"{self.results}/tables/{self.table_name(name)}.csv"
+
+    def private_files(self) -> list[Path]:
+        """Return the files whose permissions the results inherit."""
+        return self.sources.private_files(self.selected)

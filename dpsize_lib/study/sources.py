@@ -1,120 +1,119 @@
-"""Whether a stored dataset still stands for its source, which may have changed or been deleted."""
+"""Where the rows of each dataset come from: a user's files, a download, or another dataset."""
 
+import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
-from dpsize_lib.disk.checksums import fingerprint, key_of, large_digests
+from dpsize_lib.corpora.paper.sources import DOWNLOADS, copied_files
+from dpsize_lib.disk.checksums import fingerprint, key_of
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.study.layout import Layout
-from dpsize_lib.study.versions import job_settings
+from dpsize_lib.store.paths import KINDS
+from dpsize_lib.study.config import Config
 
 if TYPE_CHECKING:
     from dpsize_lib.corpora.shards import Shards
 
 
-def stored_record(path: str) -> dict[str, Any]:
-    """Empty for a file that is missing or damaged."""
-    from dpsize_lib.disk.storage import read_record
+class Sources:
+    """The sources of one configuration's datasets. Each method takes the name of a dataset."""
 
-    try:
-        return read_record(Path(path)) if Path(path).is_file() else {}
-    except DpsizeError:
-        return {}
+    def __init__(self, config: Config) -> None:
+        self._config = config
 
+    def download(self, name: str) -> dict[str, Any] | None:
+        """Return what has to be downloaded for the dataset, or None if its files are here."""
+        dataset = self._config.datasets[name]
+        if isinstance(dataset, FileDataset) and dataset.huggingface:
+            return dataset.huggingface.source
+        if not isinstance(dataset, CorpusDataset) or dataset.path:
+            return None
+        if mirror := getattr(dataset, "url", None):
+            return {"url": mirror}
+        return DOWNLOADS.get(dataset.corpus)
 
-class Sources(Layout):
-    def source_files(self, name: str) -> list[Path]:
-        """The user's own files behind a dataset that is no subset, whether or not they exist."""
-        dataset = self.config.datasets[name]
-        if self.download_source(name):
+    def download_listing(self, name: str) -> str:
+        """Return the file that lists a download. It is named after its source, so that studies share it."""
+        source_key = hashlib.sha256(json.dumps(self.download(name)).encode()).hexdigest()[:8]
+        corpus = self._config.datasets[name].content().get("corpus", "huggingface")
+        return f"{self._config.downloads.as_posix()}/{corpus}-{source_key}.json"
+
+    def download_listings(self, names: Iterable[str]) -> list[str]:
+        """Return the listings of all downloads behind these datasets."""
+        roots = map(self._config.root_name, names)
+        return list(dict.fromkeys(self.download_listing(root) for root in roots if self.download(root)))
+
+    def downloads(self) -> dict[str, dict[str, Any]]:
+        """Return each source that has to be downloaded, by the stem of its listing."""
+        sources = {}
+        for name in self._config.datasets:
+            if source := self.download(name):
+                sources[Path(self.download_listing(name)).stem] = source
+        return sources
+
+    def yelp_folder(self, name: str) -> Path:
+        """Return where the user is to put Yelp's corpus, which cannot be downloaded."""
+        return getattr(self._config.datasets[name], "path", None) or self._config.downloads / "yelp"
+
+    def corpus_files(self, name: str, dataset: CorpusDataset) -> list[Path]:
+        """Return the user's copy of one of the paper's corpora. A path that names no file is an error."""
+        if not dataset.path:
+            dataset = dataset.model_copy(update={"path": self.yelp_folder(name)})
+        return list(map(Path, copied_files(dataset, f"datasets.{name}.path")))
+
+    def files(self, name: str) -> list[Path]:
+        """Return the user's own files behind the dataset, whether or not they exist."""
+        dataset = self._config.datasets[name]
+        if isinstance(dataset, SubsetDataset) or self.download(name):
             return []
         if isinstance(dataset, FileDataset):
             return dataset.files
         try:
-            return list(map(Path, self.dataset_sources(name)))
+            return self.corpus_files(name, dataset)
         except DpsizeError:
             return []
 
-    def read_source(self, dataset: str, further: Sequence[str] = ()) -> "Shards":
-        """Read all rows of the file behind a dataset, with these further columns."""
+    def fingerprint(self, name: str) -> str:
+        """Return one checksum of the dataset's files, and of the folder names that it reads as columns."""
+        files = self.files(name)
+        columns_from_path = len(getattr(self._config.datasets[name], "from_path", None) or ())
+        folders = [file.absolute().parts[-1 - columns_from_path : -1] for file in files]
+        return key_of([list(map(fingerprint, files)), folders])
+
+    def is_deleted(self, name: str) -> bool:
+        """Tell whether the user's files are all gone, and the dataset that was built from them is stored."""
+        if isinstance(self._config.datasets[name], SubsetDataset) or self.download(name):
+            return False
+        return self._stored_dataset(name).is_file() and not any(file.exists() for file in self.files(name))
+
+    def read(self, name: str, further_columns: Sequence[str] = ()) -> "Shards":
+        """Read all rows of the file behind the dataset, with these further columns."""
         from dpsize_lib.corpora.download import downloaded_files
         from dpsize_lib.corpora.shards import Shards
 
-        name, root = self.config.root_name(dataset), self.config.root(dataset)
+        root_name = self._config.root_name(name)
+        root = self._config.root(name)
         if not isinstance(root, FileDataset):
             raise DpsizeError(
-                f"Of the built corpus '{name}', only 'label', 'attribute' and 'id' can be kept."
+                f"Of the built corpus '{root_name}', only 'label', 'attribute' and 'id' can be kept."
             )
-        files = downloaded_files(Path(self.download_receipt(name))) if root.huggingface else ()
-        return Shards.of(root, files, further=further)
+        files = downloaded_files(Path(self.download_listing(root_name))) if root.huggingface else ()
+        return Shards.of(root, files, further=further_columns)
 
-    def _descriptions(self, name: str) -> list[dict[str, Any]]:
-        """First the one without people's names, then the one that 8575fe4 stored a dataset with."""
-        dataset = self.config.datasets[name]
-        plain = {"source": dataset.content()}
-        if not (isinstance(dataset, FileDataset) and dataset.personal_filters):
-            return [plain]
-        return [{"source": dataset.withheld().content(), "filters": key_of(dataset.personal_filters)}, plain]
+    def private_files(self, names: Iterable[str]) -> list[Path]:
+        """Return the files whose permissions the results of these datasets inherit."""
+        files = []
+        for root in dict.fromkeys(map(self._config.root_name, names)):
+            if getattr(self._config.datasets[root], "bundled", None):
+                continue
+            if self.is_deleted(root):
+                files.append(self._stored_dataset(root))
+            else:
+                files += self.files(root)
+        return files
 
-    def dataset_settings(self, name: str) -> str:
-        dataset = self.config.datasets[name]
-        extra: dict[str, Any] = {}
-        if isinstance(dataset, SubsetDataset):
-            extra["seed"] = self.config.sample_seed
-        elif source := self.download_source(name):
-            extra["download"] = source
-        else:
-            files = self.source_files(name)
-            extra["fingerprints"] = found = list(map(fingerprint, files))
-            if self.reads_in_bulk(name):
-                above = len(getattr(dataset, "from_path", None) or ())
-                folders = [file.absolute().parts[-1 - above : -1] for file in files]
-                extra["fingerprints"] = [key_of([found, folders])]
-        new, *older = (
-            job_settings("dataset", dataset=name, **one, **extra) for one in self._descriptions(name)
-        )
-        stored = older and stored_record(self.dataset_file(name)).get("settings")
-        return next((one for one in older if json.loads(one) == stored), new)
-
-    def filter_values(self) -> str:
-        """For the jobs' environment, which unlike their settings reaches no log."""
-        datasets = self.config.datasets.items()
-        return json.dumps(
-            {name: one.personal_filters for name, one in datasets if isinstance(one, FileDataset)}
-        )
-
-    def source_is_deleted(self, name: str) -> bool:
-        """And the stored dataset, which has the present settings, can stand in for it."""
-        if isinstance(self.config.datasets[name], SubsetDataset) or self.download_source(name):
-            return False
-        if (files := self.source_files(name)) and any(map(Path.exists, files)):
-            return False
-        made = stored_record(self.dataset_file(name)).get("settings", {})
-        return any(one.items() <= made.items() for one in self._descriptions(name))
-
-    def large_source_changed(self, name: str) -> bool:
-        """Costs a pass over the files, whose fingerprints hold only their sizes."""
-        stored = stored_record(self.dataset_file(name)).get("large_sources")
-        return bool(stored) and stored != large_digests(self.source_files(name))
-
-    def dataset_is_current(self, name: str) -> bool:
-        if self.source_is_deleted(name):
-            return True
-        dataset, made = self.config.datasets[name], stored_record(self.dataset_file(name)).get("settings")
-        if isinstance(dataset, SubsetDataset) and not self.dataset_is_current(dataset.subset_of):
-            return False
-        return made == json.loads(self.dataset_settings(name))
-
-    def private_files(self) -> list[Path]:
-        """Those whose permissions the results inherit. A stored dataset stands in for a deleted source."""
-        return [
-            file
-            for name in dict.fromkeys(map(self.config.root_name, self.selected))
-            if not getattr(self.config.datasets[name], "bundled", None)
-            for file in (
-                [Path(self.dataset_file(name))] if self.source_is_deleted(name) else self.source_files(name)
-            )
-        ]
+    def _stored_dataset(self, name: str) -> Path:
+        return self._config.results / KINDS["dataset"].format(dataset=name)

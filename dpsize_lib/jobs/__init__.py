@@ -1,0 +1,1 @@
+"""The specification of every job of a study. The rules, `status`, `plan` and `release` all go by these."""

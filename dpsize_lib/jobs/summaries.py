@@ -1,0 +1,222 @@
+"""The jobs that gather results into tables, figures, the report and the manifest."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.config.datasets import FileDataset
+from dpsize_lib.config.plugins import runs_model
+from dpsize_lib.disk.checksums import key_of
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.jobs.datasets import texts_files, used_models
+from dpsize_lib.jobs.rewriting import mechanism_needs
+from dpsize_lib.jobs.versions import job_settings
+from dpsize_lib.ledger.place import release_names
+from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.store.specification import Specification
+from dpsize_lib.study.layout import Study
+from dpsize_lib.study.pins import model_key
+from dpsize_lib.study.variants import Variant
+
+_WITH_ATTACKER = ("trustpilot", "yelp", "twitter_1kx1k", "twitter_100x1k")
+PAPER_TABLES = {
+    "table1": ("ag_news", "mnli"),
+    "table2": _WITH_ATTACKER[:2],
+    "table3": _WITH_ATTACKER[2:],
+    "table4": _WITH_ATTACKER,
+    "table5": _WITH_ATTACKER,
+}
+"""The datasets behind each of the paper's tables. Its figure shows those of Table 4."""
+_WITHOUT_EFFECT = {"device", "rows_per_job", "max_runtime", "gpu_resources"}
+
+
+def _summary(inputs: list[str], **settings: Any) -> Specification:
+    return Specification(job_settings("report", **settings), inputs)
+
+
+def _file_per_variant(study: Study, kind: str) -> list[str]:
+    """Return a file of this kind for each variant of each selected dataset."""
+    files = []
+    for dataset in study.selected:
+        for variant in study.variants_of([dataset]):
+            files.append(study.file(kind, dataset=dataset, variant=variant.name))
+    return files
+
+
+def _guarantee_summary(study: Study, inputs: list[str], **settings: Any) -> Specification:
+    """Specify a table that asks every mechanism for its guarantee."""
+    sources = {}
+    for variant in study.variants_of(study.selected):
+        needs = mechanism_needs(study, variant, adapted=False)
+        inputs = inputs + needs.inputs
+        sources[variant.name] = key_of(needs.sources)
+    return Specification(job_settings("report", **settings), list(dict.fromkeys(inputs)), sources)
+
+
+def _unadapted_variants(study: Study, datasets: Iterable[str]) -> list[dict[str, Any]]:
+    return [mechanism_needs(study, variant, adapted=False).settings for variant in study.variants_of(datasets)]
+
+
+def list_guarantees(study: Study) -> Specification:
+    return _guarantee_summary(study, [], variants=_unadapted_variants(study, study.selected))
+
+
+def list_exposure(study: Study) -> Specification:
+    return _guarantee_summary(
+        study,
+        [study.dataset_file(dataset) for dataset in study.selected],
+        datasets={dataset: _unadapted_variants(study, [dataset]) for dataset in study.selected},
+        persons={dataset: study.person_column(dataset) for dataset in study.selected},
+    )
+
+
+def audit(study: Study) -> Specification:
+    return _summary([study.audit_file(variant) for variant in study.auditable()])
+
+
+def _report_asks_for_audit(study: Study, variant: Variant) -> bool:
+    if variant.settings.control or study.config.report.audit == "none":
+        return False
+    return study.config.report.audit == "all" or not runs_model(variant.settings)
+
+
+def _report_audits(study: Study) -> list[str]:
+    """Return the audits that the report asks for, and any that the target `audit` has made."""
+    files = []
+    for variant in study.auditable():
+        if _report_asks_for_audit(study, variant) or Path(study.audit_file(variant)).exists():
+            files.append(study.audit_file(variant))
+    return files
+
+
+def preview(study: Study) -> Specification:
+    return _summary(_file_per_variant(study, "preview"))
+
+
+def tabulate_fidelity(study: Study) -> Specification:
+    return _summary(_file_per_variant(study, "fidelity"))
+
+
+def _role_that_reads(study: Study, dataset: str, variant: str) -> str | None:
+    """Return one role in which a classifier is trained on the variant, or None if none is."""
+    if study.has_label(dataset):
+        return "utility"
+    if not study.config.root(dataset).attribute:
+        return None
+    return "static" if variant == ORIGINAL else "adaptive"
+
+
+def _truncation_inputs(study: Study, dataset: str) -> list[str]:
+    """Return the results of each stage that may have cut the dataset's texts."""
+    names = study.text_names(dataset)
+    files = texts_files(study, dataset, names)
+    for classifier in study.config.classifier:
+        first_seed = study.seeds(classifier)[0]
+        for name in names:
+            if role := _role_that_reads(study, dataset, name):
+                for size in study.sizes:
+                    files.append(study.predictions_file(dataset, classifier, role, name, size, first_seed))
+    return files + study.embeddings_files(dataset, names)
+
+
+def list_truncation(study: Study) -> Specification:
+    inputs = []
+    for dataset in study.selected:
+        inputs += _truncation_inputs(study, dataset)
+    return _summary(inputs)
+
+
+def collect_scores(study: Study) -> Specification:
+    """Specify a table of the scores of all selected datasets."""
+    return _summary(study.score_files(), datasets=study.selected)
+
+
+def tabulate_dataset(study: Study, dataset: str) -> Specification:
+    return _summary(study.score_files([dataset]))
+
+
+def _analysis(study: Study, inputs: list[str], datasets: Sequence[str]) -> Specification:
+    return _summary(inputs, analysis=study.config.analysis.model_dump(), datasets=list(datasets))
+
+
+def analyze_gamma(study: Study) -> Specification:
+    """Specify the regression of gamma, or its plot."""
+    return _analysis(study, study.score_files(), study.selected)
+
+
+def draw_conclusions(study: Study) -> Specification:
+    return _analysis(study, study.measure_files() + _report_audits(study), study.selected)
+
+
+def tabulate_paper(study: Study, table: str) -> Specification:
+    datasets = PAPER_TABLES[table]
+    if missing := [name for name in datasets if name not in study.config.datasets]:
+        raise DpsizeError(
+            f"The paper's {table} needs datasets named {', '.join(missing)}, as in config/paper.yaml."
+        )
+    return _analysis(study, study.score_files(datasets), datasets)
+
+
+def plot_paper_figure(study: Study) -> Specification:
+    return tabulate_paper(study, "table4")
+
+
+def published(study: Study) -> Specification:
+    return _summary([])
+
+
+def _shown_config(study: Study, hidden_keys: set[str]) -> dict[str, Any]:
+    """Return the configuration without people's names, and without the audit's pairs, which may be real texts."""
+    datasets = dict(study.config.datasets)
+    for name, dataset in datasets.items():
+        if isinstance(dataset, FileDataset):
+            datasets[name] = dataset.withheld()
+    shown = study.config.model_copy(update={"datasets": datasets})
+    return shown.model_dump(mode="json", exclude={"audit", *hidden_keys, *_WITHOUT_EFFECT}, exclude_none=True)
+
+
+def report_config(study: Study) -> dict[str, Any]:
+    """Return the configuration as the report shows it. The noise seed would let a reader replay the noise."""
+    return _shown_config(study, {"noise_seed"})
+
+
+def compare_mechanisms(study: Study) -> Specification:
+    tables = [f"{study.results}/tables/guarantees.csv", study.table_file("fidelity")]
+    inputs = tables + _report_audits(study) + study.score_files() + study.measure_files()
+    return _summary(inputs, config=report_config(study))
+
+
+def _report_inputs(study: Study) -> list[str]:
+    files = [f"{study.results}/figures/gamma.svg", f"{study.results}/tables/guarantees.csv"]
+    files += [study.table_file(name) for name in ("exposure", "fidelity", "truncation", "measures")]
+    for dataset in study.selected:
+        files += texts_files(study, dataset, study.text_names(dataset))
+        for variant in study.variants_of([dataset]):
+            files += study.attack_files(dataset, variant.name, study.sizes[0], ["reconstruction"])
+            if not variant.settings.control:  # A control is never released.
+                files.append(study.inspection_file(dataset, variant.name))
+    return files + _report_audits(study) + study.score_files() + study.measure_files()
+
+
+def write_report(study: Study) -> Specification:
+    """Specify the report. Its verdict counts the releases in the ledger, so a new one makes it stale."""
+    settings = job_settings(
+        "report",
+        config=report_config(study),
+        config_files=study.config_files,
+        duplicates={dataset: study.validation(dataset).duplicates for dataset in study.selected},
+    )
+    return Specification(settings, _report_inputs(study), {"ledger": key_of(release_names(study.config))})
+
+
+def write_manifest(study: Study) -> Specification:
+    """Specify the manifest, whose configuration spells out the pins, since a rerun elsewhere has none."""
+    config = _shown_config(study, set())
+    drawn_datasets = [name for name in study.selected if not study.has_own_split(name)]
+    used_ways = {study.validation(name).duplicates for name in drawn_datasets}
+    config["validation"]["duplicates"] = next((way for way in ("apart", "together") if way in used_ways), "near")
+    is_embedding = any(study.config.datasets[name].neighbors for name in study.selected)
+    for model in used_models(study, with_encoder=is_embedding):
+        if commit := study.models.commit_of(model):
+            config["model_commits"][model_key(model.model, model.revision)] = commit
+    return _summary([f"{study.results}/report.html", f"{study.results}/findings.txt"], config=config)

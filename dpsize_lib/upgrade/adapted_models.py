@@ -1,0 +1,56 @@
+"""Adapted models of format 1, whose folders were named after fewer settings than they are now."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from dpsize_lib.disk.atomic import atomic_path
+from dpsize_lib.jobs.rewriting import adaptation_settings, adapted_model
+from dpsize_lib.study.layout import Study
+from dpsize_lib.study.variants import Variant
+from dpsize_lib.upgrade.format_1 import adapted_records
+from dpsize_lib.upgrade.old_fingerprints import file_fingerprint
+
+
+def _was_adapted_as(study: Study, variant: Variant, record: dict[str, Any]) -> bool:
+    """Tell whether the model with this record is the one that the variant would now have trained."""
+    present = adaptation_settings(study, variant) or {}
+    stored = record["settings"]
+    mechanism = {"chunks": 1} | stored["mechanism"]
+    if record["model_revision"] != "local":
+        mechanism["revision"] = record["model_revision"]
+    return (
+        mechanism == present["mechanism"]
+        and stored["adapt"] == present["adapt"]
+        and stored["stage_version"] == present["stage_version"]
+        and stored["fingerprint"] == file_fingerprint(variant.settings.public_texts()["adapt"].file)
+    )
+
+
+def old_folders(study: Study, variant: Variant) -> list[Path]:
+    """Return the folders of format 1 that hold the variant's adapted model."""
+    public_text = variant.settings.public_texts().get("adapt")
+    if not public_text or not public_text.file.is_file():
+        return []
+    records = adapted_records(study.config.downloads)
+    return [folder for folder, record in records.items() if _was_adapted_as(study, variant, record)]
+
+
+def link_adapted_models(study: Study) -> None:
+    """Give each adapted model its present name too. The old folder stays, since users may have named it."""
+    for variant in study.variants_of(study.selected):
+        folders = old_folders(study, variant)
+        if not folders:
+            continue
+        target = Path(adapted_model(study, variant) or "")
+        if not target.exists():
+            with atomic_path(target) as scratch:
+                shutil.copytree(folders[0], scratch, copy_function=_link_or_copy)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
