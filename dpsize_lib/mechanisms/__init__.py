@@ -1,4 +1,4 @@
-"""The rewriting mechanisms: a module for each, with its settings and all else that is particular to it."""
+"""The mechanisms that rewrite text, by family. Each has one module, which holds its settings and its code."""
 
 from dpsize_lib.mechanisms.catalogue import create_mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.guarantee import Guarantee

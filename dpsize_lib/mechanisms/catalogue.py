@@ -1,4 +1,8 @@
-"""Every mechanism by the name of its type. Planning imports this, so no mechanism's module imports torch."""
+"""Every mechanism by the name of its type, and how one is created from its settings.
+
+Planning imports this module, and this module imports every mechanism. A mechanism's module therefore imports
+torch only inside its functions.
+"""
 
 from functools import reduce
 from operator import or_
@@ -12,44 +16,65 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.external.plugin import PluginMechanismSettings
 from dpsize_lib.mechanisms.protocols import Mechanism
 from dpsize_lib.mechanisms.settings import Budgeted, Declaration, Splittable
-from dpsize_lib.mechanisms.text.blocked import Blocklist, Masking
+from dpsize_lib.mechanisms.text.blocked import Blocklist
+from dpsize_lib.mechanisms.text.masking import Masking
 from dpsize_lib.mechanisms.text.pieces import in_pieces
 from dpsize_lib.plugins import declared_in
 
 FAMILIES = ("words", "models", "baselines", "external")
 """The packages whose modules are searched for mechanisms."""
-BUILT_IN: dict[str, type[Declaration]] = {
-    name: kind
-    for family in FAMILIES
-    for kind in declared_in(f"dpsize_lib.mechanisms.{family}", Declaration)
-    if "type" in kind.model_fields
-    for name in get_args(kind.model_fields["type"].annotation)
-}
+
+
+def _find_built_in() -> dict[str, type[Declaration]]:
+    """Return each settings class of the families, under every name that its literal `type` allows."""
+    declarations = {}
+    for family in FAMILIES:
+        for declaration in declared_in(f"dpsize_lib.mechanisms.{family}", Declaration):
+            if "type" not in declaration.model_fields:
+                continue
+            for name in get_args(declaration.model_fields["type"].annotation):
+                declarations[name] = declaration
+    return declarations
+
+
+def _has_all_defaults(declaration: type[Declaration]) -> bool:
+    """Return whether every setting other than `type` has a default."""
+    required = {key for key, field in declaration.model_fields.items() if field.is_required()}
+    return required <= {"type"}
+
+
+def _union_by_type() -> Any:
+    """Return the union of all settings classes, from which pydantic picks one by an entry's `type`."""
+    declarations = BUILT_IN | {PLUGIN: PluginMechanismSettings}
+    tagged = [Annotated[declaration, Tag(name)] for name, declaration in declarations.items()]
+    return Annotated[reduce(or_, tagged), by_type(PluginMechanismSettings)]
+
+
+BUILT_IN = _find_built_in()
+"""The settings class of each built-in mechanism, by the name of its type."""
 PluginMechanismSettings.built_in = tuple(BUILT_IN)
 BY_STAGE = BUILT_IN | {"plugin": PluginMechanismSettings}
-"""All users' classes share one stage."""
-READY = [
-    name
-    for name, kind in BUILT_IN.items()
-    if not any(field.is_required() for key, field in kind.model_fields.items() if key != "type")
-]
+"""The settings class behind each stage that rewrites. All users' classes share one stage."""
+READY = [name for name, declaration in BUILT_IN.items() if _has_all_defaults(declaration)]
 """These have a default for every setting, so a dataset can name one without giving it an entry."""
 
+# The union is only known once the families have been searched, so a type checker is given its base class.
 if TYPE_CHECKING:
     MechanismSettings = Declaration
 else:
-    _TAGGED = (
-        Annotated[kind, Tag(tag)] for tag, kind in (BUILT_IN | {PLUGIN: PluginMechanismSettings}).items()
-    )
-    MechanismSettings = Annotated[reduce(or_, _TAGGED), by_type(PluginMechanismSettings)]
+    MechanismSettings = _union_by_type()
 
 
 def declaration_of(name: str) -> type[Declaration]:
+    """Return the settings class of a type. Any name that is not built in stands for a user's class."""
     return BUILT_IN.get(name, PluginMechanismSettings)
 
 
 def create_mechanism(settings: MechanismSettings, budget: float | None, device: str = "auto") -> Mechanism:
-    """`budget` is None for a control, and for a user's mechanism that has no budgets."""
+    """Create a mechanism, and wrap it if the settings ask it to split long texts or to mask words.
+
+    `budget` is None for a control, and for a user's mechanism that has no budgets.
+    """
     if budget is None and isinstance(settings, Budgeted) and not settings.control:
         raise DpsizeError(f"The mechanism {settings.type} needs a budget.")
     mechanism = settings.create(budget, device)
@@ -61,6 +86,6 @@ def create_mechanism(settings: MechanismSettings, budget: float | None, device: 
 
 
 def mechanism_for_job(variant: dict[str, Any], device: str) -> Mechanism:
-    """The mechanism that a job's settings describe."""
+    """Create the mechanism that a job's settings describe under `mechanism` and `budget`."""
     settings = parse(MechanismSettings, variant["mechanism"])
     return create_mechanism(settings, variant["budget"], device)

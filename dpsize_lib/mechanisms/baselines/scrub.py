@@ -1,4 +1,4 @@
-"""Scrubbing, as people do it today: names and identifiers are replaced by their kind, and the rest stays."""
+"""Scrubbing, as people do it today: names and identifiers give way to their category, and the rest stays."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,16 +9,19 @@ import numpy as np
 from dpsize_lib.config.base import Allowance
 from dpsize_lib.mechanisms.guarantee import Guarantee, no_guarantee
 from dpsize_lib.mechanisms.settings import Declaration
-from dpsize_lib.mechanisms.text.names import Tagger, TaggerSettings, name_spans
+from dpsize_lib.mechanisms.text.names import Span, Tagger, TaggerSettings, find_name_spans
 
 
 class ScrubSettings(Declaration, TaggerSettings):
-    control: ClassVar[bool] = True
-    variant_budgets: ClassVar[list[float | None]] = [None]
+    """A baseline that replaces the names and identifiers which a tagger and some patterns find."""
 
     type: Literal["scrub"] = "scrub"
 
-    allowance = Allowance(4000, 2, 15, 2)
+    control: ClassVar[bool] = True
+    variant_budgets: ClassVar[list[float | None]] = [None]
+    allowance = Allowance(
+        megabytes=4000, megabytes_per_thousand_rows=2, minutes=15, minutes_per_thousand_rows=2
+    )
     replays = 0  # it draws no noise
     only_in_studies = False
 
@@ -31,13 +34,17 @@ class ScrubSettings(Declaration, TaggerSettings):
 
 
 class Scrub:
+    """Replaces each name or identifier by its category, such as "[person]" or "[email]"."""
+
     shard_size = 1024
 
     def __init__(self, settings: ScrubSettings, device: str = "auto") -> None:
-        self.settings, self.device = settings, device
+        self.settings = settings
+        self.device = device
 
     @cached_property
     def _tagger(self) -> Tagger:
+        """The tagger is loaded on first use, since stating the guarantee must not need a model."""
         return Tagger(self.settings, self.device)
 
     def guarantee(self) -> Guarantee:
@@ -46,12 +53,20 @@ class Scrub:
         )
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        scrubbed = []
-        for text, spans in zip(texts, name_spans(texts, self._tagger), strict=True):
-            starts = [0, *(span.end for span in spans)]
-            parts = (f"{text[at : span.start]}[{span.kind}]" for at, span in zip(starts, spans, strict=False))
-            scrubbed.append("".join(parts) + text[starts[-1] :])
-        return scrubbed
+        spans_by_text = find_name_spans(texts, self._tagger)
+        return [_replace_spans(text, spans) for text, spans in zip(texts, spans_by_text, strict=True)]
 
     def provenance(self) -> dict[str, Any]:
         return {"model_revision": self._tagger.revision}
+
+
+def _replace_spans(text: str, spans: list[Span]) -> str:
+    """Return the text with each span's category in its place. The spans are in order and do not overlap."""
+    parts = []
+    copied_up_to = 0
+    for span in spans:
+        parts.append(text[copied_up_to : span.start])
+        parts.append(f"[{span.category}]")
+        copied_up_to = span.end
+    parts.append(text[copied_up_to:])
+    return "".join(parts)

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dpsize_lib.config.base import (
-    Allowance,
-)
+from dpsize_lib.config.base import Allowance
 from dpsize_lib.config.plugins import Plugin, plugin_fingerprint
 from dpsize_lib.disk.checksums import fingerprint
 from dpsize_lib.errors import DpsizeError
@@ -18,19 +16,26 @@ from dpsize_lib.mechanisms.guarantee import Guarantee
 from dpsize_lib.mechanisms.settings import MaybeBudgeted
 from dpsize_lib.plugins import MECHANISMS, calling, instantiate, require_methods
 
-_SHARD_SIZE = 1000
+_DEFAULT_SHARD_SIZE = 1000
 
 
 class PluginMechanismSettings(MaybeBudgeted, Plugin):
+    """A user's own class, named as module:Class or by an entry point."""
+
     group = MECHANISMS
-    allowance = Allowance(8000, 6, 20, 4)
+    allowance = Allowance(
+        megabytes=8000, megabytes_per_thousand_rows=6, minutes=20, minutes_per_thousand_rows=4
+    )
 
     def create(self, budget: float | None, device: str) -> "PluginMechanism":
-        return PluginMechanism.load(self, budget, device)
+        arguments = [] if budget is None else [budget]
+        instance = instantiate(self.type, MECHANISMS, arguments, self.options, device)
+        return PluginMechanism(instance, self.type)
 
     def fingerprints(self) -> dict[str, str | None]:
-        lists = {f"{key}_fingerprint": fingerprint(path) for key, path in self.all_reads().items()}
-        return {"fingerprint": plugin_fingerprint(self), **lists}
+        """Return the fingerprint of the user's code, and one for each list of terms."""
+        of_lists = {f"{key}_fingerprint": fingerprint(path) for key, path in self.all_reads().items()}
+        return {"fingerprint": plugin_fingerprint(self), **of_lists}
 
     @property
     def timed_texts(self) -> int:
@@ -38,44 +43,48 @@ class PluginMechanismSettings(MaybeBudgeted, Plugin):
 
 
 class PluginMechanism:
+    """Calls a user's object, and turns its failures and wrong answers into errors that quote no text."""
+
     def __init__(self, instance: Any, name: str) -> None:
         require_methods(instance, name, "guarantee", "rewrite")
-        self.instance, self.name = instance, name
-        self.shard_size = getattr(instance, "shard_size", _SHARD_SIZE)
+        self.instance = instance
+        self.name = name
+        self.shard_size = getattr(instance, "shard_size", _DEFAULT_SHARD_SIZE)
         if not isinstance(self.shard_size, int) or self.shard_size < 1:
             raise DpsizeError(f"The shard_size of '{name}' must be a whole number above 0.")
         self.guarantee()  # a faulty one is better found before the rewriting than after
 
-    @classmethod
-    def load(cls, settings: PluginMechanismSettings, budget: float | None, device: str) -> "PluginMechanism":
-        arguments = [] if budget is None else [budget]
-        return cls(instantiate(settings.type, MECHANISMS, arguments, settings.options, device), settings.type)
-
     def unwrapped(self) -> object:
+        """Return the user's object."""
         return self.instance
 
     def __getattr__(self, name: str) -> Any:
-        """The optional abilities."""
-        hook = getattr(object.__getattribute__(self, "instance"), name)
-        return calling(f"{name}() of '{self.name}'", sees_texts=True)(hook) if ismethod(hook) else hook
+        """Pass on the object's optional abilities, with a failure in a method named like one in `rewrite`."""
+        # `self.instance` would call this method again, without end, while a copy is being unpickled.
+        instance = object.__getattribute__(self, "instance")
+        attribute = getattr(instance, name)
+        if not ismethod(attribute):
+            return attribute
+        name_failures = calling(f"{name}() of '{self.name}'", sees_texts=True)
+        return name_failures(attribute)
 
     def guarantee(self) -> Guarantee:
+        """Return the object's guarantee, marked as claimed since dpsize has not derived it."""
         with calling(f"guarantee() of '{self.name}'", sees_texts=False):
-            stated = self.instance.guarantee()
-        if not isinstance(stated, Guarantee):
+            answer = self.instance.guarantee()
+        if not isinstance(answer, Guarantee):
             raise DpsizeError(
-                f"guarantee() of '{self.name}' returned {type(stated).__name__}, not a dpsize_lib.Guarantee."
+                f"guarantee() of '{self.name}' returned {type(answer).__name__}, not a dpsize_lib.Guarantee."
             )
-        return replace(stated, claimed=stated.notion != "none")
+        return replace(answer, claimed=answer.notion != "none")
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
+        """Return the object's rewrites, once they are known to be one string for each text."""
         with calling(f"rewrite() of '{self.name}'", sees_texts=True):
-            result = self.instance.rewrite(list(texts), rng)
-            listed = isinstance(result, Iterable) and not isinstance(result, str | bytes | dict | set)
-            listed = listed and getattr(result, "ndim", 1) == 1
-            rewrites = list(result) if listed else []
-        if not listed:
-            raise DpsizeError(f"rewrite() of '{self.name}' returned {type(result).__name__}, not a list.")
+            answer = self.instance.rewrite(list(texts), rng)
+            if not _is_like_a_list(answer):
+                raise DpsizeError(f"rewrite() of '{self.name}' returned {type(answer).__name__}, not a list.")
+            rewrites = list(answer)  # a generator runs the user's code only now
         if len(rewrites) != len(texts):
             raise DpsizeError(f"'{self.name}' returned {len(rewrites):,} rewrites for {len(texts):,} texts.")
         for rewrite in rewrites:
@@ -83,14 +92,30 @@ class PluginMechanism:
                 raise DpsizeError(
                     f"'{self.name}' returned a rewrite that is {type(rewrite).__name__}, not str."
                 )
-            if not rewrite.isascii() and rewrite.encode(errors="ignore").decode() != rewrite:
+            if _has_lone_surrogate(rewrite):
                 raise DpsizeError(f"'{self.name}' returned a rewrite with half of a surrogate pair.")
-        return list(map(str, rewrites))
+        return [str(rewrite) for rewrite in rewrites]  # numpy's strings become plain ones
 
     def provenance(self) -> dict[str, Any]:
+        """Return what the object wants recorded, as values that JSON can hold."""
         with calling(f"provenance() of '{self.name}'", sees_texts=True):
-            stated: Any = getattr(self.instance, "provenance", dict)()
+            if not hasattr(self.instance, "provenance"):
+                return {}
+            answer = self.instance.provenance()
         try:
-            return dict(json.loads(json.dumps(stated, default=lambda number: number.tolist())))
+            as_json = json.dumps(answer, default=lambda numpy_value: numpy_value.tolist())
+            return dict(json.loads(as_json))
         except (AttributeError, TypeError, ValueError):
             raise DpsizeError(f"provenance() of '{self.name}' must return a dict of plain values.") from None
+
+
+def _is_like_a_list(answer: object) -> bool:
+    """Return whether iterating over the answer gives its items in order, as for a list or a flat array."""
+    if not isinstance(answer, Iterable) or isinstance(answer, str | bytes | dict | set):
+        return False
+    return getattr(answer, "ndim", 1) == 1
+
+
+def _has_lone_surrogate(text: str) -> bool:
+    """Return whether the text holds half of a surrogate pair, which UTF-8 cannot store."""
+    return not text.isascii() and text.encode(errors="ignore").decode() != text

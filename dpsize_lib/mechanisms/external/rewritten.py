@@ -9,12 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, model_validator
 
-from dpsize_lib.config.base import (
-    Positive,
-    Settings,
-    UserPath,
-    number_label,
-)
+from dpsize_lib.config.base import Positive, Settings, UserPath, number_label
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.disk.globs import expanded
@@ -27,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 
 class Claim(Settings):
+    """The guarantee that a user states for rewrites that were made elsewhere."""
+
     notion: Literal["pure", "approximate", "metric"] = "pure"
     unit: str
     """What one epsilon is spent on, such as word or document."""
@@ -35,7 +32,7 @@ class Claim(Settings):
     delta: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _refuse_delta_of_pure_dp(self) -> Self:
         if self.notion == "pure" and self.delta:
             raise ValueError("a 'delta' needs 'notion: approximate'")
         return self
@@ -54,45 +51,51 @@ class FilesSettings(MaybeBudgeted, TextFormat):
     """What to do about rows whose id the dataset lacks."""
     guarantee: Claim | None = None
 
+    can_rewrite = False
+    replays = 0
+
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        several, per_budget = len(self.budgets or ()) > 1, "{budget}" in str(self.path)
-        if several and not per_budget:
+    def _check_budgets(self) -> Self:
+        """Require that each budget has its own file, and that a claimed guarantee has one epsilon."""
+        several_budgets = self.budgets is not None and len(self.budgets) > 1
+        file_per_budget = "{budget}" in str(self.path)
+        if several_budgets and not file_per_budget:
             raise ValueError("with several 'budgets', 'path' must hold {budget}")
-        if per_budget and not self.budgets:
+        if file_per_budget and not self.budgets:
             raise ValueError("a 'path' with {budget} needs 'budgets'")
         if self.guarantee and not (self.guarantee.epsilon or self.budgets):
             raise ValueError("'guarantee' needs an 'epsilon', or the mechanism 'budgets'")
-        if self.guarantee and self.guarantee.epsilon and several:
+        if self.guarantee and self.guarantee.epsilon and several_budgets:
             raise ValueError("one 'guarantee.epsilon' cannot hold for several 'budgets'")
         return self
-
-    def file(self, dataset: str, budget: float | None) -> Path:
-        return Path(
-            str(self.path).replace("{dataset}", dataset).replace("{budget}", number_label(budget or 0))
-        )
-
-    def files(self, dataset: str, budget: float | None) -> list[Path]:
-        return expanded(self.file(dataset, budget))
-
-    can_rewrite = False
-    replays = 0
 
     def create(self, budget: float | None, device: str) -> "Rewritten":
         return Rewritten(self, budget)
 
+    def file(self, dataset: str, budget: float | None) -> Path:
+        """Return `path` with the dataset and the budget filled in. It may still be a glob."""
+        path = str(self.path).replace("{dataset}", dataset)
+        return Path(path.replace("{budget}", number_label(budget or 0)))
+
     def finished_rewrites(self, dataset: str, budget: float | None) -> list[Path]:
-        return self.files(dataset, budget)
+        """Return the files that hold the rewrites of this dataset at this budget."""
+        return expanded(self.file(dataset, budget))
 
 
 class Rewritten:
+    """Stands in for a mechanism that was run elsewhere. Its rewrites come from `join`, not from `rewrite`."""
+
     shard_size = 1
 
-    def __init__(self, settings: FilesSettings, budget: float | None, device: str = "cpu") -> None:
-        self.settings, self.budget, self.warnings = settings, budget, list[str]()
+    def __init__(self, settings: FilesSettings, budget: float | None) -> None:
+        self.settings = settings
+        self.budget = budget
+        self.warnings: list[str] = []
 
     def guarantee(self) -> Guarantee:
-        if not (claim := self.settings.guarantee):
+        """Return the guarantee that the configuration claims, if it claims one."""
+        claim = self.settings.guarantee
+        if claim is None:
             return no_guarantee("The configuration states none for these files.")
         epsilon = claim.epsilon or self.budget
         assert epsilon  # the settings require one of them
@@ -107,36 +110,66 @@ class Rewritten:
         return {"warnings": self.warnings}
 
     def join(self, frame: pd.DataFrame, dataset: str) -> list[str]:
-        """The rewrite of each row of `frame`."""
+        """Return the rewrite of each row of `frame`, which holds the dataset's `id` and `text`."""
         settings = self.settings
-        files, name = settings.files(dataset, self.budget), settings.file(dataset, self.budget)
-        source = Shards(files, [settings.id or settings.text, settings.text], settings)
-        ids = source.column(settings.id) if settings.id else pd.Series(range(len(source))).astype("str")
-        if (repeated := ids.duplicated()).any():
-            raise DpsizeError(
-                f"The id at {source.place(repeated.idxmax())} repeats an earlier one ({repeated.sum():,} do)."
-            )
-        if (unknown := ~ids.isin(frame["id"])).any() and settings.unknown_ids == "error":
-            raise DpsizeError(
-                f"The id at {source.place(unknown.idxmax())} is not in dataset '{dataset}' "
-                f"({unknown.sum():,} are not). Ids are compared as typed, and are row numbers from 0 unless "
-                "the dataset sets 'id'. If the dataset leaves rows out, set 'unknown_ids: ignore'."
-            )
-        if unknown.any():
-            logger.info(f"{unknown.sum():,} rows of {name} are not in the dataset, and are ignored.")
-        found = pd.Index(ids).get_indexer(pd.Index(frame["id"]))
-        if (missing := found < 0).any():
-            raise DpsizeError(
-                f"{name} lacks {missing.sum():,} of the ids of dataset '{dataset}', first that of its row "
-                f"{missing.argmax() + 1}. Every text needs a rewrite, which may be empty."
-            )
-        rewrites = source.column(settings.text).iloc[found].tolist()
-        self._check_alignment(frame["text"].tolist(), rewrites, name)
-        return list(map(Blocklist(path).masked, rewrites)) if (path := settings.never_write) else rewrites
+        files = settings.finished_rewrites(dataset, self.budget)
+        path = settings.file(dataset, self.budget)
+        if settings.id:
+            source = Shards(files, [settings.id, settings.text], settings)
+            ids = source.column(settings.id)
+        else:
+            source = Shards(files, [settings.text, settings.text], settings)
+            ids = pd.Series(range(len(source))).astype("str")
 
-    def _check_alignment(self, originals: list[str], rewrites: list[str], path: Path) -> None:
+        _refuse_repeated_ids(ids, source)
+        self._check_unknown_ids(~ids.isin(frame["id"]), source, path, dataset)
+        rows = _find_rows(ids, frame["id"], path, dataset)
+        rewrites = source.column(settings.text).iloc[rows].tolist()
+        self._warn_if_misaligned(frame["text"].tolist(), rewrites, path)
+
+        if settings.never_write:
+            blocklist = Blocklist(settings.never_write)
+            return [blocklist.masked(rewrite) for rewrite in rewrites]
+        return rewrites
+
+    def _check_unknown_ids(self, is_unknown: pd.Series, source: Shards, path: Path, dataset: str) -> None:
+        """Refuse rows whose id the dataset lacks, or log their number if the settings ignore them."""
+        if not is_unknown.any():
+            return
+        if self.settings.unknown_ids == "error":
+            raise DpsizeError(
+                f"The id at {source.place(is_unknown.idxmax())} is not in dataset '{dataset}' "
+                f"({is_unknown.sum():,} are not). Ids are compared as typed, and are row numbers from 0 "
+                "unless the dataset sets 'id'. If the dataset leaves rows out, set 'unknown_ids: ignore'."
+            )
+        logger.info(f"{is_unknown.sum():,} rows of {path} are not in the dataset, and are ignored.")
+
+    def _warn_if_misaligned(self, originals: list[str], rewrites: list[str], path: Path) -> None:
+        """Log and record a warning if the rewrites seem to belong to other rows."""
         from dpsize_lib.metrics.alignment import misalignment
 
-        if problem := misalignment(originals, rewrites):
-            self.warnings = [f"The rows of {path.name} look misaligned: {problem}."]
-            logger.warning(self.warnings[0])
+        problem = misalignment(originals, rewrites)
+        if problem:
+            warning = f"The rows of {path.name} look misaligned: {problem}."
+            self.warnings = [warning]
+            logger.warning(warning)
+
+
+def _refuse_repeated_ids(ids: pd.Series, source: Shards) -> None:
+    repeated = ids.duplicated()
+    if repeated.any():
+        raise DpsizeError(
+            f"The id at {source.place(repeated.idxmax())} repeats an earlier one ({repeated.sum():,} do)."
+        )
+
+
+def _find_rows(file_ids: pd.Series, dataset_ids: pd.Series, path: Path, dataset: str) -> np.ndarray:
+    """Return the row of the files that holds each of the dataset's ids. A missing id is an error."""
+    rows = pd.Index(file_ids).get_indexer(pd.Index(dataset_ids))
+    missing = rows < 0
+    if missing.any():
+        raise DpsizeError(
+            f"{path} lacks {missing.sum():,} of the ids of dataset '{dataset}', first that of its row "
+            f"{missing.argmax() + 1}. Every text needs a rewrite, which may be empty."
+        )
+    return rows

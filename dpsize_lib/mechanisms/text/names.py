@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.neural.batches import Batcher
+
+if TYPE_CHECKING:
+    from transformers import BatchEncoding
 
 _IDENTIFIER = re.compile(
     r"""(?P<link>(?i:https?://|www\.)\S+)
@@ -17,8 +20,10 @@ _IDENTIFIER = re.compile(
       | (?P<number>\d{3}\.\d{3}\.\d{4}\b|(?:[^\W\d]{1,8}-?)?\d(?:[ ()/-]{0,2}\d){4,}\w*)""",
     re.VERBOSE,
 )
+"""The name of the group that matches is the identifier's category."""
 _INNER_WORD = re.compile(r"(?<=[\w,;] )[^\W\d_]{2,}")
-_KINDS = {
+"""A word that does not start a sentence."""
+_CATEGORY_OF_TAG = {
     "PER": "person",
     "PERSON": "person",
     "LOCATION": "place",
@@ -28,104 +33,151 @@ _KINDS = {
     "GPE": "place",
     "FAC": "place",
 }
-_WINDOW, _OVERLAP, _TEXTS_AT_ONCE = 256, 32, 8
+_WINDOW_TOKENS = 256
+_OVERLAP_TOKENS = 32
+_WINDOWS_AT_ONCE = 8
 
 
 class Span(NamedTuple):
+    """The characters text[start:end] hold a name or an identifier."""
+
     start: int
     end: int
-    kind: str
+    category: str
+    """What it is, such as "person" or "email"."""
 
 
 class TaggerSettings(ModelSettings):
+    """A model that tags the names of people, places and organisations."""
+
     model: str = "dslim/bert-base-NER"
 
 
 class Tagger:
+    """Finds names with a model for token classification."""
+
     def __init__(self, settings: ModelSettings, device: str) -> None:
         from transformers import AutoModelForTokenClassification
 
         from dpsize_lib.neural.kernels import accelerate
         from dpsize_lib.neural.models import load_tokenizer, loading, resolve_device, resolved_revision
 
-        self.name, self.device = settings.model, resolve_device(device)
+        self.name = settings.model
+        self.device = resolve_device(device)
         with loading(self.name):
             self.model = AutoModelForTokenClassification.from_pretrained(
                 self.name, revision=settings.revision
             )
-        labels = self.model.config.id2label.items()
-        self.kinds = {
-            number: kind
-            for number, label in labels
-            for tag, kind in _KINDS.items()
-            if label.upper().rpartition("-")[2] == tag
-        }
-        if not self.kinds:
+        self.categories = _categories_of_labels(self.model.config.id2label)
+        if not self.categories:
             raise DpsizeError(f"The tagger '{self.name}' has no label for people, places or organisations.")
         self.tokenizer = load_tokenizer(self.name, settings.revision)
         self.revision = resolved_revision(self.name, settings.revision)
         accelerate(self.model.to(self.device).eval())
 
     def __call__(self, texts: Sequence[str]) -> list[list[Span]]:
-        """The words that it puts in a name. A long text is read whole, in windows."""
-        import torch
+        """Return for each text the words that the model puts in a name. A long text is read whole."""
+        windows = self._cut_into_windows(texts)
+        labels_by_window = self._predict_labels(windows["input_ids"])
+        spans_by_text: list[list[Span]] = [[] for _ in texts]
+        for window, labels in enumerate(labels_by_window):
+            spans = spans_by_text[windows["overflow_to_sample_mapping"][window]]
+            # The labels may go on into the padding of their batch.
+            for word, label in zip(windows.word_ids(window), labels, strict=False):
+                if word is not None and label in self.categories:
+                    start, end = windows.word_to_chars(window, word)
+                    spans.append(Span(start, end, self.categories[label]))
+        return spans_by_text
 
-        from dpsize_lib.neural.models import require_finite, token_limit
+    def _cut_into_windows(self, texts: Sequence[str]) -> "BatchEncoding":
+        """Return the texts' tokens, in overlapping windows that fit the model."""
+        from dpsize_lib.neural.models import token_limit
 
-        window = min(_WINDOW, token_limit(self.model, self.tokenizer))
-        windows = self.tokenizer(
+        window_tokens = min(_WINDOW_TOKENS, token_limit(self.model, self.tokenizer))
+        return self.tokenizer(
             list(texts),
             truncation=True,
-            max_length=window,
-            stride=min(_OVERLAP, window // 2),
+            max_length=window_tokens,
+            stride=min(_OVERLAP_TOKENS, window_tokens // 2),
             return_overflowing_tokens=True,
         )
 
+    def _predict_labels(self, windows: list[list[int]]) -> list[list[int]]:
+        """Return the number of the likeliest label for each token of each window."""
+        import torch
+
+        from dpsize_lib.neural.models import require_finite
+
         @torch.inference_mode()
-        def tag(rows: list[int]) -> list[list[int]]:
-            ids = {"input_ids": [windows["input_ids"][row] for row in rows]}
-            batch = self.tokenizer.pad(ids, padding_side="right", return_tensors="pt").to(self.device)
-            require_finite(logits := self.model(**batch).logits, self.name)
+        def predict_batch(rows: list[int]) -> list[list[int]]:
+            unpadded = {"input_ids": [windows[row] for row in rows]}
+            batch = self.tokenizer.pad(unpadded, padding_side="right", return_tensors="pt").to(self.device)
+            logits = self.model(**batch).logits
+            require_finite(logits, self.name)
             return logits.argmax(dim=2).tolist()
 
-        found: list[list[Span]] = [[] for _ in texts]
-        for row, labels in enumerate(Batcher(_TEXTS_AT_ONCE).map(tag, list(map(len, windows["input_ids"])))):
-            found[windows["overflow_to_sample_mapping"][row]] += [
-                Span._make([*windows.word_to_chars(row, word), self.kinds[label]])
-                for word, label in zip(windows.word_ids(row), labels, strict=False)
-                if word is not None and label in self.kinds
-            ]
-        return found
+        lengths = [len(window) for window in windows]
+        return Batcher(_WINDOWS_AT_ONCE).map(predict_batch, lengths)
 
 
-def _capitalised(text: str) -> list[Span]:
-    return [Span(*word.span(), "name") for word in _INNER_WORD.finditer(text) if word[0].istitle()]
+def _categories_of_labels(labels: dict[int, str]) -> dict[int, str]:
+    """Return the category of each label that marks a name, such as "B-PER", by the label's number."""
+    categories = {}
+    for number, label in labels.items():
+        tag = label.upper().split("-")[-1]
+        if tag in _CATEGORY_OF_TAG:
+            categories[number] = _CATEGORY_OF_TAG[tag]
+    return categories
 
 
-def _joined(text: str, spans: list[Span]) -> list[Span]:
-    """Spans that overlap, or that only a space or a hyphen parts, are one name, of the first one's kind."""
+def _find_capitalised_words(text: str) -> list[Span]:
+    """Return the capitalised words that do not start a sentence."""
+    words = _INNER_WORD.finditer(text)
+    return [Span(word.start(), word.end(), "name") for word in words if word[0].istitle()]
+
+
+def _find_identifiers(text: str) -> list[Span]:
+    """Return the links, email addresses, handles, street addresses and long numbers."""
+    return [Span(match.start(), match.end(), str(match.lastgroup)) for match in _IDENTIFIER.finditer(text)]
+
+
+def _merge_spans(text: str, spans: list[Span]) -> list[Span]:
+    """Join spans that overlap, or that only a space or a hyphen parts. The first one gives the category."""
     merged: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
         if merged and text[merged[-1].end : span.start] in ("", " ", "-"):
-            merged[-1] = merged[-1]._replace(end=max(merged[-1].end, span.end))
+            previous = merged.pop()
+            merged.append(Span(previous.start, max(previous.end, span.end), previous.category))
         else:
             merged.append(span)
-    return [span._replace(end=span.start + len(text[span.start : span.end].rstrip())) for span in merged]
+    return [_drop_trailing_space(text, span) for span in merged]
 
 
-def name_spans(texts: Sequence[str], tagger: Tagger | None) -> list[list[Span]]:
-    """Without a tagger, a capitalised word inside a sentence counts as a name."""
-    distinct = list(dict.fromkeys(texts))
-    named = tagger(distinct) if tagger and distinct else list(map(_capitalised, distinct))
-    found = {
-        text: _joined(
-            text, [*spans, *(Span(*one.span(), str(one.lastgroup)) for one in _IDENTIFIER.finditer(text))]
-        )
-        for text, spans in zip(distinct, named, strict=True)
-    }
-    return [found[text] for text in texts]
+def _drop_trailing_space(text: str, span: Span) -> Span:
+    name = text[span.start : span.end].rstrip()
+    return Span(span.start, span.start + len(name), span.category)
+
+
+def find_name_spans(texts: Sequence[str], tagger: Tagger | None) -> list[list[Span]]:
+    """Return for each text where its names and identifiers stand, in order and without overlaps.
+
+    Without a tagger, a capitalised word inside a sentence counts as a name.
+    """
+    distinct_texts = list(dict.fromkeys(texts))
+    if tagger is not None and distinct_texts:
+        names_by_text = tagger(distinct_texts)
+    else:
+        names_by_text = [_find_capitalised_words(text) for text in distinct_texts]
+    spans_of = {}
+    for text, names in zip(distinct_texts, names_by_text, strict=True):
+        spans_of[text] = _merge_spans(text, names + _find_identifiers(text))
+    return [spans_of[text] for text in texts]
 
 
 def find_names(texts: Sequence[str], tagger: ModelSettings | None, device: str = "cpu") -> list[list[str]]:
-    spans = name_spans(texts, Tagger(tagger, device) if tagger else None)
-    return [[text[start:end] for start, end, _ in some] for text, some in zip(texts, spans, strict=True)]
+    """Return the names and identifiers of each text, found with this tagger or else by their capitals."""
+    loaded_tagger = None if tagger is None else Tagger(tagger, device)
+    names_by_text = []
+    for text, spans in zip(texts, find_name_spans(texts, loaded_tagger), strict=True):
+        names_by_text.append([text[span.start : span.end] for span in spans])
+    return names_by_text

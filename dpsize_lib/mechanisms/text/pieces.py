@@ -25,128 +25,171 @@ from dpsize_lib.mechanisms.protocols import (
 )
 from dpsize_lib.neural.cutting import cut_into_pieces
 
-_REMEMBERED = 50_000
-_AUDIT_SENTENCES = "We want peace now.", "They need more work."
+_REMEMBERED_TEXTS = 50_000
+_AUDIT_SENTENCES = ("We want peace now.", "They need more work.")
 
 
 class InPieces:
-    """Each piece's rewrite is one line of the output."""
+    """Wraps a mechanism so that it rewrites a text piece by piece. Each piece gives one line of output."""
 
     def __init__(self, mechanism: Any, piece_tokens: int) -> None:
-        """`mechanism` has the ability `ReadsPart`."""
-        self.base, self.piece_tokens, self.settings = mechanism, piece_tokens, mechanism.settings
+        """Wrap a mechanism that has `settings` and the ability `ReadsPart`. Its other abilities vary."""
+        self.inner = mechanism
+        self.piece_tokens = piece_tokens
+        self.settings = mechanism.settings
         self.shard_size = max(1, mechanism.shard_size // 4)
-        self._shares = offers(mechanism, SharesBudget) and self.settings.noise
-        self._parts: dict[int, Any] = {1: mechanism}
-        self._pieces: dict[str, list[str]] = {}
+        self._shares_budget = offers(mechanism, SharesBudget) and self.settings.noise
+        self._mechanism_by_piece_count: dict[int, Any] = {1: mechanism}
+        self._pieces_of: dict[str, list[str]] = {}
 
     def pieces(self, text: str) -> list[str]:
-        """Remembered, since the attacks ask for a text many times."""
-        if text not in self._pieces:
-            if len(self._pieces) > _REMEMBERED:
-                self._pieces.clear()
-            room = min(self.piece_tokens, self.base.room())
-            self._pieces[text] = cut_into_pieces(text, lambda piece: self.base.count_tokens(piece) <= room)
-        return self._pieces[text]
+        """Return the pieces of a text. They are remembered, since the attacks ask for a text many times."""
+        if text not in self._pieces_of:
+            if len(self._pieces_of) > _REMEMBERED_TEXTS:
+                self._pieces_of.clear()
+            room = min(self.piece_tokens, self.inner.room())
+            self._pieces_of[text] = cut_into_pieces(
+                text, lambda piece: self.inner.count_tokens(piece) <= room
+            )
+        return self._pieces_of[text]
 
-    def part(self, count: int) -> Any:
-        """The mechanism for each piece of a text that has so many."""
-        if (count := count if self._shares else 1) not in self._parts:
-            self._parts[count] = self.base.shared_among(count)
-        return self._parts[count]
+    def piece_mechanism(self, piece_count: int) -> Any:
+        """Return the mechanism that rewrites each piece of a text with so many pieces."""
+        if not self._shares_budget:
+            return self.inner
+        if piece_count not in self._mechanism_by_piece_count:
+            self._mechanism_by_piece_count[piece_count] = self.inner.shared_among(piece_count)
+        return self._mechanism_by_piece_count[piece_count]
 
     def guarantee(self) -> Guarantee:
-        one = self.base.guarantee()
-        if one.notion == "none":
-            return one
-        caveats = one.caveats
-        if self._shares:
+        """Return the guarantee for a whole text, which holds only for a given number of pieces."""
+        guarantee = self.inner.guarantee()
+        if guarantee.notion == "none":
+            return guarantee
+
+        if self._shares_budget:
             cost = "They share the budget."
-        elif math.isfinite(one.epsilon_per_document):
-            cost = f"Each costs up to {format_loss(one.epsilon_per_document)}, and these losses add up."
+            guarantee = replace(
+                guarantee,
+                unit="document of a given number of pieces",
+                epsilon_per_token=math.nan,
+                parameters={},
+            )
+        elif math.isfinite(guarantee.epsilon_per_document):
+            cost = f"Each costs up to {format_loss(guarantee.epsilon_per_document)}, and these losses add up."
         else:
-            caveats = ()  # they speak of the length of one piece
             cost = (
                 "The number of tokens in each shows. Between texts that agree in all of these, the loss is "
                 "epsilon times their total."
             )
-        said = (
+            guarantee = replace(guarantee, caveats=())  # they speak of the length of one piece
+
+        caveat = (
             f"A text is rewritten in pieces of up to {self.piece_tokens} tokens. {cost} The number of pieces "
             "is not protected: no bound holds between texts that differ in it."
         )
         return replace(
-            one,
-            unit="document of a given number of pieces" if self._shares else one.unit,
+            guarantee,
             epsilon_per_document=math.inf,
-            epsilon_per_token=math.nan if self._shares else one.epsilon_per_token,
-            caveats=(said, *caveats),
-            parameters=({} if self._shares else one.parameters) | {"piece_tokens": self.piece_tokens},
+            caveats=(caveat, *guarantee.caveats),
+            parameters=guarantee.parameters | {"piece_tokens": self.piece_tokens},
         )
 
     def distance(self, first: str, second: str) -> float:
-        one, other = self.pieces(first), self.pieces(second)
-        if len(one) != len(other):
+        """Return the multiple of epsilon that bounds the loss between two texts."""
+        first_pieces = self.pieces(first)
+        second_pieces = self.pieces(second)
+        if len(first_pieces) != len(second_pieces):
             return math.inf
-        if self._shares:
+        if self._shares_budget:
             return 1.0
-        if offers(self.base, HasDistance):
-            return sum(map(self.base.distance, one, other))
-        stated = self.base.guarantee()
-        return len(one) * stated.epsilon_per_document / stated.epsilon
+        if offers(self.inner, HasDistance):
+            return sum(map(self.inner.distance, first_pieces, second_pieces))
+        per_piece = self.inner.guarantee()
+        return len(first_pieces) * per_piece.epsilon_per_document / per_piece.epsilon
 
     def audit_pairs(self) -> list[tuple[str, str]]:
-        """Texts of two pieces and of three, which differ in every piece."""
+        """Return a pair of texts of two pieces and a pair of three, which differ in every piece."""
+        pairs = []
+        for piece_count in (2, 3):
+            first = self._repeat_to_fill(_AUDIT_SENTENCES[0], piece_count)
+            second = self._repeat_to_fill(_AUDIT_SENTENCES[1], piece_count)
+            pairs.append((first, second))
+        return pairs
 
-        def text(sentence: str, count: int) -> str:
-            found = sentence
-            while len(self.pieces(found)) < count:
-                found += f" {sentence}"
-            return found
-
-        one, other = _AUDIT_SENTENCES
-        return [(text(one, count), text(other, count)) for count in (2, 3)]
+    def _repeat_to_fill(self, sentence: str, piece_count: int) -> str:
+        """Return the sentence, repeated until it makes so many pieces."""
+        text = sentence
+        while len(self.pieces(text)) < piece_count:
+            text += f" {sentence}"
+        return text
 
     def rewrite_pieces(self, texts: Sequence[str], write: WritePieces) -> list[str]:
-        cut, rows_of = list(map(self.pieces, texts)), defaultdict[Any, list[int]](list)
-        for row, pieces in enumerate(cut):
-            rows_of[self.part(len(pieces))].append(row)
+        """Return the rewrites, calling `write` once for each mechanism with all the pieces that it gets."""
+        pieces_by_row = [self.pieces(text) for text in texts]
+        rows_by_mechanism: dict[Mechanism, list[int]] = defaultdict(list)
+        for row, pieces in enumerate(pieces_by_row):
+            rows_by_mechanism[self.piece_mechanism(len(pieces))].append(row)
+
         rewrites = [""] * len(texts)
-        for part, rows in rows_of.items():
-            written = iter(write(part, [piece for row in rows for piece in cut[row]]))
+        for mechanism, rows in rows_by_mechanism.items():
+            rewritten_pieces = iter(write(mechanism, _concatenate(pieces_by_row, rows)))
             for row in rows:
-                rewrites[row] = "\n".join(" ".join(next(written).split()) for _ in cut[row])
+                lines = [_as_one_line(next(rewritten_pieces)) for _ in pieces_by_row[row]]
+                rewrites[row] = "\n".join(lines)
         return rewrites
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        return self.rewrite_pieces(texts, lambda part, pieces: part.rewrite(pieces, rng.spawn(1)[0]))
+        def write(mechanism: Mechanism, pieces: list[str]) -> list[str]:
+            return mechanism.rewrite(pieces, rng.spawn(1)[0])
+
+        return self.rewrite_pieces(texts, write)
 
     def check_corpus(self, texts: Iterable[str], name: str) -> None:
-        check_mechanism(self.base, texts, name)
+        """Raise a DpsizeError if the guarantee of the mechanism inside would not hold for these texts."""
+        check_mechanism(self.inner, texts, name)
 
     def provenance(self) -> dict[str, Any]:
-        return self.base.provenance()
+        return self.inner.provenance()
 
 
 class InScoredPieces(InPieces):
-    """For a mechanism that gives a likelihood, so that the attacks lose nothing by the pieces."""
+    """Wraps a mechanism that gives a likelihood, so that the attacks lose nothing by the pieces."""
 
     def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        (text_of, distinct), (rewrite_of, written) = (
-            pd.factorize(np.array(side, dtype=object)) for side in (texts, rewrites)
-        )
-        before, after = list(map(self.pieces, distinct)), [text.split("\n") for text in written]
-        counts, lines = (np.array(list(map(len, side)), dtype=int) for side in (before, after))
-        counts = np.where(counts[text_of] == lines[rewrite_of], counts[text_of], 0)
-        logs = np.full(len(texts), -np.inf)
-        for count in np.unique(counts[counts > 0]).tolist():
-            rows = np.flatnonzero(counts == count)
-            found = self.part(count).log_likelihood(
-                [piece for row in text_of[rows] for piece in before[row]],
-                [piece for row in rewrite_of[rows] for piece in after[row]],
-            )
-            logs[rows] = found.reshape(-1, count).sum(axis=1)
-        return logs
+        """Return for each pair the log of the chance that the text gets this rewrite.
+
+        That is the sum over its pieces. A rewrite with another number of lines is impossible.
+        """
+        text_of_pair, distinct_texts = pd.factorize(np.array(texts, dtype=object))
+        rewrite_of_pair, distinct_rewrites = pd.factorize(np.array(rewrites, dtype=object))
+        pieces_by_text = [self.pieces(text) for text in distinct_texts]
+        lines_by_rewrite = [rewrite.split("\n") for rewrite in distinct_rewrites]
+        piece_counts = np.array([len(pieces) for pieces in pieces_by_text], dtype=int)[text_of_pair]
+        line_counts = np.array([len(lines) for lines in lines_by_rewrite], dtype=int)[rewrite_of_pair]
+        possible = piece_counts == line_counts
+
+        log_likelihoods = np.full(len(texts), -np.inf)
+        for piece_count in np.unique(piece_counts[possible]).tolist():
+            pairs = np.flatnonzero(possible & (piece_counts == piece_count))
+            pieces = _concatenate(pieces_by_text, text_of_pair[pairs])
+            lines = _concatenate(lines_by_rewrite, rewrite_of_pair[pairs])
+            by_piece = self.piece_mechanism(piece_count).log_likelihood(pieces, lines)
+            log_likelihoods[pairs] = by_piece.reshape(-1, piece_count).sum(axis=1)
+        return log_likelihoods
+
+
+def _concatenate(pieces_by_row: list[list[str]], rows: Iterable[int]) -> list[str]:
+    """Return the pieces of these rows in one list."""
+    return [piece for row in rows for piece in pieces_by_row[row]]
+
+
+def _as_one_line(text: str) -> str:
+    return " ".join(text.split())
 
 
 def in_pieces(mechanism: Mechanism, piece_tokens: int) -> InPieces:
-    return (InScoredPieces if offers(mechanism, GivesLikelihood) else InPieces)(mechanism, piece_tokens)
+    """Wrap a mechanism so that it rewrites in pieces, keeping its likelihood if it gives one."""
+    if offers(mechanism, GivesLikelihood):
+        return InScoredPieces(mechanism, piece_tokens)
+    return InPieces(mechanism, piece_tokens)

@@ -1,4 +1,4 @@
-"""How 1-Diffractor cuts text into tokens and puts tokens together again."""
+"""How the word-level mechanisms cut text into tokens, and put tokens together again."""
 
 import re
 import string
@@ -6,10 +6,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, count, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 MASK = "[unk]"
+"""What a rewrite holds in place of a token that is withheld."""
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 """The characters of Thai, Lao, Japanese and Chinese, which put no space between words."""
 PUNCTUATION = frozenset(string.punctuation + "\N{EN DASH}\N{EM DASH}")
@@ -25,7 +27,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
-_NO_SPACE_BEFORE, _NO_SPACE_AFTER = tuple(",.;:!?%)'/-"), tuple("($#'/-")
+_NO_SPACE_BEFORE = tuple(",.;:!?%)'/-")
+_NO_SPACE_AFTER = tuple("($#'/-")
 
 _FUNCTION_WORDS = """
     a an the this that these those each any some all both few more most other such own same no nor not
@@ -40,7 +43,34 @@ _FUNCTION_WORDS = """
 STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
 
 
-def _plain(text: str) -> str:
+class TokenizedTexts(NamedTuple):
+    """The tokens of many texts, one text after another."""
+
+    distinct: np.ndarray
+    """Each token once, in the order of first appearance."""
+    numbers: np.ndarray
+    """For each token of the texts, its place in `distinct`."""
+    edges: np.ndarray
+    """Text i has numbers[edges[i] : edges[i + 1]]."""
+
+
+class Spellings(NamedTuple):
+    """How each of some tokens is written in running text."""
+
+    forms: np.ndarray
+    """Row 0 holds the bare tokens. Row 1 holds them with the space before them, if they take one."""
+    allows_space: np.ndarray
+    """1 if a space may follow the token, and else 0."""
+
+    def followed_by(self, others: "Spellings") -> "Spellings":
+        """Return the spellings of these tokens and then of the others."""
+        forms = np.hstack([self.forms, others.forms])
+        allows_space = np.hstack([self.allows_space, others.allows_space])
+        return Spellings(forms, allows_space)
+
+
+def _normalize(text: str) -> str:
+    """Return the text in lower case and one Unicode form, with plain quotes and with "n't" written out."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_PLAIN_QUOTES)
     text = text.lower()
@@ -50,52 +80,70 @@ def _plain(text: str) -> str:
 
 
 def tokenize(text: str) -> list[str]:
-    return _TOKEN.findall(_plain(text))
+    """Return the text's words, numbers, addresses and punctuation marks, in lower case."""
+    return _TOKEN.findall(_normalize(text))
 
 
-def tokenize_all(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct tokens, each token's number among them, and where each text's tokens start and end.
+def has_letter_or_digit(token: str) -> bool:
+    return any(map(str.isalnum, token))
 
-    No token holds a space, so each distinct run of other characters is cut up only once.
+
+def tokenize_all(texts: Sequence[str]) -> TokenizedTexts:
+    """Return the same tokens as `tokenize` would for each text, only faster.
+
+    No token holds a space. So the texts are split at spaces into chunks, and each distinct chunk is cut into
+    tokens only once.
     """
-    per_text = [_plain(text).split() for text in texts]
-    runs, distinct_runs = _numbered(list(chain.from_iterable(per_text)))
-    per_run = [[run] if run.isalpha() else _TOKEN.findall(run) for run in distinct_runs]
-    numbers, distinct = _numbered(list(chain.from_iterable(per_run)))
-    run_edges = _edges(per_run)
-    lengths = np.diff(run_edges)[runs]
-    edges = np.concatenate([[0], np.cumsum(lengths)])
-    places = np.repeat(run_edges[runs] - edges[:-1], lengths) + np.arange(edges[-1])
-    return np.array(distinct, dtype=object), numbers[places], edges[_edges(per_text)]
+    chunks_by_text = [_normalize(text).split() for text in texts]
+    chunk_numbers, distinct_chunks = _number_items(chunks_by_text)
+    tokens_by_chunk = [[chunk] if chunk.isalpha() else _TOKEN.findall(chunk) for chunk in distinct_chunks]
+    token_numbers, distinct_tokens = _number_items(tokens_by_chunk)
+
+    # Each chunk of the texts gets a copy of its distinct chunk's tokens.
+    places, chunk_edges = select_groups(_edges_of(tokens_by_chunk), chunk_numbers)
+    text_edges = chunk_edges[_edges_of(chunks_by_text)]
+    return TokenizedTexts(np.array(distinct_tokens, dtype=object), token_numbers[places], text_edges)
 
 
-def _numbered(items: list[str]) -> tuple[np.ndarray, list[str]]:
-    numbers = defaultdict[str, int](count().__next__)
-    return np.fromiter(map(numbers.__getitem__, items), np.int64, len(items)), list(numbers)
+def _number_items(groups: list[list[str]]) -> tuple[np.ndarray, list[str]]:
+    """Return a number for every item of every group, and the distinct items that the numbers stand for."""
+    items = list(chain.from_iterable(groups))
+    number_of = defaultdict[str, int](count().__next__)  # a new item gets the next number
+    numbers = np.fromiter(map(number_of.__getitem__, items), np.int64, len(items))
+    return numbers, list(number_of)
 
 
-def _edges(groups: list[list[str]]) -> np.ndarray:
+def _edges_of(groups: list[list[str]]) -> np.ndarray:
+    """Return where each group starts, and where the last one ends, when they are laid end to end."""
     return np.cumsum([0, *map(len, groups)])
 
 
-def spellings(tokens: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Each token without and with the space that it takes, and whether it lets the next one take its own."""
-    tokens = list(tokens)
-    spaced = [token if token.startswith(_NO_SPACE_BEFORE) else f" {token}" for token in tokens]
-    allows = [not token.endswith(_NO_SPACE_AFTER) for token in tokens]
-    return np.array([tokens, spaced], dtype=object), np.array(allows, dtype=np.int8)
+def select_groups(edges: np.ndarray, selected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pick groups from a flat array in which group i runs from edges[i] to edges[i + 1].
+
+    Return the places of the selected groups' items in that array, and the edges of the selection.
+    """
+    lengths = np.diff(edges)[selected]
+    new_edges = np.concatenate([[0], np.cumsum(lengths)])
+    shifts = edges[selected] - new_edges[:-1]
+    places = np.repeat(shifts, lengths) + np.arange(new_edges[-1])
+    return places, new_edges
 
 
-def detokenize_all(
-    forms: np.ndarray, allows: np.ndarray, numbers: np.ndarray, edges: np.ndarray
-) -> list[str]:
-    """Spacing follows from the tokens alone, so the writer's own spacing does not get out."""
-    spaced = np.concatenate([[0], allows[numbers]])
-    spaced[edges] = 0
-    flat = forms[spaced[:-1], numbers].tolist()
-    return ["".join(flat[start:end]) for start, end in pairwise(edges.tolist())]
+def spell(tokens: Iterable[str]) -> Spellings:
+    """Return how each token is written in running text."""
+    bare = list(tokens)
+    spaced = [token if token.startswith(_NO_SPACE_BEFORE) else f" {token}" for token in bare]
+    allows_space = [not token.endswith(_NO_SPACE_AFTER) for token in bare]
+    return Spellings(np.array([bare, spaced], dtype=object), np.array(allows_space, dtype=np.int8))
 
 
-def detokenize(tokens: Iterable[str]) -> str:
-    forms, allows = spellings(tokens)
-    return detokenize_all(forms, allows, np.arange(len(allows)), np.array([0, len(allows)]))[0]
+def detokenize_all(spellings: Spellings, numbers: np.ndarray, edges: np.ndarray) -> list[str]:
+    """Return the texts whose tokens have these numbers in `spellings`, and which part at these edges.
+
+    Spacing follows from the tokens alone, so the writer's own spacing does not get out.
+    """
+    space_allowed_before = np.concatenate([[0], spellings.allows_space[numbers]])
+    space_allowed_before[edges] = 0
+    forms = spellings.forms[space_allowed_before[:-1], numbers].tolist()
+    return ["".join(forms[start:end]) for start, end in pairwise(edges.tolist())]

@@ -4,48 +4,58 @@ import math
 
 import numpy as np
 
-_GRID = 2**53
+_UNIFORM_VALUES = 2**53
+"""numpy's uniform numbers lie on a grid of so many values."""
 
 
 def step_probability(epsilon: float) -> float:
-    """exp(-epsilon), rounded up to the grid on which numpy draws uniform numbers.
+    """Return exp(-epsilon), rounded up to the grid on which numpy draws uniform numbers.
 
-    On the grid, `uniform < q` has probability q exactly. Rounding up can only add noise.
+    For q on the grid, `uniform < q` has probability q exactly. Rounding up can only add noise.
     """
-    return min(math.floor(math.exp(-epsilon) * _GRID) + 2, _GRID) / _GRID
+    rounded_up = math.floor(math.exp(-epsilon) * _UNIFORM_VALUES) + 2
+    return min(rounded_up, _UNIFORM_VALUES) / _UNIFORM_VALUES
 
 
 def two_sided_geometric(epsilon: float, count: int, limit: int, rng: np.random.Generator) -> np.ndarray:
-    """Integers with P(k) proportional to exp(-epsilon |k|), clamped to [-limit, limit].
-
-    The magnitude counts successful coin flips. Inverting the distribution function would be quicker,
-    but it cuts the tail off where floats end, and a distribution with a cut tail has no finite epsilon.
-    """
-    q = step_probability(epsilon)
+    """Draw `count` integers with P(k) proportional to exp(-epsilon |k|), clamped to [-limit, limit]."""
+    step_chance = step_probability(epsilon)
     noise = np.zeros(count, dtype=np.int64)
     pending = np.arange(count)
     while pending.size:
-        magnitude = np.zeros(pending.size, dtype=np.int64)
-        walking = np.arange(pending.size)
-        for _ in range(limit):
-            walking = walking[rng.random(walking.size) < q]
-            if not walking.size:
-                break
-            magnitude[walking] += 1
-        negative = rng.random(pending.size) < 0.5
-        noise[pending] = np.where(negative, -magnitude, magnitude)
+        magnitudes = _count_steps(step_chance, pending.size, limit, rng)
+        is_negative = rng.random(pending.size) < 0.5
+        noise[pending] = np.where(is_negative, -magnitudes, magnitudes)
         # Zero can be reached with either sign; drawing "minus zero" again gives it its proper weight.
-        pending = pending[negative & (magnitude == 0)]
+        pending = pending[is_negative & (magnitudes == 0)]
     return noise
 
 
-def clamped_log_probabilities(epsilon: float, start: int, length: int) -> np.ndarray:
-    """Where `start` plus that noise lands, in a list whose ends stop it. In logs, as the tails underflow."""
-    return log_moves(epsilon, np.array(start), np.arange(length), length)
+def _count_steps(step_chance: float, count: int, limit: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the lengths of `count` walks, each of which flips a coin for every step, up to `limit` steps.
+
+    Inverting the distribution function would be quicker, but it cuts the tail off where floats end, and a
+    distribution with a cut tail has no finite epsilon.
+    """
+    steps = np.zeros(count, dtype=np.int64)
+    walking = np.arange(count)
+    for _ in range(limit):
+        walking = walking[rng.random(walking.size) < step_chance]
+        if not walking.size:
+            break
+        steps[walking] += 1
+    return steps
 
 
-def log_moves(epsilon: float, starts: np.ndarray, ends: np.ndarray, length: int) -> np.ndarray:
-    """The log of the chance of each move in such a list."""
-    q = step_probability(epsilon)
-    inside = np.where((ends > 0) & (ends < length - 1), math.log1p(-q) if q < 1 else -math.inf, 0.0)
-    return np.abs(ends - starts) * math.log(q) - math.log1p(q) + inside
+def log_move_chances(epsilon: float, starts: np.ndarray, ends: np.ndarray, length: int) -> np.ndarray:
+    """Return the log of the chance that the noise takes each start to its end, in a list of this length.
+
+    With q the step probability, a move of k steps has the chance q**k * (1 - q) / (1 + q). The first and last
+    positions also collect every move beyond them, which cancels the factor 1 - q. The result is a log because
+    the tails underflow.
+    """
+    step_chance = step_probability(epsilon)
+    log_stop_chance = math.log1p(-step_chance) if step_chance < 1 else -math.inf
+    ends_inside = (ends > 0) & (ends < length - 1)
+    log_stopping = np.where(ends_inside, log_stop_chance, 0.0)
+    return np.abs(ends - starts) * math.log(step_chance) - math.log1p(step_chance) + log_stopping

@@ -1,5 +1,6 @@
-"""Flattening word vectors into lists."""
+"""Flattening word vectors into lists, in which similar words stand side by side."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,62 +11,104 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.words.vectors import read_vectors
 from dpsize_lib.runtime.progress import Progress
 
-_CANDIDATES, _ROUND = 6, 0.25
-_QUERIES, _GROUPS = 64, 32
+_NEIGHBOURS = 6
+"""A round starts by finding so many nearest rows for each row."""
+_SHARE_PER_ROUND = 0.75
+"""A round visits this share of the rows that are left."""
+_FEWEST_STEPS_PER_ROUND = 1000
+_QUERIES_AT_ONCE = 64
+_GROUP_SIZE = 32
 
 
-def _nearest(pool: np.ndarray) -> list[list[int]]:
-    """Each row's nearest rows. They lie in the groups of rows with the highest maxima, so few are sorted."""
+def walked_lists(paths: Sequence[Path], most: int, fold_case: bool) -> pd.DataFrame:
+    """Return a column of words for each vector file. All hold the same words, as the guarantee requires."""
+    # With several files, the `most` common words may stand anywhere, so each file is read whole.
+    most_per_file = most if len(paths) == 1 else None
+    vectors_by_file = [read_vectors(path, most_per_file, fold_case) for path in paths]
+    words = list(vectors_by_file[0])
+    for vector_of in vectors_by_file[1:]:
+        words = [word for word in words if word in vector_of]
+    words = words[:most]
+    if len(words) < 2:
+        raise DpsizeError(f"Fewer than two lower-case words are common to {', '.join(map(str, paths))}.")
+
+    lists = {}
+    for number, (path, vector_of) in enumerate(zip(paths, vectors_by_file, strict=True), start=1):
+        order = greedy_walk(np.stack([vector_of[word] for word in words]))
+        lists[f"{number}:{path.name}"] = np.array(words)[order]
+    return pd.DataFrame(lists)
+
+
+def greedy_walk(vectors: np.ndarray) -> np.ndarray:
+    """Return the rows in the order of a walk from row 0 that always steps to the most similar unvisited row.
+
+    Similarity is the cosine. The walk goes in rounds, each of which searches only the rows that are left.
+    """
+    vectors = np.array(vectors, dtype=np.float32, order="C")
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-30)
+    order = [0]
+    progress = Progress(len(vectors), "words")
+    while len(order) < len(vectors):
+        # The row on which the walk stands counts as left, since the round starts from it.
+        rows_left = np.setdiff1d(np.arange(len(vectors)), order[:-1])
+        start = int(np.searchsorted(rows_left, order[-1]))
+        step_count = max(_FEWEST_STEPS_PER_ROUND, int(len(rows_left) * _SHARE_PER_ROUND))
+        step_count = min(step_count, len(rows_left) - 1)
+        visited = _walk_one_round(vectors[rows_left], start, step_count)
+        order += rows_left[visited].tolist()
+        progress.advance(step_count)
+    return np.array(order)
+
+
+def _walk_one_round(vectors: np.ndarray, start: int, step_count: int) -> list[int]:
+    """Return the rows that so many steps from `start` visit. The vectors have length 1.
+
+    The nearest neighbours of all rows are found at once. When a row's have all been visited, it alone is
+    searched again.
+    """
+    columns = np.ascontiguousarray(vectors.T)
+    neighbours = _find_neighbours(vectors)
+    is_visited = [False] * len(vectors)
+    penalties = np.zeros(len(vectors), dtype=np.float32)
+    path = []
+    row = start
+    for _ in range(step_count):
+        is_visited[row] = True
+        penalties[row] = -np.inf
+        unvisited = [neighbour for neighbour in neighbours[row] if not is_visited[neighbour]]
+        if unvisited:
+            row = unvisited[0]
+        else:
+            cosines = vectors[row] @ columns
+            row = int((cosines + penalties).argmax())
+        path.append(row)
+    return path
+
+
+def _find_neighbours(vectors: np.ndarray) -> list[list[int]]:
+    """Return each row's nearest rows, nearest first. The vectors have length 1.
+
+    The rows are dealt into groups. The nearest lie in the groups with the highest maxima, so few are sorted.
+    """
     import torch  # here, since planning imports every module of this package
 
     from dpsize_lib.neural.kernels import products
 
-    count, wanted = len(pool), min(_CANDIDATES, len(pool))
-    width = max(wanted, -(-count // _GROUPS))
-    padded = torch.nn.functional.pad(torch.from_numpy(pool), (0, 0, 0, _GROUPS * width - count))
-    found = []
-    for queries in padded[:count].split(_QUERIES):
+    row_count = len(vectors)
+    neighbour_count = min(_NEIGHBOURS, row_count)
+    group_count = max(neighbour_count, math.ceil(row_count / _GROUP_SIZE))
+    padding = _GROUP_SIZE * group_count - row_count
+    padded = torch.nn.functional.pad(torch.from_numpy(vectors), (0, 0, 0, padding))
+    # Group g holds the rows g, g + group_count, g + 2 * group_count and so on.
+    member_offsets = group_count * torch.arange(_GROUP_SIZE)[:, None]
+
+    neighbours = []
+    for queries in padded[:row_count].split(_QUERIES_AT_ONCE):
         cosines = products(queries, padded)
-        cosines[:, count:] = -2
-        best = cosines.view(len(queries), _GROUPS, width).amax(dim=1).topk(wanted).indices
-        rows = (best[:, None] + width * torch.arange(_GROUPS)[:, None]).flatten(1)
-        found += rows.gather(1, cosines.gather(1, rows).topk(wanted).indices).tolist()
-    return found
-
-
-def greedy_walk(vectors: np.ndarray) -> np.ndarray:
-    """Start at row 0 and always step to the unvisited row of highest cosine similarity."""
-    vectors = np.array(vectors, dtype=np.float32, order="C")
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-30)
-    count = len(vectors)
-    free, order = [True] * count, [0]
-    progress = Progress(count, "words")
-    # Each round finds the nearest neighbours among the rows that are left in one product. When a row's have
-    # all been visited, it alone is searched again.
-    while len(order) < count:
-        left = np.flatnonzero(free)
-        pool, here = vectors[left], int(np.searchsorted(left, order[-1]))
-        columns, penalty = np.ascontiguousarray(pool.T), np.zeros(len(left), dtype=np.float32)
-        nearest = _nearest(pool)
-        rows, steps = left.tolist(), min(len(left) - 1, max(1000, int(len(left) * (1 - _ROUND))))
-        for _ in range(steps):
-            free[rows[here]], penalty[here] = False, -np.inf
-            near = next((other for other in nearest[here] if free[rows[other]]), None)
-            here = int((pool[here] @ columns + penalty).argmax()) if near is None else near
-            order.append(rows[here])
-        progress.advance(steps)
-    return np.array(order)
-
-
-def walked_lists(paths: Sequence[Path], most: int, fold_case: bool) -> pd.DataFrame:
-    """One list per vector file, all over the same words, as the guarantee requires."""
-    sources = [read_vectors(path, most if len(paths) == 1 else None, fold_case) for path in paths]
-    words = [word for word in sources[0] if all(word in source for source in sources)][:most]
-    if len(words) < 2:
-        raise DpsizeError(f"Fewer than two lower-case words are common to {', '.join(map(str, paths))}.")
-    return pd.DataFrame(
-        {
-            f"{number}:{path.name}": np.array(words)[greedy_walk(np.stack([source[word] for word in words]))]
-            for number, (path, source) in enumerate(zip(paths, sources, strict=True), start=1)
-        }
-    )
+        cosines[:, row_count:] = -2  # below any cosine, so that the padding is never chosen
+        group_maxima = cosines.view(len(queries), _GROUP_SIZE, group_count).amax(dim=1)
+        best_groups = group_maxima.topk(neighbour_count).indices
+        candidates = (best_groups[:, None] + member_offsets).flatten(1)
+        best_candidates = cosines.gather(1, candidates).topk(neighbour_count).indices
+        neighbours += candidates.gather(1, best_candidates).tolist()
+    return neighbours

@@ -60,8 +60,9 @@ def test_the_bundled_vectors_give_every_word_back_without_noise():
 
 @pytest.fixture(scope="module")
 def masked(tmp_path_factory, models):
-    """With six ordinary tokens, so that all outputs can be listed."""
-    folder, words = tmp_path_factory.mktemp("mlm"), ["yes", "no", "we", "war", "peace", "now"]
+    """Return a masked language model with six ordinary tokens, so that all outputs can be listed."""
+    folder = tmp_path_factory.mktemp("mlm")
+    words = ["yes", "no", "we", "war", "peace", "now"]
     vocabulary = {word: n for n, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words])}
     tokenizer = transformers.BertTokenizer(vocab=vocabulary)
     torch.manual_seed(0)
@@ -97,11 +98,13 @@ def test_dp_mlm_follows_the_chain_of_bounded_softmaxes(masked, bounds):
 
 def test_dp_mlm_ignores_its_batch_and_copies_nothing_past_its_limit(masked):
     texts = ["we war", "", "[MASK] [SEP]", "yes no peace now " * 9]
-    one, all_at_once = (DPMLM(5, model=masked[0], batch_size=size, max_tokens=8) for size in (1, 4))
-    rewrites = one.rewrite(texts, np.random.default_rng(0))
+    one_by_one = DPMLM(5, model=masked[0], batch_size=1, max_tokens=8)
+    all_at_once = DPMLM(5, model=masked[0], batch_size=4, max_tokens=8)
+    rewrites = one_by_one.rewrite(texts, np.random.default_rng(0))
     assert rewrites == all_at_once.rewrite(texts, np.random.default_rng(0))
     assert [len(text.split()) for text in rewrites] == [2, 0, 6, 8]
-    assert (one.provenance()["truncated"], one.provenance()["truncated_tokens"]) == (1, 28)
+    provenance = one_by_one.provenance()
+    assert (provenance["truncated"], provenance["truncated_tokens"]) == (1, 28)
 
 
 def test_dp_mlm_claims_nothing_across_lengths_and_survives_the_audit(masked, models):

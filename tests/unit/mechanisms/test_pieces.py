@@ -19,14 +19,15 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.text.pieces import InPieces
 from dpsize_lib.neural.cutting import cut_into_pieces
 
-KINDS = ["dp_prompt", "dp_mlm", "metered", "dp_bart", "select"]
+NAMES = ["dp_prompt", "dp_mlm", "metered", "dp_bart", "select"]
 
 
 @pytest.fixture(scope="module")
 def make(models, sotu, tmp_path_factory):
+    """Return a function that creates a seeded Rewriter on a tiny model, with pieces of eight tokens."""
     folder = tmp_path_factory.mktemp("pieces")
     sotu.head(12).to_csv(folder / "pool.csv")
-    known = {
+    arguments_of = {
         "dp_prompt": (4, {"model": models.t5, "max_new_tokens": 8}),
         "dp_mlm": (4, {"model": masked_lm(models, folder / "mlm"), "max_tokens": 8}),
         "metered": (30, {"model": models.t5, "max_new_tokens": 8}),
@@ -34,11 +35,11 @@ def make(models, sotu, tmp_path_factory):
         "select": (3, {"model": models.bert, "pool_path": folder / "pool.csv", "favoured": 6}),
     }
 
-    def made(kind, long_texts="split"):
-        epsilon, options = known[kind]
-        return Rewriter(kind, epsilon, seed=0, long_texts=long_texts, piece_tokens=8, **options)
+    def make_rewriter(name, long_texts="split"):
+        epsilon, options = arguments_of[name]
+        return Rewriter(name, epsilon, seed=0, long_texts=long_texts, piece_tokens=8, **options)
 
-    return made
+    return make_rewriter
 
 
 def test_pieces_hold_all_of_a_text_and_end_with_sentences_where_they_can(sotu):
@@ -57,63 +58,66 @@ def test_pieces_hold_all_of_a_text_and_end_with_sentences_where_they_can(sotu):
         assert "".join("".join(pieces).split()) == "".join(text.split())
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_long_text_is_rewritten_whole_or_the_loss_is_told_first(make, kind, sotu, caplog):
+@pytest.mark.parametrize("name", NAMES)
+def test_a_long_text_is_rewritten_whole_or_the_loss_is_told_first(make, name, sotu, caplog):
     texts = [" ".join(sotu["text"][100:108]), "", "We want peace."]
-    whole = pickle.loads(pickle.dumps(make(kind)))
+    whole = pickle.loads(pickle.dumps(make(name)))
     lines = [len(rewrite.split("\n")) for rewrite in whole(texts)]
     assert lines[0] > 20
     assert lines == [len(whole.mechanism.pieces(text)) for text in texts]
     assert (whole.mechanism.provenance()["truncated"], "too long" in caplog.text) == (0, False)
     assert math.isinf(whole.guarantee.epsilon_per_document)
     assert "number of pieces is not protected" in str(whole.guarantee)
-    if kind == "select":
-        one = make(kind, "whole")
-        assert one.guarantee.epsilon_per_document == 3
-        assert (len(one(texts)), one.mechanism.provenance()["truncated"]) == (3, 0)
+    if name == "select":
+        unsplit = make(name, "whole")
+        assert unsplit.guarantee.epsilon_per_document == 3
+        assert (len(unsplit(texts)), unsplit.mechanism.provenance()["truncated"]) == (3, 0)
         endings = [f"{texts[0] * 9} {end * 5000}" for end in ("war. ", "the tax. ", "we ")]
         for way, distinct in (("whole", True), ("cut", False)):
-            chances = {make(kind, way).mechanism.log_probabilities(text).tobytes() for text in endings}
+            chances = {make(name, way).mechanism.log_probabilities(text).tobytes() for text in endings}
             assert (len(chances) > 1) == distinct
     else:
         with pytest.raises(DpsizeError, match=r"1 of 3 texts are too long.* 'cut'"):
-            make(kind, "whole")(texts)
-    (cut := make(kind, "cut"))(texts)
+            make(name, "whole")(texts)
+    cut = make(name, "cut")
+    cut(texts)
     assert "1 of 3 texts are too long" in caplog.text
-    assert kind in ("dp_prompt", "metered") or cut.mechanism.provenance()["truncated"] == 1
+    assert name in ("dp_prompt", "metered") or cut.mechanism.provenance()["truncated"] == 1
 
 
 @pytest.mark.parametrize("count", [2, 3, 7])
 def test_shares_add_up_to_the_budget(make, count):
-    for kind in ("metered", "select"):
-        whole = make(kind).mechanism
-        total = count * Fraction(whole.part(count).epsilon)
-        assert whole.base.epsilon - 1e-12 < total <= whole.base.epsilon
-    part = make("dp_bart").mechanism.part(count)
+    for name in ("metered", "select"):
+        whole = make(name).mechanism
+        total = count * Fraction(whole.piece_mechanism(count).epsilon)
+        assert whole.inner.epsilon - 1e-12 < total <= whole.inner.epsilon
+    part = make("dp_bart").mechanism.piece_mechanism(count)
     mu = part.sensitivity * math.sqrt(count) / part.sigma
     assert norm.cdf(mu / 2 - 20 / mu) - math.exp(20) * norm.cdf(-mu / 2 - 20 / mu) == pytest.approx(1e-5)
 
 
 def test_the_likelihood_of_whole_rewrites_is_their_frequency(make):
-    rewriter, text = make("select"), "We want peace now. They need more work."
+    rewriter = make("select")
+    text = "We want peace now. They need more work."
     seen = Counter(rewriter([text] * 8000))
-    pool = rewriter.mechanism.base.pool
-    outputs = [f"{one}\n{other}" for one in pool for other in pool]
+    pool = rewriter.mechanism.inner.pool
+    outputs = [f"{first}\n{second}" for first in pool for second in pool]
     chances = np.exp(rewriter.mechanism.log_likelihood([text] * 145, [*outputs, pool[0]]))
     assert (chances[:-1].sum(), chances[-1]) == (pytest.approx(1), 0)
     assert follows([seen[output] for output in outputs], chances[:-1])
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_audit_notices_a_piece_that_is_left_out_of_the_account(make, kind, monkeypatch):
+@pytest.mark.parametrize("name", NAMES)
+def test_the_audit_notices_a_piece_that_is_left_out_of_the_account(make, name, monkeypatch):
     def verdicts():
-        mechanism = make(kind).mechanism
+        mechanism = make(name).mechanism
         checks = piece_checks(mechanism, mechanism.audit_pairs()[:1], 0.01, np.random.default_rng(0))
         return {check.check: check.verdict for check in checks}
 
     assert set(verdicts().values()) == {"not refuted"}
-    part, distance = InPieces.part, InPieces.distance
-    monkeypatch.setattr(InPieces, "part", lambda self, count: part(self, count - 1))
+    piece_mechanism = InPieces.piece_mechanism
+    distance = InPieces.distance
+    monkeypatch.setattr(InPieces, "piece_mechanism", lambda self, count: piece_mechanism(self, count - 1))
 
     def without_last(self, *pair):
         return distance(self, *(" ".join(self.pieces(text)[:-1]) for text in pair))

@@ -30,10 +30,15 @@ FAULTS = {
 
 
 class Copy:
-    shard_size, calls, fail_at = 2, 0, None
+    """Appends a random number to each text, or commits one of FAULTS, or fails at call `fail_at`."""
+
+    shard_size = 2
+    calls = 0
+    fail_at = None
 
     def __init__(self, epsilon, fault=None):
-        self.epsilon, self.fault = epsilon, fault
+        self.epsilon = epsilon
+        self.fault = fault
 
     def guarantee(self):
         return Guarantee("pure", "word", self.epsilon)
@@ -41,12 +46,15 @@ class Copy:
     def rewrite(self, texts, rng):
         Copy.calls += 1
         assert Copy.calls != Copy.fail_at
-        return (
-            FAULTS[self.fault][0](texts) if self.fault else [f"{text} {rng.integers(99)}" for text in texts]
-        )
+        if self.fault:
+            answer_wrongly, _ = FAULTS[self.fault]
+            return answer_wrongly(texts)
+        return [f"{text} {rng.integers(99)}" for text in texts]
 
 
 class Constant:
+    """A classifier that always gives the same answer."""
+
     def __init__(self, answer):
         self.answer = answer
 
@@ -80,7 +88,8 @@ def test_a_class_that_cannot_be_used_is_named(name, options, message):
 
 
 def test_an_entry_point_names_a_class(tmp_path, monkeypatch):
-    (info := tmp_path / "mine-1.dist-info").mkdir()
+    info = tmp_path / "mine-1.dist-info"
+    info.mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: mine\nVersion: 1\n")
     (info / "entry_points.txt").write_text("[dpsize.mechanisms]\ncopy = test_plugins:Copy\n")
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
@@ -144,7 +153,9 @@ def test_a_classifiers_wrong_answer_is_named(answer, message):
 
 
 def joined(tmp_path, ids, **settings):
-    pd.DataFrame({"id": ids, "text": [f"for {one}" for one in ids]}).to_csv(tmp_path / "r.csv", index=False)
+    """Write a file of rewrites with these ids, and join it to a dataset with the ids 007, 7 and a."""
+    texts = [f"for {row_id}" for row_id in ids]
+    pd.DataFrame({"id": ids, "text": texts}).to_csv(tmp_path / "r.csv", index=False)
     mechanism = create_mechanism(
         parse(MechanismSettings, {"type": "files", "path": tmp_path / "r.csv", **settings}), None
     )

@@ -1,10 +1,12 @@
+"""Scrubbing names and identifiers, with the default tagger."""
+
 import pytest
 
 from dpsize_lib import Rewriter
 from dpsize_lib.errors import DpsizeError
 
 
-def test_names_and_identifiers_become_their_kind_and_all_else_stays():
+def test_names_and_identifiers_become_their_category_and_all_else_stays():
     texts = {
         "Then Abraham Lincoln  flew to Chicago.": "Then [person]  flew to [place].",
         "Write to ab@example.org, or call 555 123 4567 today": "Write to [email], or call [number] today",

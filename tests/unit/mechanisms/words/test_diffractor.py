@@ -1,3 +1,5 @@
+"""1-Diffractor against its exact distribution, and the tokens that it works on."""
+
 import math
 import re
 from collections import Counter
@@ -14,7 +16,7 @@ from scipy.stats import dlaplace
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
-from dpsize_lib.mechanisms.text.tokens import detokenize_all, spellings, tokenize, tokenize_all
+from dpsize_lib.mechanisms.text.tokens import detokenize_all, spell, tokenize, tokenize_all
 from dpsize_lib.mechanisms.words.diffractor import DiffractorSettings
 from dpsize_lib.mechanisms.words.geometric import step_probability, two_sided_geometric
 from dpsize_lib.stages.privatize import noise_source, privatize
@@ -27,6 +29,7 @@ def diffractor(epsilon, **settings):
 
 
 def stored(tmp_path, lists):
+    """Write the lists to a Parquet file, and return its path."""
     write_frame(pd.DataFrame(lists), tmp_path / "lists.parquet", {})
     return str(tmp_path / "lists.parquet")
 
@@ -106,7 +109,8 @@ def test_lists_with_different_words_are_refused(tmp_path, second):
 
 
 def test_noise_repeats_with_its_seed_and_differs_between_shards_and_variants():
-    mechanism, texts = diffractor(0.5), ["strong economy " * 20] * 2
+    mechanism = diffractor(0.5)
+    texts = ["strong economy " * 20] * 2
     mechanism.shard_size = 1
     first = privatize(mechanism, texts, noise_source(42, "d", "v"))
     assert first == privatize(mechanism, texts, noise_source(42, "d", "v"))
@@ -124,13 +128,13 @@ def test_the_bundled_lists_cover_everyday_words(sotu):
 def test_cutting_up_all_texts_at_once_equals_doing_it_one_by_one():
     rng = np.random.default_rng(0)
     parts = [*"ab1_@.,'-/($) \t\n\u00a0\u2019\u00b2\u0301İ😀\0", "n't", "www.", "a@b.c", "3.5"]
-    texts = [
-        "".join(parts[at] for at in rng.integers(len(parts), size=rng.integers(12))) for _ in range(3000)
-    ]
+    texts = []
+    for _ in range(3000):
+        places = rng.integers(len(parts), size=rng.integers(12))
+        texts.append("".join(parts[place] for place in places))
     distinct, numbers, edges = tokenize_all(texts)
-    assert [distinct[numbers[start:end]].tolist() for start, end in pairwise(edges)] == list(
-        map(tokenize, texts)
-    )
+    tokens_by_text = [distinct[numbers[start:end]].tolist() for start, end in pairwise(edges)]
+    assert tokens_by_text == [tokenize(text) for text in texts]
     spaced = (" ".join(tokenize(text)) for text in texts)
     expected = [re.sub(r" (?=[,.;:!?%)'/-])|(?<=[($#'/-]) ", "", text) for text in spaced]
-    assert detokenize_all(*spellings(distinct), numbers, edges) == expected
+    assert detokenize_all(spell(distinct), numbers, edges) == expected

@@ -20,14 +20,18 @@ DISTANCES = cdist(VECTORS, VECTORS)
 
 @pytest.fixture
 def make(tmp_path):
+    """Return a function that creates a seeded Rewriter on the twelve words."""
     lines = (" ".join([word, *map(str, vector)]) for word, vector in zip(WORDS, VECTORS, strict=True))
     (tmp_path / "v.txt").write_text("\n".join(lines))
-    return lambda name, epsilon, **options: Rewriter(
-        name, epsilon, seed=0, vectors=tmp_path / "v.txt", **options
-    )
+
+    def make_rewriter(name, epsilon, **options):
+        return Rewriter(name, epsilon, seed=0, vectors=tmp_path / "v.txt", **options)
+
+    return make_rewriter
 
 
 def custext(word, epsilon):
+    """Return the paper's weight of each replacement, when the word's set is its cluster."""
     inside = np.arange(12) % 3 == word % 3
     return inside * np.exp(epsilon / 2 * (1 - DISTANCES[word] / DISTANCES[word, inside].max()))
 
@@ -45,8 +49,9 @@ def test_frequencies_and_likelihoods_match_the_exact_distribution(make, name):
     rewriter = make(name, 1.6, **options)
     written = [text.split() for text in rewriter(["wh wa"] * 40_000)]
     for place, word in enumerate((7, 0)):
-        exact, seen = weights(word, 1.6), Counter(row[place] for row in written)
-        counts = np.array([seen[one] for one in WORDS])
+        exact = weights(word, 1.6)
+        seen = Counter(row[place] for row in written)
+        counts = np.array([seen[output] for output in WORDS])
         assert counts[exact > 0].sum() == 40_000
         assert follows(counts[exact > 0], exact[exact > 0])
         assert not follows(counts[exact > 0], weights(word, 2)[exact > 0])
@@ -55,7 +60,8 @@ def test_frequencies_and_likelihoods_match_the_exact_distribution(make, name):
 
 
 def test_tem_is_its_papers_noisy_maximum_with_one_stand_in_for_the_far_words(make):
-    rng, near = np.random.default_rng(0), DISTANCES[0] <= 2
+    rng = np.random.default_rng(0)
+    near = DISTANCES[0] <= 2
     scores = np.append(-DISTANCES[0, near], -2 + 2 * math.log((~near).sum()) / 1.5)
     chosen = (scores + rng.gumbel(scale=2 / 1.5, size=(40_000, len(scores)))).argmax(axis=1)
     stated = np.exp(make("tem", 1.5, radius=2).mechanism.log_probabilities("wa"))
@@ -69,15 +75,16 @@ def test_tem_is_its_papers_noisy_maximum_with_one_stand_in_for_the_far_words(mak
 def test_every_pair_of_words_keeps_to_the_claim(make, name, epsilon):
     mechanism = make(name, epsilon, **CASES[name][0]).mechanism
     logs = {word: mechanism.log_probabilities(word) for word in WORDS}
-    for (left, one), (right, other) in combinations(enumerate(WORDS), 2):
-        distance, possible = mechanism.distance(one, other), np.isfinite(logs[one])
+    for (left, first), (right, second) in combinations(enumerate(WORDS), 2):
+        distance = mechanism.distance(first, second)
+        possible = np.isfinite(logs[first])
         if name == "custext":
             assert distance == (1 if left % 3 == right % 3 else math.inf)
         else:
             assert distance == pytest.approx(
                 min(DISTANCES[left, right], CASES[name][0].get("radius", 99)), abs=5e-3
             )
-        loss = np.abs(logs[one][possible] - logs[other][possible]).max()
+        loss = np.abs(logs[first][possible] - logs[second][possible]).max()
         assert loss <= min(epsilon * distance, mechanism.guarantee().epsilon_per_token) + 1e-12
 
 

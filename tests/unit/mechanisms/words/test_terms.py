@@ -16,32 +16,31 @@ from dpsize_lib.mechanisms.words.laplace import Laplace
 
 
 def listed(folder, *terms, encoding="utf-8"):
-    (path := folder / f"{len(terms)}.txt").write_text("\r\n".join(terms), encoding)
+    """Write the terms to a file, one a line, and return its path."""
+    path = folder / f"{len(terms)}.txt"
+    path.write_text("\r\n".join(terms), encoding)
     return path
 
 
-@pytest.mark.parametrize(("kind", "epsilon"), [("diffractor", 1), ("laplace", 8), ("tem", 4), ("custext", 5)])
-def test_an_extra_word_gets_noise_like_any_other(tmp_path, kind, epsilon):
-    options = {} if kind == "diffractor" else {"words": 3000}
-    texts, terms = (
-        ["my ocd and ptsd"] * 1500,
-        listed(tmp_path, "OCD", "", "ptsd flashbacks", "the", encoding="utf-16"),
-    )
-    assert masked_words(Rewriter(kind, epsilon, **options).mechanism, texts) == {"ocd": 1500, "ptsd": 1500}
-    rewriter = Rewriter(kind, epsilon, seed=0, extra_words=terms, **options)
+@pytest.mark.parametrize(("name", "epsilon"), [("diffractor", 1), ("laplace", 8), ("tem", 4), ("custext", 5)])
+def test_an_extra_word_gets_noise_like_any_other(tmp_path, name, epsilon):
+    options = {} if name == "diffractor" else {"words": 3000}
+    texts = ["my ocd and ptsd"] * 1500
+    terms = listed(tmp_path, "OCD", "", "ptsd flashbacks", "the", encoding="utf-16")
+    assert masked_words(Rewriter(name, epsilon, **options).mechanism, texts) == {"ocd": 1500, "ptsd": 1500}
+    rewriter = Rewriter(name, epsilon, seed=0, extra_words=terms, **options)
     assert masked_words(rewriter.mechanism, texts) == {}
     seen = Counter(rewriter(["ocd"] * 3000))
     assert "[unk]" not in seen
     assert 100 < seen["ocd"] < 2900
-    if kind == "diffractor":
+    if name == "diffractor":
         assert follows([seen["ocd"], 3000 - seen["ocd"]], [math.tanh(0.5), 1 - math.tanh(0.5)])
-    if kind != "laplace":
-        one, other = map(rewriter.mechanism.log_probabilities, ("ocd", "ptsd"))
-        possible = np.isfinite(one)
-        assert (
-            abs(one[possible] - other[possible]).max()
-            <= epsilon * rewriter.mechanism.distance("ocd", "ptsd") + 1e-9
-        )
+    if name != "laplace":
+        from_ocd = rewriter.mechanism.log_probabilities("ocd")
+        from_ptsd = rewriter.mechanism.log_probabilities("ptsd")
+        possible = np.isfinite(from_ocd)
+        loss = abs(from_ocd[possible] - from_ptsd[possible]).max()
+        assert loss <= epsilon * rewriter.mechanism.distance("ocd", "ptsd") + 1e-9
 
 
 def test_whole_words_and_phrases_are_masked_in_any_case(tmp_path):
@@ -49,7 +48,7 @@ def test_whole_words_and_phrases_are_masked_in_any_case(tmp_path):
     assert blocked.masked("Grapes, RAPE! _rape_ self\nharm; my self. CAF\u00c9") == (
         "Grapes, [unk]! _[unk]_ [unk]\n[unk]; my self. [unk]"
     )
-    assert blocked.guessed("a [unk] b", "the Rape") == "a Rape b"
+    assert blocked.guess_unmasked("a [unk] b", "the Rape") == "a Rape b"
 
 
 @pytest.mark.parametrize(
@@ -74,7 +73,8 @@ def test_masking_changes_neither_the_noise_nor_the_attackers_knowledge(tmp_path)
     assert masked == ["[unk]" if word in words else word for word in unmasked]
     assert str(masking.guarantee) == str(plain.guarantee)
     outputs = [*plain.mechanism.words, "[unk]"]
-    chances, seen = np.exp(masking.mechanism.log_likelihood(["war"] * len(outputs), outputs)), Counter(masked)
+    chances = np.exp(masking.mechanism.log_likelihood(["war"] * len(outputs), outputs))
+    seen = Counter(masked)
     assert chances.sum() == pytest.approx(1)
     assert follows([seen[output] for output in outputs], chances)
 

@@ -1,3 +1,5 @@
+"""Reading the files of word vectors from which lists are built."""
+
 import gzip
 
 import numpy as np
