@@ -8,31 +8,36 @@ from dpsize_lib.errors import DpsizeError
 
 T = TypeVar("T")
 MAX_CHARACTERS = 5_000_000
-"""Of one field."""
+"""The most characters that one field may hold."""
 MAX_CLASSES = 20_000
-"""Of the label, and of the attribute."""
+"""The most classes that the label may have, and the most that the attribute may have."""
 READ_CHARACTERS = 100_000
 """Tokenizers, n-grams and VADER take time or memory far beyond a text's size, so they stop here."""
 CHARACTERS_AT_ONCE = 10_000_000
 """Long texts are read and rewritten in runs of about this size, which keeps the memory flat."""
-_UNPACKED_BYTES, _UNPACKED_RATIO = 256 * 2**20, 200
-"""Text packs to between a third and a thirtieth."""
+_UNPACKED_BYTES = 256 * 2**20
+"""A packed file may always unpack to this size."""
+_UNPACKED_RATIO = 200
+"""A larger one may grow by this factor. Text packs to between a third and a thirtieth."""
 
 
 def in_runs(items: Iterable[T], size: Callable[[T], int], most: int | None = None) -> Iterator[list[T]]:
-    """Lists that end at `most` items, or as soon as their sizes reach CHARACTERS_AT_ONCE."""
-    run, characters = list[T](), 0
+    """Yield the items in lists that end at `most` items, or once their sizes reach CHARACTERS_AT_ONCE."""
+    run: list[T] = []
+    characters = 0
     for item in items:
         run.append(item)
         characters += size(item)
         if len(run) == most or characters >= CHARACTERS_AT_ONCE:
             yield run
-            run, characters = [], 0
+            run = []
+            characters = 0
     if run:
         yield run
 
 
 def check_unpacked(unpacked: int, packed: int, path: Path) -> None:
+    """Refuse a file that unpacks to far more bytes than packed text would."""
     if unpacked > max(_UNPACKED_BYTES, _UNPACKED_RATIO * packed):
         raise DpsizeError(
             f"{path} unpacks to more than {_UNPACKED_RATIO} times its size and more than "
@@ -41,20 +46,26 @@ def check_unpacked(unpacked: int, packed: int, path: Path) -> None:
 
 
 def too_long(place: str) -> str:
+    """Return the error message for a field of more than MAX_CHARACTERS."""
     return f"The field at {place} is longer than the limit of {MAX_CHARACTERS:,} characters. Split or cut it."
 
 
 def too_deep(path: Path) -> str:
+    """Return the error message for a file with a field that is nested too deeply to read."""
     return f"A field of {path} is nested too deeply, by hundreds of levels. Remove or flatten it."
 
 
 def require_two_classes(classes: int, column: str, dataset: str) -> None:
+    """Refuse a label or an attribute with fewer than two classes."""
     if classes < 2:
         raise DpsizeError(f"The {column} of dataset '{dataset}' needs two classes, and has {classes}.")
 
 
 def check_classes(classes: int, column: str, dataset: str) -> None:
-    """For a dataset that is studied. One that subsets are only drawn from may have any number."""
+    """Refuse a label or an attribute with more than MAX_CLASSES classes.
+
+    This is for a dataset that is studied. One that subsets are only drawn from may have any number.
+    """
     if classes > MAX_CLASSES:
         advice = "Set 'top_attributes'." if column == "attribute" else "Check the column, or set 'label_map'."
         raise DpsizeError(

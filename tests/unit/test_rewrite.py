@@ -1,3 +1,5 @@
+"""Rewriting lists and files outside a study, from Python and from the command line."""
+
 import datetime
 import json
 import signal
@@ -31,17 +33,10 @@ def source(tmp_path):
 
 
 def rewrite(source, name, *options):
-    main(
-        [
-            "rewrite",
-            str(source),
-            str(source.parent / name),
-            "--mechanism=diffractor",
-            "--epsilon=0.2",
-            *options,
-        ]
-    )
-    return source.parent / name
+    """Run `dpsize rewrite` into a file of this name beside the source, and return its path."""
+    target = source.parent / name
+    main(["rewrite", str(source), str(target), "--mechanism=diffractor", "--epsilon=0.2", *options])
+    return target
 
 
 def test_one_column_changes_and_the_guarantee_is_printed(source, capsys):
@@ -117,6 +112,8 @@ AWKWARD = [
 
 
 class Same:
+    """Gives every text back as it is."""
+
     shard_size = 3
 
     def guarantee(self):
@@ -130,7 +127,8 @@ class Same:
 def test_every_output_format_holds_what_was_written(tmp_path, name):
     pd.DataFrame({"text": AWKWARD, "other": AWKWARD[::-1]}).to_parquet(tmp_path / "in.parquet")
     rows = Rewriter(Same()).file(tmp_path / "in.parquet", tmp_path / f"out.{name}", ["text", "other"])
-    expected = ["'=1+1", *AWKWARD[1:]] if name[1:3] == "sv" else AWKWARD
+    escapes_formulas = name.startswith(("csv", "tsv"))
+    expected = ["'=1+1", *AWKWARD[1:]] if escapes_formulas else AWKWARD
     columns = {"text": expected, "other": expected[::-1]}
     assert rows == len(AWKWARD)
     assert read_table(tmp_path / f"out.{name}", ["text", "other"], TextFormat()).table.to_pydict() == columns
@@ -188,7 +186,8 @@ def test_a_file_is_streamed_with_the_noise_of_a_single_pass(tmp_path, monkeypatc
             written.append(sum(path.stat().st_size for path in tmp_path.glob(".partial*")))
             return [f"{text} {rng.random()}" for text in texts]
 
-    texts, mechanism = list(map(str, range(3000))), PluginMechanism(Watching(), "watching")
+    texts = [str(number) for number in range(3000)]
+    mechanism = PluginMechanism(Watching(), "watching")
     pd.DataFrame({"text": texts}).to_csv(tmp_path / "in.csv")
     rewrite_file(tmp_path / "in.csv", tmp_path / "out.json", mechanism, seed=5)
     assert written[-1] > (tmp_path / "out.json").stat().st_size / 2
@@ -227,7 +226,8 @@ def test_the_input_is_kept_however_its_path_is_spelt(source):
 )
 def test_a_column_that_holds_the_original_again_cannot_be_kept(tmp_path, copy):
     rows = [{"raw": copy, "text": TEXT, "note": "fine"}, {"raw": None, "text": "fine", "note": "fine"}]
-    (source := tmp_path / "in.json").write_text(json.dumps(rows))
+    source = tmp_path / "in.json"
+    source.write_text(json.dumps(rows))
     with pytest.raises(SystemExit, match=r"Original text stands, whole or in part, in 'raw' \(texts: 1\) of"):
         rewrite(source, "out.json", "--keep", "raw", "note")
     assert not (tmp_path / "out.json").exists()
@@ -245,7 +245,7 @@ def test_a_binary_column_is_searched_and_written_as_text(tmp_path):
 
 def test_an_input_that_is_cut_short_meanwhile_is_an_error(source, monkeypatch):
     monkeypatch.setattr(
-        "dpsize_lib.rewrite.check_fits", lambda *_: source.write_text("key,text,note\n1,a,b\n")
+        "dpsize_lib.rewrite.files.check_fits", lambda *_: source.write_text("key,text,note\n1,a,b\n")
     )
     with pytest.raises(SystemExit, match="changed while it was being rewritten"):
         rewrite(source, "out.csv")
@@ -257,7 +257,7 @@ def test_a_stopped_rewrite_says_one_line_and_leaves_no_file(source, sent):
     script = (
         "import os, signal; from dpsize_lib import cli, rewrite;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
-        f"rewrite.rewrite_in_runs = lambda *_: os.kill(os.getpid(), {sent.value}); cli.main()"
+        f"rewrite.stream.rewrite_in_runs = lambda *_: os.kill(os.getpid(), {sent.value}); cli.main()"
     )
     arguments = ["rewrite", source, source.with_name("out.csv"), "--mechanism=diffractor", "--epsilon=1"]
     run = subprocess.run([sys.executable, "-c", script, *arguments], text=True, capture_output=True)
@@ -267,7 +267,8 @@ def test_a_stopped_rewrite_says_one_line_and_leaves_no_file(source, sent):
 
 def test_every_named_column_is_rewritten_in_its_own_place(tmp_path, capsys):
     rows = [["Peace Now", "Kept", "The War"], ["", "Also Kept", "Good News"]]
-    pd.DataFrame(rows, columns=["title", "note", "body"]).to_csv(source := tmp_path / "in.csv", index=False)
+    source = tmp_path / "in.csv"
+    pd.DataFrame(rows, columns=["title", "note", "body"]).to_csv(source, index=False)
     arguments = ["rewrite", str(source), str(tmp_path / "out.csv"), "--mechanism=diffractor", "--epsilon=50"]
     main([*arguments, "--column=body", "--column=title", "--keep=note"])
     written = pd.read_csv(tmp_path / "out.csv", keep_default_na=False).to_numpy().tolist()

@@ -22,7 +22,9 @@ from dpsize_lib.mechanisms.text.tokens import tokenize
 from dpsize_lib.stages.privatize import privatize
 
 
-class Same:
+class Upper:
+    """Gives every text back in capitals."""
+
     def guarantee(self):
         return Guarantee("pure", "document", 1)
 
@@ -36,9 +38,9 @@ def test_memory_does_not_follow_the_length_of_the_file(tmp_path, monkeypatch, na
     frame = pd.DataFrame({"text": [f"{n} " + "the long day " * 2000 for n in range(500)]})
     frame.to_csv(tmp_path / "in.csv", index=False)
     frame.to_json(tmp_path / "in.jsonl", orient="records", lines=True)
-    Rewriter(Same())(["warm"] * 20)
+    Rewriter(Upper())(["warm"] * 20)
     tracemalloc.start()
-    assert Rewriter(Same()).file(tmp_path / name, tmp_path / "out.csv") == 500
+    assert Rewriter(Upper()).file(tmp_path / name, tmp_path / "out.csv") == 500
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < (tmp_path / name).stat().st_size / 4
@@ -46,7 +48,8 @@ def test_memory_does_not_follow_the_length_of_the_file(tmp_path, monkeypatch, na
 
 def test_long_texts_get_the_same_noise_in_a_study_and_never_the_same_twice(monkeypatch):
     monkeypatch.setattr(limits, "CHARACTERS_AT_ONCE", 100)
-    rewriter, texts = Rewriter("diffractor", 0.5, seed=3), ["the people want peace and work " * 4] * 9
+    rewriter = Rewriter("diffractor", 0.5, seed=3)
+    texts = ["the people want peace and work " * 4] * 9
     rewrites = rewriter(texts)
     assert rewrites == privatize(rewriter.mechanism, texts, np.random.SeedSequence(3))
     assert len(set(rewrites)) == 9
@@ -58,12 +61,13 @@ def test_long_texts_get_the_same_noise_in_a_study_and_never_the_same_twice(monke
 )
 def test_an_output_is_as_private_as_its_input(tmp_path, folder, file, closed):
     with tempfile.TemporaryDirectory(dir="/tmp") as name:  # pytest's own folders are private
-        (source := Path(name, "in.csv")).write_text("text\nhello\n")
+        source = Path(name, "in.csv")
+        source.write_text("text\nhello\n")
         source.chmod(file)
         source.parent.chmod(folder)
         assert closed_bits([source], tmp_path) == closed
         before = os.umask(0o022)
-        Rewriter(Same()).file(source, tmp_path / "out.parquet")
+        Rewriter(Upper()).file(source, tmp_path / "out.parquet")
         os.umask(before)
     assert stat.S_IMODE((tmp_path / "out.parquet").stat().st_mode) == 0o644 & ~closed
 
@@ -72,7 +76,7 @@ def test_an_output_is_as_private_as_its_input(tmp_path, folder, file, closed):
 def test_a_field_nested_too_deeply_is_named(tmp_path, target):
     (tmp_path / "in.jsonl").write_text(f'{{"text": "a", "other": {"[" * 600}{"]" * 600}}}\n')
     with pytest.raises(DpsizeError, match="nested too deeply"):
-        Rewriter(Same()).file(tmp_path / "in.jsonl", tmp_path / target)
+        Rewriter(Upper()).file(tmp_path / "in.jsonl", tmp_path / target)
     assert [path.name for path in tmp_path.iterdir()] == ["in.jsonl"]
 
 
@@ -101,7 +105,7 @@ def test_a_failing_write_to_a_workbook_is_one_line(tmp_path, sotu, rows):
 
 def test_a_cut_emoji_in_any_column_is_replaced(tmp_path, caplog):
     (tmp_path / "in.jsonl").write_text(json.dumps({"text": "a\ud83d", "other": {"k": ["\ud83d"], "n": 1.50}}))
-    Rewriter(Same()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl", keep="other")
+    Rewriter(Upper()).file(tmp_path / "in.jsonl", tmp_path / "out.jsonl", keep="other")
     written = json.loads((tmp_path / "out.jsonl").read_text())
     assert written == {"text": "A\ufffd", "other": {"k": ["\ufffd"], "n": 1.5}}
     assert "replaced by U+FFFD: 1" in caplog.text
