@@ -10,155 +10,213 @@ from dpsize_lib.mechanisms.guarantee import Guarantee
 if TYPE_CHECKING:
     import torch
 
-    from dpsize_lib.mechanisms.models.generation.meter import Limits
-    from dpsize_lib.mechanisms.models.generation.token_sampler import TicketSampler
-
 T = TypeVar("T")
-Pick = Callable[["torch.Tensor", "Limits", list[int]], "torch.Tensor"]
-"""From the paraphraser's logits, the limits and the numbers of some texts to a token for each."""
-WritePieces = Callable[["Mechanism", list[str]], list[str]]
-"""From a mechanism and some pieces of texts to a rewrite of each."""
 
 
 class Mechanism(Protocol):
+    """Rewrites texts under a stated guarantee."""
+
     shard_size: int
-    """How many texts `rewrite` should be given at once."""
+    """`rewrite` should be given this many texts at once."""
 
     def guarantee(self) -> Guarantee:
-        """What `rewrite` delivers. Needs no text and no model weights."""
+        """Return what `rewrite` delivers. This needs no text and no model weights."""
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        """One rewrite per text, in order, with all randomness taken from `rng`."""
+        """Return one rewrite per text, in order, with all randomness taken from `rng`."""
 
     def provenance(self) -> dict[str, Any]:
-        """What to record beside the rewrites, such as the model's revision."""
+        """Return what to record beside the rewrites, such as the model's revision."""
 
 
 @runtime_checkable
 class Wrapper(Protocol):
     """Passes on the abilities of another object."""
 
-    def unwrapped(self) -> object: ...
+    def unwrapped(self) -> object:
+        """Return the object inside."""
 
 
 def offers(mechanism: object, ability: type[T]) -> TypeGuard[T]:
-    return (
-        offers(mechanism.unwrapped(), ability)
-        if isinstance(mechanism, Wrapper)
-        else isinstance(mechanism, ability)
-    )
+    """Tell whether the mechanism has an ability. For a `Wrapper`, the object inside decides."""
+    if isinstance(mechanism, Wrapper):
+        return offers(mechanism.unwrapped(), ability)
+    return isinstance(mechanism, ability)
 
 
 @runtime_checkable
 class HasDistance(Protocol):
+    """Bounds the loss between two texts by how far apart they are."""
+
     def distance(self, first: str, second: str) -> float:
-        """The loss between two texts is at most epsilon times this."""
+        """Return a distance such that the loss between the two texts is at most epsilon times it."""
 
 
 @runtime_checkable
 class NamesPairs(Protocol):
+    """Knows on which texts the audit should try it."""
+
     def audit_pairs(self) -> list[tuple[str, str]]:
-        """Texts for the audit to tell apart, on which the claim is at its tightest."""
+        """Return texts for the audit to tell apart, on which the claim is at its tightest."""
 
 
 @runtime_checkable
 class ListsOutputs(Protocol):
+    """Can state the whole distribution of a text's rewrites."""
+
     def log_probabilities(self, text: str) -> np.ndarray | None:
-        """Of every output, in one order for all texts. None for a text that has too many."""
+        """Return the log of every output's chance, in one order for all texts.
+
+        The result is None for a text that has too many outputs.
+        """
 
 
 @runtime_checkable
 class GivesLikelihood(Protocol):
+    """Can state how likely it is to give a certain rewrite."""
+
     def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        """For each pair, the log of the chance that the text gets this rewrite."""
+        """Return, for each pair, the log of the chance that the text gets this rewrite."""
 
 
 @runtime_checkable
 class ChangesWords(Protocol):
-    """Each token is rewritten by itself, in its place."""
+    """Rewrites each token by itself, in its place."""
 
     def log_channel(self, tokens: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """The log of the chance that tokens[before] comes out as tokens[after], for arrays of one shape."""
+        """Return the log of the chance that tokens[before] comes out as tokens[after].
+
+        `before` and `after` have one shape, which is also that of the result.
+        """
 
     def sources(self, tokens: np.ndarray) -> np.ndarray:
-        """A row for each token, of the words that are likeliest to come out as it."""
+        """Return a row for each token, of the words that are likeliest to come out as it."""
+
+
+class GivesTickets(Protocol):
+    """What the audit sees of a token sampler."""
+
+    def tickets(self, logits: "torch.Tensor") -> "torch.Tensor":
+        """Return integer weights, exactly proportional to the probabilities with which tokens are drawn."""
 
 
 @runtime_checkable
 class SamplesTokens(Protocol):
-    """The audit gives its sampler the most unlike logits there are."""
+    """Draws each token privately. The audit gives its sampler the most unlike logits there are."""
 
     @property
-    def sampler(self) -> "TicketSampler": ...
+    def sampler(self) -> GivesTickets:
+        """Return the sampler that draws its tokens."""
 
     @property
-    def vocabulary_size(self) -> int: ...
+    def vocabulary_size(self) -> int:
+        """Return the number of logits that the sampler gets for each token."""
+
+
+class LimitsTickets(Protocol):
+    """What a `Pick` sees of the limits that a budget puts on the next token of some texts."""
+
+    @property
+    def spent(self) -> "torch.Tensor":
+        """Tell for each text whether its budget pays for no further token."""
+
+    def tickets(self, logits: "torch.Tensor", temperature: float) -> "torch.Tensor":
+        """Return integer weights that follow the softmax as far as the limits allow."""
+
+
+Pick = Callable[["torch.Tensor", LimitsTickets, list[int]], "torch.Tensor"]
+"""A pick takes the paraphraser's logits, the limits and some texts' numbers, and names a token for each."""
 
 
 @runtime_checkable
 class SpendsBudget(Protocol):
-    """The audit makes it write the same tokens for two texts, under the most unlike logits there are."""
+    """Pays for each token out of one budget.
+
+    The audit makes it write the same tokens for two texts, under the most unlike logits there are.
+    """
 
     temperature: float
 
-    def write_metered(self, texts: Sequence[str], pick: Pick) -> list[list[int]]: ...
+    def write_metered(self, texts: Sequence[str], pick: Pick) -> list[list[int]]:
+        """Return for each text the tokens that `pick` names, until the text's budget is spent."""
 
 
 @runtime_checkable
 class HasFixedOutputs(Protocol):
+    """Answers with one of a list of texts that is fixed beforehand."""
+
     def public_outputs(self) -> Sequence[str]:
-        """All that it can answer, whatever the text. The order is that of `log_probabilities`."""
+        """Return all that it can answer, whatever the text, in the order of `log_probabilities`."""
 
 
 @runtime_checkable
 class AddsGaussianNoise(Protocol):
-    """The audit measures its sensitivity and its noise."""
+    """Clips a model's states and adds Gaussian noise. The audit measures its sensitivity and its noise."""
 
     @property
-    def shape(self) -> tuple[int, int]: ...
+    def shape(self) -> tuple[int, int]:
+        """Return the number of positions and of dimensions that are released for one text."""
 
-    def release(self, states: "torch.Tensor", rng: np.random.Generator) -> "torch.Tensor": ...
+    def release(self, states: "torch.Tensor", rng: np.random.Generator) -> "torch.Tensor":
+        """Return the states of a batch of texts after the clip and the noise."""
 
 
 @runtime_checkable
 class CopiesTokens(Protocol):
+    """Leaves certain tokens unprotected."""
+
     def passed_through(self, texts: Sequence[str]) -> tuple[int, int]:
-        """How many tokens reach the output with no noise, and how many there are."""
+        """Return how many tokens reach the output with no noise, and how many there are."""
 
 
 @runtime_checkable
 class MasksWords(Protocol):
+    """Loses the words that its vocabulary lacks."""
+
     def unknown(self, tokens: np.ndarray) -> np.ndarray:
-        """Which of these it cannot keep, since its vocabulary lacks them."""
+        """Tell for each token whether the mechanism cannot keep it, since its vocabulary lacks it."""
 
 
 @runtime_checkable
 class ReadsPart(Protocol):
-    def room(self) -> int:
-        """The most tokens of a text that can reach its rewrite."""
+    """Reads only the start of a long text."""
 
-    def count_tokens(self, text: str) -> int: ...
+    def room(self) -> int:
+        """Return the most tokens of a text that can reach its rewrite."""
+
+    def count_tokens(self, text: str) -> int:
+        """Count the text's tokens as `room` counts them."""
 
 
 @runtime_checkable
 class SharesBudget(Protocol):
-    def shared_among(self, count: int) -> "Mechanism":
-        """A mechanism with the same model, of which so many runs together keep to this one's guarantee."""
+    """Can divide a document's budget among the document's pieces."""
+
+    def shared_among(self, count: int) -> Mechanism:
+        """Return a mechanism with the same model, of which so many runs together keep to this guarantee."""
+
+
+WritePieces = Callable[[Mechanism, list[str]], list[str]]
+"""Such a function takes a mechanism and some pieces of texts, and returns a rewrite of each."""
 
 
 @runtime_checkable
 class WritesPieces(Protocol):
-    """The audit watches which mechanism gets which pieces, and adds up their losses."""
+    """Rewrites texts in pieces. The audit watches which mechanism gets which, and adds up their losses."""
 
-    def rewrite_pieces(self, texts: Sequence[str], write: WritePieces) -> list[str]: ...
+    def rewrite_pieces(self, texts: Sequence[str], write: WritePieces) -> list[str]:
+        """Cut the texts, have `write` rewrite the pieces, and return each text's pieces joined again."""
 
 
 @runtime_checkable
 class ChecksCorpus(Protocol):
+    """Has a guarantee that holds only for some corpora, such as those apart from its public texts."""
+
     def check_corpus(self, texts: Iterable[str], name: str) -> None:
         """Raise a DpsizeError if the guarantee would not hold for these texts."""
 
 
 def check_mechanism(mechanism: object, texts: Iterable[str], corpus: str) -> None:
+    """Stop if the mechanism's guarantee would not hold for these texts, whose name is `corpus`."""
     if offers(mechanism, ChecksCorpus):
         mechanism.check_corpus(texts, corpus)

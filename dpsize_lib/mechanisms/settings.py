@@ -3,29 +3,26 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from dpsize_lib.config.base import (
-    Allowance,
-    Count,
-    Distinct,
-    ModelSettings,
-    Positive,
-    Settings,
-    UserPath,
-)
+from dpsize_lib.config.base import Allowance, Count, Distinct, ModelSettings, Positive, Settings, UserPath
 from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.disk.checksums import fingerprint, key_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.protocols import Mechanism
 
 AROUND = {"never_write", "long_texts", "piece_tokens"}
-"""The settings that `create_mechanism` carries out around a mechanism's own class."""
+"""`create_mechanism` carries out these settings around a mechanism's own class."""
 
 
 class Declaration(Settings):
-    # A subclass with a literal `type`, in a module of this package, is in the catalogue under that name.
+    """The base of every mechanism's settings, with a default answer to all that the library asks of them.
+
+    A subclass with a literal `type`, in a module of one of the families, is in the catalogue under that name.
+    """
+
     version: ClassVar[int] = 1
     """Raise it when the mechanism's rewrites change, and studies make them again."""
     allowance: ClassVar[Allowance] = Allowance()
+    """What its jobs ask a cluster for."""
     can_rewrite: ClassVar[bool] = True
     """False if it only holds rewrites that were made elsewhere."""
     only_in_studies: ClassVar[bool] = True
@@ -40,79 +37,97 @@ class Declaration(Settings):
     never_write: UserPath | None = None
     """A file of words or phrases, one a line, that no rewrite may hold."""
 
-    if TYPE_CHECKING:  # as fields, these would change the order of the keys in finished jobs' settings
+    if TYPE_CHECKING:  # as fields, these would change the order of the keys in a job's settings
 
         @property
-        def type(self) -> str: ...
+        def type(self) -> str:
+            """Return the mechanism's name in the catalogue."""
 
         @property
-        def control(self) -> bool: ...
+        def control(self) -> bool:
+            """Tell whether it is only there for comparison, with no budget and no guarantee."""
 
         @property
-        def variant_budgets(self) -> list[float | None]: ...
+        def variant_budgets(self) -> list[float | None]:
+            """Return the budget of each variant, the smallest first. None stands for one with no budget."""
 
     def for_budget(self, budget: float | None) -> Self:
-        """The settings of one variant, which must not change when another budget is added."""
+        """Return the settings of one variant, which must not change when another budget is added."""
         return self
 
     def create(self, budget: float | None, device: str) -> Mechanism:
+        """Return the mechanism at this budget, without the settings in `AROUND` carried out."""
         raise NotImplementedError
 
     def downloads(self) -> list[ModelSettings]:
-        """The models that the target `fetch` gets."""
-        return [self] if isinstance(self, ModelSettings) else []
+        """Return the models that the target `fetch` gets."""
+        if isinstance(self, ModelSettings):
+            return [self]
+        return []
 
     def reads(self) -> dict[str, Path]:
-        """The files that shape its rewrites, by the key that names each."""
+        """Return the files that shape its rewrites, by the key that names each."""
         return {}
 
     def all_reads(self) -> dict[str, Path]:
-        """With the lists of terms."""
-        lists = {key: getattr(self, key, None) for key in ("extra_words", "never_write")}
-        return self.reads() | {key: path for key, path in lists.items() if path}
+        """Return the files of `reads`, and the lists of terms under `extra_words` and `never_write`."""
+        files = dict(self.reads())
+        for key in ("extra_words", "never_write"):
+            path = getattr(self, key, None)
+            if path:
+                files[key] = path
+        return files
 
     @property
     def splits(self) -> bool:
-        """Whether texts are rewritten in pieces."""
+        """Tell whether texts are rewritten in pieces."""
         return False
 
     def fingerprints(self) -> dict[str, str | None]:
-        """Part of its jobs' settings, so that a change to those files reruns them."""
-        found = list(map(fingerprint, self.all_reads().values()))
-        return {"fingerprint": found[0] if len(found) == 1 else key_of(found)} if found else {}
+        """Return what its jobs' settings hold of the files that it reads, so that a change reruns them."""
+        fingerprints = [fingerprint(path) for path in self.all_reads().values()]
+        if not fingerprints:
+            return {}
+        if len(fingerprints) == 1:
+            return {"fingerprint": fingerprints[0]}
+        return {"fingerprint": key_of(fingerprints)}
 
     def public_texts(self) -> dict[str, PublicText]:
-        """Text that the guarantee needs to be separate from the corpus, by the key that names it."""
+        """Return the texts that the guarantee needs to be separate from the corpus, each by its key."""
         return {}
 
     def finished_rewrites(self, dataset: str, budget: float | None) -> list[Path]:
+        """Return the files that hold this variant's rewrites of the dataset, if they were made elsewhere."""
         return []
 
     @property
     def word_lists(self) -> str | None:
-        """The lists that it needs: a name from the study's `word_lists`, or a file."""
+        """Return the word lists that it needs: a name from the study's `word_lists`, or a file."""
         return None
 
     @property
     def own_vocabulary(self) -> bool:
-        """Whether the words or texts that it writes are the user's, and so need not be English."""
+        """Tell whether the words or texts that it writes are the user's, and so need not be English."""
         return False
 
     def adaptation(self) -> dict[str, Any] | None:
-        """The settings of the job that trains its model first, if one does."""
+        """Return the settings of the job that trains its model first, or None if there is no such job."""
         return None
 
     def given(self, word_lists: str | None, model: str | None) -> Self:
-        """With the paths of those lists and that model filled in. None asks for a stand-in of like speed."""
+        """Return these settings with the paths of its built word lists and its adapted model filled in.
+
+        None asks for a stand-in of like speed.
+        """
         return self
 
     @property
     def timed_texts(self) -> int:
-        """How many texts `dpsize plan` rewrites to learn its cost."""
+        """Return how many texts `dpsize plan` rewrites to learn its cost."""
         return 4000
 
     def substitute(self) -> str | None:
-        """What a rewrite is, if it is no new wording of its original."""
+        """Say what a rewrite is, if it is no new wording of its original."""
         return None
 
     def advice_on_use(self) -> str:
@@ -120,16 +135,21 @@ class Declaration(Settings):
         return ""
 
     def caution(self) -> str | None:
-        """What `dpsize rewrite` and a release's statement say about these settings."""
-        return " ".join(filter(None, [self.substitute(), self.advice_on_use()])) or None
+        """Return what `dpsize rewrite` and a release's statement say about these settings, if anything."""
+        sentences = [sentence for sentence in (self.substitute(), self.advice_on_use()) if sentence]
+        if not sentences:
+            return None
+        return " ".join(sentences)
 
     @classmethod
     def known_as_noise(cls, model: str | None, budget: float | None) -> bool:
-        """Whether its rewrites are known to be unreadable, for a study that does not measure that."""
+        """Tell whether its rewrites are known to be unreadable, for a study that does not measure that."""
         return False
 
 
 class Budgeted(Declaration):
+    """The settings of a mechanism that has a variant for each budget, or one control if its noise is off."""
+
     only_in_studies = False
 
     budgets: Distinct[Positive]
@@ -142,20 +162,33 @@ class Budgeted(Declaration):
 
     @property
     def variant_budgets(self) -> list[float | None]:
-        return [*sorted(self.budgets)] if self.noise else [None]
+        if not self.noise:
+            return [None]
+        return [*sorted(self.budgets)]
 
     def for_budget(self, budget: float | None) -> Self:
+        # A control has no budget, and `budgets` must not be empty, so 1 stands in.
         return self.model_copy(update={"budgets": [budget or 1.0]})
 
 
 def options_for(budget: float | None, options: dict[str, Any]) -> dict[str, Any]:
-    """The settings of a built-in class that is created as a user's own is. No budget turns the noise off."""
-    if given := sorted(AROUND & options.keys()):
-        raise DpsizeError(f"'{given[0]}' needs the mechanism to be named by its type, and not by its class.")
-    return options | ({"noise": False} if budget is None else {"budgets": [budget]})
+    """Return the settings of a built-in class that is created as a user's own is, from a budget and options.
+
+    A budget of None turns the noise off.
+    """
+    refused_keys = sorted(AROUND & options.keys())
+    if refused_keys:
+        raise DpsizeError(
+            f"'{refused_keys[0]}' needs the mechanism to be named by its type, and not by its class."
+        )
+    if budget is None:
+        return options | {"noise": False}
+    return options | {"budgets": [budget]}
 
 
 class MaybeBudgeted(Declaration):
+    """The settings of a mechanism from outside dpsize, which may or may not take a budget."""
+
     control: ClassVar[bool] = False
 
     budgets: Distinct[Positive] | None = None
@@ -163,14 +196,17 @@ class MaybeBudgeted(Declaration):
 
     @property
     def variant_budgets(self) -> list[float | None]:
-        return [*sorted(self.budgets)] if self.budgets else [None]
+        if not self.budgets:
+            return [None]
+        return [*sorted(self.budgets)]
 
     def for_budget(self, budget: float | None) -> Self:
-        return self.model_copy(update={"budgets": budget and [budget]})
+        budgets = None if budget is None else [budget]
+        return self.model_copy(update={"budgets": budgets})
 
 
 class Splittable(Budgeted):
-    """Of a mechanism whose model takes only so many tokens."""
+    """The settings of a mechanism whose model takes only so many tokens."""
 
     long_texts: Literal["whole", "cut", "split"] = "whole"
     """'whole' stops at a text that cannot be read whole. 'cut' leaves out the rest. 'split' takes pieces."""
@@ -183,6 +219,8 @@ class Splittable(Budgeted):
 
 
 class GenerativeSettings(Splittable, ModelSettings):
+    """The settings of a mechanism that writes its rewrites with a language model."""
+
     replays = 1
 
     batch_size: Count = 64

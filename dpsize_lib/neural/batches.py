@@ -11,21 +11,35 @@ T = TypeVar("T")
 
 
 class Batcher:
+    """Runs a function over rows in batches, and remembers a batch size that fits the device."""
+
     def __init__(self, size: int, device: str | None = None) -> None:
         """With a `device`, a size above 1 grows with the card. The work must not depend on the batches."""
-        self.size, self._device = size, device if size > 1 else None
+        self.size = size
+        self._device_to_fit = device if size > 1 else None
+
+    def _grow_with_card(self) -> None:
+        """Multiply the size by what the card can take. Only the first call does anything."""
+        if not self._device_to_fit:
+            return
+        from dpsize_lib.neural.devices import batch_factor, resolve_device
+
+        self.size *= batch_factor(resolve_device(self._device_to_fit))
+        self._device_to_fit = None
 
     def map(self, work: Callable[[list[int]], Sequence[T]], lengths: Sequence[int]) -> list[T]:
-        """One result per row, in the rows' order. `work` may be called again for rows on which it failed."""
+        """Return one result per row, in the rows' order.
+
+        `work` gets the numbers of a batch's rows, the shortest rows first. It may be called again for rows
+        on which it ran out of memory.
+        """
         import torch  # here, since planning imports the mechanisms that use this
 
-        if self._device:
-            from dpsize_lib.neural.devices import batch_factor, resolve_device
-
-            self.size, self._device = self.size * batch_factor(resolve_device(self._device)), None
-        waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
+        self._grow_with_card()
+        shortest_first = sorted(range(len(lengths)), key=lambda row: lengths[row])
         results: dict[int, T] = {}
-        while rows := waiting[len(results) : len(results) + self.size]:
+        while len(results) < len(lengths):
+            rows = shortest_first[len(results) : len(results) + self.size]
             try:
                 results.update(zip(rows, work(rows), strict=True))
                 continue
@@ -34,7 +48,7 @@ class Batcher:
                     raise DpsizeError(
                         "The device ran out of memory on a single text. Use a smaller model or token limit."
                     ) from None
-            # Outside the handler, whose traceback keeps the failed batch's tensors alive.
+            # This stands outside the handler, whose traceback keeps the failed batch's tensors alive.
             torch.cuda.empty_cache()
             self.size = len(rows) // 2
             logger.warning(f"The device ran out of memory; going on with batches of {self.size}.")

@@ -15,6 +15,7 @@ _DRIVER = Path("/dev/nvidiactl")
 
 
 def _why_no_cuda() -> str | None:
+    """Return the reason why PyTorch cannot compute on a GPU, or None if it can."""
     if not torch.cuda.is_available():
         if not torch.version.cuda:
             return "this PyTorch was built without CUDA"
@@ -22,8 +23,15 @@ def _why_no_cuda() -> str | None:
     try:
         torch.ones(1, device="cuda").add_(1).item()
     except RuntimeError as error:
-        return f"PyTorch cannot compute on the {torch.cuda.get_device_name()} ({str(error).splitlines()[0]})"
+        first_line = str(error).splitlines()[0]
+        return f"PyTorch cannot compute on the {torch.cuda.get_device_name()} ({first_line})"
     return None
+
+
+def _was_given_gpu() -> bool:
+    """Tell whether the environment names a GPU for this process, or PyTorch sees one."""
+    visible_devices = os.getenv("CUDA_VISIBLE_DEVICES", "").strip()
+    return visible_devices not in ("", "-1") or torch.cuda.is_available()
 
 
 @cache
@@ -31,25 +39,35 @@ def _warn_once(message: str) -> None:
     logger.warning(message)
 
 
+def _report_unusable_gpu(reason: str) -> None:
+    """Stop if both PyTorch and the machine are set up for CUDA, and otherwise warn."""
+    advice = "Install a PyTorch that fits the GPU and its driver, or set the device to cpu."
+    if torch.version.cuda and _DRIVER.exists():
+        raise DpsizeError(f"This job was given a GPU, but {reason}. {advice}")
+    _warn_once(f"This job was given a GPU and runs on the CPU, since {reason}. {advice}")
+
+
 def resolve_device(name: str) -> torch.device:
-    """'auto' is CUDA if there is a GPU. One that this process was given is never skipped in silence."""
+    """Return the device of this name, where 'auto' is CUDA if there is a GPU.
+
+    A GPU that this process was given is never skipped in silence.
+    """
     if name != "auto" and not name.startswith("cuda"):
         return torch.device(name)
-    if not (reason := _why_no_cuda()):
+    reason = _why_no_cuda()
+    if reason is None:
         torch.backends.cuda.enable_cudnn_sdp(False)  # it may plan anew for every length of text
         return torch.device("cuda" if name == "auto" else name)
     if name != "auto":
         raise DpsizeError(f"The device is set to '{name}', but {reason}.")
-    if os.getenv("CUDA_VISIBLE_DEVICES", "").strip() not in ("", "-1") or torch.cuda.is_available():
-        advice = "Install a PyTorch that fits the GPU and its driver, or set the device to cpu."
-        if torch.version.cuda and _DRIVER.exists():
-            raise DpsizeError(f"This job was given a GPU, but {reason}. {advice}")
-        _warn_once(f"This job was given a GPU and runs on the CPU, since {reason}. {advice}")
+    if _was_given_gpu():
+        _report_unusable_gpu(reason)
     return torch.device("cpu")
 
 
 def batch_factor(device: torch.device) -> int:
-    """How many of the configured batches a card takes at once."""
+    """Return how many of the configured batches the device takes at once."""
     if device.type != "cuda":
         return 1
-    return max(1, torch.cuda.get_device_properties(device).total_memory // _BYTES_PER_BATCH)
+    memory = torch.cuda.get_device_properties(device).total_memory
+    return max(1, memory // _BYTES_PER_BATCH)

@@ -5,34 +5,46 @@ from functools import cache
 
 import torch
 
+_ONEDNN_OPERATIONS = ("_linear_pointwise", "_reorder_linear_weight")
+"""These are private to torch. Without them the plain layers are used."""
+_EXPECTED_ROWS = 64
+"""oneDNN lays a layer's weights out for about this many rows of input."""
+
 
 @cache
 def _has_onednn() -> bool:
-    """These operations are private to torch. Without them the plain layers are used."""
-    offered = all(hasattr(torch.ops.mkldnn, name) for name in ("_linear_pointwise", "_reorder_linear_weight"))
-    return platform.machine() in ("x86_64", "AMD64") and torch.backends.mkldnn.is_available() and offered
+    """Tell whether this is an x86 processor for which torch offers oneDNN's linear layers."""
+    has_operations = all(hasattr(torch.ops.mkldnn, name) for name in _ONEDNN_OPERATIONS)
+    is_x86 = platform.machine() in ("x86_64", "AMD64")
+    return is_x86 and torch.backends.mkldnn.is_available() and has_operations
 
 
 def on_onednn(weight: torch.Tensor) -> bool:
+    """Tell whether oneDNN can multiply by this weight."""
     return weight.device.type == "cpu" and weight.dtype == torch.float32 and _has_onednn()
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies in bfloat16 itself. Emulated, it is slower than float32."""
+    """Tell whether the hardware multiplies in bfloat16 itself. Emulated, it is slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return _has_onednn() and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    if not _has_onednn() or not hasattr(torch.cpu, "_is_avx512_bf16_supported"):
+        return False
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def products(left: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
-    """`left @ right.T`. PyTorch's default library leaves half of an AMD processor's vector width unused."""
+    """Return `left @ right.T`, by oneDNN where it can be used.
+
+    PyTorch's default library leaves half of an AMD processor's vector width unused.
+    """
     if on_onednn(right):
         return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
     return left @ right.T
 
 
 def likeliest(logits: torch.Tensor) -> torch.Tensor:
-    """The place of each row's largest value. On a CPU, numpy finds it with vector instructions."""
+    """Return the place of each row's largest value. On a CPU, numpy finds it with vector instructions."""
     if logits.device.type == "cpu":
         return torch.from_numpy(logits.float().numpy().argmax(axis=1))
     return logits.argmax(dim=1)
@@ -43,13 +55,15 @@ class _PackedLinear(torch.nn.Module):
 
     def __init__(self, layer: torch.nn.Linear) -> None:
         super().__init__()
-        self.weight, self.bias = layer.weight, layer.bias
-        self.in_features, self.out_features = layer.in_features, layer.out_features
+        self.weight = layer.weight
+        self.bias = layer.bias
+        self.in_features = layer.in_features
+        self.out_features = layer.out_features
         self.packed: torch.Tensor | None = None
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         if self.packed is None:
-            self.packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), 64)
+            self.packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), _EXPECTED_ROWS)
         return torch.ops.mkldnn._linear_pointwise(values, self.packed, self.bias, "none", [], "")
 
 

@@ -10,22 +10,30 @@ from dpsize_lib.neural.hub import loading, resolved_revision
 
 __all__ = ["load_tokenizer", "loading", "resolve_device", "resolved_revision"]
 
+_NO_LIMIT = 10**9
+
 
 def is_finite(values: torch.Tensor) -> torch.Tensor:
-    """Still on the device, so that it can be fetched along with something else."""
+    """Tell whether all values are finite.
+
+    The answer stays on the device, so that it can be fetched along with something else.
+    """
     return torch.isfinite(values.sum(dtype=torch.float32))
 
 
-def not_finite(model: str) -> DpsizeError:
+def not_finite_error(model: str) -> DpsizeError:
+    """Return the error that says that this model produced NaN or infinite values."""
     return DpsizeError(f"The model '{model}' produced NaN or infinite values; nothing was kept.")
 
 
 def require_finite(values: torch.Tensor, model: str) -> None:
+    """Stop if any of these values, which the named model produced, is NaN or infinite."""
     if not is_finite(values):
-        raise not_finite(model)
+        raise not_finite_error(model)
 
 
 def load_tokenizer(model: str, revision: str | None) -> Any:
+    """Return the model's tokenizer, and stop if the model comes without one."""
     from transformers import AutoTokenizer
 
     with loading(model):
@@ -37,16 +45,23 @@ def load_tokenizer(model: str, revision: str | None) -> Any:
 
 
 def token_limit(model: Any, tokenizer: Any) -> int:
-    """The most tokens that a model takes. RoBERTa and its kin number positions from the padding id on."""
+    """Return the most tokens that both the model and its tokenizer take."""
     positions = getattr(model.config, "max_position_embeddings", None) or 0
-    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
-    if (padding := getattr(table, "padding_idx", None)) is not None:
-        positions -= padding + 1
-    return min(tokenizer.model_max_length, positions if positions > 0 else 10**9)
+    embeddings = getattr(model.base_model, "embeddings", None)
+    position_table = getattr(embeddings, "position_embeddings", None)
+    padding_id = getattr(position_table, "padding_idx", None)
+    if padding_id is not None:  # RoBERTa and its kin number positions from the padding id on
+        positions -= padding_id + 1
+    if positions <= 0:
+        positions = _NO_LIMIT
+    return min(tokenizer.model_max_length, positions)
 
 
 def allow_padding(model: Any, tokenizer: Any) -> None:
-    """GPT-2 and its kin have no padding token. Their end token serves, since the mask hides it."""
+    """Give the model and its tokenizer a padding token if they lack one, as GPT-2 and its kin do.
+
+    Their end token serves, since the mask hides it.
+    """
     if tokenizer.pad_token is None:
         tokenizer.pad_token = tokenizer.eos_token or tokenizer.unk_token
     if getattr(model.config, "pad_token_id", None) is None:

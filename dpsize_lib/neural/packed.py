@@ -2,114 +2,188 @@
 
 from collections.abc import Sequence
 from itertools import chain, groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.nn.functional import gelu, layer_norm, scaled_dot_product_attention
+from torch.nn.functional import gelu, layer_norm, normalize, scaled_dot_product_attention
 
 from dpsize_lib.neural.kernels import on_onednn
 
 _TOKENS_AT_ONCE = 512
-"""So few that a layer's results are still in the cache for the next."""
+"""These are so few that a layer's results are still in the cache for the next."""
 
 
-class _Exact:
-    """A linear layer in float32, in one pass with the GELU or the sum that follows it."""
+class _Float32Linear:
+    """A linear layer in float32, computed in one pass with the GELU or the sum that follows it."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
-        self.weight, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight, _TOKENS_AT_ONCE), bias
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TOKENS_AT_ONCE)
+        self.bias = bias
 
-    def __call__(self, values: torch.Tensor, activated: bool = False) -> torch.Tensor:
-        after: tuple[str, list[float], str] = ("gelu", [], "none") if activated else ("none", [], "")
-        return torch.ops.mkldnn._linear_pointwise(values, self.weight, self.bias, *after)
+    def __call__(self, values: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(values, self.weight, self.bias, "none", [], "")
 
-    def plus(self, values: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise.binary(values, other, self.weight, self.bias, "add")
+    def with_gelu(self, values: torch.Tensor) -> torch.Tensor:
+        """Return the GELU of the layer's output."""
+        return torch.ops.mkldnn._linear_pointwise(values, self.weight, self.bias, "gelu", [], "none")
+
+    def with_residual(self, values: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
+        """Return the layer's output plus `residual`."""
+        return torch.ops.mkldnn._linear_pointwise.binary(values, residual, self.weight, self.bias, "add")
 
 
-class _Int8:
-    """The same in 8 bits, with a scale for each output and for each token, so an outlier spoils no other."""
+class _Int8Linear:
+    """A linear layer in 8 bits. Each output and each token has its scale, so an outlier spoils no other."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
         # Without VNNI the processor adds pairs of products in 16 bits, where full weights would overflow.
-        most = 127 if torch.cpu.get_capabilities().get("avx512_vnni") else 63
-        self.scales, self.bias = weight.abs().amax(dim=1).clamp(min=1e-12) / most, bias
-        self.zeros = torch.zeros(len(weight), dtype=torch.long)
-        whole = (weight / self.scales[:, None]).round().to(torch.int8)
-        self.sums = whole.sum(dim=1) * self.scales
-        self.weight = torch.ops.onednn.qlinear_prepack(whole, [_TOKENS_AT_ONCE, weight.shape[1]])
+        largest_integer = 127 if torch.cpu.get_capabilities().get("avx512_vnni") else 63
+        self.scales = weight.abs().amax(dim=1).clamp(min=1e-12) / largest_integer
+        self.bias = bias
+        self.zero_points = torch.zeros(len(weight), dtype=torch.long)
+        quantized = (weight / self.scales[:, None]).round().to(torch.int8)
+        self.weight_sums = quantized.sum(dim=1) * self.scales
+        self.weight = torch.ops.onednn.qlinear_prepack(quantized, [_TOKENS_AT_ONCE, weight.shape[1]])
 
-    def __call__(self, values: torch.Tensor, activated: bool = False) -> torch.Tensor:
+    def __call__(self, values: torch.Tensor) -> torch.Tensor:
         # A token's steps run from its least value to its greatest, since few lie evenly around zero.
-        least = values.amin(1, True)
-        steps = (values.amax(1, True) - least).clamp_(min=1e-12).div_(254)
-        whole = (values * steps.reciprocal()).add_(0.5 - least / steps).to(torch.uint8)
-        operands = whole, 1.0, 0, self.weight, self.scales, self.zeros, None
-        product = torch.ops.onednn.qlinear_pointwise(*operands, 1.0, 0, torch.float32, "none", [], "")
-        product = torch.addcmul(self.bias, product, steps, out=product).addcmul_(least, self.sums)
-        return gelu(product) if activated else product
+        least = values.amin(dim=1, keepdim=True)
+        greatest = values.amax(dim=1, keepdim=True)
+        steps = (greatest - least).clamp_(min=1e-12).div_(254)
+        quantized = (values * steps.reciprocal()).add_(0.5 - least / steps).to(torch.uint8)
+        product = torch.ops.onednn.qlinear_pointwise(
+            quantized,
+            1.0,  # the input's scale and zero point: those of each token are applied below
+            0,
+            self.weight,
+            self.scales,
+            self.zero_points,
+            None,  # the bias is added below too
+            1.0,  # the output's scale and zero point
+            0,
+            torch.float32,
+            "none",  # no operation follows
+            [],
+            "",
+        )
+        torch.addcmul(self.bias, product, steps, out=product)
+        return product.addcmul_(least, self.weight_sums)
 
-    def plus(self, values: torch.Tensor, other: torch.Tensor) -> torch.Tensor:
-        return self(values).add_(other)
+    def with_gelu(self, values: torch.Tensor) -> torch.Tensor:
+        """Return the GELU of the layer's output."""
+        return gelu(self(values))
+
+    def with_residual(self, values: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
+        """Return the layer's output plus `residual`."""
+        return self(values).add_(residual)
 
 
-def _normed(values: torch.Tensor, norm: Any) -> torch.Tensor:
+def _merge_linear(layers: Sequence[torch.nn.Linear], int8: bool) -> _Float32Linear | _Int8Linear:
+    """Return one quick layer whose output holds the outputs of all these layers side by side."""
+    weight = torch.cat([layer.weight.detach() for layer in layers])
+    bias = torch.cat([layer.bias.detach() for layer in layers])
+    if int8:
+        return _Int8Linear(weight, bias)
+    return _Float32Linear(weight, bias)
+
+
+def _apply_norm(values: torch.Tensor, norm: torch.nn.LayerNorm) -> torch.Tensor:
     return layer_norm(values, norm.normalized_shape, norm.weight, norm.bias, norm.eps)
 
 
+class _Run(NamedTuple):
+    """Consecutive texts of equal length, which can attend as one batch with no mask."""
+
+    texts: int
+    length: int
+
+
+def _split_into_runs(states: torch.Tensor, runs: Sequence[_Run]) -> Sequence[torch.Tensor]:
+    """Split a matrix with a row per token into one matrix for each run."""
+    return states.split([run.texts * run.length for run in runs])
+
+
+class _PackedLayer:
+    """One of BERT's layers, for a matrix that has a row for each token of many texts."""
+
+    def __init__(self, layer: Any, heads: int, int8: bool) -> None:
+        attention = layer.attention.self
+        self.heads = heads
+        self.query_key_value = _merge_linear([attention.query, attention.key, attention.value], int8)
+        self.attention_output = _merge_linear([layer.attention.output.dense], int8)
+        self.attention_norm = layer.attention.output.LayerNorm
+        self.intermediate = _merge_linear([layer.intermediate.dense], int8)
+        self.output = _merge_linear([layer.output.dense], int8)
+        self.output_norm = layer.output.LayerNorm
+
+    def _attend(self, hidden: torch.Tensor, runs: Sequence[_Run]) -> torch.Tensor:
+        """Return the attention of each token to the tokens of its own text."""
+        projected = self.query_key_value(hidden)
+        results = []
+        for run, states in zip(runs, _split_into_runs(projected, runs), strict=True):
+            by_head = states.view(run.texts, run.length, 3, self.heads, -1)
+            query, key, value = by_head.permute(2, 0, 3, 1, 4)
+            attended = scaled_dot_product_attention(query, key, value)
+            results.append(attended.transpose(1, 2).reshape(run.texts * run.length, -1))
+        if len(results) == 1:  # this saves a copy
+            return results[0]
+        return torch.cat(results)
+
+    def __call__(self, hidden: torch.Tensor, runs: Sequence[_Run]) -> torch.Tensor:
+        hidden = self.attention_output.with_residual(self._attend(hidden, runs), hidden)
+        hidden = _apply_norm(hidden, self.attention_norm)
+        hidden = self.output.with_residual(self.intermediate.with_gelu(hidden), hidden)
+        return _apply_norm(hidden, self.output_norm)
+
+
 def can_pack(model: Any, int8: bool) -> bool:
-    if type(model).__name__ != "BertModel" or not on_onednn(next(model.parameters())):
+    """Tell whether `PackedBert` can run this model here, in 8 bits or else in float32."""
+    if type(model).__name__ != "BertModel":
         return False
-    return not int8 or hasattr(torch.ops.onednn, "qlinear_pointwise")
+    if not on_onednn(next(model.parameters())):
+        return False
+    if int8:
+        return hasattr(torch.ops.onednn, "qlinear_pointwise")
+    return True
 
 
 class PackedBert:
+    """A BERT sentence encoder that pools by the mean. It takes token ids, and pads none of them."""
+
     def __init__(self, model: Any, int8: bool) -> None:
-        kind = _Int8 if int8 else _Exact
+        heads = model.config.num_attention_heads
+        self.embeddings = model.embeddings
+        self.layers = [_PackedLayer(layer, heads, int8) for layer in model.encoder.layer]
 
-        def merged(*layers: Any) -> _Exact | _Int8:
-            return kind(
-                *(torch.cat([getattr(one, part).detach() for one in layers]) for part in ("weight", "bias"))
-            )
-
-        self.embeddings, self.heads = model.embeddings, model.config.num_attention_heads
-        self.layers = [
-            (
-                merged((own := layer.attention.self).query, own.key, own.value),
-                *(merged(part.dense) for part in (layer.attention.output, layer.intermediate, layer.output)),
-                *(part.LayerNorm for part in (layer.attention.output, layer.output)),
-            )
-            for layer in model.encoder.layer
-        ]
-
-    def _attend(self, projected: torch.Tensor, runs: Sequence[tuple[int, int]]) -> torch.Tensor:
-        attended = []
-        for part, (count, length) in zip(projected.split([a * b for a, b in runs]), runs, strict=True):
-            query, key, value = part.view(count, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
-            found = scaled_dot_product_attention(query, key, value)
-            attended.append(found.transpose(1, 2).reshape(count * length, -1))
-        return attended[0] if len(runs) == 1 else torch.cat(attended)
-
-    def _means(self, texts: Sequence[Sequence[int]]) -> torch.Tensor:
-        """For texts in the order of their lengths."""
-        runs = [(len(list(alike)), length) for length, alike in groupby(map(len, texts))]
-        places = torch.cat([torch.arange(length).repeat(count) for count, length in runs])
+    def _embed_tokens(self, texts: Sequence[Sequence[int]], runs: Sequence[_Run]) -> torch.Tensor:
+        """Return the first layer's input, with a row for each token of each text."""
+        positions = torch.cat([torch.arange(run.length).repeat(run.texts) for run in runs])
         ids = torch.from_numpy(np.fromiter(chain.from_iterable(texts), np.int64))
         tables = self.embeddings
         hidden = tables.word_embeddings(ids) + tables.token_type_embeddings.weight[0]
-        hidden = _normed(hidden + tables.position_embeddings(places), tables.LayerNorm)
-        for project, mix, widen, narrow, first_norm, second_norm in self.layers:
-            hidden = _normed(mix.plus(self._attend(project(hidden), runs), hidden), first_norm)
-            hidden = _normed(narrow.plus(widen(hidden, activated=True), hidden), second_norm)
-        parts = zip(hidden.split([count * length for count, length in runs]), runs, strict=True)
-        return torch.cat([part.view(*run, -1).mean(dim=1) for part, run in parts])
+        return _apply_norm(hidden + tables.position_embeddings(positions), tables.LayerNorm)
+
+    def _mean_states(self, texts: Sequence[Sequence[int]]) -> torch.Tensor:
+        """Return the mean of each text's last states. The texts must be sorted by length."""
+        runs = [_Run(len(list(equally_long)), length) for length, equally_long in groupby(texts, key=len)]
+        hidden = self._embed_tokens(texts, runs)
+        for layer in self.layers:
+            hidden = layer(hidden, runs)
+        means = []
+        for run, states in zip(runs, _split_into_runs(hidden, runs), strict=True):
+            means.append(states.view(run.texts, run.length, -1).mean(dim=1))
+        return torch.cat(means)
 
     @torch.inference_mode()
     def __call__(self, texts: Sequence[Sequence[int]]) -> np.ndarray:
-        """The mean of each text's last states, as a unit vector."""
-        lengths = np.array(list(map(len, texts)))
-        order = np.argsort(lengths, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(lengths[order].cumsum() // _TOKENS_AT_ONCE)) + 1)
-        means = torch.cat([self._means([texts[row] for row in group]) for group in groups])
-        return torch.nn.functional.normalize(means).numpy()[np.argsort(order)]
+        """Return the mean of each text's last states, as a unit vector."""
+        lengths = np.array([len(ids) for ids in texts])
+        shortest_first = np.argsort(lengths, kind="stable")
+        group_numbers = lengths[shortest_first].cumsum() // _TOKENS_AT_ONCE
+        group_starts = np.flatnonzero(np.diff(group_numbers)) + 1
+        means = []
+        for rows in np.split(shortest_first, group_starts):
+            means.append(self._mean_states([texts[row] for row in rows]))
+        vectors = normalize(torch.cat(means)).numpy()
+        return vectors[np.argsort(shortest_first)]

@@ -10,14 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from dpsize_lib.config.base import (
-    Allowance,
-    Count,
-    Distinct,
-    Positive,
-    Range,
-    Seed,
-)
+from dpsize_lib.config.base import Allowance, Count, Distinct, Positive, Range, Seed
 from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.corpora.public_text import FINGERPRINTS, check_adapted_model
 from dpsize_lib.disk.checksums import fingerprint
@@ -33,6 +26,9 @@ if TYPE_CHECKING:
     import torch
 
     from dpsize_lib.mechanisms.models.generation.seq2seq import Seq2Seq
+
+_SHAPE_THE_ADAPTATION = {"model", "revision", "clip", "max_length", "chunks", "delta"}
+"""Only a change to these settings of the mechanism trains its model again."""
 
 
 class AdaptationSettings(PublicText):
@@ -68,24 +64,27 @@ class DPBartSettings(GenerativeSettings):
         return DPBart(self, budget, device)
 
     def public_texts(self) -> dict[str, PublicText]:
-        return {"adapt": self.adapt} if self.adapt else {}
+        if not self.adapt:
+            return {}
+        return {"adapt": self.adapt}
 
     def adaptation(self) -> dict[str, Any] | None:
         if not self.adapt:
             return None
-        shaping = {"model", "revision", "clip", "max_length", "chunks", "delta"}
         return {
-            "mechanism": self.model_dump(mode="json", include=shaping, exclude_none=True),
+            "mechanism": self.model_dump(mode="json", include=_SHAPE_THE_ADAPTATION, exclude_none=True),
             "adapt": self.adapt.model_dump(mode="json", exclude_none=True),
             "fingerprint": fingerprint(self.adapt.file),
         }
 
     def given(self, word_lists: str | None, model: str | None) -> Self:
-        adapted = {"model": model, "revision": None} if model else {}
-        return self.model_copy(update={"adapt": None, **adapted})
+        if model:
+            return self.model_copy(update={"adapt": None, "model": model, "revision": None})
+        return self.model_copy(update={"adapt": None})
 
     def caution(self) -> str | None:
-        if Path(self.model, FINGERPRINTS).exists():
+        is_adapted = Path(self.model, FINGERPRINTS).exists()
+        if is_adapted:
             return None
         return "DP-BART writes unreadable text unless its model was adapted to the clipping and noise."
 
@@ -94,39 +93,53 @@ class DPBartSettings(GenerativeSettings):
         return model == "facebook/bart-base" and budget is not None and budget <= 1500
 
 
-def framed(
-    pieces: Sequence[Sequence[int]], length: int, config: Any
+def frame_chunks(
+    chunks: Sequence[Sequence[int]], length: int, config: Any
 ) -> tuple["torch.Tensor", "torch.Tensor"]:
-    """Token ids between the start and end markers and padded to `length`, and their mask."""
+    """Return each chunk's ids between the start and end markers and padded to `length`, and their mask."""
     import torch
 
-    rows = [[config.bos_token_id, *piece, config.eos_token_id] for piece in pieces]
-    ids = torch.tensor([row + [config.pad_token_id] * (length - len(row)) for row in rows])
-    return ids, (torch.arange(length) < torch.tensor([len(row) for row in rows])[:, None]).long()
+    ids = []
+    mask = []
+    for chunk in chunks:
+        marked = [config.bos_token_id, *chunk, config.eos_token_id]
+        padding = length - len(marked)
+        ids.append(marked + [config.pad_token_id] * padding)
+        mask.append([1] * len(marked) + [0] * padding)
+    return torch.tensor(ids), torch.tensor(mask)
+
+
+def _load_bart_config(settings: DPBartSettings) -> Any:
+    """Return the model's configuration, and stop unless it is a BART with room for `max_length` tokens."""
+    from transformers import AutoConfig
+
+    with loading(settings.model):
+        config = AutoConfig.from_pretrained(settings.model, revision=settings.revision)
+    if config.model_type != "bart":
+        raise DpsizeError(f"DP-BART needs a BART model, and '{settings.model}' is {config.model_type}.")
+    if settings.max_length > config.max_position_embeddings:
+        raise DpsizeError(
+            f"max_length is {settings.max_length}, but '{settings.model}' takes at most "
+            f"{config.max_position_embeddings} tokens."
+        )
+    return config
 
 
 class DPBart(Truncating):
-    def __init__(self, settings: DPBartSettings, budget: float | None, device: str = "auto") -> None:
-        from transformers import AutoConfig
+    """Rewrites in three steps: `encode`, `release` and `decode`. The decoder sees only the release."""
 
+    def __init__(self, settings: DPBartSettings, budget: float | None, device: str = "auto") -> None:
         if settings.adapt:
             raise DpsizeError("'adapt' is carried out by a study. Give the folder that it wrote as 'model'.")
         self.settings: DPBartSettings = settings
-        self.epsilon, self.device = budget or math.inf, device
+        self.epsilon = budget or math.inf
+        self.device = device
         self.shard_size = 2 * settings.batch_size
         self._batcher = Batcher(settings.batch_size, device)
-        self.cut = Truncation()
-        with loading(settings.model):
-            config = AutoConfig.from_pretrained(settings.model, revision=settings.revision)
-        if config.model_type != "bart":
-            raise DpsizeError(f"DP-BART needs a BART model, and '{settings.model}' is {config.model_type}.")
-        if settings.max_length > config.max_position_embeddings:
-            raise DpsizeError(
-                f"max_length is {settings.max_length}, but '{settings.model}' takes at most "
-                f"{config.max_position_embeddings} tokens."
-            )
+        self.truncation = Truncation()
+        config = _load_bart_config(settings)
         self.shape = (settings.chunks * settings.max_length, config.d_model)
-        """Of the values that are released for one text."""
+        """This is the shape of the values that are released for one text."""
         low, high = settings.clip
         # Gaussian mechanisms compose exactly as one does on all their values, so chunks cost their root.
         self.sensitivity = (high - low) * math.sqrt(math.prod(self.shape))
@@ -139,14 +152,23 @@ class DPBart(Truncating):
         return Seq2Seq(self.settings, self.device)
 
     def shared_among(self, count: int) -> "DPBart":
+        """Return the mechanism for one of `count` pieces, with the noise that all of them together need."""
+        delta = self.settings.delta
         part = copy(self)
         part._model = self._model
-        part.sigma = analytic_sigma(self.epsilon, self.settings.delta, self.sensitivity * math.sqrt(count))
-        part.epsilon = gaussian_epsilon(part.sigma / self.sensitivity, self.settings.delta) * (1 + 1e-9)
+        part.sigma = analytic_sigma(self.epsilon, delta, self.sensitivity * math.sqrt(count))
+        # `gaussian_epsilon` rounds down, and a stated loss must not be too small.
+        part.epsilon = gaussian_epsilon(part.sigma / self.sensitivity, delta) * (1 + 1e-9)
         return part
 
+    @property
+    def _chunk_tokens(self) -> int:
+        """Return how many of a text's tokens fit into one chunk, between the start and end markers."""
+        return self.settings.max_length - 2
+
     def room(self) -> int:
-        return self.settings.chunks * (self.settings.max_length - 2)
+        """Return the most tokens of a text that its chunks hold."""
+        return self.settings.chunks * self._chunk_tokens
 
     def guarantee(self) -> Guarantee:
         if not self.settings.noise:
@@ -170,59 +192,66 @@ class DPBart(Truncating):
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         import torch
 
-        ids = self._tokenize(texts, self.cut)
+        text_ids = self._tokenize(texts, self.truncation)
 
         def rewrite_batch(rows: list[int]) -> list[str]:
-            before = rng.bit_generator.state
+            rng_state = rng.bit_generator.state
             try:
-                return self.decode(self.release(self._encode([ids[row] for row in rows]), rng))
+                states = self.encode([text_ids[row] for row in rows])
+                return self.decode(self.release(states, rng))
             except torch.OutOfMemoryError:
-                rng.bit_generator.state = before  # smaller batches then give each text the same noise
+                rng.bit_generator.state = rng_state  # smaller batches then give each text the same noise
                 raise
 
+        # All texts are padded to one length, so the batches keep the texts' order.
         return self._batcher.map(rewrite_batch, [0] * len(texts))
 
-    def _tokenize(self, texts: Sequence[str], cut: Truncation) -> list[list[int]]:
-        return cut.token_ids(self._model.tokenizer, texts, self.room())
+    def _tokenize(self, texts: Sequence[str], truncation: Truncation) -> list[list[int]]:
+        """Return the tokens of each text that fit, and count the others in `truncation`."""
+        return truncation.tokenize(self._model.tokenizer, texts, self.room())
 
-    def encode(self, texts: Sequence[str]) -> "torch.Tensor":
-        """The encoder's output, `max_length` positions for every chunk of every text."""
-        return self._encode(self._tokenize(texts, Truncation()))
-
-    def _encode(self, texts: Sequence[Sequence[int]]) -> "torch.Tensor":
-        length = self.settings.max_length
-        starts = range(0, self.settings.chunks * (length - 2), length - 2)
-        pieces = [ids[start : start + length - 2] for ids in texts for start in starts]
-        return self._model.encode(*framed(pieces, length, self._model.model.config)).view(-1, *self.shape)
+    def encode(self, text_ids: Sequence[Sequence[int]]) -> "torch.Tensor":
+        """Return the encoder's output for tokenized texts, with `max_length` positions for every chunk."""
+        chunks = []
+        for ids in text_ids:
+            for start in range(0, self.room(), self._chunk_tokens):
+                chunks.append(ids[start : start + self._chunk_tokens])
+        framed_ids, mask = frame_chunks(chunks, self.settings.max_length, self._model.model.config)
+        return self._model.encode(framed_ids, mask).view(-1, *self.shape)
 
     def release(self, states: "torch.Tensor", rng: np.random.Generator) -> "torch.Tensor":
-        """The private step. In float64, because float32 would round a bound such as 0.1 outwards."""
+        """Clip the states and add the noise, which is the private step.
+
+        It is done in float64, because float32 would round a bound such as 0.1 outwards.
+        """
         import torch
 
         noise = torch.from_numpy(rng.normal(scale=self.sigma, size=tuple(states.shape)))
         return states.double().clamp(*self.settings.clip) + noise.to(states.device)
 
     def decode(self, released: "torch.Tensor") -> list[str]:
-        """Greedy decoding that sees the released values alone: no ids, mask or length."""
+        """Decode greedily from the released values alone. The decoder sees no ids, mask or length."""
         from dpsize_lib.neural.kernels import likeliest
 
-        length, chunks = self.settings.max_length, self.settings.chunks
-        pieces = self._model.decode(
-            released.reshape(-1, length, self.shape[1]),
-            mask=None,
+        chunk_texts = self._model.decode(
+            released.reshape(-1, self.settings.max_length, self.shape[1]),
             choose=lambda logits, _: likeliest(logits),
-            max_new_tokens=length - 2,
+            max_new_tokens=self._chunk_tokens,
             forced=[self._model.model.config.bos_token_id],
         )
-        starts = range(0, len(pieces), chunks)
-        return [" ".join(filter(None, pieces[start : start + chunks])) for start in starts]
+        rewrites = []
+        for start in range(0, len(chunk_texts), self.settings.chunks):
+            parts = chunk_texts[start : start + self.settings.chunks]
+            rewrites.append(" ".join(part for part in parts if part))
+        return rewrites
 
     def check_corpus(self, texts: Iterable[str], name: str) -> None:
+        """Stop if the model was adapted on text that this corpus holds too."""
         check_adapted_model(self.settings.model, texts, name)
 
     def provenance(self) -> dict[str, Any]:
         return {
             "model_revision": self._model.revision,
             "decoding": "greedy after a forced start marker, no n-gram ban",
-            **self.cut.counts(),
+            **self.truncation.counts(),
         }

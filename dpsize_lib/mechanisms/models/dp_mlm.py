@@ -9,13 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from dpsize_lib.config import parse
-from dpsize_lib.config.base import (
-    Allowance,
-    Count,
-    Distinct,
-    Positive,
-    Range,
-)
+from dpsize_lib.config.base import Allowance, Count, Distinct, Positive, Range
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.models.truncation import Truncating, Truncation
 from dpsize_lib.mechanisms.randomness.noise import generator
@@ -24,6 +18,9 @@ from dpsize_lib.neural.batches import Batcher
 
 if TYPE_CHECKING:
     from dpsize_lib.mechanisms.models.generation.masked_lm import MaskedLM
+    from dpsize_lib.mechanisms.models.generation.token_sampler import TokenSampler
+
+_DEFAULT_WIDTH = 10.0
 
 
 class DPMLMSettings(GenerativeSettings):
@@ -40,7 +37,7 @@ class DPMLMSettings(GenerativeSettings):
     """The rest of a longer text is left out."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_bounds(self) -> Self:
         if self.width and self.clip:
             raise ValueError("give 'width' or 'clip', not both")
         return self
@@ -54,27 +51,37 @@ class DPMLMSettings(GenerativeSettings):
         return mechanism
 
 
-class DPMLM(Truncating):
-    def __init__(self, epsilon: float | None, device: str = "auto", **options: Any) -> None:
-        from dpsize_lib.mechanisms.models.generation.token_sampler import TokenSampler
+def _create_sampler(settings: DPMLMSettings, budget: float | None) -> "TokenSampler":
+    """Return the sampler that the settings describe at this budget. With no budget it is greedy."""
+    from dpsize_lib.mechanisms.models.generation.token_sampler import TokenSampler
 
+    if settings.clip:
+        return TokenSampler.within_budget("clipped", settings.clip, budget)
+    width = settings.width or _DEFAULT_WIDTH
+    return TokenSampler.within_budget("recentered", (-width, 0.0), budget)
+
+
+class DPMLM(Truncating):
+    """Replaces a text's tokens from left to right. It is created as a user's own class is, from options."""
+
+    def __init__(self, epsilon: float | None, device: str = "auto", **options: Any) -> None:
         self.settings: DPMLMSettings = parse(DPMLMSettings, options_for(epsilon, options))
-        self.device, self.cut = device, Truncation()
+        self.device = device
+        self.truncation = Truncation()
         self.shard_size = 8 * self.settings.batch_size
         self._batcher = Batcher(self.settings.batch_size, device)
-        clip, width = self.settings.clip, self.settings.width or 10.0
-        budget = epsilon if self.settings.noise else None
-        self.sampler = TokenSampler.at("clipped" if clip else "recentered", clip or (-width, 0.0), budget)
+        self.sampler = _create_sampler(self.settings, epsilon if self.settings.noise else None)
 
     @cached_property
     def _model(self) -> "MaskedLM":
         from dpsize_lib.mechanisms.models.generation.masked_lm import MaskedLM
 
-        return MaskedLM(self.settings, self.device)
+        return MaskedLM(self.settings, self.settings.max_tokens, self.device)
 
     @property
     def vocabulary_size(self) -> int:
-        return len(self._model.outputs)
+        """Return the number of tokens that can be written."""
+        return len(self._model.writable_tokens)
 
     def guarantee(self) -> Guarantee:
         if not self.settings.noise:
@@ -94,65 +101,99 @@ class DPMLM(Truncating):
         )
 
     def room(self) -> int:
+        """Return the most tokens of a text that are rewritten."""
         return self.settings.max_tokens
 
-    def _tokenize(self, texts: Sequence[str], cut: Truncation) -> list[list[int]]:
-        return cut.token_ids(
-            self._model.tokenizer, texts, self.settings.max_tokens, split_special_tokens=True
-        )
+    def _tokenize(self, texts: Sequence[str], truncation: Truncation) -> list[list[int]]:
+        """Return the tokens of each text that fit, and count the others in `truncation`."""
+        return truncation.tokenize(self._model.tokenizer, texts, self.room(), split_special_tokens=True)
+
+    def _replace_tokens(
+        self, originals: Sequence[list[int]], rngs: Sequence[np.random.Generator]
+    ) -> list[str]:
+        """Rewrite one batch, place by place, each text with its own generator."""
+        drafts = [list(original) for original in originals]
+        longest = max(len(draft) for draft in drafts)
+        for place in range(longest):
+            rows = [row for row, draft in enumerate(drafts) if place < len(draft)]
+            logits = self._model.logits(
+                [originals[row] for row in rows], [drafts[row] for row in rows], place
+            )
+            columns = self.sampler.sample(logits, [rngs[row] for row in rows])
+            tokens = self._model.writable_tokens[columns.cpu()].tolist()
+            for row, token in zip(rows, tokens, strict=True):
+                drafts[row][place] = token
+        return [self._model.tokenizer.decode(draft).strip() for draft in drafts]
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        originals = self._tokenize(texts, self.cut)
-        # A generator per text, so that its draws do not depend on how its batch is made up.
+        originals = self._tokenize(texts, self.truncation)
+        # Each text has its own generator, so that its draws do not depend on how its batch is made up.
         seeds = rng.bit_generator.seed_seq.spawn(len(texts))  # type: ignore[attr-defined]
 
-        def replace_tokens(batch: list[int]) -> list[str]:
-            drafts = {row: list(originals[row]) for row in batch}
-            rngs = {row: generator(seeds[row]) for row in batch}
-            for place in range(max(map(len, drafts.values()))):
-                rows = [row for row in batch if place < len(drafts[row])]
-                logits = self._model.logits([originals[r] for r in rows], [drafts[r] for r in rows], place)
-                chosen = self.sampler.sample(logits, [rngs[row] for row in rows])
-                for row, token in zip(rows, self._model.outputs[chosen.cpu()].tolist(), strict=True):
-                    drafts[row][place] = token
-            return [self._model.tokenizer.decode(drafts[row]).strip() for row in batch]
+        def rewrite_batch(rows: list[int]) -> list[str]:
+            rngs = [generator(seeds[row]) for row in rows]
+            return self._replace_tokens([originals[row] for row in rows], rngs)
 
-        return self._batcher.map(replace_tokens, list(map(len, originals)))
+        return self._batcher.map(rewrite_batch, [len(original) for original in originals])
 
-    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        """Of the tokens that the tokenizer makes of each rewrite. Others could spell it too."""
+    @cached_property
+    def _column_of(self) -> dict[int, int]:
+        """Return each writable token's column among the model's logits."""
+        return {token: column for column, token in enumerate(self._model.writable_tokens.tolist())}
+
+    def _can_write(self, original: list[int], output: list[int]) -> bool:
+        """Tell whether the output is as long as the original, and holds only writable tokens."""
+        return len(original) == len(output) and all(token in self._column_of for token in output)
+
+    def _score(self, originals: Sequence[list[int]], outputs: Sequence[list[int]]) -> list[float]:
+        """Return, for one batch, the log of the chance that each original is turned into its output."""
         import torch
 
-        originals, written = (self._tokenize(side, Truncation()) for side in (texts, rewrites))
-        columns = {token: column for column, token in enumerate(self._model.outputs.tolist())}
-        pairs = [
-            row
-            for row, (before, after) in enumerate(zip(originals, written, strict=True))
-            if len(before) == len(after) and all(token in columns for token in after)
-        ]
+        log_likelihoods = [0.0] * len(outputs)
+        longest = max(len(output) for output in outputs)
+        for place in range(longest):
+            rows = [row for row, output in enumerate(outputs) if place < len(output)]
+            drafts = [outputs[row][:place] + originals[row][place:] for row in rows]
+            logits = self._model.logits([originals[row] for row in rows], drafts, place)
+            columns = torch.tensor([self._column_of[outputs[row][place]] for row in rows])
+            log_chances = self.sampler.log_chances(logits, columns).tolist()
+            for row, log_chance in zip(rows, log_chances, strict=True):
+                log_likelihoods[row] += log_chance
+        return log_likelihoods
 
-        def score(batch: list[int]) -> list[float]:
-            totals = {pairs[number]: 0.0 for number in batch}
-            for place in range(max(len(written[row]) for row in totals)):
-                rows = [row for row in totals if place < len(written[row])]
-                drafts = [written[row][:place] + originals[row][place:] for row in rows]
-                logits = self._model.logits([originals[row] for row in rows], drafts, place)
-                chosen = torch.tensor([columns[written[row][place]] for row in rows])
-                for row, log in zip(rows, self.sampler.log_chances(logits, chosen).tolist(), strict=True):
-                    totals[row] += log
-            return list(totals.values())
+    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
+        """Return the log of each rewrite's chance, as the tokenizer spells it. Other tokens could too."""
+        originals = self._tokenize(texts, Truncation())
+        outputs = self._tokenize(rewrites, Truncation())
+        possible_rows = []
+        for row, (original, output) in enumerate(zip(originals, outputs, strict=True)):
+            if self._can_write(original, output):
+                possible_rows.append(row)
 
-        logs = np.full(len(texts), -np.inf)
-        logs[pairs] = self._batcher.map(score, [len(written[row]) for row in pairs])
-        return logs
+        def score_batch(numbers: list[int]) -> list[float]:
+            rows = [possible_rows[number] for number in numbers]
+            return self._score([originals[row] for row in rows], [outputs[row] for row in rows])
+
+        lengths = [len(outputs[row]) for row in possible_rows]
+        log_likelihoods = np.full(len(texts), -np.inf)
+        log_likelihoods[possible_rows] = self._batcher.map(score_batch, lengths)
+        return log_likelihoods
 
     def distance(self, first: str, second: str) -> float:
-        """Every step sees the whole original, so all tokens count, and not only those that differ."""
-        one, other = self._tokenize([first, second], Truncation())
-        return math.inf if len(one) != len(other) else len(one) * (one != other)
+        """Return the number of tokens of two texts that differ, or infinity if their lengths do.
+
+        Every step sees the whole original, so all tokens count, and not only those that differ.
+        """
+        first_ids, second_ids = self._tokenize([first, second], Truncation())
+        if len(first_ids) != len(second_ids):
+            return math.inf
+        if first_ids == second_ids:
+            return 0
+        return len(first_ids)
 
     def audit_pairs(self) -> list[tuple[str, str]]:
+        """Return pairs of equally long texts, since no bound holds between others."""
         return [("yes", "no"), ("the war", "the people"), ("we want peace", "they need more")]
 
     def provenance(self) -> dict[str, Any]:
-        return {"model_revision": self._model.revision, **self.cut.counts()}
+        return {"model_revision": self._model.revision, **self.truncation.counts()}

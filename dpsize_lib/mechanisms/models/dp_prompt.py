@@ -2,18 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from dpsize_lib.config.base import (
-    Allowance,
-    Count,
-    Distinct,
-    Positive,
-    Range,
-)
+from dpsize_lib.config.base import Allowance, Count, Distinct, Positive, Range
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee, no_guarantee
 from dpsize_lib.mechanisms.models.paraphrasing import PARAPHRASE, Paraphraser, check_prompt
 from dpsize_lib.mechanisms.models.truncation import Truncation
@@ -21,9 +15,16 @@ from dpsize_lib.mechanisms.randomness.noise import generator
 from dpsize_lib.mechanisms.settings import GenerativeSettings
 from dpsize_lib.neural.batches import Batcher
 
+if TYPE_CHECKING:
+    import torch
+
+    from dpsize_lib.mechanisms.models.generation.token_sampler import TicketSampler
+
+_DEFAULT_WIDTH = 7.0
+_DEFAULT_CLIP = (-95.0, 8.0)
 _FLOOR_TEMPERATURE = 0.3
 _SCORED_AT_ONCE = 8
-"""Few, since the logits of all their tokens are held together."""
+"""Few rewrites are scored at once, since the logits of all their tokens are held together."""
 
 
 class DPPromptSettings(GenerativeSettings):
@@ -48,12 +49,13 @@ class DPPromptSettings(GenerativeSettings):
     prompt: str = PARAPHRASE
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_sampling(self) -> Self:
         if self.sampling == "floor" and (self.width or self.clip or self.top_k):
             raise ValueError("'width', 'clip' and 'top_k' do not apply to floor sampling")
-        unused, used = ("clip", "width") if self.sampling == "recentered" else ("width", "clip")
-        if getattr(self, unused) is not None:
-            raise ValueError(f"'{unused}' does not apply to {self.sampling} sampling, which uses '{used}'")
+        if self.sampling == "recentered" and self.clip is not None:
+            raise ValueError("'clip' does not apply to recentered sampling, which uses 'width'")
+        if self.sampling != "recentered" and self.width is not None:
+            raise ValueError(f"'width' does not apply to {self.sampling} sampling, which uses 'clip'")
         if self.temperatures is not None and len(self.temperatures) != len(self.budgets):
             raise ValueError("'temperatures' needs one value for each of 'budgets'")
         check_prompt(self.prompt)
@@ -61,14 +63,21 @@ class DPPromptSettings(GenerativeSettings):
 
     @property
     def bounds(self) -> tuple[float, float]:
+        """Return the range to which logits are clipped. For 'recentered', it is measured from the largest."""
         if self.sampling == "recentered":
-            return -(self.width or 7.0), 0.0
-        return self.clip or (-95.0, 8.0)
+            width = self.width or _DEFAULT_WIDTH
+            return -width, 0.0
+        return self.clip or _DEFAULT_CLIP
+
+    def temperature_for(self, budget: float | None) -> float | None:
+        """Return the temperature that the user gave for this budget, or None if they gave none."""
+        if budget and self.temperatures:
+            return self.temperatures[self.budgets.index(budget)]
+        return None
 
     def for_budget(self, budget: float | None) -> Self:
-        temperatures = None
-        if budget and self.temperatures:
-            temperatures = [self.temperatures[self.budgets.index(budget)]]
+        temperature = self.temperature_for(budget)
+        temperatures = None if temperature is None else [temperature]
         return super().for_budget(budget).model_copy(update={"temperatures": temperatures})
 
     allowance = Allowance(10000, 2, 20, 4)
@@ -78,84 +87,121 @@ class DPPromptSettings(GenerativeSettings):
         return DPPrompt(self, budget, device)
 
 
+def _create_sampler(settings: DPPromptSettings, budget: float | None) -> "TicketSampler":
+    """Return the sampler that the settings describe at this budget. With no budget it is greedy."""
+    from dpsize_lib.mechanisms.models.generation.bounded import FloorSampler
+    from dpsize_lib.mechanisms.models.generation.token_sampler import TokenSampler
+
+    temperature = settings.temperature_for(budget)
+    if budget and settings.sampling == "floor":
+        return FloorSampler(budget, temperature or _FLOOR_TEMPERATURE)
+    if temperature:
+        return TokenSampler(settings.sampling, settings.bounds, temperature, settings.top_k)
+    return TokenSampler.within_budget(settings.sampling, settings.bounds, budget, settings.top_k)
+
+
 class DPPrompt(Paraphraser):
+    """Paraphrases with a private sampler. Every token costs the same, so the cap bounds a text's loss."""
+
+    settings: DPPromptSettings
+
     def __init__(self, settings: DPPromptSettings, budget: float | None, device: str = "auto") -> None:
-        from dpsize_lib.mechanisms.models.generation.bounded import FloorSampler
-        from dpsize_lib.mechanisms.models.generation.token_sampler import TicketSampler, TokenSampler
-
-        super().__init__(settings, device, settings.prompt, settings.max_input_tokens)
-        self.settings: DPPromptSettings = settings
+        super().__init__(settings, device)
         self._batcher = Batcher(settings.batch_size, device)
-        budget, given = budget if settings.noise else None, settings.temperatures
-        temperature = given[settings.budgets.index(budget)] if budget and given else None
-        self.sampler: TicketSampler
-        if budget and settings.sampling == "floor":
-            self.sampler = FloorSampler(budget, temperature or _FLOOR_TEMPERATURE)
-        elif temperature:
-            self.sampler = TokenSampler(settings.sampling, settings.bounds, temperature, settings.top_k)
-        else:
-            self.sampler = TokenSampler.at(settings.sampling, settings.bounds, budget, settings.top_k)
+        self.sampler = _create_sampler(settings, budget if settings.noise else None)
 
-    def guarantee(self) -> Guarantee:
+    def _guarantee_parameters(self) -> dict[str, float]:
+        """Return the numbers from which the loss follows."""
         from dpsize_lib.mechanisms.models.generation.token_sampler import TokenSampler
 
+        parameters = {"temperature": self.sampler.temperature}
+        if isinstance(self.sampler, TokenSampler):
+            parameters["logit_range"] = self.sampler.width
+        parameters["max_new_tokens"] = self.settings.max_new_tokens
+        return parameters
+
+    def _reasons_for_no_guarantee(self) -> list[str]:
+        """Return a sentence for each setting that voids the guarantee."""
+        reasons = []
+        top_k = self.settings.top_k
+        if top_k:
+            reasons.append(
+                f"top_k gives all but {top_k} tokens probability zero, and the text decides which."
+            )
+        if self.settings.cap_from_input:
+            reasons.append("cap_from_input lets the output's length give away the text's.")
+        return reasons
+
+    def guarantee(self) -> Guarantee:
         if not self.settings.noise:
             return NO_NOISE
-        sampler, cap = self.sampler, self.settings.max_new_tokens
-        parameters = {"temperature": sampler.temperature}
-        if isinstance(sampler, TokenSampler):
-            parameters["logit_range"] = sampler.width(sampler.sampling, sampler.bounds)
-        parameters["max_new_tokens"] = cap
-        voids = []
-        if k := self.settings.top_k:
-            voids.append(f"top_k gives all but {k} tokens probability zero, and the text decides which.")
-        if self.settings.cap_from_input:
-            voids.append("cap_from_input lets the output's length give away the text's.")
-        if voids:
-            return replace(no_guarantee(*voids, unit="token"), parameters=parameters)
+        parameters = self._guarantee_parameters()
+        reasons = self._reasons_for_no_guarantee()
+        if reasons:
+            return replace(no_guarantee(*reasons, unit="token"), parameters=parameters)
         return Guarantee(
             notion="pure",
             unit="token",
-            epsilon=sampler.epsilon,
+            epsilon=self.sampler.epsilon,
             delta=0.0,
-            epsilon_per_document=cap * sampler.epsilon,
+            epsilon_per_document=self.settings.max_new_tokens * self.sampler.epsilon,
             parameters=parameters,
-            epsilon_per_token=sampler.epsilon,
+            epsilon_per_token=self.sampler.epsilon,
         )
+
+    def _caps(self, texts: Sequence[str]) -> list[int]:
+        """Return the most tokens that may be written for each text."""
+        cap = self.settings.max_new_tokens
+        if not self.settings.cap_from_input:
+            return [cap] * len(texts)
+        text_ids = Truncation().tokenize(self._model.tokenizer, texts, cap)
+        return [max(1, len(ids)) for ids in text_ids]
+
+    def _paraphrase(
+        self, prompts: Sequence[list[int]], caps: Sequence[int], rngs: Sequence[np.random.Generator]
+    ) -> list[str]:
+        """Answer one batch of prompts, each up to its cap and with its own generator."""
+
+        def choose(logits: "torch.Tensor", rows: list[int]) -> "torch.Tensor":
+            return self.sampler.sample(logits, [rngs[row] for row in rows])
+
+        decoder, first_logits = self._model.start(prompts, max(caps))
+        return self._model.to_texts(self._model.write(decoder, first_logits, choose, caps))
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         if not texts:
             return []
-        model, cap, prompts = self._model, self.settings.max_new_tokens, self._prompt_ids(texts)
-        caps = [cap] * len(texts)
-        if self.settings.cap_from_input:
-            caps = [max(1, len(ids)) for ids in Truncation().token_ids(model.tokenizer, texts, cap)]
-        # A generator per text, so that its draws do not depend on how its batch is made up.
+        prompts = self._prompt_ids(texts)
+        caps = self._caps(texts)
+        # Each text has its own generator, so that its draws do not depend on how its batch is made up.
         seeds = rng.bit_generator.seed_seq.spawn(len(texts))  # type: ignore[attr-defined]
 
-        def paraphrase(batch: list[int]) -> list[str]:
-            rngs = [generator(seeds[row]) for row in batch]
-            limits = [caps[row] for row in batch]
-            written = model.write(
-                *model.start([prompts[row] for row in batch], max(limits)),
-                lambda logits, rows: self.sampler.sample(logits, [rngs[row] for row in rows]),
-                limits,
+        def rewrite_batch(rows: list[int]) -> list[str]:
+            return self._paraphrase(
+                prompts=[prompts[row] for row in rows],
+                caps=[caps[row] for row in rows],
+                rngs=[generator(seeds[row]) for row in rows],
             )
-            return model.texts(written)
 
-        return self._batcher.map(paraphrase, list(map(len, prompts)))
+        return self._batcher.map(rewrite_batch, [len(prompt) for prompt in prompts])
 
-    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        """Of the tokens that the tokenizer makes of each rewrite. Others could spell it too."""
+    def _score(self, prompts: Sequence[list[int]], outputs: Sequence[list[int]]) -> list[float]:
+        """Return, for one batch, the log of the chance that each prompt is answered with its output."""
         import torch
 
+        log_likelihoods = []
+        for logits, output in zip(self._model.forced_logits(prompts, outputs), outputs, strict=True):
+            log_chances = self.sampler.log_chances(logits, torch.tensor(output))
+            log_likelihoods.append(float(log_chances.sum()))
+        return log_likelihoods
+
+    def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
+        """Return the log of each rewrite's chance, as the tokenizer spells it. Other tokens could too."""
         prompts = self._prompt_ids(texts)
         outputs = [ids[: self.settings.max_new_tokens] for ids in self._model.answer_ids(rewrites)]
 
-        def score(batch: list[int]) -> list[float]:
-            written = [outputs[row] for row in batch]
-            logits = self._model.forced_logits([prompts[row] for row in batch], written)
-            pairs = zip(logits, map(torch.tensor, written), strict=True)
-            return [float(self.sampler.log_chances(*pair).sum()) for pair in pairs]
+        def score_batch(rows: list[int]) -> list[float]:
+            return self._score([prompts[row] for row in rows], [outputs[row] for row in rows])
 
-        return np.array(Batcher(_SCORED_AT_ONCE).map(score, list(map(len, outputs))))
+        lengths = [len(output) for output in outputs]
+        return np.array(Batcher(_SCORED_AT_ONCE).map(score_batch, lengths))

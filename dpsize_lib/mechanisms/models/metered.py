@@ -12,14 +12,17 @@ from dpsize_lib.config.base import Allowance, Count, Distinct, Positive
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, OWN_DESIGN, Guarantee
 from dpsize_lib.mechanisms.models.paraphrasing import PARAPHRASE, Paraphraser, check_prompt
-from dpsize_lib.mechanisms.protocols import Pick
+from dpsize_lib.mechanisms.protocols import LimitsTickets, Pick
 from dpsize_lib.mechanisms.randomness.lottery import exp_below, share_of
 from dpsize_lib.mechanisms.settings import GenerativeSettings
 
 if TYPE_CHECKING:
     import torch
 
-    from dpsize_lib.mechanisms.models.generation.meter import Limits, Meter
+    from dpsize_lib.mechanisms.models.generation.meter import Meter
+
+_FEW_WORDS_EPSILON = 20
+"""Below this budget, a rewrite holds a word or two at most."""
 
 
 class MeteredSettings(GenerativeSettings):
@@ -39,7 +42,7 @@ class MeteredSettings(GenerativeSettings):
     """Longer texts are cut before they enter the prompt."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_prompts(self) -> Self:
         check_prompt(self.prompt)
         if "{text}" in self.public_prompt:
             raise ValueError("'public_prompt' never gets the text, so it must not hold {text}")
@@ -52,113 +55,120 @@ class MeteredSettings(GenerativeSettings):
         return Metered(self, budget, device)
 
     def caution(self) -> str | None:
-        few = self.noise and min(self.budgets) < 20
-        return "A word costs about 8, so these rewrites hold a word or two at most." if few else None
+        if self.noise and min(self.budgets) < _FEW_WORDS_EPSILON:
+            return "A word costs about 8, so these rewrites hold a word or two at most."
+        return None
 
 
 class Metered(Paraphraser):
-    def __init__(self, settings: MeteredSettings, budget: float | None, device: str = "auto") -> None:
-        self.settings: MeteredSettings = settings
-        super().__init__(settings, device, settings.prompt, settings.max_input_tokens)
-        self.temperature = settings.temperature
-        self._allow(budget if budget and settings.noise else math.inf)
+    """Runs the model on the text and on a public prompt. The public run sets the price of each token."""
 
-    def _allow(self, epsilon: float) -> None:
+    settings: MeteredSettings
+
+    def __init__(self, settings: MeteredSettings, budget: float | None, device: str = "auto") -> None:
+        super().__init__(settings, device)
+        self.temperature = settings.temperature
+        self._set_budget(budget if budget and settings.noise else math.inf)
+
+    def _set_budget(self, epsilon: float) -> None:
+        """Set epsilon, and the public share that follows from it unless the settings give one."""
         self.epsilon = epsilon
-        self.public_share = self.settings.public_share or min(0.3, max(5 / epsilon, 1e-6))
+        default_share = min(0.3, max(5 / epsilon, 1e-6))
+        self.public_share = self.settings.public_share or default_share
 
     def shared_among(self, count: int) -> "Metered":
+        """Return the mechanism for one of `count` pieces, with the same model and a share of the budget."""
         part = copy(self)
         part._model = self._model
-        part._allow(share_of(self.epsilon, count))
+        part._set_budget(share_of(self.epsilon, count))
         return part
 
     def guarantee(self) -> Guarantee:
         if not self.settings.noise:
             return NO_NOISE
         return Guarantee(
-            "pure",
-            "document",
-            self.epsilon,
+            notion="pure",
+            unit="document",
+            epsilon=self.epsilon,
             caveats=(OWN_DESIGN,),
             parameters={"public_share": self.public_share},
         )
 
     def _meter(self, rows: int) -> "Meter":
-        from dpsize_lib.mechanisms.models.generation.bounded import TOTAL
+        """Return a meter that gives each of so many rows the whole budget."""
+        from dpsize_lib.mechanisms.models.generation.bounded import TOTAL_TICKETS
         from dpsize_lib.mechanisms.models.generation.meter import Meter
 
-        most = (self.settings.max_new_tokens + 1) * math.log(TOTAL)  # more than any output can cost
-        return Meter(exp_below(min(self.epsilon, most)), self.public_share, rows)
+        more_than_any_output_costs = (self.settings.max_new_tokens + 1) * math.log(TOTAL_TICKETS)
+        epsilon = min(self.epsilon, more_than_any_output_costs)
+        return Meter(exp_below(epsilon), self.public_share, rows)
 
     def _public_prompts(self, texts: Sequence[str]) -> list[list[int]]:
-        return self._model.prompt_ids([self.settings.public_prompt]) * len(texts)
+        """Return the public prompt's tokens, once for each text."""
+        [ids] = self._model.prompt_ids([self.settings.public_prompt])
+        return [ids] * len(texts)
 
-    def _write_batch(self, texts: Sequence[str], first: int, pick: Pick) -> list[list[int]]:
-        import torch
+    def _write_batch(self, texts: Sequence[str], first_number: int, pick: Pick) -> list[list[int]]:
+        """Write one batch. `pick` knows its texts by numbers that start at `first_number`."""
+        from dpsize_lib.mechanisms.models.generation.metered_chooser import MeteredChooser
 
-        from dpsize_lib.mechanisms.models.generation.token_sampler import row_groups
-        from dpsize_lib.mechanisms.models.generation.writer import STOP
-
-        model, cap, meter = self._model, self.settings.max_new_tokens, self._meter(len(texts))
-        # The public rows all stay to the end, in one order, so that no text shapes even their rounding.
-        decoder, public = model.start(self._public_prompts(texts), cap)
-        last: torch.Tensor | None = None
-
-        def choose(logits: torch.Tensor, rows: list[int]) -> torch.Tensor:
-            nonlocal public, last
-            public = public if last is None else decoder.step(last)
-            model.require_finite(public)
-            last, chosen = logits.new_zeros(len(texts), dtype=torch.long), []
-            for group in row_groups(logits):
-                limits = meter.limits(public[rows[group]], rows[group])
-                tokens = pick(logits[group], limits, [first + row for row in rows[group]])
-                chosen.append(tokens.masked_fill(limits.spent, STOP))
-                meter.charge(limits, rows[group], chosen[-1])
-            last[rows] = torch.cat(chosen).clamp(min=0)
-            return torch.cat(chosen)
-
-        return model.write(*model.start(self._prompt_ids(texts), cap), choose, [cap] * len(texts))
+        cap = self.settings.max_new_tokens
+        meter = self._meter(len(texts))
+        chooser = MeteredChooser(self._model, self._public_prompts(texts), cap, meter, pick, first_number)
+        decoder, logits = self._model.start(self._prompt_ids(texts), cap)
+        return self._model.write(decoder, logits, chooser, [cap] * len(texts))
 
     def write_metered(self, texts: Sequence[str], pick: Pick) -> list[list[int]]:
-        """The tokens that `pick` names, until the budget is spent. Batches follow the texts' order alone."""
+        """Return for each text the tokens that `pick` names, until the text's budget is spent.
+
+        The batches follow the texts' order alone.
+        """
         import torch
 
         size = self.settings.batch_size
+        outputs = []
         try:
-            batches = (
-                self._write_batch(texts[at : at + size], at, pick) for at in range(0, len(texts), size)
-            )
-            return [tokens for batch in batches for tokens in batch]
+            for start in range(0, len(texts), size):
+                outputs.extend(self._write_batch(texts[start : start + size], start, pick))
         except torch.OutOfMemoryError:
             raise DpsizeError("The device ran out of memory. Lower the mechanism's 'batch_size'.") from None
+        return outputs
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        from dpsize_lib.mechanisms.models.generation.token_sampler import draw
+        from dpsize_lib.mechanisms.models.generation.token_sampler import draw_tokens
 
         rngs = rng.spawn(len(texts))
 
-        def pick(logits: "torch.Tensor", limits: "Limits", rows: list[int]) -> "torch.Tensor":
+        def pick(logits: "torch.Tensor", limits: LimitsTickets, rows: list[int]) -> "torch.Tensor":
             if not self.settings.noise:
                 return logits.argmax(dim=1)
-            return draw(limits.tickets(logits, self.temperature), [rngs[row] for row in rows])
+            tickets = limits.tickets(logits, self.temperature)
+            return draw_tokens(tickets, [rngs[row] for row in rows])
 
-        return self._model.texts(self.write_metered(texts, pick))
+        return self._model.to_texts(self.write_metered(texts, pick))
+
+    def _chances(
+        self, logits: "torch.Tensor", limits: LimitsTickets, tokens: "torch.Tensor"
+    ) -> "torch.Tensor":
+        """Return the chance that `rewrite` picks each row's token."""
+        if not self.settings.noise:
+            return (tokens == logits.argmax(dim=1)).double()
+        tickets = limits.tickets(logits, self.temperature)
+        return tickets.gather(1, tokens[:, None])[:, 0].double() / tickets.sum(dim=1)
 
     def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        """Of the tokens that the tokenizer makes of each rewrite, as far as the budget reaches."""
+        """Return the log of each rewrite's chance, as the tokenizer spells it, up to the budget's end."""
         import torch
 
-        answers, logs = list(map(iter, self._model.answer_ids(rewrites))), np.zeros(len(texts))
+        remaining_tokens = [iter(ids) for ids in self._model.answer_ids(rewrites)]
+        log_likelihoods = np.zeros(len(texts))
 
-        def pick(logits: torch.Tensor, limits: "Limits", rows: list[int]) -> torch.Tensor:
-            tokens = torch.tensor([next(answers[row]) for row in rows], device=logits.device)
-            tickets = limits.tickets(logits, self.temperature)
-            chances = tickets.gather(1, tokens[:, None])[:, 0].double() / tickets.sum(dim=1)
-            if not self.settings.noise:
-                chances = (tokens == logits.argmax(dim=1)).double()
-            logs[rows] += chances.masked_fill(limits.spent, 1.0).log().cpu().numpy()
+        def pick(logits: torch.Tensor, limits: LimitsTickets, rows: list[int]) -> torch.Tensor:
+            tokens = torch.tensor([next(remaining_tokens[row]) for row in rows], device=logits.device)
+            # A row whose budget is spent stops for certain, whichever token is named.
+            chances = self._chances(logits, limits, tokens).masked_fill(limits.spent, 1.0)
+            log_likelihoods[rows] += chances.log().cpu().numpy()
             return tokens
 
         self.write_metered(texts, pick)
-        return logs
+        return log_likelihoods

@@ -16,11 +16,13 @@ PARAPHRASE = "Document : {text}\nParaphrase of the document :"
 
 
 def check_prompt(prompt: str) -> None:
+    """Raise a ValueError unless the prompt has exactly one place for the text."""
     if prompt.count("{text}") != 1:
         raise ValueError("'prompt' must hold {text} exactly once")
 
 
 def load_writer(settings: GenerativeSettings, device: str) -> "Writer":
+    """Load the model as the writer that fits its architecture, and refuse one that cannot write."""
     from transformers import MODEL_FOR_MASKED_LM_MAPPING, AutoConfig
 
     from dpsize_lib.mechanisms.models.generation.causal import Causal
@@ -40,33 +42,47 @@ def load_writer(settings: GenerativeSettings, device: str) -> "Writer":
 
 
 class Paraphraser(Truncating):
-    def __init__(self, settings: GenerativeSettings, device: str, prompt: str, max_input_tokens: int) -> None:
-        self._model_settings, self.device, self.cut = settings, device, Truncation()
-        self._template, self._max_input_tokens = prompt, max_input_tokens
+    """The base of a mechanism that puts each text into a prompt, and has a language model answer it.
+
+    Its settings must have `prompt`, `max_input_tokens` and `max_new_tokens`.
+    """
+
+    def __init__(self, settings: GenerativeSettings, device: str) -> None:
+        self.settings = settings
+        self.device = device
+        self.truncation = Truncation()
         self.shard_size = 4 * settings.batch_size
 
     @cached_property
     def _model(self) -> "Writer":
-        return load_writer(self._model_settings, self.device)
+        return load_writer(self.settings, self.device)
 
     @property
     def vocabulary_size(self) -> int:
+        """Return the number of logits that the model gives for each token."""
         return self._model.model.get_output_embeddings().out_features
 
     def room(self) -> int:
-        return min(self._max_input_tokens, self.settings.max_new_tokens)
+        """Return the most tokens of a text that can both enter the prompt and be written again."""
+        return min(self.settings.max_input_tokens, self.settings.max_new_tokens)
 
     def _prompt(self, text: str) -> str:
-        """Cut the text, not the prompt, whose instruction may come last."""
-        limit, tokenizer = self._max_input_tokens, self._model.tokenizer
-        read = text[:READ_CHARACTERS]
-        encoded = tokenizer(read, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-        spans = encoded["offset_mapping"]
-        self.cut.add(text, len(spans), limit)
-        return self._template.replace("{text}", read[: spans[limit - 1][1]] if len(spans) > limit else read)
+        """Return the prompt with the text in it. The text is cut, since the instruction may come last."""
+        limit = self.settings.max_input_tokens
+        kept_text = text[:READ_CHARACTERS]
+        encoded = self._model.tokenizer(
+            kept_text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        token_spans = encoded["offset_mapping"]
+        self.truncation.add(text, len(token_spans), limit)
+        if len(token_spans) > limit:
+            _, end = token_spans[limit - 1]
+            kept_text = kept_text[:end]
+        return self.settings.prompt.replace("{text}", kept_text)
 
     def _prompt_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Return the tokens of each text's prompt."""
         return self._model.prompt_ids([self._prompt(text) for text in texts])
 
     def provenance(self) -> dict[str, Any]:
-        return {"model_revision": self._model.revision, "decoding": "sampling", **self.cut.counts()}
+        return {"model_revision": self._model.revision, "decoding": "sampling", **self.truncation.counts()}

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -25,7 +26,10 @@ from dpsize_lib.mechanisms.text.blocked import Blocklist
 if TYPE_CHECKING:
     from dpsize_lib.neural.encoder import Encoder
 
-_SCALE, _REMEMBERED = 2**60, 200_000
+_MOST_WEIGHT = 2**60
+"""The pool's integer weights add up to about this at most, which int64 holds."""
+_REMEMBERED_TEXTS = 200_000
+_RANKED_AT_ONCE = 2048
 _NARROWING = 0.6
 """The favoured share of the pool is about exp(-0.6 epsilon)."""
 
@@ -64,7 +68,9 @@ class SelectSettings(Splittable, EncoderSettings):
         return 256
 
     def advice_on_use(self) -> str:
-        return "" if self.pool.path else "Give select public texts from the corpus's own field, under 'pool'."
+        if self.pool.path:
+            return ""
+        return "Give select public texts from the corpus's own field, under 'pool'."
 
     def substitute(self) -> str | None:
         if self.pool.path:
@@ -72,65 +78,110 @@ class SelectSettings(Splittable, EncoderSettings):
         return "Each rewrite is someone else's public text, from speeches by US presidents."
 
 
+def _draw_pool(public_texts: list[str], settings: SelectSettings) -> list[str]:
+    """Return up to `pool_size` of the texts that may be written, in their order and the same on every run."""
+    from dpsize_lib.corpora.subsample import shuffled
+
+    texts = public_texts
+    if settings.never_write:  # whole answers read better than masked ones
+        blocklist = Blocklist(settings.never_write)
+        texts = [text for text in texts if blocklist.masked(text) == text]
+    if settings.splits:  # as they stand in a rewrite, on one line each
+        single_lines = [" ".join(text.split()) for text in texts]
+        texts = list(dict.fromkeys(single_lines))
+    rows = shuffled(len(texts), 0)[: settings.pool_size]
+    return [texts[row] for row in sorted(rows)]
+
+
 class Select(Truncating):
+    """Draws an answer from the pool. The `favoured` nearest texts weigh `heavy`, and the others `light`.
+
+    The weights are integers with a ratio of at most exp(epsilon), and have the same total for every text.
+    """
+
     shard_size = 20_000
 
     def __init__(self, settings: SelectSettings, budget: float | None, device: str = "auto") -> None:
         from dpsize_lib.corpora.public_text import read_public_text
-        from dpsize_lib.corpora.subsample import shuffled
 
         self.settings: SelectSettings = settings
-        self.device, self.cut = device, Truncation()
-        self._whole_file = texts = list(dict.fromkeys(read_public_text(settings.pool)))
-        if settings.never_write:  # whole answers read better than masked ones
-            blocked = Blocklist(settings.never_write)
-            texts = [text for text in texts if blocked.masked(text) == text]
-        if settings.splits:  # as they stand in a rewrite, on one line each
-            texts = list(dict.fromkeys(" ".join(text.split()) for text in texts))
-        self.pool = [texts[row] for row in sorted(shuffled(len(texts), 0)[: settings.pool_size])]
-        self._allow(budget if budget and settings.noise else math.inf)
+        self.device = device
+        self.truncation = Truncation()
+        self._all_public_texts = list(dict.fromkeys(read_public_text(settings.pool)))
+        self.pool = _draw_pool(self._all_public_texts, settings)
+        self._set_budget(budget if budget and settings.noise else math.inf)
 
-    def _allow(self, epsilon: float) -> None:
-        self.epsilon, settings, size = epsilon, self.settings, len(self.pool)
-        self.favoured = settings.favoured or math.ceil(
-            size / (1 + math.exp(min(_NARROWING * self.epsilon, 99)))
-        )
-        if self.favoured >= size:
+    def _count_favoured(self) -> int:
+        """Return how many texts get the heavy weight, and stop if that would be all of them."""
+        size = len(self.pool)
+        others_per_favoured = math.exp(min(_NARROWING * self.epsilon, 99))
+        favoured = self.settings.favoured or math.ceil(size / (1 + others_per_favoured))
+        if favoured >= size:
             raise DpsizeError(
-                f"The pool needs more than {self.favoured} distinct texts; {settings.pool.file} gives {size}."
+                f"The pool needs more than {favoured} distinct texts; {self.settings.pool.file} gives {size}."
             )
-        self.light = math.ceil(_SCALE / size * math.exp(-self.epsilon)) or int(settings.noise)
-        self.heavy = raised(self.light, self.epsilon, _SCALE // size) if self.light else 1
+        return favoured
+
+    def _set_budget(self, epsilon: float) -> None:
+        """Set epsilon, and the number of favoured texts and the weights that follow from it."""
+        size = len(self.pool)
+        self.epsilon = epsilon
+        self.favoured = self._count_favoured()
+        if self.settings.noise:
+            # However large epsilon is, every text of the pool keeps a chance.
+            self.light = max(1, math.ceil(_MOST_WEIGHT / size * math.exp(-epsilon)))
+            self.heavy = raised(self.light, epsilon, _MOST_WEIGHT // size)
+        else:
+            self.light = 0
+            self.heavy = 1
         self.total = self.favoured * self.heavy + (size - self.favoured) * self.light
         self._known: dict[str, np.ndarray] = {}
+        """For each text that was seen, these are the pool's rows that it favours."""
 
     def shared_among(self, count: int) -> "Select":
+        """Return the mechanism for one of `count` pieces, with the same encoder and a share of the budget."""
         part = copy(self)
-        part._encoder, part._pool_vectors = self._encoder, self._pool_vectors
-        part._allow(share_of(self.epsilon, count))
+        part._encoder = self._encoder
+        part._pool_vectors = self._pool_vectors
+        part._set_budget(share_of(self.epsilon, count))
         return part
 
     def room(self) -> int:
-        return sys.maxsize if self.settings.long_texts == "whole" else self._encoder.room
+        """Return the most tokens of a text that are read. Under 'whole' the encoder reads any number."""
+        if self.settings.long_texts == "whole":
+            return sys.maxsize
+        return self._encoder.room
 
     def count_tokens(self, text: str) -> int:
+        """Count the text's tokens as the encoder does."""
         return self._encoder.count_tokens(text)
 
     def guarantee(self) -> Guarantee:
         if not self.settings.noise:
             return NO_NOISE
-        parameters = {"pool": float(len(self.pool)), "favoured": self.favoured}
-        return Guarantee("pure", "document", self.epsilon, caveats=(OWN_DESIGN,), parameters=parameters)
+        return Guarantee(
+            notion="pure",
+            unit="document",
+            epsilon=self.epsilon,
+            caveats=(OWN_DESIGN,),
+            parameters={"pool": float(len(self.pool)), "favoured": self.favoured},
+        )
 
     def check_corpus(self, texts: Iterable[str], name: str) -> None:
+        """Stop if the pool's file holds any of these texts, even one that was not drawn into the pool.
+
+        One shared text shows that the others may be private too.
+        """
         from dpsize_lib.corpora.duplicates import first_copies
 
-        public = self._whole_file  # one shared text shows that the others may be private too
-        copies = first_copies(text for side in (public, texts) for text in side)[len(public) :]
-        if shared := int((copies < len(public)).sum()):
+        public_count = len(self._all_public_texts)
+        first_rows = first_copies(chain(self._all_public_texts, texts))
+        is_public = first_rows[public_count:] < public_count
+        shared_count = int(is_public.sum())
+        if shared_count:
             raise DpsizeError(
-                f"The pool shares texts with {name} ({shared:,}), and would publish them as they are. Set "
-                "'pool.path' to separate public text."
+                f"The pool shares texts with {name} ({shared_count:,}), and would publish them as they are. "
+                "Set 'pool.path' to separate public text."
             )
 
     @cached_property
@@ -143,47 +194,68 @@ class Select(Truncating):
     def _pool_vectors(self) -> np.ndarray:
         return self._encoder(self.pool)
 
-    def _nearest(self, texts: Sequence[str]) -> np.ndarray:
-        """For each text, the numbers of its favoured ones. Replays and attacks ask for a text many times."""
-        if len(self._known) > _REMEMBERED:
+    def _embed(self, texts: Sequence[str]) -> np.ndarray:
+        if self.settings.long_texts == "whole":
+            return self._encoder.whole(texts)
+        return self._encoder(texts)
+
+    def _find_favoured(self, texts: Sequence[str]) -> np.ndarray:
+        """Return, for each text, the rows of the pool that are nearest to it, in ascending order."""
+        vectors = self._embed(texts)
+        batch_size = self.settings.batch_size
+        similarities = []
+        for start in range(0, len(texts), batch_size):
+            similarities.append(vectors[start : start + batch_size] @ self._pool_vectors.T)
+        nearest_first = (-np.vstack(similarities)).argpartition(self.favoured - 1)
+        return np.sort(nearest_first[:, : self.favoured]).astype(np.int32)
+
+    def _favoured_rows(self, texts: Sequence[str]) -> np.ndarray:
+        """Return each text's favoured rows. They are remembered, as replays and attacks ask many times."""
+        if len(self._known) > _REMEMBERED_TEXTS:
             self._known.clear()
-        size = self.settings.batch_size
-        new = [text for text in dict.fromkeys(texts) if text not in self._known]
-        for start in range(0, len(new), 2048):
-            some = new[start : start + 2048]
-            encoded = (
-                self._encoder.whole(some) if self.settings.long_texts == "whole" else self._encoder(some)
-            )
-            batches = np.split(encoded, range(size, len(some), size))
-            closeness = np.vstack([vectors @ self._pool_vectors.T for vectors in batches])
-            order = (-closeness).argpartition(self.favoured - 1)
-            self._known |= zip(some, np.sort(order[:, : self.favoured]).astype(np.int32), strict=True)
+        new_texts = [text for text in dict.fromkeys(texts) if text not in self._known]
+        for start in range(0, len(new_texts), _RANKED_AT_ONCE):
+            group = new_texts[start : start + _RANKED_AT_ONCE]
+            self._known.update(zip(group, self._find_favoured(group), strict=True))
         return np.array([self._known[text] for text in texts], np.int32).reshape(-1, self.favoured)
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        """Every text of the pool holds the light weight, and the favoured ones the rest on top."""
-        self.cut.forecast(self, texts)
-        nearest, drawn = self._nearest(texts), rng.integers(self.total, size=len(texts))
-        anywhere = rng.integers(len(self.pool), size=len(texts))
-        favoured = nearest[np.arange(len(texts)), rng.integers(self.favoured, size=len(texts))]
-        return [self.pool[row] for row in np.where(drawn < len(self.pool) * self.light, anywhere, favoured)]
+        """Answer each text with one from the pool.
 
-    def _logs(self, is_favoured: np.ndarray) -> np.ndarray:
+        Every text of the pool holds the light weight, and the favoured ones hold the rest on top. So a first
+        draw decides between the whole pool and the favoured texts, and a uniform one chooses among them.
+        """
+        self.truncation.forecast(self, texts)
+        favoured_rows = self._favoured_rows(texts)
+        count = len(texts)
+        from_whole_pool = rng.integers(self.total, size=count) < len(self.pool) * self.light
+        any_row = rng.integers(len(self.pool), size=count)
+        favoured_row = favoured_rows[np.arange(count), rng.integers(self.favoured, size=count)]
+        return [self.pool[row] for row in np.where(from_whole_pool, any_row, favoured_row)]
+
+    def _log_chances(self, is_favoured: np.ndarray) -> np.ndarray:
+        """Return the log of the chance of each answer, from whether it is a favoured one."""
+        weights = np.where(is_favoured, self.heavy, self.light)
         with np.errstate(divide="ignore"):
-            return np.log(np.where(is_favoured, self.heavy, self.light) / self.total)
+            return np.log(weights / self.total)
 
     def public_outputs(self) -> Sequence[str]:
+        """Return the pool, which is all that it can answer."""
         return self.pool
 
     def log_probabilities(self, text: str) -> np.ndarray:
-        return self._logs(np.isin(np.arange(len(self.pool)), self._nearest([text])))
+        """Return the log of the chance of each text of the pool, as the answer to this one."""
+        is_favoured = np.isin(np.arange(len(self.pool)), self._favoured_rows([text]))
+        return self._log_chances(is_favoured)
 
     def log_likelihood(self, texts: Sequence[str], rewrites: Sequence[str]) -> np.ndarray:
-        rows, distinct = pd.factorize(np.array(texts, dtype=object))
-        answers = pd.Index(self.pool, dtype=object).get_indexer(np.array(rewrites, dtype=object))
-        is_favoured = np.zeros((len(distinct), len(self.pool)), bool)
-        np.put_along_axis(is_favoured, self._nearest(distinct.tolist()), True, axis=1)
-        return np.where(answers >= 0, self._logs(is_favoured[rows, answers]), -np.inf)
+        """Return the log of the chance of each text's rewrite, which is -inf for one outside the pool."""
+        text_numbers, distinct_texts = pd.factorize(np.array(texts, dtype=object))
+        pool_rows = pd.Index(self.pool, dtype=object).get_indexer(np.array(rewrites, dtype=object))
+        is_favoured = np.zeros((len(distinct_texts), len(self.pool)), bool)
+        np.put_along_axis(is_favoured, self._favoured_rows(distinct_texts.tolist()), True, axis=1)
+        log_chances = self._log_chances(is_favoured[text_numbers, pool_rows])
+        return np.where(pool_rows >= 0, log_chances, -np.inf)
 
     def provenance(self) -> dict[str, Any]:
-        return {"model_revision": self._encoder.revision, **self.cut.counts()}
+        return {"model_revision": self._encoder.revision, **self.truncation.counts()}

@@ -12,51 +12,61 @@ from dpsize_lib.mechanisms.protocols import ReadsPart, offers
 
 @dataclass
 class Truncation:
+    """Running counts of the texts that were cut, of all tokens, and of the tokens that were left out."""
+
     truncated: int = 0
     tokens: int = 0
     truncated_tokens: int = 0
 
     def add(self, text: str, tokens: int, limit: int) -> None:
-        """`tokens` are those of the part that is read. The rest is taken to be as dense."""
-        if len(text) > READ_CHARACTERS:
-            limit, tokens = min(limit, tokens), max(tokens + 1, tokens * len(text) // READ_CHARACTERS)
-        self.tokens += tokens
-        self.truncated += tokens > limit
-        self.truncated_tokens += max(0, tokens - limit)
+        """Count one text, of which at most `limit` tokens are kept.
 
-    def token_ids(self, tokenizer: Any, texts: Sequence[str], limit: int, **options: Any) -> list[list[int]]:
-        kept = []
+        `tokens` counts those in its first `READ_CHARACTERS` characters. The rest is taken to be as dense.
+        """
+        kept_tokens = min(limit, tokens)
+        if len(text) > READ_CHARACTERS:
+            estimate = tokens * len(text) // READ_CHARACTERS
+            tokens = max(tokens + 1, estimate)
+        self.tokens += tokens
+        if tokens > kept_tokens:
+            self.truncated += 1
+            self.truncated_tokens += tokens - kept_tokens
+
+    def tokenize(self, tokenizer: Any, texts: Sequence[str], limit: int, **options: Any) -> list[list[int]]:
+        """Return each text's first `limit` tokens, and count what is lost. `options` go to the tokenizer."""
+        kept_ids = []
         for text in texts:
-            ids = tokenizer(
-                text[:READ_CHARACTERS], add_special_tokens=False, verbose=False, **options
-            ).input_ids
-            self.add(text, len(ids), limit)
-            kept.append(ids[:limit])
-        return kept
+            encoded = tokenizer(text[:READ_CHARACTERS], add_special_tokens=False, verbose=False, **options)
+            self.add(text, len(encoded.input_ids), limit)
+            kept_ids.append(encoded.input_ids[:limit])
+        return kept_ids
 
     def counts(self) -> dict[str, int]:
+        """Return the counts as a mechanism's provenance holds them."""
         return asdict(self)
 
     def forecast(self, mechanism: object, texts: Iterable[str]) -> None:
         """Count what the mechanism would leave out of these texts."""
-        if offers(mechanism, ReadsPart):
-            for text in texts:
-                self.add(text, mechanism.count_tokens(text[:READ_CHARACTERS]), mechanism.room())
+        if not offers(mechanism, ReadsPart):
+            return
+        for text in texts:
+            tokens = mechanism.count_tokens(text[:READ_CHARACTERS])
+            self.add(text, tokens, mechanism.room())
 
     def warning(self, texts: int) -> str:
         """Describe a forecast for so many texts. The result is empty if all fit."""
         if not self.truncated:
             return ""
+        lost_share = self.truncated_tokens / max(1, self.tokens)
         return (
             f"{self.truncated:,} of {texts:,} texts are too long for these settings, which would drop "
-            f"{self.truncated_tokens / max(1, self.tokens):.1%} of all tokens. Set 'long_texts' to 'split' "
-            "to rewrite whole texts."
+            f"{lost_share:.1%} of all tokens. Set 'long_texts' to 'split' to rewrite whole texts."
         )
 
     def refuse(self, texts: int) -> None:
-        """Stop if this forecast loses any text."""
-        if warning := self.warning(texts):
-            raise DpsizeError(f"{warning} Or set it to 'cut', to rewrite only their start.")
+        """Stop if this forecast, which is for so many texts, loses a part of any."""
+        if self.truncated:
+            raise DpsizeError(f"{self.warning(texts)} Or set it to 'cut', to rewrite only their start.")
 
 
 def must_read_whole(mechanism: object) -> bool:
@@ -67,9 +77,9 @@ def must_read_whole(mechanism: object) -> bool:
 
 def refuse_cuts(mechanism: object, texts: Sequence[str]) -> None:
     """Stop if this mechanism would lose any of these texts' words."""
-    cut = Truncation()
-    cut.forecast(mechanism, texts)
-    cut.refuse(len(texts))
+    truncation = Truncation()
+    truncation.forecast(mechanism, texts)
+    truncation.refuse(len(texts))
 
 
 def refuse_unchosen_cuts(mechanism: object, texts: Sequence[str]) -> None:
@@ -79,30 +89,24 @@ def refuse_unchosen_cuts(mechanism: object, texts: Sequence[str]) -> None:
 
 
 class Truncating:
-    """A mechanism that keeps such counts."""
+    """The base of a mechanism that reads only so many tokens of a text, and counts what it leaves out."""
 
-    cut: Truncation
+    truncation: Truncation
     settings: Any
 
     @cached_property
     def _tokenizer(self) -> Any:
-        """Without the model's weights."""
+        """Load the model's tokenizer alone, so that a forecast needs none of its weights."""
         from dpsize_lib.neural.models import load_tokenizer
 
         return load_tokenizer(self.settings.model, self.settings.revision)
 
     def count_tokens(self, text: str) -> int:
+        """Count the text's tokens. What looks like one of the model's markers counts as ordinary text."""
         encoded = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
         return len(encoded.input_ids)
 
     @property
     def truncated(self) -> int:
-        return self.cut.truncated
-
-    @property
-    def tokens(self) -> int:
-        return self.cut.tokens
-
-    @property
-    def truncated_tokens(self) -> int:
-        return self.cut.truncated_tokens
+        """Return how many texts were cut so far."""
+        return self.truncation.truncated

@@ -11,10 +11,12 @@ from dpsize_lib.mechanisms import mechanism_for_job
 from dpsize_lib.mechanisms.words.sequences import Vocabulary
 
 
-def frequent(mechanism, text, trials, least):
+def frequent_outputs(mechanism, text, trials, least):
+    """Return the counts and the stated chances of the rewrites that come up at least so often."""
     counts = Counter(mechanism.rewrite([text] * trials, np.random.default_rng(0)))
     outputs = [output for output, count in counts.items() if count >= least]
-    return [counts[one] for one in outputs], np.exp(mechanism.log_likelihood([text] * len(outputs), outputs))
+    chances = np.exp(mechanism.log_likelihood([text] * len(outputs), outputs))
+    return [counts[output] for output in outputs], chances
 
 
 @pytest.mark.parametrize(
@@ -22,7 +24,7 @@ def frequent(mechanism, text, trials, least):
 )
 def test_diffractors_likelihood_is_the_frequency_of_its_outputs(settings):
     mechanism = mechanism_for_job(built_in("diffractor", 2, **settings), "cpu")
-    counts, chances = frequent(mechanism, "The peace, Zxqvbnor!", 20_000, 30)
+    counts, chances = frequent_outputs(mechanism, "The peace, Zxqvbnor!", 20_000, 30)
     assert len(counts) > 3
     assert follows([*counts, 20_000 - sum(counts)], [*chances, 1 - chances.sum()])
     assert np.isneginf(mechanism.log_likelihood(["peace now", "peace!"], ["peace", "peace."])).all()
@@ -38,22 +40,31 @@ def test_every_source_of_weight_is_named():
 
 def test_dp_prompts_likelihood_multiplies_the_chances_of_its_draws(models, monkeypatch):
     mechanism = mechanism_for_job(built_in("dp_prompt", 9, model=models.t5, max_new_tokens=3), "cpu")
-    sample, drawn, compared = type(mechanism.sampler).sample, [], 0
+    sampler_class = type(mechanism.sampler)
+    sample = sampler_class.sample
+    drawn_tokens = []
+    log_chances = []
 
-    def noted(sampler, logits, rngs):
-        tokens, tickets = sample(sampler, logits, rngs), sampler.tickets(logits)[0].double()
-        drawn.append((int(tokens), float((tickets[tokens] / tickets.sum()).log())))
+    def sample_and_record(sampler, logits, rngs):
+        tokens = sample(sampler, logits, rngs)
+        tickets = sampler.tickets(logits)[0].double()
+        drawn_tokens.append(int(tokens))
+        log_chances.append(float((tickets[tokens] / tickets.sum()).log()))
         return tokens
 
-    monkeypatch.setattr(type(mechanism.sampler), "sample", noted)
+    monkeypatch.setattr(sampler_class, "sample", sample_and_record)
+    compared = 0
     for seed in range(10):
-        drawn.clear()
+        drawn_tokens.clear()
+        log_chances.clear()
         [rewrite] = mechanism.rewrite(["the war"], np.random.default_rng(seed))
-        spelt = mechanism._model.tokenizer(rewrite, add_special_tokens=False)["input_ids"]
-        if spelt == [token for token, _ in drawn]:
-            found = mechanism.log_likelihood(["the war", "a far longer text than that"], [rewrite] * 2)
-            assert found[1] != found[0] == pytest.approx(sum(log for _, log in drawn), abs=1e-3)
-            compared += 1
+        if mechanism._model.tokenizer(rewrite, add_special_tokens=False)["input_ids"] != drawn_tokens:
+            continue
+        texts = ["the war", "a far longer text than that"]
+        from_original, from_other_text = mechanism.log_likelihood(texts, [rewrite] * 2)
+        assert from_original == pytest.approx(sum(log_chances), abs=1e-3)
+        assert from_other_text != from_original
+        compared += 1
     assert compared >= 3
 
 

@@ -23,16 +23,18 @@ def test_every_neural_stage_gives_the_cpus_results_on_a_second_device_with_few_w
         [sys.executable, script, tmp_path, models.gpt, models.bert], text=True, capture_output=True
     )
     assert run.returncode == 0, run.stderr[-3000:]
-    found = json.loads((tmp_path / "found.json").read_text())
-    assert len(found) == len(trials.TRIALS) + 4
-    assert all(stage["operations"] and stage["alike"] == 1 for stage in found.values()), found
-    for name, most in {"dp_prompt": 2, "decoder_only": 3, "metered": 5, "dp_mlm": 4}.items():
-        steps = found[name]["steps"]
-        assert steps <= found[name]["waits"] <= most * steps + 6, name
+    stages = json.loads((tmp_path / "found.json").read_text())
+    assert len(stages) == len(trials.TRIALS) + 4
+    assert all(stage["operations"] and stage["alike"] == 1 for stage in stages.values()), stages
+    most_waits_per_step = {"dp_prompt": 2, "decoder_only": 3, "metered": 5, "dp_mlm": 4}
+    for name, most in most_waits_per_step.items():
+        steps = stages[name]["steps"]
+        assert steps <= stages[name]["waits"] <= most * steps + 6, name
 
 
 @pytest.fixture
 def no_cuda(monkeypatch):
+    """Pretend that the machine has a GPU driver, and that PyTorch finds no device."""
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setattr(devices, "_DRIVER", ROOT)
@@ -67,10 +69,8 @@ def test_a_card_that_pytorch_has_no_kernels_for_is_named(no_cuda, monkeypatch):
 def test_transformers_looks_for_no_kernels_on_the_hub():
     script = "import dpsize_lib.classifiers.transformer, transformers.integrations.hub_kernels as k"
     env = {name: value for name, value in os.environ.items() if name != "USE_HUB_KERNELS"}
-    assert (
-        subprocess.run([sys.executable, "-c", f"{script}; exit(k._kernels_enabled())"], env=env).returncode
-        == 0
-    )
+    run = subprocess.run([sys.executable, "-c", f"{script}; exit(k._kernels_enabled())"], env=env)
+    assert run.returncode == 0
 
 
 @pytest.mark.parametrize(("name", "model"), [("dp_prompt", "t5"), ("dp_bart", "bart")])
@@ -84,7 +84,8 @@ def test_a_larger_card_takes_larger_batches_and_draws_the_same_noise(models, sot
     assert batch_factor(torch.device("cuda")) == 7
     before = rewriter()(sotu["text"][:8])
     monkeypatch.setattr(devices, "batch_factor", lambda _: 7)
-    assert (larger := rewriter())(sotu["text"][:8]) == before
+    larger = rewriter()
+    assert larger(sotu["text"][:8]) == before
     assert larger.mechanism._batcher.size == 14
 
 

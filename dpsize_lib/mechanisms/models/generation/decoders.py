@@ -5,7 +5,7 @@ the decoders here run the model's own layers on buffers that are filled in place
 goes through the library.
 """
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch.nn.functional import scaled_dot_product_attention
@@ -13,19 +13,25 @@ from transformers.modeling_outputs import BaseModelOutput
 
 
 class Decoder(Protocol):
+    """The state of a model in the middle of writing a batch."""
+
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
         """Feed one token per row, and return the logits of the next."""
 
     def keep(self, rows: torch.Tensor) -> None:
-        """From now on, row i is the one that was row `rows[i]`. Rows that stay in place cost nothing.
+        """Make row i the one that was row `rows[i]`, and drop the rest. Rows that stay in place cost nothing.
 
         `rows` is on the host.
         """
 
 
 class LibraryDecoder:
-    def __init__(self, model: Any, states: torch.Tensor, mask: torch.Tensor | None, steps: int) -> None:
-        self.model, self.states, self.mask = model, states, mask
+    """The decoder of any encoder-decoder model, by the library's own forward pass and cache."""
+
+    def __init__(self, model: Any, states: torch.Tensor, mask: torch.Tensor | None) -> None:
+        self.model = model
+        self.states = states
+        self.mask = mask
         self.cache: Any = None
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
@@ -40,70 +46,136 @@ class LibraryDecoder:
         return output.logits[:, -1]
 
     def keep(self, rows: torch.Tensor) -> None:
-        self.states, self.mask = self.states[rows], None if self.mask is None else self.mask[rows]
+        self.states = self.states[rows]
+        if self.mask is not None:
+            self.mask = self.mask[rows]
         self.cache.batch_select_indices(rows)
 
 
+class _KeysAndValues(NamedTuple):
+    """What one layer attends to. Both have the shape (rows, heads, positions, width)."""
+
+    keys: torch.Tensor
+    values: torch.Tensor
+
+
 class _BufferedDecoder:
+    """The attention that T5 and BART share, on buffers that are allocated once for `steps` tokens.
+
+    The buffers never shrink. The rows that are still being written are the first ones in each.
+    """
+
     def __init__(self, model: Any, mask: torch.Tensor | None, steps: int, heads: int) -> None:
-        self.model, self.decoder, self.heads, self.steps = model, model.get_decoder(), heads, steps
+        self.model = model
+        self.decoder = model.get_decoder()
+        self.heads = heads
+        self.steps = steps
         self.mask = None if mask is None else mask.bool()[:, None, None].clone()
         self.position = 0
-        self.source: list[torch.Tensor] = []
-        """Keys and values of the encoder's output, layer by layer, as (rows, heads, positions, width)."""
-        self.past: list[torch.Tensor] = []
+        self.source: list[_KeysAndValues] = []
+        """For each layer, these are the keys and values of the encoder's output."""
+        self.past: list[_KeysAndValues] = []
+        """For each layer, these are those of the tokens that were fed, filled up to `position`."""
 
-    def _add_layer(self, keys: torch.Tensor, values: torch.Tensor) -> None:
-        for projected in (keys, values):
-            split = projected.unflatten(2, (self.heads, -1)).transpose(1, 2).contiguous()
-            self.source.append(split)
-            self.past.append(split.new_empty(len(split), self.heads, self.steps, split.shape[3]))
+    def _split_heads(self, projected: torch.Tensor) -> torch.Tensor:
+        return projected.unflatten(2, (self.heads, -1)).transpose(1, 2).contiguous()
+
+    def _add_layer(self, source_keys: torch.Tensor, source_values: torch.Tensor) -> None:
+        """Store one layer's projections of the encoder's output, and allocate its buffers for the past."""
+        keys = self._split_heads(source_keys)
+        values = self._split_heads(source_values)
+        self.source.append(_KeysAndValues(keys, values))
+        past_keys = keys.new_empty(len(keys), self.heads, self.steps, keys.shape[3])
+        past_values = values.new_empty(len(values), self.heads, self.steps, values.shape[3])
+        self.past.append(_KeysAndValues(past_keys, past_values))
 
     def _attend(
-        self, query: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, **how: Any
+        self,
+        query: torch.Tensor,
+        keys: torch.Tensor,
+        values: torch.Tensor,
+        mask: torch.Tensor | None,
+        scale: float | None,
     ) -> torch.Tensor:
         rows = len(query)
         query = query.view(rows, self.heads, 1, -1)
-        return scaled_dot_product_attention(query, keys[:rows], values[:rows], **how).reshape(rows, -1)
+        attended = scaled_dot_product_attention(
+            query, keys[:rows], values[:rows], attn_mask=mask, scale=scale
+        )
+        return attended.reshape(rows, -1)
 
-    def _to_past(
-        self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, **how: Any
+    def _attend_to_past(
+        self,
+        layer: int,
+        query: torch.Tensor,
+        key: torch.Tensor,
+        value: torch.Tensor,
+        bias: torch.Tensor | None = None,
+        scale: float | None = None,
     ) -> torch.Tensor:
-        keys, values = (buffer[:, :, : self.position + 1] for buffer in self.past[2 * layer : 2 * layer + 2])
-        for buffer, new in ((keys, key), (values, value)):
-            buffer[: len(new), :, -1] = new.view(len(new), self.heads, -1)
-        return self._attend(query, keys, values, **how)
+        """Store the newest token's key and value, and attend to all tokens up to and including it."""
+        rows = len(query)
+        keys = self.past[layer].keys[:, :, : self.position + 1]
+        values = self.past[layer].values[:, :, : self.position + 1]
+        keys[:rows, :, -1] = key.view(rows, self.heads, -1)
+        values[:rows, :, -1] = value.view(rows, self.heads, -1)
+        return self._attend(query, keys, values, bias, scale)
 
-    def _to_source(self, layer: int, query: torch.Tensor, **how: Any) -> torch.Tensor:
+    def _attend_to_source(self, layer: int, query: torch.Tensor, scale: float | None = None) -> torch.Tensor:
+        """Attend to the encoder's output."""
         mask = None if self.mask is None else self.mask[: len(query)]
-        return self._attend(query, *self.source[2 * layer : 2 * layer + 2], attn_mask=mask, **how)
+        keys, values = self.source[layer]
+        return self._attend(query, keys, values, mask, scale)
+
+    def _filled_buffers(self) -> list[torch.Tensor]:
+        """Return a view of all that is stored for each row."""
+        buffers = []
+        for keys, values in self.past:
+            buffers.append(keys[:, :, : self.position])
+            buffers.append(values[:, :, : self.position])
+        for keys, values in self.source:
+            buffers.append(keys)
+            buffers.append(values)
+        if self.mask is not None:
+            buffers.append(self.mask)
+        return buffers
 
     def keep(self, rows: torch.Tensor) -> None:
-        holes = (rows != torch.arange(len(rows), device=rows.device)).nonzero().flatten()
-        filled = [buffer[:, :, : self.position] for buffer in self.past]
-        moved = rows[holes]
-        for buffer in [*filled, *self.source, *([] if self.mask is None else [self.mask])]:
-            buffer[holes] = buffer[moved]
+        has_moved = rows != torch.arange(len(rows), device=rows.device)
+        new_places = has_moved.nonzero().flatten()
+        old_places = rows[new_places]
+        for buffer in self._filled_buffers():
+            buffer[new_places] = buffer[old_places]
 
 
 class T5Decoder(_BufferedDecoder):
+    """T5's decoder, which norms before each sublayer, and adds a bias by position to unscaled attention."""
+
     def __init__(self, model: Any, states: torch.Tensor, mask: torch.Tensor | None, steps: int) -> None:
         super().__init__(model, mask, steps, model.config.num_heads)
         for block in self.decoder.block:
-            cross = block.layer[1].EncDecAttention
-            self._add_layer(cross.k(states), cross.v(states))
-        self.bias = self.decoder.block[0].layer[0].SelfAttention.compute_bias(steps, steps)
+            cross_attention = block.layer[1].EncDecAttention
+            self._add_layer(cross_attention.k(states), cross_attention.v(states))
+        self.position_bias = self.decoder.block[0].layer[0].SelfAttention.compute_bias(steps, steps)
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
         hidden = self.decoder.embed_tokens(tokens)
-        bias = self.bias[:, :, self.position, None, : self.position + 1].contiguous()
+        bias = self.position_bias[:, :, self.position, None, : self.position + 1].contiguous()
         for layer, block in enumerate(self.decoder.block):
-            first, second, feed_forward = block.layer
-            own, normed = first.SelfAttention, first.layer_norm(hidden)
-            projected = own.q(normed), own.k(normed), own.v(normed)
-            hidden = hidden + own.o(self._to_past(layer, *projected, attn_mask=bias, scale=1.0))
-            cross = second.EncDecAttention
-            hidden = hidden + cross.o(self._to_source(layer, cross.q(second.layer_norm(hidden)), scale=1.0))
+            self_sublayer, cross_sublayer, feed_forward = block.layer
+
+            attention = self_sublayer.SelfAttention
+            normed = self_sublayer.layer_norm(hidden)
+            attended = self._attend_to_past(
+                layer, attention.q(normed), attention.k(normed), attention.v(normed), bias, scale=1.0
+            )
+            hidden = hidden + attention.o(attended)
+
+            attention = cross_sublayer.EncDecAttention
+            normed = cross_sublayer.layer_norm(hidden)
+            attended = self._attend_to_source(layer, attention.q(normed), scale=1.0)
+            hidden = hidden + attention.o(attended)
+
             hidden = feed_forward(hidden)
         self.position += 1
         hidden = self.decoder.final_layer_norm(hidden)
@@ -113,28 +185,42 @@ class T5Decoder(_BufferedDecoder):
 
 
 class BartDecoder(_BufferedDecoder):
+    """BART's decoder, which norms after each sublayer, and has an embedding for each position."""
+
     def __init__(self, model: Any, states: torch.Tensor, mask: torch.Tensor | None, steps: int) -> None:
         super().__init__(model, mask, steps, model.config.decoder_attention_heads)
         for block in self.decoder.layers:
             self._add_layer(block.encoder_attn.k_proj(states), block.encoder_attn.v_proj(states))
-        self.bias = model.final_logits_bias if model.final_logits_bias.any() else None
+        self.logits_bias = model.final_logits_bias if model.final_logits_bias.any() else None
 
     def step(self, tokens: torch.Tensor) -> torch.Tensor:
         positions = self.decoder.embed_positions
         hidden = self.decoder.embed_tokens(tokens) + positions.weight[positions.offset + self.position]
         hidden = self.decoder.layernorm_embedding(hidden)
         for layer, block in enumerate(self.decoder.layers):
-            own, cross = block.self_attn, block.encoder_attn
-            attended = self._to_past(layer, own.q_proj(hidden), own.k_proj(hidden), own.v_proj(hidden))
-            hidden = block.self_attn_layer_norm(hidden + own.out_proj(attended))
-            attended = self._to_source(layer, cross.q_proj(hidden))
-            hidden = block.encoder_attn_layer_norm(hidden + cross.out_proj(attended))
-            hidden = block.final_layer_norm(hidden + block.fc2(block.activation_fn(block.fc1(hidden))))
+            attention = block.self_attn
+            attended = self._attend_to_past(
+                layer, attention.q_proj(hidden), attention.k_proj(hidden), attention.v_proj(hidden)
+            )
+            hidden = block.self_attn_layer_norm(hidden + attention.out_proj(attended))
+
+            attention = block.encoder_attn
+            attended = self._attend_to_source(layer, attention.q_proj(hidden))
+            hidden = block.encoder_attn_layer_norm(hidden + attention.out_proj(attended))
+
+            widened = block.activation_fn(block.fc1(hidden))
+            hidden = block.final_layer_norm(hidden + block.fc2(widened))
         self.position += 1
         logits = self.model.lm_head(hidden)
-        return logits if self.bias is None else logits.add_(self.bias)
+        if self.logits_bias is not None:
+            logits.add_(self.logits_bias)
+        return logits
 
 
 def decoder_for(model: Any, states: torch.Tensor, mask: torch.Tensor | None, steps: int) -> Decoder:
-    kinds: dict[str, Any] = {"t5": T5Decoder, "bart": BartDecoder}
-    return kinds.get(model.config.model_type, LibraryDecoder)(model, states, mask, steps)
+    """Return the quickest decoder for this model, with room for `steps` tokens after these encoder states."""
+    if model.config.model_type == "t5":
+        return T5Decoder(model, states, mask, steps)
+    if model.config.model_type == "bart":
+        return BartDecoder(model, states, mask, steps)
+    return LibraryDecoder(model, states, mask)

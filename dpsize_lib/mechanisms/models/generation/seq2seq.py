@@ -13,12 +13,15 @@ _CPU_ENCODER_ROWS = 16
 
 
 class Seq2Seq(Writer):
+    """A writer whose encoder reads the prompt, and whose decoder writes from the encoder's states."""
+
     def __init__(self, settings: GenerativeSettings, device: str) -> None:
         super().__init__(settings, device, AutoModelForSeq2SeqLM)
-        self.ends = [self.model.config.eos_token_id]
+        self.end_tokens = [self.model.config.eos_token_id]
 
     @torch.inference_mode()
     def encode(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """Return the encoder's last states for a padded batch."""
         self._require_room(ids.shape[1], "max_input_tokens")
         encoder = self.model.get_encoder()
         states = encoder(input_ids=ids.to(self.device), attention_mask=mask.to(self.device)).last_hidden_state
@@ -26,54 +29,71 @@ class Seq2Seq(Writer):
         return states
 
     def encode_prompts(self, prompts: Sequence[Sequence[int]]) -> tuple[torch.Tensor, torch.Tensor]:
-        """States and mask. A CPU pays for every padded position, so it encodes few rows of like length."""
+        """Return the prompts' encoder states, padded to one length, and their mask.
+
+        A CPU pays for every padded position, so it encodes a few rows of like length at a time.
+        """
         batch = self.tokenizer.pad({"input_ids": prompts}, padding_side="right", return_tensors="pt")
-        ids, mask = batch["input_ids"], batch["attention_mask"]
-        parts, group = [], _CPU_ENCODER_ROWS if self.device.type == "cpu" else len(ids)
-        lengths, order = mask.sum(dim=1).sort(stable=True)
-        for rows, used in zip(order.split(group), map(max, lengths.split(group)), strict=True):
-            states = self.encode(ids[rows, :used], mask[rows, :used])
-            parts.append(torch.nn.functional.pad(states, (0, 0, 0, ids.shape[1] - used)))
-        return torch.cat(parts)[order.argsort().to(self.device)], mask
+        ids = batch["input_ids"]
+        mask = batch["attention_mask"]
+        lengths = mask.sum(dim=1)
+        shortest_first = lengths.argsort(stable=True)
+        group_size = _CPU_ENCODER_ROWS if self.device.type == "cpu" else len(ids)
+        groups = []
+        for rows in shortest_first.split(group_size):
+            longest = int(lengths[rows].max())
+            states = self.encode(ids[rows, :longest], mask[rows, :longest])
+            missing_positions = ids.shape[1] - longest
+            groups.append(torch.nn.functional.pad(states, (0, 0, 0, missing_positions)))
+        original_order = shortest_first.argsort().to(self.device)
+        return torch.cat(groups)[original_order], mask
+
+    def _decoder_inputs(self, outputs: Sequence[list[int]]) -> torch.Tensor:
+        """Return the outputs shifted right behind the start token, and padded with it to one length."""
+        start_token = self.model.config.decoder_start_token_id
+        longest = max(len(output) for output in outputs)
+        rows = []
+        for output in outputs:
+            padding = [start_token] * (longest - len(output))
+            rows.append([start_token, *output, *padding][:-1])
+        return torch.tensor(rows)
 
     @torch.inference_mode()
     def forced_logits(
         self, prompts: Sequence[Sequence[int]], outputs: Sequence[list[int]]
     ) -> list[torch.Tensor]:
         states, mask = self.encode_prompts(prompts)
-        start, longest = self.model.config.decoder_start_token_id, max(map(len, outputs))
-        fed = torch.tensor([[start, *row, *[start] * (longest - len(row))][:-1] for row in outputs])
         logits = self.model(
             encoder_outputs=(states,),
             attention_mask=mask.to(self.device),
-            decoder_input_ids=fed.to(self.device),
+            decoder_input_ids=self._decoder_inputs(outputs).to(self.device),
             use_cache=False,
         ).logits
         self.require_finite(logits)
-        return [rows[: len(output)] for rows, output in zip(logits, outputs, strict=True)]
+        return [row_logits[: len(output)] for row_logits, output in zip(logits, outputs, strict=True)]
 
     @torch.inference_mode()
-    def _started(
+    def _start_from_states(
         self, states: torch.Tensor, mask: torch.Tensor | None, steps: int, forced: Sequence[int] = ()
     ) -> tuple[Decoder, torch.Tensor]:
-        self._require_room(len(forced) + steps, "max_new_tokens")
-        mask = None if mask is None else mask.to(self.device)
-        decoder = decoder_for(self.model, states.to(self.model.dtype), mask, len(forced) + steps)
+        """Return a decoder that has read the start token and the `forced` ones, and its next logits."""
+        positions = len(forced) + steps
+        self._require_room(positions, "max_new_tokens")
+        if mask is not None:
+            mask = mask.to(self.device)
+        decoder = decoder_for(self.model, states.to(self.model.dtype), mask, positions)
         for token in [self.model.config.decoder_start_token_id, *forced]:
             logits = decoder.step(torch.full((len(states),), token, device=self.device))
         return decoder, logits
 
     def start(self, prompts: Sequence[Sequence[int]], steps: int) -> tuple[Decoder, torch.Tensor]:
-        return self._started(*self.encode_prompts(prompts), steps)
+        states, mask = self.encode_prompts(prompts)
+        return self._start_from_states(states, mask, steps)
 
     def decode(
-        self,
-        states: torch.Tensor,
-        mask: torch.Tensor | None,
-        choose: Chooser,
-        max_new_tokens: int | Sequence[int],
-        forced: Sequence[int] = (),
+        self, states: torch.Tensor, choose: Chooser, max_new_tokens: int, forced: Sequence[int]
     ) -> list[str]:
-        """Generate from encoder states, after the `forced` tokens."""
-        caps = [max_new_tokens] * len(states) if isinstance(max_new_tokens, int) else max_new_tokens
-        return self.texts(self.write(*self._started(states, mask, max(caps), forced), choose, caps))
+        """Write a text for each row of encoder states, after the `forced` tokens. No state is masked."""
+        decoder, logits = self._start_from_states(states, None, max_new_tokens, forced)
+        caps = [max_new_tokens] * len(states)
+        return self.to_texts(self.write(decoder, logits, choose, caps))

@@ -13,32 +13,28 @@ import torch
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.models.generation.decoders import Decoder
 from dpsize_lib.mechanisms.settings import GenerativeSettings
+from dpsize_lib.neural.devices import resolve_device
+from dpsize_lib.neural.hub import loading, resolved_revision
 from dpsize_lib.neural.kernels import accelerate
-from dpsize_lib.neural.models import (
-    is_finite,
-    load_tokenizer,
-    loading,
-    not_finite,
-    require_finite,
-    resolve_device,
-    resolved_revision,
-)
+from dpsize_lib.neural.models import is_finite, load_tokenizer, not_finite_error, require_finite
 
 STOP = -1
 """In place of a token, this ends a row."""
 Chooser = Callable[[torch.Tensor, list[int]], torch.Tensor]
-"""Takes the logits of the unfinished rows and those rows' places in the batch; returns one token each."""
+"""A chooser takes the unfinished rows' logits and their places in the batch, and returns a token for each."""
 
 
 class Writer(ABC):
-    ends: Sequence[int]
-    """The tokens that end an answer, the usual one first."""
+    """A loaded language model and its tokenizer, which write the tokens that a `Chooser` names."""
 
-    def __init__(self, settings: GenerativeSettings, device: str, loader: Any) -> None:
+    end_tokens: Sequence[int]
+    """These tokens end an answer. The usual one comes first."""
+
+    def __init__(self, settings: GenerativeSettings, device: str, model_class: Any) -> None:
         self.name = settings.model
         self.device = resolve_device(device)
         with loading(self.name):
-            self.model = loader.from_pretrained(
+            self.model = model_class.from_pretrained(
                 self.name, revision=settings.revision, dtype=getattr(torch, settings.dtype)
             )
         self.model.to(self.device).eval()
@@ -48,65 +44,89 @@ class Writer(ABC):
 
     @abstractmethod
     def start(self, prompts: Sequence[Sequence[int]], steps: int) -> tuple[Decoder, torch.Tensor]:
-        """A decoder with room for that many tokens, and the logits of the first."""
+        """Read the prompts, and return a decoder with room for `steps` tokens and the logits of the first."""
 
     @abstractmethod
     def forced_logits(
         self, prompts: Sequence[Sequence[int]], outputs: Sequence[list[int]]
     ) -> list[torch.Tensor]:
-        """For each prompt, the logits from which each token of its output would have been chosen."""
+        """Return, for each prompt, the logits from which each token of its output would have been chosen."""
 
     def prompt_ids(self, prompts: Sequence[str]) -> list[list[int]]:
+        """Return the tokens that the model reads for each prompt, with its markers."""
         return self.tokenizer(list(prompts))["input_ids"]
 
     def answer_ids(self, answers: Sequence[str]) -> list[list[int]]:
-        """The tokens that the tokenizer makes of each, and the end marker. Others could spell it too."""
-        spelt = self.tokenizer(list(answers), add_special_tokens=False, verbose=False)["input_ids"]
-        return [[*ids, *self.ends[:1]] for ids in spelt]
+        """Return the tokenizer's tokens for each answer, and the end marker. Others could spell it too."""
+        encoded = self.tokenizer(list(answers), add_special_tokens=False, verbose=False)
+        return [[*ids, *self.end_tokens[:1]] for ids in encoded["input_ids"]]
 
-    def texts(self, written: Sequence[list[int]]) -> list[str]:
-        return [self.tokenizer.decode(row, skip_special_tokens=True).strip() for row in written]
+    def to_texts(self, outputs: Sequence[list[int]]) -> list[str]:
+        """Return the text that each list of tokens spells, without markers."""
+        return [self.tokenizer.decode(ids, skip_special_tokens=True).strip() for ids in outputs]
 
     def require_finite(self, values: torch.Tensor) -> None:
+        """Stop if the model produced a NaN or an infinite value."""
         require_finite(values, self.name)
 
     def _require_room(self, tokens: int, setting: str) -> None:
-        if tokens > (limit := getattr(self.model.config, "max_position_embeddings", tokens)):
+        """Stop, and name the setting to lower, if the model has fewer positions than `tokens`."""
+        limit = getattr(self.model.config, "max_position_embeddings", tokens)
+        if tokens > limit:
             raise DpsizeError(f"The model '{self.name}' takes at most {limit} tokens. Lower '{setting}'.")
+
+    def _choose_from_finite(
+        self, logits: torch.Tensor, rows: list[int], choose: Chooser
+    ) -> tuple[torch.Tensor, list[int]]:
+        """Return the chosen tokens, both on the device and as a list. Stop if a logit is not finite."""
+        finite = is_finite(logits)
+        if finite.is_cpu:
+            # A CPU has no wait to save, and is spared the pass over the logits.
+            if not finite:
+                raise not_finite_error(self.name)
+        else:
+            logits = logits.nan_to_num(0.0, 0.0, 0.0)
+        chosen = choose(logits, rows)
+        # One transfer from the device brings both the tokens and the check.
+        *tokens, was_finite = torch.cat([chosen, finite[None]]).tolist()
+        if not was_finite:
+            raise not_finite_error(self.name)
+        return chosen, tokens
 
     @torch.inference_mode()
     def write(
         self, decoder: Decoder, logits: torch.Tensor, choose: Chooser, caps: Sequence[int]
     ) -> list[list[int]]:
-        """Each row's tokens up to an end marker or its cap. Finished rows leave the batch."""
+        """Return each row's tokens up to an end marker or its cap. Finished rows leave the batch."""
         rows = list(range(len(logits)))
-        written: list[list[int]] = [[] for _ in rows]
+        outputs: list[list[int]] = [[] for _ in rows]
         while True:
-            # One transfer brings both. A CPU has no wait to save, and is spared the pass over the logits.
-            if not (finite := is_finite(logits)).is_cpu:
-                logits = logits.nan_to_num(0.0, 0.0, 0.0)
-            elif not finite:
-                raise not_finite(self.name)
-            chosen = choose(logits, rows)
-            *tokens, sound = torch.cat([chosen, finite[None]]).tolist()
-            if not sound:
-                raise not_finite(self.name)
-            going = []
+            chosen, tokens = self._choose_from_finite(logits, rows, choose)
+            goes_on = []
             for row, token in zip(rows, tokens, strict=True):
-                written[row] += [token] * (token != STOP)
-                going.append(token not in (STOP, *self.ends) and len(written[row]) < caps[row])
-            if not any(going):
-                return written
-            if not all(going):
-                places = _compacted(going)
-                rows, index = [rows[place] for place in places], torch.tensor(places)
+                if token != STOP:
+                    outputs[row].append(token)
+                has_ended = token == STOP or token in self.end_tokens
+                goes_on.append(not has_ended and len(outputs[row]) < caps[row])
+            if not any(goes_on):
+                return outputs
+            if not all(goes_on):
+                places = _places_to_keep(goes_on)
+                rows = [rows[place] for place in places]
+                index = torch.tensor(places)
                 decoder.keep(index)
                 chosen = chosen[index.to(self.device, non_blocking=True)]
             logits = decoder.step(chosen)
 
 
-def _compacted(going: Sequence[bool]) -> list[int]:
-    """The places of the rows that go on, with the last ones moved into the gaps and the others unmoved."""
-    count = sum(going)
-    spare = (place for place in range(count, len(going)) if going[place])
-    return [place if going[place] else next(spare) for place in range(count)]
+def _places_to_keep(goes_on: Sequence[bool]) -> list[int]:
+    """Return the places of the rows that go on, with the last ones moved into the gaps and no other moved."""
+    count = sum(goes_on)
+    movers = (place for place in range(count, len(goes_on)) if goes_on[place])
+    places = []
+    for place in range(count):
+        if goes_on[place]:
+            places.append(place)
+        else:
+            places.append(next(movers))
+    return places

@@ -1,3 +1,5 @@
+"""Training BART to write through the clip and the noise."""
+
 import numpy as np
 import pytest
 import torch
@@ -10,7 +12,7 @@ from dpsize_lib.mechanisms.models.dp_bart import AdaptationSettings, DPBartSetti
 from dpsize_lib.store.checkpoints import Checkpoints
 
 WORDS = ["we", "must", "act", "people", "peace", "world"]
-TEXTS = [f"{one} {other}" for one in WORDS for other in WORDS]
+TEXTS = [f"{first} {second}" for first in WORDS for second in WORDS]
 
 
 def adaptation(models, steps):
@@ -19,30 +21,44 @@ def adaptation(models, steps):
 
 
 def test_adapting_turns_noise_into_the_text(models, tmp_path):
-    def copied(model):
+    def share_copied(model):
         mechanism = create_mechanism(DPBartSettings(model=model, max_length=4), 2000)
         return np.mean(np.array(mechanism.rewrite(TEXTS, np.random.default_rng(0))) == TEXTS)
 
     training = adaptation(models, 400)
-    training.write(tmp_path / "model", TEXTS, training.train(TEXTS, Checkpoints(tmp_path)), {})
-    assert copied(models.bart) < 0.1
-    assert copied(str(tmp_path / "model")) > 0.7
+    losses = training.train(TEXTS, Checkpoints(tmp_path))
+    training.write(tmp_path / "model", TEXTS, losses, {})
+    assert share_copied(models.bart) < 0.1
+    assert share_copied(str(tmp_path / "model")) > 0.7
 
 
 def test_a_resumed_adaptation_ends_with_the_same_weights(models, tmp_path, monkeypatch):
-    unbroken, broken, resumed = (adaptation(models, 8) for _ in range(3))
+    unbroken = adaptation(models, 8)
     losses = unbroken.train(TEXTS, Checkpoints(tmp_path))
     monkeypatch.setenv("DPSIZE_CHECKPOINT_SECONDS", "0")
-    step = broken.step
-    broken.step = lambda texts, number: step(texts, number) if number < 5 else 1 / 0
+
+    broken = adaptation(models, 8)
+
+    def fail_after_five_steps(texts, number):
+        if number >= 5:
+            raise ZeroDivisionError
+        return Adaptation.step(broken, texts, number)
+
+    broken.step = fail_after_five_steps
     with pytest.raises(ZeroDivisionError):
         broken.train(TEXTS, Checkpoints(tmp_path))
     assert len(list(tmp_path.iterdir())) == 1
 
-    taken, go_on = [], resumed.step
-    resumed.step = lambda texts, number: taken.append(number) or go_on(texts, number)
+    resumed = adaptation(models, 8)
+    steps_taken = []
+
+    def record_step(texts, number):
+        steps_taken.append(number)
+        return Adaptation.step(resumed, texts, number)
+
+    resumed.step = record_step
     assert resumed.train(TEXTS, Checkpoints(tmp_path)) == losses
-    assert taken == [5, 6, 7]
+    assert steps_taken == [5, 6, 7]
     assert all(map(torch.equal, unbroken.model.parameters(), resumed.model.parameters()))
 
 
@@ -50,5 +66,6 @@ def test_the_bundled_public_text_shares_nothing_with_the_bundled_corpus(sotu):
     public = read_public_text(AdaptationSettings())
     assert not set(public) & set(sotu["text"])
     require_separate(fingerprints(public), sotu["text"].tolist(), "sotu")
+    copies = [text.upper() for text in public[:20]]
     with pytest.raises(DpsizeError, match="20 texts of mine"):
-        require_separate(fingerprints(public), [*sotu["text"], *(t.upper() for t in public[:20])], "mine")
+        require_separate(fingerprints(public), [*sotu["text"], *copies], "mine")

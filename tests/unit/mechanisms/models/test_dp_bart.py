@@ -1,3 +1,5 @@
+"""DP-BART's calibration, its clip and its noise."""
+
 import math
 
 import mpmath
@@ -11,6 +13,12 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.mechanisms.models.dp_bart import DPBartSettings
 from dpsize_lib.mechanisms.models.gaussian import analytic_sigma
+from dpsize_lib.mechanisms.models.truncation import Truncation
+
+
+def encode(mechanism, texts):
+    """Return the encoder's states for these texts, as `rewrite` computes them."""
+    return mechanism.encode(mechanism._tokenize(texts, Truncation()))
 
 
 @pytest.mark.parametrize(
@@ -30,29 +38,29 @@ def test_sigma_at_the_size_of_bart_base(tmp_path, length, sigmas):
 def test_calibration_is_tight_and_never_overshoots(epsilon, delta):
     with mpmath.workdps(60):
         scale = mpmath.mpf(analytic_sigma(epsilon, delta, 3.0)) / 3
-        near, far = (mpmath.ncdf(sign / (2 * scale) - epsilon * scale) for sign in (1, -1))
+        near = mpmath.ncdf(1 / (2 * scale) - epsilon * scale)
+        far = mpmath.ncdf(-1 / (2 * scale) - epsilon * scale)
         assert delta * (1 - 1e-5) < near - mpmath.exp(epsilon) * far <= delta
 
 
 def test_sigma_follows_the_clip_range(models):
-    narrow, wide = (
-        create_mechanism(DPBartSettings(model=models.bart, clip=clip), 100)
-        for clip in [(-0.1, 0.1), (0, 0.6)]
-    )
+    narrow = create_mechanism(DPBartSettings(model=models.bart, clip=(-0.1, 0.1)), 100)
+    wide = create_mechanism(DPBartSettings(model=models.bart, clip=(0, 0.6)), 100)
     assert wide.sigma == pytest.approx(3 * narrow.sigma)
 
 
 def test_clipping_meets_the_sensitivity_and_no_more(models):
     mechanism = create_mechanism(DPBartSettings(model=models.bart), 100)
     extreme = torch.full((1, 20, 16), 50.0)
-    high, low = (mechanism.release(states, np.random.default_rng(0)) for states in (extreme, -extreme))
+    high = mechanism.release(extreme, np.random.default_rng(0))
+    low = mechanism.release(-extreme, np.random.default_rng(0))
     assert (high - low).norm() == pytest.approx(0.2 * math.sqrt(20 * 16), rel=1e-12)
     assert mechanism.sensitivity == pytest.approx(0.2 * math.sqrt(20 * 16), rel=1e-12)
 
 
 def test_noise_is_gaussian_and_independent_over_all_positions(models):
     mechanism = create_mechanism(DPBartSettings(model=models.bart, max_length=4), 100)
-    states = mechanism.encode(["we"] * 4000)
+    states = encode(mechanism, ["we"] * 4000)
     noise = (mechanism.release(states, np.random.default_rng(0)) - states.clamp(-0.1, 0.1)).flatten(1).numpy()
     assert noise.shape == (4000, 4 * 16)
     assert kstest(noise.ravel() / mechanism.sigma, "norm").pvalue > 1e-3
@@ -62,9 +70,8 @@ def test_noise_is_gaussian_and_independent_over_all_positions(models):
 def test_the_text_reaches_the_output_through_the_clipped_values_alone(models):
     """With a range that no encoder value enters, texts of any length clip to the same values."""
     mechanism = create_mechanism(DPBartSettings(model=models.bart, clip=(-51, -50)), 1)
-    short, long = (
-        mechanism.rewrite([text] * 8, np.random.default_rng(0)) for text in ("", "we must act " * 30)
-    )
+    short = mechanism.rewrite([""] * 8, np.random.default_rng(0))
+    long = mechanism.rewrite(["we must act " * 30] * 8, np.random.default_rng(0))
     assert short == long
     assert len(set(short)) > 1
     assert mechanism.provenance()["truncated"] == 8
@@ -78,22 +85,20 @@ def test_other_architectures_are_refused(models):
 def test_bart_base_copies_a_sentence_without_clip_or_noise():
     texts = ["The economy is strong.", "We will win, we will win, we will win this year."]
     mechanism = create_mechanism(DPBartSettings(), 500)
-    assert mechanism.decode(mechanism.encode(texts)) == texts
+    assert mechanism.decode(encode(mechanism, texts)) == texts
 
 
 def test_chunks_share_the_budget_and_are_as_many_for_any_text(models):
-    whole, chunked = (
-        create_mechanism(DPBartSettings(model=models.bart, max_length=5, chunks=count), 100)
-        for count in (1, 4)
-    )
+    whole = create_mechanism(DPBartSettings(model=models.bart, max_length=5, chunks=1), 100)
+    chunked = create_mechanism(DPBartSettings(model=models.bart, max_length=5, chunks=4), 100)
     assert chunked.sigma == pytest.approx(2 * whole.sigma)
     assert chunked.guarantee().epsilon_per_document == 100
-    states = chunked.encode(
-        ["", "we must act the people of this great nation will work for peace in the world"]
+    states = encode(
+        chunked, ["", "we must act the people of this great nation will work for peace in the world"]
     )
     assert states.shape == (2, 4 * 5, 16)
-    assert torch.allclose(states[1, 5:10], whole.encode(["the people of"])[0], atol=1e-5)
+    assert torch.allclose(states[1, 5:10], encode(whole, ["the people of"])[0], atol=1e-5)
 
     assert len(chunked.rewrite(["we " * 15, "we"], np.random.default_rng(0))) == 2
-    cut = chunked.provenance()
-    assert (cut["truncated"], cut["truncated_tokens"], cut["tokens"]) == (1, 3, 16)
+    counts = chunked.provenance()
+    assert (counts["truncated"], counts["truncated_tokens"], counts["tokens"]) == (1, 3, 16)

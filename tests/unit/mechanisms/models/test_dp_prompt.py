@@ -1,3 +1,5 @@
+"""DP-Prompt, and the token sampler and decoding loop that it runs on."""
+
 import math
 from collections import Counter
 
@@ -16,13 +18,15 @@ from dpsize_lib.mechanisms.models.dp_bart import DPBartSettings
 from dpsize_lib.mechanisms.models.dp_prompt import DPPromptSettings
 from dpsize_lib.mechanisms.models.generation.decoders import LibraryDecoder, decoder_for
 from dpsize_lib.mechanisms.models.generation.seq2seq import Seq2Seq
-from dpsize_lib.mechanisms.models.generation.token_sampler import TokenSampler, uniform_below
+from dpsize_lib.mechanisms.models.generation.token_sampler import TokenSampler
+from dpsize_lib.mechanisms.randomness.lottery import uniform_below
 
 LOGITS = np.array([9.0, 3.5, 2.0, 1.0, 0.0, -1.0, -6.0, -200.0])
 TEXTS = ["we must act", "the people of this great nation will work for peace in the world", "", "our year"]
 
 
-def draw(sampler, count=40_000):
+def count_draws(sampler, count=40_000):
+    """Return how often the sampler draws each token under `LOGITS`."""
     tokens = sampler.sample(torch.tensor(LOGITS).repeat(count, 1), [np.random.default_rng(0)] * count)
     return np.bincount(tokens, minlength=len(LOGITS))
 
@@ -36,13 +40,13 @@ def draw(sampler, count=40_000):
     ],
 )
 def test_tokens_follow_the_stated_softmax(sampling, bounds, scores):
-    counts = draw(TokenSampler(sampling, bounds, 1.5))
+    counts = count_draws(TokenSampler(sampling, bounds, 1.5))
     assert follows(counts, softmax(scores / 1.5))
     assert not follows(counts, softmax(scores / 1.9))
 
 
 def test_top_k_samples_among_the_likeliest_only():
-    counts = draw(TokenSampler("clipped", (-95, 8), 3.0, top_k=3))
+    counts = count_draws(TokenSampler("clipped", (-95, 8), 3.0, top_k=3))
     assert counts[3:].sum() == 0
     assert follows(counts[:3], softmax(np.array([8, 3.5, 2]) / 3))
 
@@ -54,7 +58,8 @@ def test_top_k_samples_among_the_likeliest_only():
 def test_realised_probabilities_obey_epsilon_on_the_worst_pair(sampling, bounds, temperature):
     sampler = TokenSampler(sampling, bounds, temperature)
     logits = torch.full((2, 32_128), -1e4)
-    logits[0, 0] = logits[1, 1:] = 1e4
+    logits[0, 0] = 1e4
+    logits[1, 1:] = 1e4
     tickets = sampler.tickets(logits).tolist()
     assert min(map(min, tickets)) >= 1
     assert max(map(sum, tickets)) < 2**63
@@ -83,9 +88,8 @@ def test_guarantee_follows_the_parameters_and_not_the_label(settings, epsilon):
 
 def test_a_derived_temperature_never_overshoots_the_budget():
     for budget in np.random.default_rng(0).uniform(0.01, 300, 300):
-        assert (
-            budget * (1 - 1e-12) < create_mechanism(DPPromptSettings(), budget).guarantee().epsilon <= budget
-        )
+        epsilon = create_mechanism(DPPromptSettings(), budget).guarantee().epsilon
+        assert budget * (1 - 1e-12) < epsilon <= budget
 
 
 def test_printed_losses_round_up():
@@ -97,10 +101,8 @@ def test_text_output_covers_the_vocabulary_whatever_the_checkpoint_asks(models):
     settings = DPPromptSettings(model=models.t5, width=2, max_new_tokens=1, batch_size=1000, prompt="{text}")
     seen = Counter(create_mechanism(settings, 4).rewrite(["we must act"] * 10_000, np.random.default_rng(0)))
 
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(models.t5),
-        AutoModelForSeq2SeqLM.from_pretrained(models.t5),
-    )
+    tokenizer = AutoTokenizer.from_pretrained(models.t5)
+    model = AutoModelForSeq2SeqLM.from_pretrained(models.t5)
     assert model.generation_config.top_k == 3
     output = model(**tokenizer("we must act", return_tensors="pt"), decoder_input_ids=torch.tensor([[1]]))
     logits = output.logits[0, 0].detach().numpy().astype(float)
@@ -114,15 +116,11 @@ def test_the_decoding_loop_agrees_with_greedy_generate(models):
     settings = DPPromptSettings(model=models.bart, top_k=1, max_new_tokens=12, prompt="{text}")
     tokenizer = AutoTokenizer.from_pretrained(models.bart)
     model = AutoModelForSeq2SeqLM.from_pretrained(models.bart)
-    expected = [
-        tokenizer.decode(
-            model.generate(
-                **tokenizer(text, return_tensors="pt"), max_new_tokens=12, forced_eos_token_id=None
-            )[0],
-            skip_special_tokens=True,
-        )
-        for text in TEXTS
-    ]
+    expected = []
+    for text in TEXTS:
+        inputs = tokenizer(text, return_tensors="pt")
+        [output] = model.generate(**inputs, max_new_tokens=12, forced_eos_token_id=None)
+        expected.append(tokenizer.decode(output, skip_special_tokens=True))
     assert len(set(expected)) > 1
     assert create_mechanism(settings, 10).rewrite(TEXTS, np.random.default_rng(0)) == expected
 
@@ -139,9 +137,8 @@ def test_rewrites_do_not_depend_on_the_batch(models):
 
 
 def test_a_long_text_is_cut_and_counted_and_the_instruction_stays(models):
-    mechanism = create_mechanism(
-        DPPromptSettings(model=models.t5, max_input_tokens=3, prompt="{text} now"), 5
-    )
+    settings = DPPromptSettings(model=models.t5, max_input_tokens=3, prompt="{text} now")
+    mechanism = create_mechanism(settings, 5)
     assert [mechanism._prompt(text) for text in TEXTS[:2]] == ["we must act now", "the people of now"]
     assert mechanism.provenance()["truncated"] == 1
 
@@ -162,40 +159,46 @@ def test_a_model_that_cannot_be_loaded_is_named(tmp_path):
 def test_the_sparse_sampler_picks_the_token_that_the_tickets_say(spread):
     sampler = TokenSampler("recentered", (-7.1, 0), 1.3)
     logits = spread * torch.randn(400, 300, generator=torch.Generator().manual_seed(0))
-    logits[:100, -1] = logits[100:200, 0] = 2 * spread
-    expected = [
-        np.searchsorted(row, uniform_below(int(row[-1]), np.random.default_rng(seed)), side="right")
-        for seed, row in enumerate(sampler.tickets(logits).cumsum(dim=1).numpy())
-    ]
-    assert sampler.sample(logits, list(map(np.random.default_rng, range(400)))).tolist() == expected
+    logits[:100, -1] = 2 * spread
+    logits[100:200, 0] = 2 * spread
+    expected = []
+    for seed, cumulative in enumerate(sampler.tickets(logits).cumsum(dim=1).numpy()):
+        ticket = uniform_below(int(cumulative[-1]), np.random.default_rng(seed))
+        expected.append(np.searchsorted(cumulative, ticket, side="right"))
+    rngs = [np.random.default_rng(seed) for seed in range(400)]
+    assert sampler.sample(logits, rngs).tolist() == expected
 
 
 @pytest.mark.parametrize("architecture", ["t5", "bart"])
 def test_our_decoders_give_the_logits_of_the_library_as_rows_leave(models, architecture):
-    ours = Seq2Seq(DPPromptSettings(model=getattr(models, architecture)), "cpu")
-    plain = AutoModelForSeq2SeqLM.from_pretrained(getattr(models, architecture)).eval()
-    states, mask = ours.encode_prompts(ours.tokenizer(TEXTS)["input_ids"])
-    decoders, rows = [decoder_for(ours.model, states, mask, 40), LibraryDecoder(plain, states, mask, 40)], 4
-    assert type(decoders[0]) is not LibraryDecoder
+    writer = Seq2Seq(DPPromptSettings(model=getattr(models, architecture)), "cpu")
+    plain_model = AutoModelForSeq2SeqLM.from_pretrained(getattr(models, architecture)).eval()
+    states, mask = writer.encode_prompts(writer.tokenizer(TEXTS)["input_ids"])
+    our_decoder = decoder_for(writer.model, states, mask, 40)
+    library_decoder = LibraryDecoder(plain_model, states, mask)
+    assert type(our_decoder) is not LibraryDecoder
+    rows_kept_after_step = {5: [3, 1, 2], 20: [0, 2]}
+    row_count = len(TEXTS)
     with torch.inference_mode():
         for step in range(40):
-            tokens = torch.arange(rows) * 7 + step
-            assert torch.allclose(*(decoder.step(tokens) for decoder in decoders), atol=1e-3)
-            if kept := {5: [3, 1, 2], 20: [0, 2]}.get(step):
-                rows = len(kept)
-                for decoder in decoders:
-                    decoder.keep(torch.tensor(kept))
+            tokens = torch.arange(row_count) * 7 + step
+            assert torch.allclose(our_decoder.step(tokens), library_decoder.step(tokens), atol=1e-3)
+            if step in rows_kept_after_step:
+                kept_rows = torch.tensor(rows_kept_after_step[step])
+                our_decoder.keep(kept_rows)
+                library_decoder.keep(kept_rows)
+                row_count = len(kept_rows)
 
 
-@pytest.mark.parametrize("kind", [DPPromptSettings, DPBartSettings])
-def test_running_out_of_memory_halves_the_batch_and_changes_no_text(models, kind):
-    def rewrite(fits):
-        mechanism = create_mechanism(kind(model=models.bart if kind is DPBartSettings else models.t5), 5)
+@pytest.mark.parametrize(("settings_class", "model"), [(DPPromptSettings, "t5"), (DPBartSettings, "bart")])
+def test_running_out_of_memory_halves_the_batch_and_changes_no_text(models, settings_class, model):
+    def rewrite(rows_that_fit):
+        mechanism = create_mechanism(settings_class(model=getattr(models, model)), 5)
         write = mechanism._model.write
 
         def limited(*arguments):
             written = write(*arguments)
-            if len(written) > fits:
+            if len(written) > rows_that_fit:
                 raise torch.OutOfMemoryError
             return written
 
@@ -213,10 +216,9 @@ def test_a_cap_beyond_the_models_positions_is_refused(models):
 
 
 def test_bfloat16_writes_text_under_the_same_guarantee(models):
-    full, half = (
-        create_mechanism(DPPromptSettings(model=models.t5, dtype=dtype, max_new_tokens=1), 5)
-        for dtype in ("float32", "bfloat16")
-    )
+    full = create_mechanism(DPPromptSettings(model=models.t5, dtype="float32", max_new_tokens=1), 5)
+    half = create_mechanism(DPPromptSettings(model=models.t5, dtype="bfloat16", max_new_tokens=1), 5)
     assert half.guarantee().epsilon_per_document == full.guarantee().epsilon_per_document == 5
-    written = [mechanism.rewrite(TEXTS * 10, np.random.default_rng(0)) for mechanism in (full, half)]
-    assert np.mean(np.equal(*written)) > 0.5
+    full_rewrites = full.rewrite(TEXTS * 10, np.random.default_rng(0))
+    half_rewrites = half.rewrite(TEXTS * 10, np.random.default_rng(0))
+    assert np.mean(np.equal(full_rewrites, half_rewrites)) > 0.5

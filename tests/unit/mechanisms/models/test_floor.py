@@ -1,3 +1,5 @@
+"""Sampling within a floor and a ceiling for each token."""
+
 import math
 from fractions import Fraction
 
@@ -17,9 +19,8 @@ LOGITS = np.array([9.0, 8.5, 7.0, 1.0, 0.0, -1.0, -6.0, -200.0])
 
 
 def test_tokens_follow_the_mixture():
-    tokens = FloorSampler(3, 2).sample(
-        torch.tensor(LOGITS).repeat(40_000, 1), [np.random.default_rng(0)] * 40_000
-    )
+    logits = torch.tensor(LOGITS).repeat(40_000, 1)
+    tokens = FloorSampler(3, 2).sample(logits, [np.random.default_rng(0)] * 40_000)
     share = 8 / (8 + math.expm1(3))
     assert follows(np.bincount(tokens), (1 - share) * softmax(LOGITS / 2) + share / 8)
     assert not follows(np.bincount(tokens), (1 - share) * softmax(LOGITS / 2) + share / 7)
@@ -29,7 +30,8 @@ def test_tokens_follow_the_mixture():
 @pytest.mark.parametrize("epsilon", [1e-9, 0.5, 13, 30, 1e6])
 def test_the_worst_pair_costs_the_budget_and_no_more(size, epsilon):
     logits = torch.full((3, size), -1e4)
-    logits[0, 0] = logits[1, 1:] = 1e4
+    logits[0, 0] = 1e4
+    logits[1, 1:] = 1e4
     tickets = FloorSampler(epsilon, 0.3).tickets(logits)
     assert len(set(tickets.sum(dim=1).tolist())) == 1
     with mpmath.workdps(50):
@@ -39,13 +41,13 @@ def test_the_worst_pair_costs_the_budget_and_no_more(size, epsilon):
 
 def test_spare_tickets_are_all_given_and_fit_their_room():
     generator = torch.Generator().manual_seed(0)
-    for most in (2, 1000, 2**40):
+    for most_room in (2, 1000, 2**40):
         logits = 20 * torch.randn(50, 300, generator=generator)
-        room = torch.randint(most, logits.shape, generator=generator)
+        room = torch.randint(most_room, logits.shape, generator=generator)
         spare = (room.sum(dim=1, keepdim=True) * torch.linspace(0, 1, 50).double()[:, None]).long()
-        given = spread(logits, 0.5, spare, room)
-        assert given.sum(dim=1).tolist() == spare[:, 0].tolist()
-        assert ((given >= 0) & (given <= room)).all()
+        tickets = spread(logits, 0.5, spare, room)
+        assert tickets.sum(dim=1).tolist() == spare[:, 0].tolist()
+        assert ((tickets >= 0) & (tickets <= room)).all()
 
 
 def test_the_exponential_is_rounded_down():

@@ -19,16 +19,17 @@ from dpsize_lib import Rewriter
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.models.metered import Metered, MeteredSettings
 
-WORDS, CAP = ["</s>", "a", "b", "c", "d"], 4
+WORDS = ["</s>", "a", "b", "c", "d"]
+CAP = 4
 TEXTS = ["a", "b b b b b b b b b", "c d", "d a c"]
 
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    folder, core = (
-        tmp_path_factory.mktemp("five"),
-        Tokenizer(WordLevel(dict(zip(WORDS, range(5), strict=True)), "a")),
-    )
+    """Return the settings of metered decoding with a random model that has five tokens."""
+    folder = tmp_path_factory.mktemp("five")
+    vocabulary = {word: token for token, word in enumerate(WORDS)}
+    core = Tokenizer(WordLevel(vocabulary, "a"))
     core.pre_tokenizer = pre_tokenizers.Whitespace()
     hf.PreTrainedTokenizerFast(tokenizer_object=core, eos_token="</s>").save_pretrained(folder)
     torch.manual_seed(3)
@@ -40,26 +41,43 @@ def tiny(tmp_path_factory):
 
 
 def distribution(mechanism, text, side=0):
-    """Each output's exact chance. With a `side`, the paraphraser is all for or all against each token."""
+    """Return each output's exact chance. With a `side`, the paraphraser is all for or against each token."""
     paths = list(product(range(len(WORDS)), repeat=CAP))
-    ahead, chances = list(map(iter, paths)), [Fraction(1)] * len(paths)
+    remaining_tokens = [iter(path) for path in paths]
+    chances = [Fraction(1)] * len(paths)
 
     def pick(logits, limits, rows):
-        tokens = [next(ahead[row]) for row in rows]
+        tokens = [next(remaining_tokens[row]) for row in rows]
         logits = logits + side * 1e4 * torch.eye(len(WORDS))[tokens]
         tickets = limits.tickets(logits, mechanism.temperature).tolist()
-        for row, token, held, spent in zip(rows, tokens, tickets, limits.spent.tolist(), strict=True):
-            chances[row] *= 1 if spent else Fraction(held[token], sum(held))
+        for row, token, row_tickets, spent in zip(rows, tokens, tickets, limits.spent.tolist(), strict=True):
+            if not spent:
+                chances[row] *= Fraction(row_tickets[token], sum(row_tickets))
         return torch.tensor(tokens)
 
-    return dict(zip(map(tuple, mechanism.write_metered([text] * len(paths), pick)), chances, strict=True))
+    outputs = mechanism.write_metered([text] * len(paths), pick)
+    return {tuple(output): chance for output, chance in zip(outputs, chances, strict=True)}
+
+
+def ending_of(output):
+    """Return what ended this output: the end marker, the cap or the budget."""
+    if output[-1] == 0:
+        return "marker"
+    if len(output) == CAP:
+        return "cap"
+    return "budget"
 
 
 def worst_loss(mechanism, sides=(0,)):
-    found = [distribution(mechanism, text, side) for text in TEXTS for side in sides]
-    if any(one.keys() != found[0].keys() for one in found):
+    """Return the largest log-ratio of one output's chances, over all the texts and these sides."""
+    distributions = [distribution(mechanism, text, side) for text, side in product(TEXTS, sides)]
+    outputs = distributions[0].keys()
+    if any(chance_of.keys() != outputs for chance_of in distributions):
         return math.inf
-    ratio = max(max(chances) / min(chances) for chances in ([one[key] for one in found] for key in found[0]))
+    ratio = Fraction(1)
+    for output in outputs:
+        chances = [chance_of[output] for chance_of in distributions]
+        ratio = max(ratio, max(chances) / min(chances))
     with mpmath.workdps(60):
         return mpmath.log(mpmath.mpf(ratio.numerator) / ratio.denominator)
 
@@ -71,10 +89,9 @@ def test_no_output_exceeds_the_budget_and_some_nearly_spend_it(tiny, epsilon):
 
 
 def test_the_list_is_complete_and_has_every_way_to_end(tiny):
-    found = distribution(Metered(tiny, 7.5), TEXTS[1])
-    assert float(sum(found.values())) == pytest.approx(1, abs=1e-5)
-    endings = {"marker" if output[-1] == 0 else "cap" if len(output) == CAP else "budget" for output in found}
-    assert endings == {"marker", "cap", "budget"}
+    chance_of = distribution(Metered(tiny, 7.5), TEXTS[1])
+    assert float(sum(chance_of.values())) == pytest.approx(1, abs=1e-5)
+    assert {ending_of(output) for output in chance_of} == {"marker", "cap", "budget"}
 
 
 @pytest.mark.parametrize("faulty", [SeesTheText, RoundsDown])
@@ -83,7 +100,8 @@ def test_a_planted_fault_exceeds_the_budget(tiny, faulty):
 
 
 def test_rewrites_and_their_likelihood_follow_the_listed_chances(tiny):
-    mechanism, exact = Metered(tiny, 5), Counter()
+    mechanism = Metered(tiny, 5)
+    exact = Counter()
     for output, chance in distribution(mechanism, TEXTS[2]).items():
         exact[" ".join(WORDS[token] for token in output if token)] += float(chance)
     seen = Counter(mechanism.rewrite([TEXTS[2]] * 10_000, np.random.default_rng(0)))
@@ -94,12 +112,13 @@ def test_rewrites_and_their_likelihood_follow_the_listed_chances(tiny):
 
 
 def test_the_limits_are_the_same_to_the_last_ticket_whatever_the_batch_holds(models):
-    def floors(texts, leaves):
+    def floors(texts, rows_that_end):
+        """Return the third text's floors at every step, while these rows write the end marker at once."""
         seen = []
 
         def pick(logits, limits, rows):
             seen.append(limits.floor[rows.index(2)].tolist())
-            return torch.tensor([2 if row in leaves else 7 for row in rows])
+            return torch.tensor([2 if row in rows_that_end else 7 for row in rows])
 
         Metered(MeteredSettings(model=models.t5, max_new_tokens=6), 500).write_metered(texts, pick)
         return seen

@@ -1,3 +1,5 @@
+"""Selection from a pool of public texts."""
+
 import math
 from collections import Counter
 
@@ -16,6 +18,7 @@ TEXT = "we must work for peace in the world"
 
 @pytest.fixture
 def pool(tmp_path, sotu):
+    """Return a file with 30 distinct texts, of which two stand twice."""
     pd.concat([sotu.head(30), sotu.head(2)]).to_csv(tmp_path / "pool.csv")
     return tmp_path / "pool.csv"
 
@@ -23,7 +26,8 @@ def pool(tmp_path, sotu):
 def test_answers_and_their_likelihood_follow_the_weights(models, pool, sotu):
     texts = sotu["text"].head(30).tolist()
     vectors = SentenceTransformer(models.bert).float().encode([TEXT, *texts], normalize_embeddings=True)
-    weights = np.where(np.argsort(np.argsort(-vectors[1:] @ vectors[0])) < 4, math.exp(2), 1)
+    ranks = np.argsort(np.argsort(-vectors[1:] @ vectors[0]))
+    weights = np.where(ranks < 4, math.exp(2), 1)
     rewriter = Rewriter("select", 2, seed=0, model=models.bert, pool_path=pool, favoured=4)
     seen = Counter(rewriter([TEXT] * 30_000))
     assert set(seen) == set(texts)
@@ -36,9 +40,8 @@ def test_answers_and_their_likelihood_follow_the_weights(models, pool, sotu):
 def test_the_ratio_of_the_weights_is_within_the_budget(pool, epsilon):
     mechanism = Rewriter("select", epsilon, pool={"path": pool}).mechanism
     assert mechanism.guarantee().epsilon_per_document == epsilon
-    assert (
-        0.99 * min(epsilon, 38) < math.log1p((mechanism.heavy - mechanism.light) / mechanism.light) <= epsilon
-    )
+    loss = math.log1p((mechanism.heavy - mechanism.light) / mechanism.light)
+    assert 0.99 * min(epsilon, 38) < loss <= epsilon
     assert mechanism.total < 2**63
 
 
