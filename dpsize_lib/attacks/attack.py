@@ -24,11 +24,11 @@ from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 
 @dataclass(frozen=True)
 class OwnTexts:
-    """What an attacker may learn from: the training rows, but for copies of validation texts."""
+    """The texts that an attacker learns from: the training rows, but no copy of a validation text."""
 
     originals: list[str]
     rewrites: list[list[str]]
-    """Each is a rewrite of all the originals. Empty for original text."""
+    """Each list is a rewrite of all the originals. There is none on original text."""
     attributes: list[str]
 
 
@@ -41,18 +41,24 @@ class Case:
     variant: Mapping[str, Any] | None = None
     """The mechanism's settings, which hold no seed, if the attack needs "mechanism"."""
     files: Mapping[str, Path] = field(default_factory=dict)
-    """Those of the attack's `needs` that the study has."""
+    """The file for each of the attack's `needs` that the study has."""
     device: str = "cpu"
     rewritten: bool = True
     """False on original text, where `rewrite` is the original."""
 
     @cached_property
     def mechanism(self) -> Mechanism | None:
-        return mechanism_for_job(dict(self.variant), self.device) if self.variant else None
+        """The mechanism that made the rewrites, or None if the attacker is not given it."""
+        if not self.variant:
+            return None
+        return mechanism_for_job(dict(self.variant), self.device)
 
     @property
     def runs_model_per_pair(self) -> bool:
-        settings = self.variant and parse(MechanismSettings, self.variant["mechanism"])
+        """Whether the mechanism must run a model for the likelihood of each pair of text and rewrite."""
+        if not self.variant:
+            return False
+        settings = parse(MechanismSettings, self.variant["mechanism"])
         return isinstance(settings, Declaration) and runs_model(settings) and not settings.quick_likelihood
 
     @property
@@ -61,39 +67,47 @@ class Case:
         return self.rows[self.rows["part"] == "validation"]
 
     def replays(self, rows: pd.DataFrame, most: int) -> list[list[str]]:
-        """Fresh rewrites of these rows, if the attack needs "replay" and the study has any."""
-        if not (path := self.files.get("replay")):
+        """Return up to `most` fresh rewrites of these rows, if the case has a file for "replay"."""
+        path = self.files.get("replay")
+        if not path:
             return []
-        stored = read_frame(path, column_names(path)[: 1 + most])
+        id_and_replays = column_names(path)[: 1 + most]
+        stored = read_frame(path, id_and_replays)
         stored = stored.iloc[positions(rows["id"], stored["id"], path)]
         return [stored[name].tolist() for name in stored.columns[1:]]
 
-    def _is_unseen(self, texts: list[str]) -> np.ndarray:
-        """False for the originals of the validation rows, and for their copies."""
+    def _is_unscored(self, texts: list[str]) -> np.ndarray:
+        """Mark the texts that are neither the original of a validation row nor a copy of one."""
         scored = self.scored["original"].tolist()
-        return first_copies([*scored, *texts])[len(scored) :] >= len(scored)
+        first_copy = first_copies([*scored, *texts])[len(scored) :]
+        return first_copy >= len(scored)
 
     def public_texts(self) -> list[str]:
+        """Return the bundled public texts, without any copy of a validation text."""
         texts = read_public_text(PublicText())
-        return list(compress(texts, self._is_unseen(texts)))
+        return list(compress(texts, self._is_unscored(texts)))
 
     def own_texts(self, pairs: int) -> OwnTexts:
-        """With every row's own rewrite, and as many fresh ones as keep the total within `pairs`."""
-        rows = self.rows[self._is_unseen(self.rows["original"].tolist()) & (self.rows["part"] == "train")]
-        rewrites = [rows["rewrite"].tolist(), *self.replays(rows, max(0, pairs // max(1, len(rows)) - 1))]
-        return OwnTexts(
-            rows["original"].tolist(),
-            rewrites if self.rewritten else [],
-            rows["attribute"].tolist() if "attribute" in rows else [],
-        )
+        """Return the attacker's texts with their rewrites, and fresh ones up to `pairs` rewrites in all."""
+        is_unscored = self._is_unscored(self.rows["original"].tolist())
+        rows = self.rows[is_unscored & (self.rows["part"] == "train")]
+        rewrites = []
+        if self.rewritten:
+            rewrites_per_text = pairs // max(1, len(rows))
+            fresh_rewrites = self.replays(rows, max(0, rewrites_per_text - 1))
+            rewrites = [rows["rewrite"].tolist(), *fresh_rewrites]
+        attributes = rows["attribute"].tolist() if "attribute" in rows else []
+        return OwnTexts(rows["original"].tolist(), rewrites, attributes)
 
 
 @dataclass(frozen=True)
 class Outcomes:
+    """What an attack gives back to be stored."""
+
     rows: pd.DataFrame
-    """With an `id`, and the columns that the attack `writes`."""
+    """A row for each attacked text, with its `id` and the columns that the attack `writes`."""
     notes: Mapping[str, Any] = field(default_factory=dict)
-    """Plain values that are stored beside them."""
+    """Plain values that are stored beside the rows."""
 
 
 @dataclass(frozen=True)
@@ -102,50 +116,68 @@ class Evidence:
 
     rows: pd.DataFrame
     record: Mapping[str, Any]
+    """The record that is stored with the rows. It holds the `notes` of the outcomes."""
     bootstrap: Bootstrap
     settings: Mapping[str, Any]
-    """Of the score stage."""
+    """The settings of the score stage."""
     scores: Mapping[str, float]
-    """What `Attack.scores` gave, by metric."""
+    """The values that `Attack.scores` gave, by metric."""
     sample_rows: int = 0
-    """At this size. The outcomes may be of a larger sample, which begins with these rows."""
+    """The number of rows at this size. The outcomes may be of a larger sample, which begins with them."""
     predictions: Sequence[pd.DataFrame] = ()
-    """For each seed, those of the most accurate attacker of the attribute, if there is one."""
+    """For each seed, the predictions of the most accurate attacker of the attribute, if there is one."""
     predictor: str = ""
+    """The name of that attacker."""
 
 
 @dataclass(frozen=True)
 class Measure:
+    """One row of the table of measures."""
+
     metric: str
     estimate: Estimate
     columns: Mapping[str, Any] = field(default_factory=dict)
-    """Further columns of the table of measures, such as `chance`, `units` and `attacker`."""
+    """Further columns of that table, such as `chance`, `units` and `attacker`."""
 
 
-def best_method(
-    metric: str, results: Mapping[str, tuple[Estimate, Estimate]], methods: Iterable[str], units: int
+@dataclass(frozen=True)
+class MethodResult:
+    """What one of an attack's methods achieved, and what it would achieve by chance."""
+
+    score: Estimate
+    chance: Estimate
+
+
+def measure_best_method(
+    metric: str, results: Mapping[str, MethodResult], methods: Iterable[str], units: int
 ) -> Measure:
-    """Of those `methods` that have a score and a chance in `results`. The rest are named as not tried."""
-    from dpsize_lib.metrics import attackers
+    """Return the measure of the best method. The `methods` without a result are named as not tried."""
+    from dpsize_lib.metrics import attackers  # here, since it imports SciPy and planning imports this module
 
-    name, best = attackers.strongest({name: attackers.Attack(*both) for name, both in results.items()})
-    skipped = ", ".join(method for method in methods if method not in results)
-    columns = {"attacker": name, "chance": best.chance.value, "units": units, "not_tried": skipped}
+    rivals = {method: attackers.Attack(result.score, result.chance) for method, result in results.items()}
+    name, best = attackers.strongest(rivals)
+    not_tried = ", ".join(method for method in methods if method not in results)
+    columns = {"attacker": name, "chance": best.chance.value, "units": units, "not_tried": not_tried}
     return Measure(metric, best.score, columns)
 
 
 class Attack(Settings):
-    # A subclass with a `name`, in a module of this package, is in the catalogue. Its fields are its options.
+    """The base of all attacks. The fields of a subclass are its options.
+
+    A subclass with a `name`, in a module of this package, is in the catalogue. One that a study can choose is
+    described by its module's docstring, since a docstring of its own would go into config/schema.json.
+    """
+
     name: ClassVar[str]
     knows: ClassVar[str]
     """What the attacker holds, as the report says it."""
     needs: ClassVar[Sequence[str]] = ()
-    """Kinds of file from `disk.paths`, or names of attacks, as in "embeddings" or "original embeddings".
+    """Kinds of file from `store.paths`, or names of attacks, as in "embeddings" or "original embeddings".
     "mechanism" stands for the files that the mechanism needs in order to run."""
     writes: ClassVar[Sequence[str]]
     """The columns of its outcomes. Each may also begin the names of several."""
     metrics: ClassVar[Mapping[str, str]]
-    """Each with its heading in tables."""
+    """Its metrics, each with its heading in tables."""
 
     version: ClassVar[int] = 1
     """Raise it when the outcomes change, and studies make them again."""
@@ -154,44 +186,47 @@ class Attack(Settings):
     infers: ClassVar[bool] = False
     """Whether its outcomes are predictions of the attribute, which makes it a rival for `strongest`."""
     learns_from_rewrites: ClassVar[bool] = False
+    """Whether it is trained on rewritten text."""
     on_original: ClassVar[bool] = False
     """Whether it also runs on original text."""
     every_size: ClassVar[bool] = True
     """False if one job at the largest size serves all sizes."""
     allowance: ClassVar[Allowance] = Allowance(4000, 8, 20, 0.2)
+    """The memory and the time that its job asks for."""
 
     def downloads(self) -> list[ModelSettings]:
-        """The models that it loads."""
+        """Return the models that the attack loads."""
         return []
 
     def runs_model(self, mechanism: Declaration | None) -> bool:
-        """Whether its job gets a GPU and a model's threads. There is no mechanism on original text."""
+        """Tell whether its job gets a GPU and a model's threads. There is no mechanism on original text."""
         return bool(self.downloads())
 
     def seconds(self, rows: int) -> float:
-        """A rough cost on one core, for `dpsize plan`."""
+        """Return a rough cost on one core, for `dpsize plan`."""
         return 1 + rows / 2000
 
     def model_seconds(self, rows: int, mechanism: Mechanism | None, per_rewrite: float) -> float:
-        """What a job that runs a model takes beyond that, given the mechanism's seconds for one text."""
+        """Return what a model adds to `seconds`, given the mechanism's seconds for one text."""
         return 0
 
     def run(self, case: Case) -> Outcomes:
+        """Attack the case, and return the outcome for each attacked row."""
         raise NotImplementedError
 
     @classmethod
     def scores(cls, path: Path, settings: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """Its rows in the tables that follow the paper."""
+        """Return the attack's rows in the tables that follow the paper, from its file at `path`."""
         return []
 
     @classmethod
     def asked(cls, evidence: Evidence) -> pd.DataFrame:
-        """The outcomes that count at this size."""
+        """Return the outcomes that count at this size."""
         return evidence.rows
 
     @classmethod
     def measure(cls, evidence: Evidence) -> Iterator[Measure]:
-        """Unless an attack says otherwise, each metric is the mean of its column of shares, in percent."""
+        """Yield the attack's measures. By default each metric is the mean of its column, in percent."""
         rows = evidence.rows
         for metric in cls.metrics:
             estimate = evidence.bootstrap.mean(rows["id"], rows[metric].to_numpy())

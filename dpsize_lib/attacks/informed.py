@@ -1,5 +1,7 @@
 """The informed attacker: trained on the originals of its texts, and on many fresh rewrites of each."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
@@ -17,7 +19,9 @@ class Informed(Attack):
     needs = ("replay",)
     writes = ("truth", "predicted", "leading", "leads")
     metrics = {"informed": "Informed attacker"}
-    infers = learns_from_rewrites = on_original = True
+    infers = True
+    learns_from_rewrites = True
+    on_original = True
     allowance = Allowance(4000, 8, 20, 0.3)
 
     c: Positive = 0.45
@@ -26,25 +30,29 @@ class Informed(Attack):
     """Fresh rewrites are added to the attacker's pairs of text and rewrite up to this many."""
 
     def seconds(self, rows: int) -> float:
-        return 1 + min(9 * rows, max(rows, self.pairs)) / 10_000
+        training_texts = min(9 * rows, max(rows, self.pairs))
+        return 1 + training_texts / 10_000
 
     def run(self, case: Case) -> Outcomes:
+        """Train on every view of the attacker's texts, and predict the attribute of the validation rows."""
         from dpsize_lib.attacks.methods.many_views import ManyViews
 
-        own, scored = case.own_texts(self.pairs), case.scored
-        if not own.originals:
+        training = case.own_texts(self.pairs)
+        if not training.originals:
             raise DpsizeError(
                 "Every training text is a copy of a validation text, so the informed attacker has nothing to "
                 "learn from. Raise 'sizes', or leave 'informed' out of 'attacks'."
             )
-        codes, classes = pd.factorize(pd.Series(own.attributes), sort=True)
-        views = [own.originals, *own.rewrites]
-        model = ManyViews(
-            [text for view in views for text in view], np.tile(codes, len(views)), self.c / len(views)
-        )
+        codes, classes = pd.factorize(pd.Series(training.attributes), sort=True)
+        views = [training.originals, *training.rewrites]
+        texts = list(chain.from_iterable(views))
+        model = ManyViews(texts, np.tile(codes, len(views)), self.c / len(views))
+
+        scored = case.scored
         predictions = []
         for start in range(0, len(scored), _ROWS_AT_ONCE):
-            part = scored.iloc[start : start + _ROWS_AT_ONCE]
-            answers = leading_classes(model.scores(part["rewrite"].tolist()), classes.tolist())
-            predictions.append(part[["id"]].assign(truth=part["attribute"], **answers))
+            batch = scored.iloc[start : start + _ROWS_AT_ONCE]
+            scores = model.scores(batch["rewrite"].tolist())
+            answers = leading_classes(scores, classes.tolist())
+            predictions.append(batch[["id"]].assign(truth=batch["attribute"], **answers))
         return Outcomes(pd.concat(predictions), {"views": len(views)})

@@ -19,24 +19,86 @@ from dpsize_lib.mechanisms.words.sequences import is_content
 from dpsize_lib.metrics.bootstrap import Estimate
 
 
-def _stands_in(name: str, text: str) -> bool:
-    """Any one word gives a name away, as a surname does. An identifier counts however it is spaced."""
-    words = [token for token in tokenize(name) if any(map(str.isalnum, token))]
-    telling = {word for word in words if is_content(word) and len(word) > 1} or set(words)
-    shown = plain_words(text)
-    if not telling.isdisjoint([*tokenize(text), *shown]):
+def _telling_words(name: str) -> set[str]:
+    """Return the words of a name that would give it away, or all its words if none stands out."""
+    words = {token for token in tokenize(name) if any(map(str.isalnum, token))}
+    telling = {word for word in words if is_content(word) and len(word) > 1}
+    return telling or words
+
+
+def _is_spelt_by(phrase: str, words: list[str]) -> bool:
+    """Tell whether some consecutive words have, together, just the letters and digits of the phrase."""
+    letters = "".join(plain_words(phrase))
+    if not letters:
+        return False
+    word_edges = {0, *accumulate(map(len, words))}
+    matches = re.finditer(re.escape(letters), "".join(words))
+    return any(match.start() in word_edges and match.end() in word_edges for match in matches)
+
+
+def _is_leaked(name: str, text: str) -> bool:
+    """Tell whether a text gives a name away.
+
+    Any one word does, as a surname would. An identifier counts however it is spaced.
+    """
+    telling_words = _telling_words(name)
+    words = plain_words(text)
+    if not telling_words.isdisjoint([*tokenize(text), *words]):
         return True
-    spelt, ends = "".join(shown), {0, *accumulate(map(len, shown))}
-    return any(
-        found.start() in ends and found.end() in ends
-        for word in {*telling, name}
-        if (letters := "".join(plain_words(word)))
-        for found in re.finditer(re.escape(letters), spelt)
-    )
+    return any(_is_spelt_by(phrase, words) for phrase in {*telling_words, name})
 
 
-def _count(names: list[list[str]], texts: list[str]) -> list[int]:
-    return [sum(_stands_in(name, text) for name in some) for some, text in zip(names, texts, strict=True)]
+def _count_leaked(names_by_row: list[list[str]], texts: list[str]) -> list[int]:
+    """Return for each row how many of its names its text gives away."""
+    counts = []
+    for names, text in zip(names_by_row, texts, strict=True):
+        counts.append(sum(_is_leaked(name, text) for name in names))
+    return counts
+
+
+def _texts_to_search(case: Case, rows: pd.DataFrame) -> dict[str, list[str]]:
+    """Return by method what the attacker reads: the rewrites, alone and with their reconstructions."""
+    rewrites = rows["rewrite"].tolist()
+    texts = {"rewrite": rewrites}
+    if "reconstruction" in case.files:
+        stored = read_frame(case.files["reconstruction"], ["id", "guess"])
+        guesses = stored.set_index("id")["guess"].reindex(rows["id"], fill_value="")
+        texts["reconstruction"] = [
+            f"{rewrite} {guess}" for rewrite, guess in zip(rewrites, guesses, strict=True)
+        ]
+    return texts
+
+
+def _measure_names(evidence: Evidence) -> Measure:
+    """Return the share of the names that leak, by the method that finds more of them."""
+    rows = evidence.rows
+    names = rows["names"].to_numpy()
+    method = "rewrite"
+    not_tried = ""
+    if "leaked reconstruction" not in rows:
+        not_tried = "reconstruction"
+    elif rows["leaked reconstruction"].sum() > rows["leaked rewrite"].sum():
+        method = "reconstruction"
+    leaked = evidence.bootstrap.ratio(rows["id"], rows[f"leaked {method}"].to_numpy(), names)
+    chance = evidence.bootstrap.ratio(rows["id"], rows[f"by_chance {method}"].to_numpy(), names)
+    columns = {"attacker": method, "chance": chance.value, "units": int(names.sum()), "not_tried": not_tried}
+    return Measure("names_leaked", leaked, columns)
+
+
+def _measure_exposure(evidence: Evidence) -> Measure:
+    """Return how well the most accurate attacker of the attribute recognises the most exposed person."""
+    from dpsize_lib.metrics.exposure import most_exposed
+
+    exposure = most_exposed(evidence.predictions)
+    columns = {
+        "low": exposure.low,
+        "high": exposure.high,
+        "chance": exposure.chance,
+        "precision": exposure.precision,
+        "attacker": evidence.predictor,
+        "units": len(evidence.predictions[0]),
+    }
+    return Measure("most_exposed", Estimate.exact(exposure.value), columns)
 
 
 class Leakage(Attack):
@@ -58,48 +120,36 @@ class Leakage(Attack):
         return [self.tagger] if self.tagger else []
 
     def runs_model(self, mechanism: Declaration | None) -> bool:
-        return bool(self.tagger and not mechanism)
+        """Tell whether the job runs the tagger, which only the job on original text does."""
+        return bool(self.tagger) and mechanism is None
 
     def seconds(self, rows: int) -> float:
         return rows / 50_000
 
     def model_seconds(self, rows: int, mechanism: Mechanism | None, per_rewrite: float) -> float:
-        return min(self.rows, rows / 5) / 10
+        tagged_rows = min(self.rows, rows / 5)
+        return tagged_rows / 10
 
     def run(self, case: Case) -> Outcomes:
+        """Find the names in original text. In a variant, count how many of those names get through."""
         scored = case.scored.head(self.rows)
         if not case.rewritten:
-            found = find_names(scored["original"].tolist(), self.tagger or None, case.device)
-            return Outcomes(scored.assign(names=pd.Series(found, index=scored.index)))
+            names = find_names(scored["original"].tolist(), self.tagger or None, case.device)
+            return Outcomes(scored.assign(names=pd.Series(names, index=scored.index)))
 
-        tagged = read_frame(path := case.files["original leakage"])
+        path = case.files["original leakage"]
+        tagged = read_frame(path)
         names = tagged["names"].iloc[positions(scored["id"], tagged["id"], path)].tolist()
-        shown = {"rewrite": scored["rewrite"].tolist()}
-        if "reconstruction" in case.files:
-            guesses = read_frame(case.files["reconstruction"], ["id", "guess"]).set_index("id")["guess"]
-            pairs = zip(shown["rewrite"], guesses.reindex(scored["id"], fill_value=""), strict=True)
-            shown["reconstruction"] = list(map(" ".join, pairs))
         rows = scored[["id"]].assign(names=list(map(len, names)))
-        for method, texts in shown.items():
-            rows[f"leaked {method}"] = _count(names, texts)
-            rows[f"by_chance {method}"] = _count(names, texts[-1:] + texts[:-1])
+        for method, texts in _texts_to_search(case, scored).items():
+            texts_of_previous_rows = texts[-1:] + texts[:-1]
+            rows[f"leaked {method}"] = _count_leaked(names, texts)
+            rows[f"by_chance {method}"] = _count_leaked(names, texts_of_previous_rows)
         return Outcomes(rows)
 
     @classmethod
     def measure(cls, evidence: Evidence) -> Iterator[Measure]:
-        from dpsize_lib.metrics.exposure import most_exposed
-
-        rows, names = evidence.rows, evidence.rows["names"].to_numpy()
-        read_back = "leaked reconstruction" in rows
-        helps = read_back and rows["leaked reconstruction"].sum() > rows["leaked rewrite"].sum()
-        method = "reconstruction" if helps else "rewrite"
-        leaked, chance = (
-            evidence.bootstrap.ratio(rows["id"], rows[f"{name} {method}"].to_numpy(), names)
-            for name in ("leaked", "by_chance")
-        )
-        columns = {"attacker": method, "chance": chance.value, "units": int(names.sum())}
-        yield Measure("names_leaked", leaked, columns | {"not_tried": "reconstruction" * (not read_back)})
+        """Yield the share of names leaked, and the most exposed person if there are several to tell apart."""
+        yield _measure_names(evidence)
         if evidence.predictions and evidence.predictions[0]["truth"].nunique() > 1:
-            found = most_exposed(evidence.predictions)._asdict()
-            further = {"attacker": evidence.predictor, "units": len(evidence.predictions[0])}
-            yield Measure("most_exposed", Estimate.exact(found.pop("value")), found | further)
+            yield _measure_exposure(evidence)

@@ -13,11 +13,40 @@ from dpsize_lib.metrics.ranks import chance_rank, found_within, sampled_interval
 
 
 def _rank_columns(settings: Mapping[str, Any]) -> dict[str, str]:
-    sides = {"nn": settings["query"], "nn_query_original": "original", "nn_query_private": "private"}
-    return {metric: f"query_{side}" for metric, side in sides.items()}
+    """Return for each metric the stored column of ranks that it is the mean of."""
+    return {
+        "nn": f"query_{settings['query']}",
+        "nn_query_original": "query_original",
+        "nn_query_private": "query_private",
+    }
+
+
+def _measure_uncapped_rank(evidence: Evidence) -> Iterator[Measure]:
+    """Yield the rank without its cap: in percent of chance, and as it would be in a pool of a fixed size."""
+    ranks = evidence.rows
+    share_closer = evidence.bootstrap.mean(ranks["id"], ranks["share_closer"].to_numpy(), share=False)
+    yield Measure("nn_vs_chance", share_closer.scaled(200), {"chance": 100.0, "units": len(ranks)})
+
+    fixed_pool = evidence.settings["pool_rows"]
+    rank = share_closer.scaled(fixed_pool - 1, 1)
+    yield Measure("nn_fixed_pool", rank, {"chance": (fixed_pool + 1) / 2, "units": len(ranks)})
+
+
+def _measure_reidentification(evidence: Evidence) -> Iterator[Measure]:
+    """Yield how often an original finds its own rewrite in the first place, and in the first ten."""
+    ranks = evidence.rows
+    pool = evidence.record.get("pool", len(ranks))
+    tied = ranks["tied"].to_numpy()
+    closer = np.rint(ranks["share_closer"].to_numpy() * (pool - 1) - tied / 2)
+    for places in (1, 10):
+        share = evidence.bootstrap.mean(ranks["id"], found_within(closer, tied, places))
+        chance = 100 * min(1, places / pool)
+        yield Measure(f"reid_{places}", share, {"chance": chance, "units": len(ranks)})
 
 
 class Neighbors(Attack):
+    """The measures of the neighbour attack. A rule of its own stores the ranks, so it has no `run`."""
+
     name = "neighbors"
     knows = "One original, all rewrites, and a sentence encoder."
     needs = ("sample", "original embeddings", "embeddings")
@@ -27,31 +56,26 @@ class Neighbors(Attack):
 
     @classmethod
     def scores(cls, path: Path, settings: Mapping[str, Any]) -> list[dict[str, Any]]:
-        ranks, record = read_frame(path), read_record(path)
+        """Return the mean ranks, each with an interval if only a sample of the pool was ranked."""
+        ranks = read_frame(path)
+        record = read_record(path)
         pool = record.get("pool", len(ranks))
         chance = chance_rank(pool, record["settings"]["cap"])
-        return [
-            {"metric": metric, "value": ranks[column].mean(), "chance": chance, "flags": []}
-            | (sampled_interval(ranks[column].to_numpy(), pool) if len(ranks) < pool else {})
-            for metric, column in _rank_columns(settings).items()
-        ]
+        scores = []
+        for metric, column in _rank_columns(settings).items():
+            score = {"metric": metric, "value": ranks[column].mean(), "chance": chance, "flags": []}
+            if len(ranks) < pool:
+                score |= sampled_interval(ranks[column].to_numpy(), pool)
+            scores.append(score)
+        return scores
 
     @classmethod
     def measure(cls, evidence: Evidence) -> Iterator[Measure]:
-        ranks, mean = evidence.rows, evidence.bootstrap.mean
-        pool, fixed = evidence.record.get("pool", len(ranks)), evidence.settings["pool_rows"]
+        """Yield the paper's mean ranks, and the measures that can be compared between sizes."""
+        ranks = evidence.rows
         for metric, column in _rank_columns(evidence.settings).items():
-            draws = mean(ranks["id"], ranks[column].to_numpy(), share=False).draws
-            yield Measure(metric, Estimate(evidence.scores[metric], draws))
-        closer, units = mean(ranks["id"], ranks["share_closer"].to_numpy(), share=False), len(ranks)
-        yield Measure("nn_vs_chance", closer.scaled(200), {"chance": 100.0, "units": units})
-        yield Measure(
-            "nn_fixed_pool", closer.scaled(fixed - 1, 1), {"chance": (fixed + 1) / 2, "units": units}
-        )
-        if "tied" not in ranks:  # stored by an earlier version; without them, duplicates would seem safe
-            return
-        tied = ranks["tied"].to_numpy()
-        ahead = np.rint(ranks["share_closer"].to_numpy() * (pool - 1) - tied / 2)
-        for places in (1, 10):
-            found = mean(ranks["id"], found_within(ahead, tied, places))
-            yield Measure(f"reid_{places}", found, {"chance": 100 * min(1, places / pool), "units": units})
+            mean_rank = evidence.bootstrap.mean(ranks["id"], ranks[column].to_numpy(), share=False)
+            yield Measure(metric, Estimate(evidence.scores[metric], mean_rank.draws))
+        yield from _measure_uncapped_rank(evidence)
+        if "tied" in ranks:  # without the ties, duplicates would seem safe
+            yield from _measure_reidentification(evidence)

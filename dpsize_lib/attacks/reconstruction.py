@@ -1,40 +1,101 @@
 """Reconstruction: someone who holds no original of a rewrite reads it back."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes, OwnTexts, best_method
-from dpsize_lib.config.base import Allowance, Count, ModelSettings, Positive
+from dpsize_lib.attacks.attack import (
+    Attack,
+    Case,
+    Evidence,
+    Measure,
+    MethodResult,
+    Outcomes,
+    OwnTexts,
+    measure_best_method,
+)
+from dpsize_lib.attacks.methods.inverter_settings import InverterSettings
+from dpsize_lib.config.base import Allowance, Count, ModelSettings
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.protocols import ChangesWords, offers
 from dpsize_lib.mechanisms.text.tokens import UNSPACED
 from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary, is_content
-from dpsize_lib.metrics.bootstrap import Estimate
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 METHODS = ("rewrite", "distribution", "learned channel", "translation", "seq2seq")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
-"""Each of these counts as a word, or a whole clause would."""
+"""Each of these characters counts as a word, or a whole clause would."""
 
 
-class InverterSettings(ModelSettings):
-    model: str = "google/flan-t5-base"
-    steps: Count = 2000
-    batch_size: Count = 16
-    learning_rate: Positive = 3e-4
-    max_tokens: Count = 128
-    """Of each text and each rewrite."""
+class _Pairs(NamedTuple):
+    """The examples that the attacker learns from. An original stands here once for each of its rewrites."""
+
+    originals: Sequences
+    rewrites: Sequences
 
 
-def _content(vocabulary: Vocabulary, *sides: Sequences) -> list[Sequences]:
-    counted = np.array(list(map(is_content, vocabulary.tokens)))
-    return [side.where(counted[side.numbers]) for side in sides]
+def _content_words(vocabulary: Vocabulary, all_texts: Sequence[Sequences]) -> list[Sequences]:
+    """Return each of these sets of texts without its stop words, punctuation and masks."""
+    is_counted = np.array([is_content(token) for token in vocabulary.tokens])
+    return [texts.where(is_counted[texts.numbers]) for texts in all_texts]
 
 
-def _row_sums(counts: Any) -> np.ndarray:
+def _find_channels(
+    rewrites: Sequences, pairs: _Pairs, mechanism: Mechanism | None, vocabulary: Vocabulary
+) -> dict[str, "sparse.csr_matrix"]:
+    """Return by method what becomes of each token: as the mechanism states it, and as the pairs show it."""
+    from dpsize_lib.attacks.methods.channels import learned_channel, stated_channel
+
+    channels = {}
+    if offers(mechanism, ChangesWords):
+        written = np.union1d(rewrites.numbers, pairs.rewrites.numbers)
+        channels["distribution"] = stated_channel(mechanism, vocabulary, written)
+    learned = learned_channel(pairs.originals, pairs.rewrites, len(vocabulary))
+    if learned is not None:
+        channels["learned channel"] = learned
+    return channels
+
+
+def _translate_content(rewrites: Sequences, pairs: _Pairs, vocabulary: Vocabulary) -> Sequences | None:
+    """Return the likeliest content words of each original, or None if too few pairs can be learned from."""
+    from dpsize_lib.attacks.methods.channels import translate
+
+    rewrites, known_originals, known_rewrites = _content_words(vocabulary, [rewrites, *pairs])
+    return translate(rewrites, known_originals, known_rewrites, len(vocabulary))
+
+
+def _count_content_words(all_texts: Sequence[Iterable[str]]) -> list["sparse.csr_matrix"]:
+    """Return counts[text, word] of the content words for each of these sets of texts, in the same columns."""
+    vocabulary = Vocabulary()
+    encoded = []
+    for texts in all_texts:
+        spaced = [_UNSPACED.sub(r" \g<0> ", text) for text in texts]
+        encoded.append(vocabulary.encode(spaced))
+    return [words.counts(len(vocabulary)) for words in _content_words(vocabulary, encoded)]
+
+
+def _row_sums(counts: "sparse.csr_matrix") -> np.ndarray:
     return np.asarray(counts.sum(axis=1), dtype=int).ravel()
+
+
+def _score_guesses(scored: pd.DataFrame, guesses: dict[str, list[str]]) -> pd.DataFrame:
+    """Return each original's number of content words, and how many of them each method's guess holds.
+
+    What the guess for the previous row holds of them is what a method finds by chance.
+    """
+    original_counts, *guess_counts = _count_content_words([scored["original"], *guesses.values()])
+    rows = scored[["id"]].assign(words=_row_sums(original_counts))
+    previous_rows = np.roll(np.arange(len(rows)), 1)
+    for method, counts in zip(guesses, guess_counts, strict=True):
+        rows[f"found {method}"] = _row_sums(original_counts.minimum(counts))
+        rows[f"by_chance {method}"] = _row_sums(original_counts.minimum(counts[previous_rows]))
+    return rows
 
 
 class Reconstruction(Attack):
@@ -60,53 +121,60 @@ class Reconstruction(Attack):
         return 2 + min(8 * rows, self.pairs) / 10_000
 
     def model_seconds(self, rows: int, mechanism: Mechanism | None, per_rewrite: float) -> float:
-        return self.seq2seq.steps * self.seq2seq.batch_size / 2 if self.seq2seq else 0
+        if not self.seq2seq:
+            return 0
+        return self.seq2seq.steps * self.seq2seq.batch_size / 2
 
     def guesses(
         self,
         rewrites: Sequence[str],
-        own: OwnTexts,
+        training: OwnTexts,
         public: Sequence[str],
         mechanism: Mechanism | None,
         vocabulary: Vocabulary,
         device: str = "cpu",
     ) -> dict[str, Sequences]:
-        """By method. This is the attacker, so it is given no original of these rewrites."""
-        from dpsize_lib.attacks.methods.channels import learned_channel, stated_channel, translate
+        """Return each method's guess at the originals of the rewrites, as numbers of the `vocabulary`.
+
+        This is the attacker, so it is given no original of these rewrites.
+        """
         from dpsize_lib.attacks.methods.decoding import best_prior, decode
 
-        asked, known = vocabulary.encode(rewrites), vocabulary.encode([*own.originals, *public])
-        examples = [text for copy in own.rewrites for text in copy]
-        pairs = (
-            known.take(np.tile(np.arange(len(own.originals)), len(own.rewrites))),
-            vocabulary.encode(examples),
+        encoded = vocabulary.encode(rewrites)
+        known_texts = vocabulary.encode([*training.originals, *public])
+        training_rows = np.arange(len(training.originals))
+        training_rewrites = list(chain.from_iterable(training.rewrites))
+        pairs = _Pairs(
+            originals=known_texts.take(np.tile(training_rows, len(training.rewrites))),
+            rewrites=vocabulary.encode(training_rewrites),
         )
-        channels = {}
-        if offers(mechanism, ChangesWords):
-            channels["distribution"] = stated_channel(
-                mechanism, vocabulary, np.union1d(asked.numbers, pairs[1].numbers)
-            )
-        found = {"rewrite": asked}
-        if (learned := learned_channel(*pairs, len(vocabulary))) is not None:
-            channels["learned channel"] = learned
+
+        guesses = {"rewrite": encoded}
+        channels = _find_channels(encoded, pairs, mechanism, vocabulary)
         if channels:
-            tried_on = pairs[1].take(np.arange(len(own.originals)))
-            prior = best_prior(known, tried_on, next(iter(channels.values())))
-            found |= {name: decode(asked, one, prior) for name, one in channels.items()}
-        if examples:
-            words, before, after = _content(vocabulary, asked, *pairs)
-            if (translated := translate(words, before, after, len(vocabulary))) is not None:
-                found["translation"] = translated
-        if examples and self.seq2seq:
+            first_channel = next(iter(channels.values()))
+            prior = best_prior(known_texts, pairs.rewrites.take(training_rows), first_channel)
+            for method, channel in channels.items():
+                guesses[method] = decode(encoded, channel, prior)
+        if not training_rewrites:
+            return guesses
+
+        translated = _translate_content(encoded, pairs, vocabulary)
+        if translated is not None:
+            guesses["translation"] = translated
+        if self.seq2seq:
             from dpsize_lib.attacks.methods.inversion import invert
 
-            inverted = invert(rewrites, own.originals * len(own.rewrites), examples, self.seq2seq, device)
-            found["seq2seq"] = vocabulary.encode(inverted)
-        return found
+            training_originals = training.originals * len(training.rewrites)
+            inverted = invert(rewrites, training_originals, training_rewrites, self.seq2seq, device)
+            guesses["seq2seq"] = vocabulary.encode(inverted)
+        return guesses
 
     def run(self, case: Case) -> Outcomes:
-        scored, vocabulary = case.scored.head(self.rows), Vocabulary()
-        guesses = self.guesses(
+        """Read the first validation rows back by every method, and keep the guesses of the best one."""
+        scored = case.scored.head(self.rows)
+        vocabulary = Vocabulary()
+        encoded_guesses = self.guesses(
             scored["rewrite"].tolist(),
             case.own_texts(self.pairs),
             case.public_texts(),
@@ -114,31 +182,23 @@ class Reconstruction(Attack):
             vocabulary,
             case.device,
         )
-        tokens, words = vocabulary.tokens, Vocabulary()
-        texts = {
-            method: [" ".join(tokens[row]) for row in guess.split()] for method, guess in guesses.items()
-        }
-        sides = [
-            words.encode([_UNSPACED.sub(r" \g<0> ", text) for text in side])
-            for side in (scored["original"], *texts.values())
-        ]
-        wanted, *guessed = (side.counts(len(words)) for side in _content(words, *sides))
-        rows = scored[["id"]].assign(words=_row_sums(wanted))
-        for method, counts in zip(texts, guessed, strict=True):
-            for name, shift in (("found", 0), ("by_chance", 1)):
-                rows[f"{name} {method}"] = _row_sums(
-                    wanted.minimum(counts[np.roll(np.arange(len(rows)), shift)])
-                )
-        best = max(texts, key=lambda method: rows[f"found {method}"].sum())
-        return Outcomes(rows.assign(guess=texts[best]))
+        tokens = vocabulary.tokens
+        guesses = {}
+        for method, encoded in encoded_guesses.items():
+            guesses[method] = [" ".join(tokens[numbers]) for numbers in encoded.split()]
+        rows = _score_guesses(scored, guesses)
+        best_method = max(guesses, key=lambda method: rows[f"found {method}"].sum())
+        return Outcomes(rows.assign(guess=guesses[best_method]))
 
     @classmethod
     def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+        """Yield the share of the content words that the best method reads back."""
         rows = evidence.rows
-
-        def share(column: str) -> Estimate:
-            return evidence.bootstrap.ratio(rows["id"], rows[column].to_numpy(), rows["words"].to_numpy())
-
-        tried = [method for method in METHODS if f"found {method}" in rows]
-        results = {method: (share(f"found {method}"), share(f"by_chance {method}")) for method in tried}
-        yield best_method("words_recovered", results, METHODS, int(rows["words"].sum()))
+        words = rows["words"].to_numpy()
+        results = {}
+        for method in METHODS:
+            if f"found {method}" in rows:
+                score = evidence.bootstrap.ratio(rows["id"], rows[f"found {method}"].to_numpy(), words)
+                chance = evidence.bootstrap.ratio(rows["id"], rows[f"by_chance {method}"].to_numpy(), words)
+                results[method] = MethodResult(score, chance)
+        yield measure_best_method("words_recovered", results, METHODS, int(words.sum()))

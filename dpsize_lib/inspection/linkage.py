@@ -12,7 +12,8 @@ import pandas as pd
 from dpsize_lib.analysis.lengths import length_groups
 from dpsize_lib.attacks.attack import Case
 from dpsize_lib.attacks.linkage import Linkage
-from dpsize_lib.attacks.methods.matching import Lineup, Rescoring, match
+from dpsize_lib.attacks.methods.matching import Rescoring, match
+from dpsize_lib.attacks.methods.scorers import Embeddings, Lineup
 from dpsize_lib.disk.storage import read_embeddings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.inspection.readings import distinct_texts, group_reading, reading_of
@@ -21,61 +22,80 @@ from dpsize_lib.metrics.attackers import Attack, strongest
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 from dpsize_lib.verdict.evidence import Reading
 
-_ROUNDS, _FLOOR = 50, 1e-20
+_ROUNDS = 50
+_FLOOR = 1e-20
+"""No pairing has less weight than this, so that the scaling never divides by zero."""
 _SHARPNESS = 3
 """A standard score counts as this much log-likelihood."""
-_PAIRS_AT_ONCE, _REPLAYS = 1_000_000, 4
+_PAIRS_AT_ONCE = 1_000_000
+_REPLAYS = 4
+_SIMILARITIES = ("lexical", "embedding", "replay")
 
 
 def one_to_one(logs: np.ndarray) -> np.ndarray:
     """Approximate the chance of each pairing, given that rows and columns pair off, by Sinkhorn's scaling."""
-    best = logs.max(axis=1, keepdims=True)
-    weights = np.exp(logs - np.where(np.isfinite(best), best, 0), dtype=np.float64).clip(min=_FLOOR)
-    columns = np.ones(weights.shape[1])
+    row_maxima = logs.max(axis=1, keepdims=True)
+    offsets = np.where(np.isfinite(row_maxima), row_maxima, 0)
+    weights = np.exp(logs - offsets, dtype=np.float64).clip(min=_FLOOR)
+    column_scales = np.ones(weights.shape[1])
     for _ in range(_ROUNDS):
-        rows = 1 / (weights @ columns)
-        columns = 1 / (rows @ weights)
-    weights *= columns
+        row_scales = 1 / (weights @ column_scales)
+        column_scales = 1 / (row_scales @ weights)
+    weights *= column_scales
     return weights
 
 
 def _credits(scores: np.ndarray, first_row: int = 0) -> np.ndarray:
-    """Return each rewrite's chance of being linked, with ties broken at random. Row i is of column i."""
+    """Return each rewrite's chance of being linked, with ties broken at random.
+
+    The original of the rewrite in row i is the candidate in column `first_row` + i.
+    """
     is_best = scores == scores.max(axis=1, keepdims=True)
     rows = np.arange(len(scores))
     return is_best[rows, first_row + rows] / is_best.sum(axis=1)
 
 
+def _one_to_one_credits(scores: np.ndarray) -> np.ndarray:
+    """Return the credits of matching one to one by scores that are no log-likelihoods."""
+    logs = _SHARPNESS * scores / max(scores.std(), 1e-6)
+    return _credits(one_to_one(logs))
+
+
 def _all_likelihoods(mechanism: GivesLikelihood, lineup: Lineup) -> np.ndarray:
-    codes, distinct = pd.factorize(np.array(lineup.rewrites, dtype=object))
-    candidates, parts = lineup.candidates, []
-    for rewrites in np.array_split(distinct, 1 + len(distinct) * len(candidates) // _PAIRS_AT_ONCE):
-        logs = mechanism.log_likelihood(candidates * len(rewrites), rewrites.repeat(len(candidates)).tolist())
-        logs = np.asarray(logs, dtype=float)
-        if logs.shape != (len(rewrites) * len(candidates),) or np.isnan(logs).any():
+    """Return logs[rewrite, candidate] for every pair. Equal rewrites are computed once."""
+    codes, distinct_rewrites = pd.factorize(np.array(lineup.rewrites, dtype=object))
+    candidates = lineup.candidates
+    batch_count = 1 + len(distinct_rewrites) * len(candidates) // _PAIRS_AT_ONCE
+    batches = []
+    for rewrites in np.array_split(distinct_rewrites, batch_count):
+        paired_candidates = candidates * len(rewrites)
+        paired_rewrites = rewrites.repeat(len(candidates)).tolist()
+        logs = np.asarray(mechanism.log_likelihood(paired_candidates, paired_rewrites), dtype=float)
+        if logs.shape != (len(paired_rewrites),) or np.isnan(logs).any():
             raise DpsizeError("log_likelihood() must return one number for each pair, and no NaN.")
-        parts.append(logs.reshape(len(rewrites), len(candidates)))
-    return np.vstack(parts)[codes].round(9)
+        batches.append(logs.reshape(len(rewrites), len(candidates)))
+    return np.vstack(batches)[codes].round(9)
 
 
-def _attack_group(lineup: Lineup, rescoring: Rescoring | None, exact: GivesLikelihood | None) -> pd.DataFrame:
-    """Return each rewrite's credit under each method."""
-    parts, combined, similar = [], list[np.ndarray](), list[np.ndarray]()
-    for some, scores in match(lineup, rescoring):
-        parts.append(pd.DataFrame({method: _credits(one, some.start) for method, one in scores.items()}))
+def _attack_group(
+    lineup: Lineup, rescoring: Rescoring | None, quick_mechanism: GivesLikelihood | None
+) -> pd.DataFrame:
+    """Return each rewrite's credit, with a column for each method."""
+    batch_credits = []
+    combined = []
+    similarity = []
+    for batch, scores in match(lineup, rescoring):
+        by_method = {method: _credits(scores[method], batch.start) for method in scores}
+        batch_credits.append(pd.DataFrame(by_method))
         combined.append(scores["combined"])
         # The combined score is scaled for each rewrite, which hides that some fit their best far better.
-        similar.append(
-            np.sum(
-                [scores[method] for method in ("lexical", "embedding", "replay") if method in scores], axis=0
-            )
-        )
-    credits = pd.concat(parts, ignore_index=True)
-    for method, rows in {"combined": combined, "similarity": similar}.items():
-        sums = np.vstack(rows)
-        credits[f"one to one by {method}"] = _credits(one_to_one(_SHARPNESS * sums / max(sums.std(), 1e-6)))
-    if exact:
-        logs = _all_likelihoods(exact, lineup)
+        unscaled = [scores[method] for method in _SIMILARITIES if method in scores]
+        similarity.append(np.sum(unscaled, axis=0))
+    credits = pd.concat(batch_credits, ignore_index=True)
+    credits["one to one by combined"] = _one_to_one_credits(np.vstack(combined))
+    credits["one to one by similarity"] = _one_to_one_credits(np.vstack(similarity))
+    if quick_mechanism:
+        logs = _all_likelihoods(quick_mechanism, lineup)
         credits["likelihood"] = _credits(logs)
         credits["one to one by likelihood"] = _credits(one_to_one(logs))
     return credits
@@ -85,49 +105,67 @@ def _attacked_rows(rows: pd.DataFrame, groups: pd.Series, block: int) -> pd.Data
     """Return the rows to attack. A random block of a large group stands for it, with a `weight` above 1."""
     rows = rows.assign(group=groups)[distinct_texts(rows["original"], groups)]
     rows = rows.sample(frac=1, random_state=0)
-    sizes = rows.groupby("group")["id"].transform("size")
-    rows = rows.assign(weight=(sizes / block).clip(lower=1))
+    group_sizes = rows.groupby("group")["id"].transform("size")
+    rows = rows.assign(weight=(group_sizes / block).clip(lower=1))
     return rows.groupby("group").head(block).reset_index(drop=True)
 
 
+def _quick_mechanism(case: Case) -> GivesLikelihood | None:
+    """Return the case's mechanism if its likelihood is quick enough for all pairs of a group, or None."""
+    mechanism = case.mechanism
+    if not offers(mechanism, GivesLikelihood):
+        return None
+    if case.runs_model_per_pair or offers(case.mechanism, ChangesWords):
+        return None
+    return mechanism
+
+
 def _credits_by_method(case: Case, attack: Linkage, rows: pd.DataFrame) -> pd.DataFrame:
-    mechanism, exact = case.mechanism, None
-    if offers(mechanism, GivesLikelihood) and not case.runs_model_per_pair:
-        exact = None if offers(mechanism, ChangesWords) else mechanism
-    rescoring = None if exact else attack.rescoring(case, len(rows))
+    """Attack each group of the rows, and return each row's credit, with a column for each method."""
+    quick_mechanism = _quick_mechanism(case)
+    rescoring = None if quick_mechanism else attack.rescoring(case, len(rows))
     replays = case.replays(rows, _REPLAYS)
-    vectors = [
-        read_embeddings(case.files[need], rows["id"])
-        for need in ("embeddings", "original embeddings")
-        if need in case.files
-    ]
-    parts = []
-    for _, group in rows[rows.duplicated("group", keep=False)].groupby("group"):
-        lineup = Lineup(
-            group["rewrite"].tolist(),
-            group["original"].tolist(),
-            [[replay[row] for row in group.index] for replay in replays],
-            (vectors[0][group.index], vectors[1][group.index]) if vectors else None,
+    embeddings = None
+    if "embeddings" in case.files:
+        embeddings = Embeddings(
+            rewrites=read_embeddings(case.files["embeddings"], rows["id"]),
+            candidates=read_embeddings(case.files["original embeddings"], rows["id"]),
         )
-        parts.append(_attack_group(lineup, rescoring, exact).set_axis(group.index))
-    credits = pd.concat(parts) if parts else pd.DataFrame(columns=["columns"], dtype=float)
+
+    group_credits = []
+    shares_its_group = rows.duplicated("group", keep=False)
+    for _, group in rows[shares_its_group].groupby("group"):
+        group_replays = []
+        for replay in replays:
+            group_replays.append([replay[row] for row in group.index])
+        group_embeddings = None
+        if embeddings is not None:
+            group_embeddings = Embeddings(
+                embeddings.rewrites[group.index], embeddings.candidates[group.index]
+            )
+        lineup = Lineup(
+            group["rewrite"].tolist(), group["original"].tolist(), group_replays, group_embeddings
+        )
+        group_credits.append(_attack_group(lineup, rescoring, quick_mechanism).set_axis(group.index))
+
+    credits = pd.concat(group_credits) if group_credits else pd.DataFrame(columns=["columns"], dtype=float)
     return credits.reindex(rows.index, fill_value=1.0)  # a row that is alone in its group is linked
 
 
 def _measure(rows: pd.DataFrame, credits: pd.DataFrame, bootstrap: Bootstrap) -> Reading:
     """Return the best method's share. Blocks make linking easier, so they only count for the upper end."""
     weights = rows["weight"].to_numpy()
-    attacks = {
-        method: Attack(
-            bootstrap.ratio(rows["id"], weights * credits[method].to_numpy(), weights), Estimate.exact(0)
-        )
-        for method in credits
-    }
-    reading = reading_of(strongest(attacks)[1].score)
-    if (weights == 1).all():
+    attacks = {}
+    for method in credits:
+        share = bootstrap.ratio(rows["id"], weights * credits[method].to_numpy(), weights)
+        attacks[method] = Attack(share, chance=Estimate.exact(0))
+    _, best = strongest(attacks)
+    reading = reading_of(best.score)
+    in_whole_group = weights == 1
+    if in_whole_group.all():
         return reading
-    certain = 100 * credits[weights == 1].sum().max() / weights.sum()
-    return Reading(certain, certain, reading.high, is_sampled=False)
+    surely_linked = 100 * credits[in_whole_group].sum().max() / weights.sum()
+    return Reading(surely_linked, surely_linked, reading.high, is_sampled=False)
 
 
 def link_file(case: Case, attack: Linkage, groups: pd.Series, bootstrap: Bootstrap) -> Iterator[Reading]:
@@ -142,5 +180,6 @@ def link_file(case: Case, attack: Linkage, groups: pd.Series, bootstrap: Bootstr
     yield _measure(rows, credits, bootstrap)
     lengths = length_groups(rows.rename(columns={"original": "text"})).to_numpy()
     if len(set(lengths)) > 1:
-        for name, some in rows.groupby(lengths):
-            yield group_reading(_measure(some, credits.loc[some.index], bootstrap), name, len(some))
+        for length, length_rows in rows.groupby(lengths):
+            reading = _measure(length_rows, credits.loc[length_rows.index], bootstrap)
+            yield group_reading(reading, length, len(length_rows))

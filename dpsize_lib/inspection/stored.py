@@ -13,24 +13,35 @@ from dpsize_lib.verdict.evidence import Reading
 
 @dataclass(frozen=True)
 class Inspection:
+    """What was measured on one variant as the file that would be handed over."""
+
     readings: Mapping[str, Sequence[Reading]]
-    """By measure: linked, attribute, closeness, and for a computed label accuracy and macro_f1."""
+    """The keys are linked, attribute and closeness, and for a computed label accuracy and macro_f1."""
     repeats: float
+    """How many rewrites repeat an original, beyond what coincidence explains."""
     validation_rows: int
     label_classes: int
-    """Among the validation rows."""
+    """How many classes the label has among the validation rows."""
 
     def write(self, path: Path, settings: Mapping[str, Any]) -> None:
-        rows = [
-            {"measure": name, **asdict(one)} for name, readings in self.readings.items() for one in readings
-        ]
-        table = pd.DataFrame(rows, columns=["measure", *(field.name for field in fields(Reading))])
-        counts = {name: value for name, value in vars(self).items() if name != "readings"}
-        write_frame(table, path, {"settings": settings, "counts": counts})
+        """Store the readings as a table, with the counts and the job's settings in its record."""
+        rows = []
+        for measure, readings in self.readings.items():
+            for reading in readings:
+                rows.append({"measure": measure, **asdict(reading)})
+        columns = ["measure", *(field.name for field in fields(Reading))]
+        counts = {
+            "repeats": self.repeats,
+            "validation_rows": self.validation_rows,
+            "label_classes": self.label_classes,
+        }
+        write_frame(pd.DataFrame(rows, columns=columns), path, {"settings": settings, "counts": counts})
 
     @classmethod
     def read(cls, path: Path) -> "Inspection":
+        """Return the inspection that `write` stored at this path."""
         readings: dict[str, list[Reading]] = {}
         for row in read_frame(path).to_dict("records"):
-            readings.setdefault(row.pop("measure"), []).append(Reading(**row))
+            measure = row.pop("measure")
+            readings.setdefault(measure, []).append(Reading(**row))
         return cls(readings, **read_record(path)["counts"])

@@ -15,13 +15,17 @@ from dpsize_lib.inspection.readings import distinct_texts, reading_of, with_lead
 from dpsize_lib.metrics.bootstrap import Bootstrap
 from dpsize_lib.verdict.evidence import Reading
 
-_NEIGHBOURS, _MOST_TEXTS = 5, 2000
+_NEIGHBOURS = 5
+_MOST_TEXTS = 2000
 
 
-def _scored(train: pd.DataFrame, held: pd.DataFrame, settings: LinearSettings) -> Scored:
+def _fit_and_score(train: pd.DataFrame, validation: pd.DataFrame, settings: LinearSettings) -> Scored:
+    """Return how well a classifier of the label does. With no row to train on, it is always wrong."""
     if train.empty:
-        return Scored.of([pd.DataFrame({"id": held["id"], "truth": held["label"], "predicted": ""})])
-    return Scored.of([Fit.train(train, "label", settings, 0, "cpu").predictions(held)])
+        predictions = pd.DataFrame({"id": validation["id"], "truth": validation["label"], "predicted": ""})
+    else:
+        predictions = Fit.train(train, "label", settings, 0, "cpu").predictions(validation)
+    return Scored.of([predictions])
 
 
 def computed_label_use(
@@ -29,14 +33,19 @@ def computed_label_use(
 ) -> tuple[Reading, Reading]:
     """Return accuracy and macro-F1 on real text, after training on labels that come from the rewrites."""
     real = rows[["id", "label", "part"]].assign(text=rows["original"])
-    train, held = real[real["part"] == "train"], real[real["part"] == "validation"]
+    train = real[real["part"] == "train"]
+    validation = real[real["part"] == "validation"]
     rewrites = rows.loc[train.index, "rewrite"]
     released = train.assign(text=rewrites, label=rule.labels(rewrites))
-    own, original = _scored(released[released["label"] != ""], held, settings), _scored(train, held, settings)
-    fit = own.with_draws(bootstrap)
+    from_released = _fit_and_score(released[released["label"] != ""], validation, settings)
+    from_original = _fit_and_score(train, validation, settings)
+
+    fit = from_released.with_draws(bootstrap)
     accuracy = with_lead(reading_of(fit.score), fit.chance.value, *fit.advantage.interval())
-    macro_f1 = replace(reading_of(own.macro_with_draws(bootstrap)), chance=100 / held["label"].nunique())
-    return replace(accuracy, original=original.value), replace(macro_f1, original=original.macro[0])
+    accuracy = replace(accuracy, original=from_original.value)
+    macro_f1 = reading_of(from_released.macro_with_draws(bootstrap))
+    macro_f1 = replace(macro_f1, chance=100 / validation["label"].nunique(), original=from_original.macro[0])
+    return accuracy, macro_f1
 
 
 def covered(real: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -53,13 +62,15 @@ def closeness(case: Case, bootstrap: Bootstrap) -> Reading:
     This measure is known as coverage. No text meets its own rewrite, so copying earns nothing
     that the originals would not, and text about other things covers next to nothing.
     """
-    ids = case.rows.loc[distinct_texts(case.rows["original"]), "id"].sample(frac=1, random_state=0)
-    half = min(len(ids) // 2, _MOST_TEXTS)
+    distinct_ids = case.rows.loc[distinct_texts(case.rows["original"]), "id"]
+    shuffled_ids = distinct_ids.sample(frac=1, random_state=0)
+    half = min(len(shuffled_ids) // 2, _MOST_TEXTS)
     if "embeddings" not in case.files or half <= _NEIGHBOURS:
         return Reading()
-    asked, others = ids.iloc[:half], ids.iloc[half : 2 * half]
-    real = read_embeddings(case.files["original embeddings"], asked)
-    by_originals = covered(real, read_embeddings(case.files["original embeddings"], others))
-    by_rewrites = covered(real, read_embeddings(case.files["embeddings"], others))
-    reading = reading_of(bootstrap.mean(asked, by_rewrites))
+    first_half = shuffled_ids.iloc[:half]
+    second_half = shuffled_ids.iloc[half : 2 * half]
+    real = read_embeddings(case.files["original embeddings"], first_half)
+    by_originals = covered(real, read_embeddings(case.files["original embeddings"], second_half))
+    by_rewrites = covered(real, read_embeddings(case.files["embeddings"], second_half))
+    reading = reading_of(bootstrap.mean(first_half, by_rewrites))
     return replace(reading, chance=0.0, original=100 * float(by_originals.mean()))

@@ -16,29 +16,41 @@ _BLOCKS = 4096
 """Rows beyond this many share their weights at random, which leaves the variance of a mean as it is."""
 
 
+def _nan_unless_positive(values: np.ndarray) -> np.ndarray:
+    return np.where(values > 1e-9, values, np.nan)
+
+
 @dataclass(frozen=True)
 class Estimate:
+    """A measured value, and the value that it takes in each draw of the bootstrap."""
+
     value: float
     draws: np.ndarray
-    """NaN where the quantity is undefined."""
+    """A draw is NaN where the quantity is undefined."""
 
     @classmethod
     def exact(cls, value: float) -> "Estimate":
+        """Return an estimate that has no error."""
         return cls(value, np.full(DRAWS, value))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.draws - other.draws)
 
     def scaled(self, factor: float, offset: float = 0.0) -> "Estimate":
+        """Return this estimate times `factor`, plus `offset`."""
         return Estimate(self.value * factor + offset, self.draws * factor + offset)
 
     def over(self, other: "Estimate") -> "Estimate":
-        """Undefined unless `other` is positive."""
-        value, draws = (np.where(side > 1e-9, side, np.nan) for side in (np.array(other.value), other.draws))
-        return Estimate(float(self.value / value), self.draws / draws)
+        """Return this estimate divided by the other, which is undefined wherever that is not positive."""
+        value = self.value / _nan_unless_positive(np.array(other.value))
+        draws = self.draws / _nan_unless_positive(other.draws)
+        return Estimate(float(value), draws)
 
     def interval(self) -> tuple[float, float]:
-        """95%. An undefined draw counts against both ends, so many of them leave it unbounded."""
+        """Return the ends of the 95% interval.
+
+        An undefined draw counts against both ends, so many of them leave the interval unbounded.
+        """
         if np.isnan(self.value):
             return np.nan, np.nan
         low = np.quantile(np.nan_to_num(self.draws, nan=-np.inf), 0.025, method="lower")
@@ -47,61 +59,80 @@ class Estimate:
 
 
 class Bootstrap:
+    """The random weights of one dataset's rows, which turn outcomes per row into estimates."""
+
     def __init__(self, ids: pd.Series, groups: np.ndarray | None = None, seed: int = 0) -> None:
-        """The rows of a group, such as copies of one text, are weighted together."""
+        """Draw the weights. The rows of a group, such as copies of one text, are weighted together."""
+        if groups is None:
+            groups = np.arange(len(ids))
+        group_of_row, distinct_groups = pd.factorize(groups)
+        block_count = min(len(distinct_groups), _BLOCKS)
         rng = np.random.default_rng(seed)
-        codes, distinct = pd.factorize(np.arange(len(ids)) if groups is None else groups)
-        self._ids, self._block = pd.Index(ids), rng.permutation(len(distinct))[codes] % _BLOCKS
-        self._weights = rng.standard_exponential((min(len(distinct), _BLOCKS), DRAWS), dtype=np.float32)
-        self._success, self._failure = rng.gamma(0.5, size=(2, DRAWS))
-        self._seed, self._seed_weights = seed, cache(self._draw_seed_weights)
+        self._ids = pd.Index(ids)
+        self._block_of_row = rng.permutation(len(distinct_groups))[group_of_row] % _BLOCKS
+        self._block_weights = rng.standard_exponential((block_count, DRAWS), dtype=np.float32)
+        self._prior_successes, self._prior_failures = rng.gamma(0.5, size=(2, DRAWS))
+        self._seed = seed
+        self._seed_weights = cache(self._draw_seed_weights)
 
     def _draw_seed_weights(self, seeds: int) -> np.ndarray:
-        """Applied to per-seed scores they give Student's t times the standard error of their mean.
+        """Return weights that turn the scores of the seeds into Student's t times their standard error.
 
         Resampling three seeds would give far too narrow an interval.
         """
         rng = np.random.default_rng([self._seed, seeds])
         normal = rng.normal(size=(seeds, DRAWS))
-        return (normal - normal.mean(axis=0)) / np.sqrt(seeds * rng.chisquare(max(1, seeds - 1), DRAWS))
+        chi_square = rng.chisquare(max(1, seeds - 1), DRAWS)
+        return (normal - normal.mean(axis=0)) / np.sqrt(seeds * chi_square)
+
+    def _weighted_sums(self, values: np.ndarray, parts: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+        """Return sums[part, draw] of the values, each times the weight of its block."""
+        from scipy import sparse  # here, since planning imports this module
+
+        shape = (parts.max() + 1, len(self._block_weights))
+        by_block = sparse.csr_matrix((values.astype(np.float32), (parts, blocks)), shape)
+        return (by_block @ self._block_weights).astype(float)
 
     def means(
         self, ids: pd.Series, values: np.ndarray, parts: np.ndarray, share: bool = True
     ) -> list[Estimate]:
-        """The mean of `values[seed, row]` within each part, numbered from 0. A share is given in percent."""
-        from scipy import sparse  # here, since planning imports this module
+        """Return the mean of `values[seed, row]` within each of the `parts`, which are numbered from 0.
 
-        values, blocks = (
-            np.atleast_2d(values).astype(float),
-            self._block[self._ids.get_indexer(pd.Index(ids))],
-        )
-        shape = (parts.max() + 1, len(self._weights))
-        sums, totals = (
-            (sparse.csr_matrix((side.astype(np.float32), (parts, blocks)), shape) @ self._weights).astype(
-                float
-            )
-            for side in (values.mean(axis=0), np.ones(len(parts)))
-        )
-        draws = (sums + share * self._success) / (totals + share * (self._success + self._failure))
-        by_seed = np.stack([np.bincount(parts, row) for row in values]) / np.bincount(parts)
-        draws += by_seed.T @ self._seed_weights(len(values))
+        A `share` gets the prior, and is given in percent.
+        """
+        values = np.atleast_2d(values).astype(float)
+        blocks = self._block_of_row[self._ids.get_indexer(pd.Index(ids))]
+        sums = self._weighted_sums(values.mean(axis=0), parts, blocks)
+        totals = self._weighted_sums(np.ones(len(parts)), parts, blocks)
         if share:
-            by_seed, draws = 100 * by_seed, 100 * draws.clip(0, 1)
+            sums += self._prior_successes
+            totals += self._prior_successes + self._prior_failures
+        draws = sums / totals
+
+        sums_by_seed = np.stack([np.bincount(parts, seed_values) for seed_values in values])
+        means_by_seed = sums_by_seed / np.bincount(parts)
+        draws += means_by_seed.T @ self._seed_weights(len(values))
+        if share:
+            means_by_seed = 100 * means_by_seed
+            draws = 100 * draws.clip(0, 1)
         return [
-            Estimate(round(float(value), 10), row)
-            for value, row in zip(by_seed.mean(axis=0), draws, strict=True)
+            Estimate(round(float(mean), 10), part_draws)
+            for mean, part_draws in zip(means_by_seed.mean(axis=0), draws, strict=True)
         ]
 
     def mean(self, ids: pd.Series, values: np.ndarray, share: bool = True) -> Estimate:
-        return self.means(ids, values, np.zeros(len(ids), dtype=int), share)[0]
+        """Return the mean of `values[seed, row]` or of `values[row]`. A `share` is given in percent."""
+        one_part = np.zeros(len(ids), dtype=int)
+        return self.means(ids, values, one_part, share)[0]
 
-    def ratio(self, ids: pd.Series, found: np.ndarray, totals: np.ndarray) -> Estimate:
-        """All that was `found` in percent of all `totals`, where each row has some of both."""
+    def ratio(self, ids: pd.Series, counts: np.ndarray, totals: np.ndarray) -> Estimate:
+        """Return the sum of the rows' `counts` in percent of the sum of their `totals`."""
         if not totals.any():
             return Estimate.exact(np.nan)
         rows = np.count_nonzero(totals)  # the prior weighs as much as one of these
-        above, below = (
-            self.mean(ids, side / totals.mean(), share=False).draws * rows for side in (found, totals)
-        )
-        draws = (above + self._success) / (below + self._success + self._failure)
-        return Estimate(float(100 * found.sum() / totals.sum()), 100 * draws.clip(0, 1))
+        numerators = self.mean(ids, counts / totals.mean(), share=False).draws * rows
+        denominators = self.mean(ids, totals / totals.mean(), share=False).draws * rows
+        numerators = numerators + self._prior_successes
+        denominators = denominators + self._prior_successes + self._prior_failures
+        draws = numerators / denominators
+        return Estimate(float(100 * counts.sum() / totals.sum()), 100 * draws.clip(0, 1))

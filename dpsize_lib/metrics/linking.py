@@ -1,46 +1,67 @@
-"""How often a rewrite's own original comes first, and how often a guarantee allows that."""
+"""How often a rewrite's own original comes first, and how often a guarantee allows that.
+
+Each candidate original has a place, and the pool of a smaller size is the candidates in the first places.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 _TIES_LISTED = 64
 
 
-def rivals(scores: np.ndarray, own: int, places: np.ndarray, end: int) -> tuple[int, int, np.ndarray]:
-    """Enough to tell the outcome in any pool that ends earlier. Each candidate has a place below `end`.
+class Rivals(NamedTuple):
+    """The candidates that reach the score of a rewrite's original. They tell the outcome in any pool."""
 
-    Returns the first place with a better candidate; how many others tie before it; and their first places.
-    """
-    reaching = np.flatnonzero(scores >= scores[own])
-    better = scores[reaching] > scores[own]
-    beaten_at = int(places[reaching[better]].min(initial=end))
-    tied = places[reaching[~better & (reaching != own)]]
-    tied = tied[tied < beaten_at]
-    first = np.partition(tied, _TIES_LISTED)[:_TIES_LISTED] if len(tied) > _TIES_LISTED else tied
-    return beaten_at, len(tied), np.sort(first)
+    beaten_at: int
+    """The first place with a better candidate, or the end of the largest pool if there is none."""
+    ties: int
+    """How many other candidates tie before that place."""
+    first_ties: np.ndarray
+    """The first places of those, in order."""
 
 
-def credit(beaten_at: int, ties: int, first_ties: np.ndarray, own: int, pool: int) -> float:
-    """The chance of coming first among the first `pool` candidates, with ties broken at random."""
-    if beaten_at < pool:
+def rivals(scores: np.ndarray, answer: int, places: np.ndarray, end: int) -> Rivals:
+    """Return the rivals of the candidate `answer`, given each candidate's score and its place below `end`."""
+    reaching = np.flatnonzero(scores >= scores[answer])
+    is_better = scores[reaching] > scores[answer]
+    beaten_at = int(places[reaching[is_better]].min(initial=end))
+    tied_places = places[reaching[~is_better & (reaching != answer)]]
+    tied_places = tied_places[tied_places < beaten_at]
+    first_ties = tied_places
+    if len(tied_places) > _TIES_LISTED:
+        first_ties = np.partition(tied_places, _TIES_LISTED)[:_TIES_LISTED]
+    return Rivals(beaten_at, len(tied_places), np.sort(first_ties))
+
+
+def credit(rivals: Rivals, place: int, pool: int) -> float:
+    """Return the chance that the original at `place` comes first in a pool, with ties broken at random."""
+    if rivals.beaten_at < pool:
         return 0.0
-    count = float(np.searchsorted(first_ties, pool))
-    if count == len(first_ties) < ties:  # the ties that are not listed are taken to be spread evenly
-        start = first_ties[-1] + 1 + (own > first_ties[-1])
-        count += (ties - count) * (pool - start) / (beaten_at - start)
-    return 1 / (1 + count)
+    ties_in_pool = float(np.searchsorted(rivals.first_ties, pool))
+    unlisted_ties = rivals.ties - len(rivals.first_ties)
+    if unlisted_ties > 0 and ties_in_pool == len(rivals.first_ties):
+        # The ties that are not listed are taken to be spread evenly over the places that are left.
+        last_listed = rivals.first_ties[-1]
+        places_taken = last_listed + 1
+        if place > last_listed:
+            places_taken += 1
+        ties_in_pool += float(unlisted_ties) * (pool - places_taken) / (rivals.beaten_at - places_taken)
+    return 1 / (1 + ties_in_pool)
 
 
 def ceiling(epsilon: float, delta: float, pool: int) -> float:
-    """The most that any attacker links among equally likely originals, under this loss per document."""
-    rest = (pool - 1) * math.exp(-epsilon)
-    return (1 + rest * delta) / (1 + rest)
+    """Return the most that any attacker links among equally likely originals, at this loss per document."""
+    weight_of_others = (pool - 1) * math.exp(-epsilon)
+    return (1 + weight_of_others * delta) / (1 + weight_of_others)
 
 
 def exceeds(share: float, trials: int, limit: float, risk: float) -> bool:
-    """Whether a mean of independent credits is too high for `limit` to be true, by Chernoff's bound."""
+    """Tell whether a mean of independent credits is too high for `limit` to be true, by Chernoff's bound."""
     from scipy.special import rel_entr
 
+    if share <= limit or limit >= 1:
+        return False
     divergence = rel_entr(share, limit) + rel_entr(1 - share, 1 - limit)
-    return bool(share > limit and limit < 1 and trials * divergence > -math.log(risk))
+    return bool(trials * divergence > -math.log(risk))

@@ -1,6 +1,7 @@
 """The likeliest original token at each place of a rewrite, by the forward-backward algorithm."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,12 @@ from scipy import sparse
 from dpsize_lib.mechanisms.words.sequences import Sequences
 
 _STATES = 24
-"""The sources that are considered for each written token."""
-_DISCOUNT, _UNSEEN = 0.85, 0.1
-_TOKENS_AT_ONCE, _HELD_OUT = 16_384, 500
+"""How many sources are considered for each written token."""
+_DISCOUNT = 0.85
+_UNSEEN = 0.1
+"""The count that every token is granted, so that none is impossible."""
+_TOKENS_AT_ONCE = 16_384
+_HELD_OUT = 500
 
 
 @dataclass(frozen=True)
@@ -19,88 +23,155 @@ class Prior:
     """A bigram model with Kneser-Ney smoothing. The number after the last token's marks a text's ends."""
 
     frequency: np.ndarray
+    """How often each token was seen."""
     novelty: np.ndarray
     """Each token's chance after one that it was never seen after."""
     spare: np.ndarray
-    """What each token leaves for those."""
-    pairs: pd.Index
-    seen: np.ndarray
+    """The chance that each token leaves for such novel successors."""
+    bigrams: pd.Index
+    """The bigrams that were seen, each as first * (tokens + 1) + second."""
+    bigram_chances: np.ndarray
+    """The discounted chance of each of those, and then a 0, which the index -1 of an unseen bigram finds."""
 
     @classmethod
-    def of(cls, texts: Sequences, width: int) -> "Prior":
-        stream, size = np.append(np.insert(texts.numbers, texts.edges[:-1], width), width), width + 1
-        pairs, counts = np.unique(stream[:-1].astype(np.int64) * size + stream[1:], return_counts=True)
-        first, second = np.divmod(pairs, size)
-        totals, novelty = np.bincount(first, counts, size), np.bincount(second, minlength=size) + _UNSEEN
-        spare = np.where(totals > 0, _DISCOUNT * np.bincount(first, minlength=size) / totals.clip(min=1), 1)
-        seen = np.append((counts - _DISCOUNT) / totals[first], 0)
-        return cls(totals + _UNSEEN, novelty / novelty.sum(), spare, pd.Index(pairs), seen)
+    def fit(cls, texts: Sequences, width: int) -> "Prior":
+        """Return the model of these texts, whose tokens are numbered below `width`."""
+        boundary = width
+        size = width + 1
+        stream = np.insert(texts.numbers, texts.edges[:-1], boundary)
+        stream = np.append(stream, boundary)
+        bigrams, counts = np.unique(stream[:-1].astype(np.int64) * size + stream[1:], return_counts=True)
+        first, second = np.divmod(bigrams, size)
+
+        totals = np.bincount(first, counts, size)
+        successors = np.bincount(first, minlength=size)
+        predecessors = np.bincount(second, minlength=size) + _UNSEEN
+        return cls(
+            frequency=totals + _UNSEEN,
+            novelty=predecessors / predecessors.sum(),
+            spare=np.where(totals > 0, _DISCOUNT * successors / totals.clip(min=1), 1),
+            bigrams=pd.Index(bigrams),
+            bigram_chances=np.append((counts - _DISCOUNT) / totals[first], 0),
+        )
+
+    @property
+    def boundary(self) -> int:
+        """The number that stands before and after each text."""
+        return len(self.spare) - 1
 
     def steps(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
-        """The chance of each step from a row's tokens `before` to its tokens `after`."""
+        """Return chances[row, i, j] of the step from the token before[row, i] to the token after[row, j]."""
         keys = before[:, :, None] * len(self.spare) + after[:, None, :]
-        seen = self.seen[self.pairs.get_indexer(pd.Index(keys.ravel(), copy=False))].reshape(keys.shape)
-        return (seen + self.spare[before][:, :, None] * self.novelty[after][:, None, :]).astype(np.float32)
+        bigrams = self.bigrams.get_indexer(pd.Index(keys.ravel(), copy=False))
+        seen = self.bigram_chances[bigrams].reshape(keys.shape)
+        novel = self.spare[before][:, :, None] * self.novelty[after][:, None, :]
+        return (seen + novel).astype(np.float32)
 
 
-def _states(channel: sparse.csr_matrix, prior: Prior, written: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each of these tokens its likeliest sources, and the chance that each comes out as it."""
+class _States(NamedTuple):
+    """A row for each written token, with its likeliest sources and the chance that each comes out as it."""
+
+    sources: np.ndarray
+    chances: np.ndarray
+
+
+class _Place(NamedTuple):
+    """What the forward pass knows at one place, with a row for each text that is long enough to have it."""
+
+    positions: np.ndarray
+    """Where the tokens of this place stand among the tokens of all texts."""
+    steps: np.ndarray
+    """The prior's chance of each step from a state of the place before to a state of this one."""
+    belief: np.ndarray
+    """The chance of each state, given the written tokens up to here."""
+
+
+def _find_states(channel: sparse.csr_matrix, prior: Prior, written: np.ndarray) -> _States:
+    """Return the states of these written tokens. A token with no known source stands for itself."""
     sources = np.repeat(written[:, None], _STATES, axis=1).astype(np.int64)
     chances = np.zeros(sources.shape)
-    chances[:, 0] = 1  # a token with no known source stands for itself
+    chances[:, 0] = 1
     for row, token in enumerate(written):
-        span = slice(*channel.indptr[token : token + 2])
-        known, values = channel.indices[span], channel.data[span]
-        best = np.argsort(-values * prior.frequency[known], kind="stable")[:_STATES]
-        sources[row, : len(best)], chances[row, : len(best)] = known[best], values[best] / values[best[:1]]
-    return sources, chances
+        entries = slice(channel.indptr[token], channel.indptr[token + 1])
+        token_sources = channel.indices[entries]
+        token_chances = channel.data[entries]
+        likeliest = np.argsort(-token_chances * prior.frequency[token_sources], kind="stable")[:_STATES]
+        sources[row, : len(likeliest)] = token_sources[likeliest]
+        chances[row, : len(likeliest)] = token_chances[likeliest] / token_chances[likeliest[:1]]
+    return _States(sources, chances)
 
 
-def _likeliest(texts: Sequences, sources: np.ndarray, chances: np.ndarray, prior: Prior) -> np.ndarray:
-    """The texts come longest first, so those that go on at each place are the first ones."""
-    lengths, end = texts.lengths, np.full((len(texts), 1), len(prior.spare) - 1)
-    places = [texts.edges[:-1][lengths > place] + place for place in range(lengths[0])]
-    states, belief, trail = end, np.ones(end.shape), []
-    for here in places:
-        tokens, count = texts.numbers[here], len(here)
-        steps = prior.steps(states[:count], sources[tokens])
-        states, belief = sources[tokens], np.einsum("ri,rij->rj", belief[:count], steps) * chances[tokens]
+def _pass_forward(texts: Sequences, states: _States, prior: Prior) -> list[_Place]:
+    """Return the belief at each place. The texts come longest first, so the first ones go on longest."""
+    lengths = texts.lengths
+    previous_sources = np.full((len(texts), 1), prior.boundary)
+    belief = np.ones(previous_sources.shape)
+    places = []
+    for offset in range(lengths[0]):
+        positions = texts.edges[:-1][lengths > offset] + offset
+        tokens = texts.numbers[positions]
+        sources = states.sources[tokens]
+        steps = prior.steps(previous_sources[: len(tokens)], sources)
+        belief = np.einsum("ri,rij->rj", belief[: len(tokens)], steps) * states.chances[tokens]
         belief /= belief.sum(axis=1, keepdims=True)
-        trail.append((steps, belief))
-    guess, later = np.empty_like(texts.numbers), np.empty((0, _STATES))
-    for here, (steps, belief) in zip(reversed(places), reversed(trail), strict=True):
-        tokens, going = texts.numbers[here], len(later)
-        later = np.vstack([later, prior.steps(sources[tokens[going:]], end[going : len(here)])[:, :, 0]])
-        guess[here] = sources[tokens, (belief * later).argmax(axis=1)]
-        later = np.einsum("rij,rj->ri", steps, later * chances[tokens])
-        later /= later.sum(axis=1, keepdims=True)
+        places.append(_Place(positions, steps, belief))
+        previous_sources = sources
+    return places
+
+
+def _likeliest_sources(texts: Sequences, states: _States, prior: Prior) -> np.ndarray:
+    """Return the likeliest source of each token, given its whole text. The texts come longest first."""
+    guess = np.empty_like(texts.numbers)
+    # For each text and state, this is the chance of all that is written after the present place.
+    rest = np.empty((0, _STATES))
+    for place in reversed(_pass_forward(texts, states, prior)):
+        tokens = texts.numbers[place.positions]
+        last_tokens = tokens[len(rest) :]  # of the texts that end here
+        ends = np.full((len(last_tokens), 1), prior.boundary)
+        steps_to_end = prior.steps(states.sources[last_tokens], ends)[:, :, 0]
+        rest = np.vstack([rest, steps_to_end])
+        likeliest_state = (place.belief * rest).argmax(axis=1)
+        guess[place.positions] = states.sources[tokens, likeliest_state]
+        rest = np.einsum("rij,rj->ri", place.steps, rest * states.chances[tokens])
+        rest /= rest.sum(axis=1, keepdims=True)
     return guess
 
 
 def decode(rewrites: Sequences, channel: sparse.csr_matrix, prior: Prior) -> Sequences:
-    """channel[written, source] is the chance that the source comes out as the written token."""
-    written, numbers = np.unique(rewrites.numbers, return_inverse=True)
-    sources, chances = _states(channel, prior, written)
-    order = np.argsort(-rewrites.lengths, kind="stable")
-    texts = Sequences(numbers, rewrites.edges).take(order)
-    groups = texts.edges[:-1] // _TOKENS_AT_ONCE
-    parts = (texts.take(np.flatnonzero(groups == group)) for group in np.unique(groups))
-    guess = np.concatenate([_likeliest(part, sources, chances, prior) for part in parts])
-    return Sequences(guess, texts.edges).take(np.argsort(order))
+    """Return the likeliest original token at each place of the rewrites.
+
+    channel[written, source] is the chance that the source comes out as the written token.
+    """
+    written, state_rows = np.unique(rewrites.numbers, return_inverse=True)
+    states = _find_states(channel, prior, written)
+    longest_first = np.argsort(-rewrites.lengths, kind="stable")
+    texts = Sequences(state_rows, rewrites.edges).take(longest_first)
+    batch_of_text = texts.edges[:-1] // _TOKENS_AT_ONCE
+    guesses = []
+    for batch in np.unique(batch_of_text):
+        batch_texts = texts.take(np.flatnonzero(batch_of_text == batch))
+        guesses.append(_likeliest_sources(batch_texts, states, prior))
+    return Sequences(np.concatenate(guesses), texts.edges).take(np.argsort(longest_first))
 
 
 def best_prior(known: Sequences, rewrites: Sequences, channel: sparse.csr_matrix) -> Prior:
-    """`known` are the attacker's own texts, of which it has these rewrites, and then public ones.
+    """Return the prior of all `known` texts, or of the attacker's own alone if that decodes better.
 
-    Public text helps only if it is like the corpus, so both ways are tried on some of the own texts.
+    `known` are the attacker's own texts, of which it has these rewrites, and then public ones. Public text
+    helps only if it is like the corpus, so both ways are tried on some of the attacker's own texts.
     """
-    own, width = len(rewrites), channel.shape[0]
-    held = np.flatnonzero(known.lengths[:own] == rewrites.lengths)[: min(_HELD_OUT, own // 5)]
+    corpus_texts = len(rewrites)
+    width = channel.shape[0]
+    same_length = np.flatnonzero(known.lengths[:corpus_texts] == rewrites.lengths)
+    held_out = same_length[: min(_HELD_OUT, corpus_texts // 5)]
 
-    def hits(end: int) -> int:
-        prior = Prior.of(known.take(np.setdiff1d(np.arange(end), held)), width)
-        return int((decode(rewrites.take(held), channel, prior).numbers == known.take(held).numbers).sum())
+    def count_hits(text_count: int) -> int:
+        """Return how many held-out tokens are decoded rightly under a prior of the first known texts."""
+        training_rows = np.setdiff1d(np.arange(text_count), held_out)
+        prior = Prior.fit(known.take(training_rows), width)
+        guess = decode(rewrites.take(held_out), channel, prior)
+        return int((guess.numbers == known.take(held_out).numbers).sum())
 
-    return Prior.of(
-        known.take(np.arange(max((len(known), own), key=hits) if len(held) else len(known))), width
-    )
+    if len(held_out) and count_hits(corpus_texts) > count_hits(len(known)):
+        return Prior.fit(known.take(np.arange(corpus_texts)), width)
+    return Prior.fit(known, width)

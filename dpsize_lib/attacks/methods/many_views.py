@@ -4,81 +4,131 @@ Its features are tokens, pairs of tokens, and character n-grams. The n-grams are
 the classes are fitted side by side, which makes it many times as quick as the `linear` classifier.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from dpsize_lib.attacks.methods.terms import rarity, spellings, weighted
+from dpsize_lib.attacks.methods.terms import rarity, spellings, tf_idf
 from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary
 
-_MOST_PAIRS, _CLASSES_AT_ONCE, _ROUNDS = 200_000, 16, 25
-_PAIR_WEIGHT, _SPELLING_WEIGHT = 0.7, 1.0
+_MOST_BIGRAMS = 200_000
+_CLASSES_AT_ONCE = 16
+_ROUNDS = 25
+_BIGRAM_WEIGHT = 0.7
 
 
-def _pairs(texts: Sequences) -> Sequences:
-    """Each token with the one before it, or with the start."""
+class _Counts(NamedTuple):
+    """How often each text holds each known token and each known bigram."""
+
+    tokens: sparse.csr_matrix
+    bigrams: sparse.csr_matrix
+
+
+def _bigram_keys(texts: Sequences) -> np.ndarray:
+    """Return a number for each token together with the one before it, or with the start of its text."""
     before = np.roll(texts.numbers, 1).astype(np.int64) + 1
-    before[texts.edges[:-1][texts.lengths > 0]] = 0
-    return Sequences(before << 32 | texts.numbers, texts.edges)
+    starts = texts.edges[:-1][texts.lengths > 0]
+    before[starts] = 0
+    return before << 32 | texts.numbers
 
 
-def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+def _common_bigrams(texts: Sequences) -> pd.Index:
+    """Return the keys of the commonest bigrams among those that occur more than once."""
+    keys, counts = np.unique(_bigram_keys(texts), return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_BIGRAMS]
+    repeated = commonest[counts[commonest] > 1]
+    return pd.Index(keys[repeated])
+
+
+def _shared_ngrams(tokens: np.ndarray, token_counts: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Return a row for each token, with those of its character n-grams that another token has too."""
+    ngrams = normalize(spellings(tokens, token_counts))
+    tokens_with_ngram = np.bincount(ngrams.indices, minlength=ngrams.shape[1])
+    return ngrams[:, tokens_with_ngram > 1]
+
+
+def _column_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", left, right)
 
 
-def solve(rows: sparse.csr_matrix, spelt: sparse.csr_matrix, signs: np.ndarray, c: float) -> np.ndarray:
-    """Conjugate gradients on the squared hinge loss, with a column for each class.
+def solve(features: sparse.csr_matrix, ngrams: sparse.csr_matrix, signs: np.ndarray, c: float) -> np.ndarray:
+    """Return weights[feature, class] by conjugate gradients on the squared hinge loss.
 
-    The features are `rows` and `rows @ spelt`. The weights of the second are folded into those of the first,
-    so each vector d comes with the u for which d = (1 + spelt spelt')u, and its penalty is d.u / 2.
+    signs[text, class] is 1 for the text's class and -1 for the others. The model sees `features` and
+    `features @ ngrams`. The weights of the second are folded into those of the first, so each vector d comes
+    with its unfolded twin u, for which d = (1 + ngrams ngrams')u, and its penalty is d.u / 2.
     """
-    weights, penalty, direction, dual, earlier = np.zeros((5, rows.shape[1], signs.shape[1]), np.float32)
-    slack, last = np.ones_like(signs), np.full(signs.shape[1], np.inf, np.float32)
+    shape = (features.shape[1], signs.shape[1])
+    weights = np.zeros(shape, np.float32)
+    unfolded_weights = np.zeros(shape, np.float32)
+    direction = np.zeros(shape, np.float32)
+    unfolded_direction = np.zeros(shape, np.float32)
+    previous_descent = np.zeros(shape, np.float32)
+    previous_size = np.full(signs.shape[1], np.inf, np.float32)
+    slack = np.ones_like(signs)
     for _ in range(_ROUNDS):
-        descent = rows.T @ (2 * c * signs * np.maximum(slack, 0)) - penalty
-        lifted = descent + spelt @ (spelt.T @ descent)
-        size = _dots(descent, lifted)
-        kept = ((size - _dots(earlier, lifted)) / last).clip(min=0)
-        direction, dual = lifted + kept * direction, descent + kept * dual
-        earlier, last, gain = descent, size.clip(min=1e-20), signs * (rows @ direction)
-        curvature = _dots(dual, direction) + 2 * c * _dots(gain * (slack > 0), gain)
-        step = _dots(descent, direction) / (curvature + 1e-20)
+        descent = features.T @ (2 * c * signs * np.maximum(slack, 0)) - unfolded_weights
+        folded_descent = descent + ngrams @ (ngrams.T @ descent)
+
+        # Polak and Ribiere's rule says how much of the previous direction is kept.
+        size = _column_dots(descent, folded_descent)
+        momentum = ((size - _column_dots(previous_descent, folded_descent)) / previous_size).clip(min=0)
+        direction = folded_descent + momentum * direction
+        unfolded_direction = descent + momentum * unfolded_direction
+        previous_descent = descent
+        previous_size = size.clip(min=1e-20)
+
+        # One Newton step along the direction. Only the texts within the margin bend the loss.
+        margin_gain = signs * (features @ direction)
+        loss_curvature = 2 * c * _column_dots(margin_gain * (slack > 0), margin_gain)
+        curvature = _column_dots(unfolded_direction, direction) + loss_curvature
+        step = _column_dots(descent, direction) / (curvature + 1e-20)
         weights += step * direction
-        penalty += step * dual
-        slack -= step * gain
+        unfolded_weights += step * unfolded_direction
+        slack -= step * margin_gain
     return weights
 
 
 class ManyViews:
+    """A fitted SVM that scores each class against all others."""
+
     def __init__(self, texts: list[str], classes: np.ndarray, c: float) -> None:
+        """Fit the model to the texts and their classes, which are numbered from 0."""
         self._vocabulary = Vocabulary()
         encoded = self._vocabulary.encode(texts)
-        self._width = len(self._vocabulary)
-        pairs, counts = np.unique(_pairs(encoded).numbers, return_counts=True)
-        common = np.argsort(-counts, kind="stable")[:_MOST_PAIRS]
-        self._pairs = pd.Index(pairs[common[counts[common] > 1]])
-        counted = self._counts(encoded)
-        self._rarity = list(map(rarity, counted))
-        rows = self._features(counted)
-        spelt = _SPELLING_WEIGHT * normalize(spellings(self._vocabulary.tokens, counted[0]))
-        spelt = spelt[:, np.bincount(spelt.indices, minlength=spelt.shape[1]) > 1]
-        spelt.resize(rows.shape[1], spelt.shape[1])
-        groups = np.array_split(np.arange(classes.max() + 1), classes.max() // _CLASSES_AT_ONCE + 1)
-        signs = (np.where(classes[:, None] == some, 1, -1).astype(np.float32) for some in groups)
-        self._weights = np.hstack([solve(rows, spelt, some, c) for some in signs])
+        self._known_tokens = len(self._vocabulary)
+        self._bigrams = _common_bigrams(encoded)
+        counts = self._count(encoded)
+        self._token_rarity = rarity(counts.tokens)
+        self._bigram_rarity = rarity(counts.bigrams)
+        features = self._features(counts)
+        ngrams = _shared_ngrams(self._vocabulary.tokens, counts.tokens)
+        ngrams.resize(features.shape[1], ngrams.shape[1])  # bigrams and the bias have no n-grams
 
-    def _counts(self, texts: Sequences) -> list[sparse.csr_matrix]:
-        pairs = Sequences(self._pairs.get_indexer(pd.Index(_pairs(texts).numbers)), texts.edges)
-        return [
-            texts.where(texts.numbers < self._width).counts(self._width),
-            pairs.where(pairs.numbers >= 0).counts(len(self._pairs)),
-        ]
+        all_classes = np.arange(classes.max() + 1)
+        weights = []
+        for batch in np.array_split(all_classes, classes.max() // _CLASSES_AT_ONCE + 1):
+            signs = np.where(classes[:, None] == batch, 1, -1).astype(np.float32)
+            weights.append(solve(features, ngrams, signs, c))
+        self._weights = np.hstack(weights)
 
-    def _features(self, counted: list[sparse.csr_matrix]) -> sparse.csr_matrix:
-        tokens, pairs = map(weighted, counted, self._rarity)
+    def _count(self, texts: Sequences) -> _Counts:
+        tokens = texts.where(texts.numbers < self._known_tokens)
+        bigram_numbers = self._bigrams.get_indexer(pd.Index(_bigram_keys(texts)))
+        bigrams = Sequences(bigram_numbers, texts.edges).where(bigram_numbers >= 0)
+        return _Counts(tokens.counts(self._known_tokens), bigrams.counts(len(self._bigrams)))
+
+    def _features(self, counts: _Counts) -> sparse.csr_matrix:
+        """Return a row for each text, of its weighted tokens, its weighted bigrams and a 1 for the bias."""
+        tokens = tf_idf(counts.tokens, self._token_rarity)
+        bigrams = tf_idf(counts.bigrams, self._bigram_rarity)
         bias = sparse.csr_matrix(np.ones((tokens.shape[0], 1), np.float32))
-        return sparse.hstack([tokens, _PAIR_WEIGHT * pairs, bias], "csr", np.float32)
+        return sparse.hstack([tokens, _BIGRAM_WEIGHT * bigrams, bias], "csr", np.float32)
 
     def scores(self, texts: list[str]) -> np.ndarray:
-        return self._features(self._counts(self._vocabulary.encode(texts))) @ self._weights
+        """Return scores[text, class]. The highest score of a text is that of its predicted class."""
+        counts = self._count(self._vocabulary.encode(texts))
+        return self._features(counts) @ self._weights

@@ -1,166 +1,107 @@
-"""Scores for how well each candidate original fits each rewrite."""
+"""Matching rewrites with candidate originals: by each scorer, by all together, and by their likelihood."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
-from dpsize_lib.attacks.methods.terms import damped, lengths, rarity, spellings, weighted
+from dpsize_lib.attacks.methods.scorers import Lineup, build_scorers
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.text.tokens import PUNCTUATION
-from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary
 
-_QUERIES_AT_ONCE, _CANDIDATES_AT_ONCE = 512, 10_000
+_QUERIES_AT_ONCE = 512
 _CELLS_AT_ONCE = 8_000_000
 _ABOVE_ALL = 1e4
-"""More than any sum of standard scores."""
-
-Scorer = Callable[[slice], np.ndarray]
-"""From some of the rewrites to a row of scores for each, with a column per candidate."""
-
-
-@dataclass(frozen=True)
-class Lineup:
-    """Rewrites and candidates are each sorted by their text, so their order tells nothing."""
-
-    rewrites: list[str]
-    candidates: list[str]
-    replays: Sequence[list[str]] = ()
-    """Each is a fresh rewrite of all the candidates."""
-    vectors: tuple[np.ndarray, np.ndarray] | None = None
-    """Of the rewrites and of the candidates."""
+"""This is more than any sum of standard scores."""
 
 
 @dataclass(frozen=True)
 class Rescoring:
+    """The mechanism's likelihood, and the pairs of candidate and rewrite that it is computed for."""
+
     log_likelihood: Callable[[Sequence[str], Sequence[str]], np.ndarray]
     shortlist: int
-    """Candidates per rewrite, by the combined score."""
+    """How many candidates are taken for each rewrite, by their combined score."""
     share: float
-    """Of the rewrites. The most doubtful ones are taken."""
+    """The share of the rewrites that are rescored. The most doubtful ones are taken."""
     by_shape: int = 1
-    """Further candidates, of the same shape."""
+    """How many further candidates are taken from those whose shape fits best."""
 
 
-def _same(rewrites: Sequence[object], candidates: Sequence[object]) -> Scorer:
-    codes = pd.factorize(np.array([*rewrites, *candidates], dtype=object))[0].astype(np.int32)
-    asked, pool = np.split(codes, [len(rewrites)])
-    return lambda some: asked[some, None] == pool
-
-
-def _cosines(rewrites: sparse.csr_matrix, candidates: sparse.csr_matrix) -> Scorer:
-    weights = rarity(candidates)
-    asked, pool = weighted(rewrites, weights), weighted(candidates, weights).T.tocsr()
-    return lambda some: (asked[some] @ pool).toarray()
-
-
-def _spelling_cosines(
-    rewrites: sparse.csr_matrix, candidates: sparse.csr_matrix, tokens: np.ndarray
-) -> Scorer:
-    used = np.union1d(np.union1d(rewrites.indices, candidates.indices), [0])
-    asked, pool = damped(rewrites[:, used]), damped(candidates[:, used])
-    grams = spellings(tokens[used], pool)
-    starts = range(0, pool.shape[0], _CANDIDATES_AT_ONCE)
-    scale = np.concatenate([lengths(pool[at : at + _CANDIDATES_AT_ONCE] @ grams) for at in starts])
-    asked, pool, back = asked @ grams, sparse.diags(1 / scale) @ pool, grams.T.tocsr()
-    asked = sparse.diags(1 / lengths(asked)) @ asked
-    return lambda some: (pool @ (asked[some] @ back).T.toarray(order="C")).T
-
-
-def _outlines(texts: Sequences, kinds: np.ndarray) -> list[bytes]:
-    return [row.tobytes() for row in Sequences(kinds[texts.numbers], texts.edges).split()]
-
-
-def _shapes(
-    rewrites: Sequences, candidates: Sequences, replay: Sequences | None, tokens: np.ndarray
-) -> Scorer:
-    """A point for the number of tokens, one for the punctuation, and one for the places of the masks."""
-    marks = np.array([ord(token) if token in PUNCTUATION else 1 for token in tokens], dtype=np.int16)
-    masks = marks * (np.arange(len(tokens)) > 0)
-    # With no way to run the mechanism, numbers, addresses and symbols are taken to be what it masks.
-    guessed = masks * np.array([token.isalpha() or token in PUNCTUATION for token in tokens])
-    masked = _outlines(candidates, guessed) if replay is None else _outlines(replay, masks)
-    levels = [
-        _same(rewrites.lengths.tolist(), candidates.lengths.tolist()),
-        _same(_outlines(rewrites, marks), _outlines(candidates, marks)),
-        _same(_outlines(rewrites, masks), masked),
-    ]
-    return lambda some: sum((level(some).view(np.int8) for level in levels), np.zeros(1, np.int8))
-
-
-def _scorers(lineup: Lineup) -> dict[str, Scorer]:
-    vocabulary = Vocabulary()
-    sides = [vocabulary.encode(texts) for texts in (lineup.rewrites, lineup.candidates, *lineup.replays)]
-    tokens = vocabulary.tokens
-    asked, pool, *replayed = (side.counts(len(tokens)) for side in sides)
-    words, grams = _cosines(asked, pool), _spelling_cosines(asked, pool, tokens)
-    copied = _same(lineup.rewrites, lineup.candidates)
-    found: dict[str, Scorer] = {
-        "lexical": lambda some: words(some) + grams(some) + copied(some),
-        "shape": _shapes(sides[0], sides[1], sides[2] if replayed else None, tokens),
-    }
-    if vectors := lineup.vectors:
-        found["embedding"] = lambda some: vectors[0][some] @ vectors[1].T
-    if replayed:
-        near = _cosines(asked, sum(replayed[1:], replayed[0]))
-        equal = [_same(lineup.rewrites, texts) for texts in lineup.replays]
-        found["replay"] = lambda some: sum((one(some) for one in equal), near(some))
-    return found
-
-
-def _standard(scores: np.ndarray) -> np.ndarray:
+def _standardize(scores: np.ndarray) -> np.ndarray:
+    """Return the scores with a mean of 0 and a standard deviation of 1 in each row."""
     centred = scores - scores.mean(axis=1, keepdims=True)
-    spread = np.sqrt(np.einsum("ij,ij->i", centred, centred) / scores.shape[1])
-    return np.divide(centred, spread[:, None].clip(min=1e-6), out=centred)
+    deviation = np.sqrt(np.einsum("ij,ij->i", centred, centred) / scores.shape[1])
+    return np.divide(centred, deviation[:, None].clip(min=1e-6), out=centred)
 
 
-def _leading(scores: np.ndarray, count: int) -> np.ndarray:
-    return np.argpartition(scores, -count)[-count:] if count < len(scores) else np.arange(len(scores))
+def _combine(scores: dict[str, np.ndarray]) -> np.ndarray:
+    """Return the sum of the standard scores of all methods but the shape."""
+    combined = np.zeros(scores["shape"].shape, np.float32)
+    for method, method_scores in scores.items():
+        if method != "shape":
+            combined += _standardize(method_scores)
+    return combined
 
 
-def _rescored(
-    scores: dict[str, np.ndarray], rewrites: list[str], lineup: Lineup, how: Rescoring
+def _highest(scores: np.ndarray, count: int) -> np.ndarray:
+    """Return the indices of the `count` highest scores, in any order."""
+    if count >= len(scores):
+        return np.arange(len(scores))
+    return np.argpartition(scores, -count)[-count:]
+
+
+def _most_doubtful_rows(combined: np.ndarray, share: float) -> np.ndarray:
+    """Return this share of the rows: those whose best candidate leads the next by the least."""
+    if share >= 1:
+        return np.arange(len(combined))
+    leads = [np.ptp(scores[_highest(scores, 2)]) for scores in combined]
+    return np.argsort(leads, kind="stable")[: math.ceil(share * len(combined))]
+
+
+def _shortlist(combined: np.ndarray, shape: np.ndarray, rescoring: Rescoring) -> np.ndarray:
+    """Return the candidates whose likelihood is computed for one rewrite, given its two rows of scores."""
+    best_shaped = np.flatnonzero(shape == shape.max())
+    by_shape = best_shaped[_highest(combined[best_shaped], rescoring.by_shape)]
+    return np.union1d(_highest(combined, rescoring.shortlist), by_shape)
+
+
+def _rescore(
+    scores: dict[str, np.ndarray], rewrites: list[str], candidates: list[str], rescoring: Rescoring
 ) -> np.ndarray:
-    """The candidates of a short list come first, by their likelihood. Others keep the combined order."""
-    found, shapes = scores["combined"].copy(), scores["shape"]
-    rows = np.arange(len(found))
-    if how.share < 1:
-        doubt = [np.ptp(row[_leading(row, 2)]) for row in found]
-        rows = np.argsort(doubt, kind="stable")[: math.ceil(how.share * len(rows))]
-    short = []
-    for row in rows:
-        alike = np.flatnonzero(shapes[row] == shapes[row].max())
-        short.append(
-            np.union1d(_leading(found[row], how.shortlist), alike[_leading(found[row, alike], how.by_shape)])
-        )
-    rows, columns = np.repeat(rows, list(map(len, short))), np.concatenate(short)
-    answer = how.log_likelihood([lineup.candidates[one] for one in columns], [rewrites[one] for one in rows])
-    logs = np.asarray(answer)
+    """Return scores that put the shortlist first, by likelihood. Other candidates keep the combined order."""
+    combined = scores["combined"]
+    doubtful_rows = _most_doubtful_rows(combined, rescoring.share)
+    shortlists = [_shortlist(combined[row], scores["shape"][row], rescoring) for row in doubtful_rows]
+    rows = np.repeat(doubtful_rows, list(map(len, shortlists)))
+    columns = np.concatenate(shortlists)
+
+    paired_candidates = [candidates[column] for column in columns]
+    paired_rewrites = [rewrites[row] for row in rows]
+    logs = np.asarray(rescoring.log_likelihood(paired_candidates, paired_rewrites))
     if logs.shape != rows.shape or logs.dtype.kind not in "fi" or np.isnan(logs).any():
         raise DpsizeError("log_likelihood() must return one number for each pair, and no NaN.")
+
     possible = logs > -np.inf
-    places = np.unique(logs[possible].round(9), return_inverse=True)[1]
-    found[rows[possible], columns[possible]] = _ABOVE_ALL + places
-    return found
+    _, ranks = np.unique(logs[possible].round(9), return_inverse=True)
+    rescored = combined.copy()
+    rescored[rows[possible], columns[possible]] = _ABOVE_ALL + ranks
+    return rescored
 
 
 def match(
     lineup: Lineup, rescoring: Rescoring | None = None
 ) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
-    """For some rewrites at a time, the scores of each method that applies."""
-    scorers = _scorers(lineup)
-    step = min(_QUERIES_AT_ONCE, math.ceil(_CELLS_AT_ONCE / len(lineup.candidates)))
-    for start in range(0, len(lineup.rewrites), step):
-        some = slice(start, start + step)
-        scores = {name: scorer(some) for name, scorer in scorers.items()}
-        combined = np.zeros(scores["shape"].shape, np.float32)
-        for name in (name for name in scores if name != "shape"):
-            combined += _standard(scores[name])
+    """Yield each batch of the rewrites, with scores[rewrite, candidate] for each method that applies."""
+    scorers = build_scorers(lineup)
+    batch_size = min(_QUERIES_AT_ONCE, math.ceil(_CELLS_AT_ONCE / len(lineup.candidates)))
+    for start in range(0, len(lineup.rewrites), batch_size):
+        batch = slice(start, start + batch_size)
+        scores = {method: scorer(batch) for method, scorer in scorers.items()}
+        combined = _combine(scores)
         scores["combined"] = combined
-        scores["combined by shape"] = combined + scores["shape"] * (np.ptp(combined, axis=1)[:, None] + 1)
+        shape_point = np.ptp(combined, axis=1)[:, None] + 1  # which outweighs any lead in the combined score
+        scores["combined by shape"] = combined + scores["shape"] * shape_point
         if rescoring:
-            scores["likelihood"] = _rescored(scores, lineup.rewrites[some], lineup, rescoring)
-        yield some, scores
+            scores["likelihood"] = _rescore(scores, lineup.rewrites[batch], lineup.candidates, rescoring)
+        yield batch, scores

@@ -1,44 +1,48 @@
-"""Weighted counts of tokens and of the character n-grams in them."""
+"""Weighted counts of tokens and of the character n-grams in them. Counts have a row for each text."""
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 
-def _inverse_frequency(found_in: np.ndarray, texts: int) -> np.ndarray:
-    return (np.log((1 + texts) / (1 + found_in.clip(max=texts))) + 1).astype(np.float32)
+def _inverse_frequency(texts_with_term: np.ndarray, text_count: int) -> np.ndarray:
+    ratio = (1 + text_count) / (1 + texts_with_term.clip(max=text_count))
+    return (np.log(ratio) + 1).astype(np.float32)
 
 
 def rarity(counts: sparse.csr_matrix) -> np.ndarray:
-    """The inverse document frequency of each column."""
-    return _inverse_frequency(np.bincount(counts.indices, minlength=counts.shape[1]), counts.shape[0])
+    """Return the inverse document frequency of each column."""
+    texts_with_term = np.bincount(counts.indices, minlength=counts.shape[1])
+    return _inverse_frequency(texts_with_term, counts.shape[0])
 
 
 def damped(counts: sparse.csr_matrix) -> sparse.csr_matrix:
+    """Return 1 + log(count) in place of each count above zero."""
     return sparse.csr_matrix((np.log(counts.data) + 1, counts.indices, counts.indptr), shape=counts.shape)
 
 
-def weighted(counts: sparse.csr_matrix, weights: np.ndarray) -> sparse.csr_matrix:
-    """TF-IDF in rows of unit length."""
+def tf_idf(counts: sparse.csr_matrix, rarities: np.ndarray) -> sparse.csr_matrix:
+    """Return the damped counts times the rarity of their columns, in rows of unit length."""
     rows = damped(counts)
-    rows.data *= weights[rows.indices]
-    rows.data /= np.repeat(lengths(rows), np.diff(rows.indptr))
+    rows.data *= rarities[rows.indices]
+    rows.data /= np.repeat(row_norms(rows), np.diff(rows.indptr))
     return rows
 
 
-def lengths(rows: sparse.csr_matrix) -> np.ndarray:
-    """Of each row. An empty one counts as 1, so that it can be divided by."""
+def row_norms(rows: sparse.csr_matrix) -> np.ndarray:
+    """Return the Euclidean length of each row. An empty row counts as 1, so that it can be divided by."""
     squares = sparse.csr_matrix((rows.data**2, rows.indices, rows.indptr), shape=rows.shape)
-    found = np.sqrt(np.asarray(squares.sum(axis=1)).ravel())
-    return np.where(found > 0, found, 1).astype(np.float32)
+    norms = np.sqrt(np.asarray(squares.sum(axis=1)).ravel())
+    return np.where(norms > 0, norms, 1).astype(np.float32)
 
 
 def spellings(tokens: np.ndarray, counts: sparse.csr_matrix) -> sparse.csr_matrix:
-    """A row per token with its character n-grams, each weighted by its rarity in the counted texts.
+    """Return a row per token with its character n-grams, each weighted by its rarity in the counted texts.
 
     A text's n-grams are its counts times this. The product is ten times as large, so it is never stored.
     """
-    grams = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5), dtype=np.float32).fit_transform(tokens)
-    found_in = grams.T @ np.bincount(counts.indices, minlength=len(tokens))
-    grams.data *= _inverse_frequency(found_in, counts.shape[0])[grams.indices]
-    return grams
+    ngrams = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5), dtype=np.float32).fit_transform(tokens)
+    texts_with_token = np.bincount(counts.indices, minlength=len(tokens))
+    texts_with_ngram = ngrams.T @ texts_with_token
+    ngrams.data *= _inverse_frequency(texts_with_ngram, counts.shape[0])[ngrams.indices]
+    return ngrams

@@ -1,3 +1,5 @@
+"""The informed attacker and its solver, against known answers."""
+
 import numpy as np
 import pytest
 from attacked import built_in, case_of, own
@@ -10,20 +12,21 @@ from dpsize_lib.errors import DpsizeError
 
 
 def accuracy(case):
+    """Return the attacker's accuracy on the validation rows, in percent."""
     rows = Informed().run(case).rows
     assert rows["id"].tolist() == case.scored["id"].tolist()
     return 100 * (rows["truth"] == rows["predicted"]).mean()
 
 
 def test_the_solver_finds_liblinears_optimum():
-    rows, spelt = (sparse.random(*shape, 0.1, "csr", np.float32, rng=0) for shape in ((300, 40), (40, 25)))
+    rows = sparse.random(300, 40, 0.1, "csr", np.float32, rng=0)
+    ngrams = sparse.random(40, 25, 0.1, "csr", np.float32, rng=0)
     classes = np.random.default_rng(0).integers(3, size=300)
     signs = np.where(classes[:, None] == np.arange(3), 1, -1).astype(np.float32)
-    features = sparse.hstack([rows, rows @ spelt]).toarray()
-    expected = (
-        LinearSVC(C=0.2, fit_intercept=False, tol=1e-8).fit(features, classes).decision_function(features)
-    )
-    assert rows @ solve(rows, spelt, signs, 0.2) == pytest.approx(expected, abs=2e-3)
+    features = sparse.hstack([rows, rows @ ngrams]).toarray()
+    liblinear = LinearSVC(C=0.2, fit_intercept=False, tol=1e-8).fit(features, classes)
+    expected = liblinear.decision_function(features)
+    assert rows @ solve(rows, ngrams, signs, 0.2) == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize(("name", "expected"), [("Copy", 100), ("Disguise", 100), ("Constant", 25)])
@@ -35,12 +38,12 @@ def test_known_answers(name, expected, tmp_path):
 
 def test_fresh_rewrites_make_it_stronger(sotu, tmp_path):
     words = sotu["text"].str.findall(" ([a-z]{5,})").explode().value_counts().index[:200].to_numpy()
-    rng, authors = np.random.default_rng(0), np.arange(400) % 4
+    rng = np.random.default_rng(0)
+    authors = np.arange(400) % 4
     texts = [" ".join(rng.choice(words[author::4], 3)) for author in authors]
-    with_none, with_eight = (
-        accuracy(case_of(texts, built_in("diffractor", 0.2), tmp_path, replays, map(str, authors)))
-        for replays in (0, 8)
-    )
+    variant = built_in("diffractor", 0.2)
+    with_none = accuracy(case_of(texts, variant, tmp_path, 0, map(str, authors)))
+    with_eight = accuracy(case_of(texts, variant, tmp_path, 8, map(str, authors)))
     assert with_eight > with_none + 10
 
 

@@ -1,20 +1,20 @@
+"""The names and identifiers that get through, against planted ones."""
+
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-import pytest
 from attacked import case_of, measured, own, stored
 
 from dpsize_lib.attacks.leakage import Leakage, TaggerSettings
 from dpsize_lib.attacks.reconstruction import Reconstruction
 from dpsize_lib.mechanisms.text.names import find_names
-from dpsize_lib.metrics.exposure import most_exposed
 
 SURNAMES = ["Okafor", "Lindqvist", "Moreau", "Tanaka", "Alvarez", "Novak", "Haddad"]
 TEXTS = [f"we met {SURNAMES[row % 7]} and wrote to box{row}@example.org" for row in range(200)]
 
 
 def leaked(case, folder, read_back=False):
+    """Return the measure of leaked names, with or without the help of a reconstruction."""
     attack = Leakage(tagger=False)
     files = {"original leakage": stored(attack, replace(case, rewritten=False), folder / "names")}
     if read_back:
@@ -24,9 +24,9 @@ def leaked(case, folder, read_back=False):
 
 def test_planted_names_leak_as_often_as_they_are_left_in(tmp_path):
     case = case_of(TEXTS, own("Copy"), tmp_path)
-    found = leaked(case, tmp_path)
-    assert (found["value"], found["chance"], found["units"]) == (100, 0, 80)
-    assert found["not_tried"] == "reconstruction"
+    measure = leaked(case, tmp_path)
+    assert (measure["value"], measure["chance"], measure["units"]) == (100, 0, 80)
+    assert measure["not_tried"] == "reconstruction"
     masked = case.rows["rewrite"].str.lower().str.replace(r"\S+@\S+", "[unk]", regex=True)
     assert leaked(replace(case, rows=case.rows.assign(rewrite=masked)), tmp_path)["value"] == 50
     spaced = case.rows["rewrite"].str.replace("@", " @ ").str.replace("Oka", "Oka ")
@@ -37,14 +37,14 @@ def test_planted_names_leak_as_often_as_they_are_left_in(tmp_path):
 def test_a_name_that_can_be_read_back_has_leaked(tmp_path):
     case = case_of(TEXTS, own("Disguise"), tmp_path)
     assert leaked(case, tmp_path)["value"] == 0
-    found = leaked(case, tmp_path, read_back=True)
-    assert (found["value"], found["attacker"]) == (50, "reconstruction")
+    measure = leaked(case, tmp_path, read_back=True)
+    assert (measure["value"], measure["attacker"]) == (50, "reconstruction")
 
 
 def test_no_names_give_no_share(tmp_path):
-    found = leaked(case_of([f"nothing here {row}" for row in range(20)], own("Copy"), tmp_path), tmp_path)
-    assert np.isnan(found["value"])
-    assert found["units"] == 0
+    measure = leaked(case_of([f"nothing here {row}" for row in range(20)], own("Copy"), tmp_path), tmp_path)
+    assert np.isnan(measure["value"])
+    assert measure["units"] == 0
 
 
 def test_identifiers_are_found_by_their_form():
@@ -57,26 +57,3 @@ def test_identifiers_are_found_by_their_form():
 def test_the_tagger_finds_names_to_the_end_of_a_long_text():
     texts = ["Abraham Lincoln spoke in Chicago.", "", f"{'It was a long day. ' * 150}Then we flew to Lisbon."]
     assert find_names(texts, TaggerSettings()) == [["Abraham Lincoln", "Chicago"], [], ["Lisbon"]]
-
-
-def exposure(truth, predicted):
-    return most_exposed([pd.DataFrame({"truth": truth, "predicted": predicted})])
-
-
-def test_a_planted_author_is_the_most_exposed():
-    rng, truth = np.random.default_rng(0), np.arange(2000) % 50
-    found = exposure(truth, np.where(truth == 7, 7, rng.integers(50, size=2000)))
-    assert found.low < found.value == pytest.approx(100, abs=1)
-    assert found.precision == pytest.approx(50, abs=10)
-
-
-def test_neither_luck_nor_naming_one_person_exposes_anyone():
-    rng, truth = np.random.default_rng(0), np.arange(500) % 50
-    guesses = rng.integers(50, size=(60, 500))
-    naive = np.mean([pd.Series(row == truth).groupby(truth).mean().max() for row in guesses])
-    found = [exposure(truth, row) for row in guesses]
-    assert np.mean([one.value for one in found]) < 2 + 3  # chance is 2
-    assert naive > 0.12
-    assert np.mean([one.low > one.chance for one in found]) < 0.05
-    always = exposure(truth, np.full(500, 7))
-    assert (always.value, always.precision) == pytest.approx((2, 2))

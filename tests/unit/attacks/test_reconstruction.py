@@ -1,3 +1,5 @@
+"""The reconstruction attack and its decoder, against known answers and brute force."""
+
 import itertools
 from dataclasses import replace
 
@@ -16,34 +18,30 @@ def texts(sotu):
     return sotu["text"].sample(1500, random_state=0).tolist()
 
 
-def made_of(words, rows, length):
-    return [" ".join(some) for some in np.random.default_rng(0).choice(words, (rows, length))]
+def random_texts(words, rows, length):
+    return [" ".join(row) for row in np.random.default_rng(0).choice(words, (rows, length))]
 
 
-def recovered(texts, variant, folder, replays=0, attack=None):
-    return measured(attack or Reconstruction(), case_of(texts, variant, folder, replays), folder)[
-        "words_recovered"
-    ]
+def recovered(texts, variant, folder):
+    """Return the measure of the words that are read back from this variant of the texts."""
+    return measured(Reconstruction(), case_of(texts, variant, folder), folder)["words_recovered"]
 
 
 def test_no_noise_gives_all_words_and_a_constant_gives_chance(texts, tmp_path):
-    found = recovered(texts, own("Copy"), tmp_path)
-    assert (found["value"], found["attacker"], found["not_tried"]) == (
-        100,
-        "rewrite",
-        "distribution, seq2seq",
-    )
-    assert found["chance"] < 5
-    found = recovered(texts, own("Constant"), tmp_path)
-    assert (found["value"], found["attacker"]) == (found["chance"], "guess")
+    measure = recovered(texts, own("Copy"), tmp_path)
+    assert (measure["value"], measure["attacker"]) == (100, "rewrite")
+    assert measure["not_tried"] == "distribution, seq2seq"
+    assert measure["chance"] < 5
+    measure = recovered(texts, own("Constant"), tmp_path)
+    assert (measure["value"], measure["attacker"]) == (measure["chance"], "guess")
 
 
 @pytest.mark.parametrize(("name", "method"), [("Disguise", "learned channel"), ("Backwards", "translation")])
 def test_a_disguise_is_learned_from_pairs(name, method, tmp_path):
     words = ["".join(letters) for letters in itertools.permutations("aceg")]
-    found = recovered(made_of(words, 600, 4), own(name), tmp_path)
-    assert found["attacker"] == method
-    assert found["value"] > (99.9 if name == "Disguise" else 90)
+    measure = recovered(random_texts(words, 600, 4), own(name), tmp_path)
+    assert measure["attacker"] == method
+    assert measure["value"] > (99.9 if name == "Disguise" else 90)
 
 
 def test_knowing_the_distribution_reads_back_far_more_than_stands_there(texts, tmp_path):
@@ -53,22 +51,28 @@ def test_knowing_the_distribution_reads_back_far_more_than_stands_there(texts, t
     assert shares["found distribution"] > 1.5 * shares["found rewrite"]
 
 
+def posterior(rewrite, steps, channel):
+    """Return belief[place, token], by summing over all texts of the tokens 0 to 3. A 4 ends a text."""
+    belief = np.zeros((len(rewrite), 4))
+    for text in map(list, itertools.product(range(4), repeat=len(rewrite))):
+        chance_of_text = steps[[4, *text], [*text, 4]].prod()
+        belief[range(len(text)), text] += chance_of_text * channel[rewrite, text].prod()
+    return belief
+
+
 def test_decoding_is_the_posterior_of_all_possible_texts():
     rng = np.random.default_rng(0)
-    prior = Prior.of(Sequences(rng.choice(4, 60, p=[0.1, 0.2, 0.3, 0.4]), np.arange(0, 61, 5)), 4)
-    steps = prior.steps(*[np.arange(5)[None]] * 2)[0]
+    prior = Prior.fit(Sequences(rng.choice(4, 60, p=[0.1, 0.2, 0.3, 0.4]), np.arange(0, 61, 5)), 4)
+    all_tokens = np.arange(5)[None]
+    steps = prior.steps(all_tokens, all_tokens)[0]
     assert steps.sum(axis=1) == pytest.approx(np.ones(5))
-    channel, lengths = rng.dirichlet(np.ones(4), 4).T, rng.integers(6, size=25)
-    written = Sequences(rng.integers(4, size=lengths.sum()), np.cumsum([0, *lengths]))
-    for rewrite, guess in zip(
-        written.split(), decode(written, sparse.csr_matrix(channel), prior).split(), strict=True
-    ):
-        belief = np.zeros((len(rewrite), 4))
-        for text in map(list, itertools.product(range(4), repeat=len(rewrite))):
-            belief[range(len(text)), text] += (
-                steps[[4, *text], [*text, 4]].prod() * channel[rewrite, text].prod()
-            )
-        assert guess.tolist() == belief.argmax(axis=1).tolist()
+
+    channel = rng.dirichlet(np.ones(4), 4).T
+    lengths = rng.integers(6, size=25)
+    rewrites = Sequences(rng.integers(4, size=lengths.sum()), np.cumsum([0, *lengths]))
+    guesses = decode(rewrites, sparse.csr_matrix(channel), prior)
+    for rewrite, guess in zip(rewrites.split(), guesses.split(), strict=True):
+        assert guess.tolist() == posterior(rewrite, steps, channel).argmax(axis=1).tolist()
 
 
 def test_the_guess_owes_nothing_to_a_scored_original_or_its_copies(texts, tmp_path):
@@ -92,7 +96,7 @@ def test_a_fine_tuned_model_learns_to_invert(models, tmp_path):
         seq2seq={"model": models.t5, "steps": 200, "learning_rate": 1e-2, "max_tokens": 4}
     )
     swapped = {"people": "war", "world": "nation", "peace": "congress"}
-    texts = [f"{word}{' of' * row}" for row, word in enumerate(made_of(list(swapped), 40, 1))]
+    texts = [f"{word}{' of' * row}" for row, word in enumerate(random_texts(list(swapped), 40, 1))]
     case = case_of(texts, own("Copy"), tmp_path)
     rewrites = [swapped[text.split()[0]] for text in texts]
     rows = attack.run(replace(case, rows=case.rows.assign(rewrite=rewrites))).rows
@@ -100,8 +104,8 @@ def test_a_fine_tuned_model_learns_to_invert(models, tmp_path):
 
 
 def test_a_method_that_cannot_learn_from_such_long_texts_is_not_tried(tmp_path):
-    found = recovered(made_of(["red", "green"], 10, 1000), own("Backwards"), tmp_path)
-    assert found["not_tried"] == "distribution, learned channel, translation, seq2seq"
+    measure = recovered(random_texts(["red", "green"], 10, 1000), own("Backwards"), tmp_path)
+    assert measure["not_tried"] == "distribution, learned channel, translation, seq2seq"
 
 
 def test_a_script_without_spaces_counts_by_character(tmp_path):

@@ -17,6 +17,7 @@ from dpsize_lib.metrics.bootstrap import Bootstrap
 
 
 def linked(originals, rewrites, groups=None, mechanism=None, block=3000):
+    """Return the reading of linkage over all texts."""
     rows = pd.DataFrame({"original": originals, "rewrite": rewrites})
     rows["id"] = rows.index.astype(str)
     case = Case(rows)
@@ -26,7 +27,8 @@ def linked(originals, rewrites, groups=None, mechanism=None, block=3000):
 
 
 def test_scaling_names_nearly_the_pairings_that_summing_over_all_permutations_does():
-    rng, right = np.random.default_rng(0), np.zeros(3)
+    rng = np.random.default_rng(0)
+    right = np.zeros(3)
     orders = np.array(list(itertools.permutations(range(6))))
     for _ in range(200):
         logs = 1.5 * (rng.normal(size=(6, 6)) + 1.5 * np.eye(6))
@@ -56,30 +58,32 @@ def test_holding_all_rewrites_beats_the_best_attacker_of_one():
 
     rng = np.random.default_rng(0)
     favoured = [set(rng.choice(400, 4, replace=False)) for _ in range(400)]
-    answers = [rng.choice(list(some)) for some in favoured]
-    best_of_one = np.mean([1 / sum(answer in some for some in favoured) for answer in answers])
-    found = linked(
+    answers = [rng.choice(list(choices)) for choices in favoured]
+    best_of_one = np.mean([1 / sum(answer in choices for choices in favoured) for answer in answers])
+    reading = linked(
         [f"t{row}" for row in range(400)], [f"{answer:04}" for answer in answers], None, Favouring()
     )
-    assert found.low > 100 * best_of_one
+    assert reading.low > 100 * best_of_one
 
 
 @pytest.mark.parametrize("column", ["shop", "week"])
 def test_linkage_within_kept_groups_reaches_its_closed_form(column):
-    rows, mechanism = surveys.corpus(0, 600), surveys.Lottery(30)
+    rows = surveys.corpus(0, 600)
+    mechanism = surveys.Lottery(30)
     rewrites = mechanism.rewrite(rows["text"], np.random.default_rng(0))
     cells = len(rows.assign(rewrite=rewrites)[[column, "rewrite"]].drop_duplicates())
-    found = linked(rows["text"], rewrites, pd.factorize(rows[column])[0], mechanism)
-    assert 100 * cells / 600 - 1e-9 <= found.value < 100 * cells / 600 + 2
+    reading = linked(rows["text"], rewrites, pd.factorize(rows[column])[0], mechanism)
+    assert 100 * cells / 600 - 1e-9 <= reading.value < 100 * cells / 600 + 2
 
 
 def test_a_block_only_bounds_a_large_group_from_above():
-    rows, mechanism = surveys.corpus(0, 600), surveys.Lottery(30)
-    found = linked(
+    rows = surveys.corpus(0, 600)
+    mechanism = surveys.Lottery(30)
+    reading = linked(
         rows["text"], mechanism.rewrite(rows["text"], np.random.default_rng(0)), None, mechanism, 50
     )
-    assert found.value == 0
-    assert found.high > 100 * 8 / 50
+    assert reading.value == 0
+    assert reading.high > 100 * 8 / 50
 
 
 @pytest.mark.parametrize("filler", ["", " ", "No comment"])
@@ -88,7 +92,8 @@ def test_empty_and_repeated_answers_do_not_dilute_linkage(filler):
     assert linked(texts, texts).value == 100
 
 
-def told(rows, groups, predicted):
+def attribute_readings(rows, groups, predicted):
+    """Return the readings of the attack on the attribute, where the first half of the rows trains it."""
     rows = rows.assign(
         id=rows.index.astype(str), part=np.where(rows.index < len(rows) / 2, "train", "validation")
     )
@@ -100,8 +105,8 @@ def test_text_and_column_together_tell_what_neither_does_alone():
     word, group = np.random.default_rng(0).integers(2, size=(2, 600))
     rows = pd.DataFrame({"original": map(str, range(600)), "attribute": (word ^ group).astype(str)})
     rows["rewrite"] = np.array(["cats", "dogs"])[word]
-    assert told(rows, 0 * group, word.astype(str))[0].value < 58
-    assert told(rows, group, word.astype(str))[0].value == 100
+    assert attribute_readings(rows, 0 * group, word.astype(str))[0].value < 58
+    assert attribute_readings(rows, group, word.astype(str))[0].value == 100
 
 
 def test_a_stored_attacker_gains_from_the_kept_column():
@@ -112,32 +117,36 @@ def test_a_stored_attacker_gains_from_the_kept_column():
     leading = [[str(2 * half), str(2 * half + 1), str(2 - 2 * half)] for half in by_text]
     rows = rows.assign(id=rows.index.astype(str), part=np.where(rows.index < 300, "train", "validation"))
     predictions = rows[["id"]].assign(
-        predicted=[one[0] for one in leading], leading=leading, leads=[[1, 1, 0]] * 600
+        predicted=[values[0] for values in leading], leading=leading, leads=[[1, 1, 0]] * 600
     )
-    [found] = tell_attribute(rows, pd.Series(group), [predictions], Bootstrap(rows["id"]))
-    assert found.value == 100
+    [reading] = tell_attribute(rows, pd.Series(group), [predictions], Bootstrap(rows["id"]))
+    assert reading.value == 100
 
 
 def test_empty_answers_do_not_dilute_the_attack_on_the_attribute():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"attribute": rng.choice(["a", "b"], 3000), "rewrite": "x"})
     rows["original"] = np.where(rng.random(3000) < 0.1, rows.index.astype(str), "")
-    everyone, with_text = told(rows, np.zeros(3000), rows["attribute"].where(rows["original"] != "", "a"))
+    everyone, with_text = attribute_readings(
+        rows, np.zeros(3000), rows["attribute"].where(rows["original"] != "", "a")
+    )
     assert everyone.value < 60
     assert with_text.value == 100
 
 
-@pytest.mark.parametrize("told_by", ["column", "text", None])
-def test_a_rare_attribute_value_is_not_hidden_by_a_good_guess(told_by):
+@pytest.mark.parametrize("shown_by", ["column", "text", None])
+def test_a_rare_attribute_value_is_not_hidden_by_a_good_guess(shown_by):
     is_rare = np.random.default_rng(0).random(3000) < 0.07
     rows = pd.DataFrame({"original": map(str, range(3000)), "attribute": np.where(is_rare, "yes", "no")})
-    rows["rewrite"] = np.where(is_rare & (told_by == "text"), "ill", "well")
-    accuracy, balanced = told(rows, is_rare * (told_by == "column"), "no")
+    rows["rewrite"] = np.where(is_rare & (shown_by == "text"), "ill", "well")
+    groups = is_rare.astype(int) if shown_by == "column" else np.zeros(3000, int)
+    accuracy, balanced = attribute_readings(rows, groups, "no")
     assert accuracy.high <= accuracy.chance + 10
-    assert (balanced.value, balanced.chance) == (100 if told_by else 50, 50)
+    assert (balanced.value, balanced.chance) == (100 if shown_by else 50, 50)
 
 
 def repeats(originals, rewrites, pool=0):
+    """Return the count of repeats where each original is by another person."""
     return count_repeats(pd.Series(originals), pd.Series(rewrites), pd.Series(range(len(originals))), pool)
 
 
@@ -158,10 +167,14 @@ def test_a_repeat_counts_in_any_row_and_when_edited(leak):
 
 
 def test_a_pool_may_quote_what_the_corpus_quotes_and_may_not_be_an_edited_copy_of_it():
-    sources, own = (surveys.corpus(seed, 600)["body"].to_numpy() for seed in (0, 1))
+    sources = surveys.corpus(0, 600)["body"].to_numpy()
+    unquoted = surveys.corpus(1, 600)["body"].to_numpy()
     quotes = np.random.default_rng(0).choice(sources, 600)
-    texts = np.where(np.arange(600) % 3 == 0, quotes + " said " + pd.Series(own).str[:7], own).tolist()
-    originals, pool = texts[:300], texts[300:]
+    texts = np.where(
+        np.arange(600) % 3 == 0, quotes + " said " + pd.Series(unquoted).str[:7], unquoted
+    ).tolist()
+    originals = texts[:300]
+    pool = texts[300:]
     assert repeats(originals, pool) > 5
     assert repeats(originals, pool, len(pool)) == 0
     assert repeats(originals, [f"{text} indeed" for text in originals], len(pool)) > 200

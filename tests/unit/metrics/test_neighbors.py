@@ -1,3 +1,5 @@
+"""Neighbour ranks, against a full sort and across sizes."""
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +15,13 @@ def unit(vectors):
     return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 
 
+def ranks_of(originals, rewrites, texts, cap):
+    """Return the ranks of all rows, by the two calls that the rank stage makes."""
+    return neighbors.ranks_from(neighbors.count_all(originals, rewrites, "cpu").counts, texts, cap)
+
+
 def sorted_rank(query, pool, target, cap):
-    """The mean capped place of the target's similarity in a full sort."""
+    """Return the mean capped place of the target's similarity in a full sort."""
     similarity = (pool.astype(float) * query).sum(axis=1)
     places = np.flatnonzero(np.abs(np.sort(similarity)[::-1] - similarity[target]) <= neighbors.TIE) + 1
     return np.minimum(places, cap).mean()
@@ -28,7 +35,7 @@ def test_ranks_equal_brute_force_in_both_directions(monkeypatch, cap):
     rewrites = unit(originals + 0.6 * rng.normal(size=(600, 16)))
     rewrites[:10] = originals[:10]
     rewrites[250:310] = rewrites[0]
-    ranks = neighbors.neighbor_ranks(originals, rewrites, pd.Series(map(str, range(600))), cap)
+    ranks = ranks_of(originals, rewrites, pd.Series(map(str, range(600))), cap)
     for row in range(600):
         swapped = rewrites.copy()
         swapped[row] = originals[row]
@@ -44,13 +51,13 @@ def test_chance_is_the_mean_over_all_places(pool, cap):
 @pytest.mark.parametrize("cap", [100, 10])
 def test_constant_rewrites_rank_at_chance(cap):
     originals = unit(np.random.default_rng(0).normal(size=(30, 8)))
-    ranks = neighbors.neighbor_ranks(originals, originals[[0] * 30], pd.Series(["same"] * 30), cap)
+    ranks = ranks_of(originals, originals[[0] * 30], pd.Series(["same"] * 30), cap)
     assert np.allclose(ranks, [chance_rank(30, cap), chance_rank(30, cap), 0.5])
 
 
 def test_an_empty_rewrite_ranks_at_chance_among_perfect_ones():
     originals = unit(np.random.default_rng(0).normal(size=(5, 8)))
-    ranks = neighbors.neighbor_ranks(originals, originals, pd.Series(["a", "b", " ", "c", "d"]), 100)
+    ranks = ranks_of(originals, originals, pd.Series(["a", "b", " ", "c", "d"]), 100)
     assert ranks["query_original"].tolist() == [1, 1, 3, 1, 1]
 
 
@@ -63,6 +70,7 @@ def pool(monkeypatch):
 
 
 def ranked(pool, size, folder, **settings):
+    """Run the rank stage on the first rows of the pool, and return the path of its file."""
     sample = pd.DataFrame(dict.fromkeys(["id", "text"], np.arange(size).astype(str)))
     write_ranks(
         sample,
@@ -80,21 +88,26 @@ def test_a_larger_size_starts_from_a_smaller_one_and_gives_the_same_bytes(pool, 
     for size in (30, 200, 650):
         ranked(pool, size, tmp_path)
     tiles = []
-    monkeypatch.setattr(neighbors, "products", lambda left, right: tiles.append(1) or products(left, right))
+
+    def counted_products(left, right):
+        tiles.append(1)
+        return products(left, right)
+
+    monkeypatch.setattr(neighbors, "products", counted_products)
     assert ranked(pool, 900, tmp_path).read_bytes() == alone
     assert len(tiles) == sum(3 * before + 2 for before in range(10, 15))
 
 
 def test_sampled_queries_get_their_ranks_in_the_whole_pool(pool, tmp_path):
     columns = ["id", "query_original", "query_private"]
-    whole, sampled = (
-        read_frame(ranked(pool, 900, tmp_path / str(n), queries=n), columns) for n in (900, 100)
-    )
+    whole = read_frame(ranked(pool, 900, tmp_path / "whole", queries=900), columns)
+    sampled = read_frame(ranked(pool, 900, tmp_path / "sampled", queries=100), columns)
     assert sampled.equals(whole.head(100))
 
 
 def test_the_interval_of_sampled_ranks_covers_the_mean(pool):
-    ranks = neighbors.neighbor_ranks(*pool, pd.Series(map(str, range(900))), 200)["query_original"].to_numpy()
+    ranks = ranks_of(*pool, pd.Series(map(str, range(900))), 200)["query_original"].to_numpy()
     rng = np.random.default_rng(0)
     intervals = [sampled_interval(rng.permutation(ranks)[:300], 900) for _ in range(1000)]
-    assert 0.93 < np.mean([one["low"] <= ranks.mean() <= one["high"] for one in intervals]) < 0.97
+    covers = [interval["low"] <= ranks.mean() <= interval["high"] for interval in intervals]
+    assert 0.93 < np.mean(covers) < 0.97
