@@ -3,13 +3,15 @@
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import chain, cycle, islice
 
 import numpy as np
 import pandas as pd
 
 from dpsize_lib.audit.checks import Check, Pair
 from dpsize_lib.audit.exact import exact_checks
-from dpsize_lib.audit.game import play
+from dpsize_lib.audit.game import play_game
 from dpsize_lib.audit.piecewise import piece_checks
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.errors import DpsizeError
@@ -27,46 +29,74 @@ _PAIRS = [
 ]
 _WORD_PAIRS = [("yes", "no"), ("Zxqvbnor", "Wrtplkau"), *_PAIRS[1:]]
 _TRIALS = (400, 1000, 2000, 5000, 10_000, 20_000)
-"""In few steps, so that one machine nearly always takes the same number."""
+"""The numbers of trials to choose from. They are few, so that one machine nearly always takes the same."""
 _TIMED_TEXTS = 32
 _SMALL_BUDGET = 1.0
 
 
 def default_pairs(mechanism: Mechanism) -> Sequence[Pair]:
-    """A metric guarantee says little about texts far apart, so such a mechanism names its own."""
+    """Return the pairs of texts that the audit tries to tell apart if the user names none.
+
+    A metric guarantee says little about texts far apart, so such a mechanism names its own pairs.
+    """
     if offers(mechanism, NamesPairs):
         return mechanism.audit_pairs()
-    return _WORD_PAIRS if mechanism.guarantee().unit == "word" else _PAIRS
+    if mechanism.guarantee().unit == "word":
+        return _WORD_PAIRS
+    return _PAIRS
 
 
-def _affordable(mechanism: Mechanism, pairs: Sequence[Pair], seconds: float) -> int:
-    """Timed on growing batches, since the first loads the model and a small one is slow for its size."""
-    texts, rng, each = [text for pair in pairs for text in pair], np.random.default_rng(0), 0.0
-    for count in (1, _TIMED_TEXTS, 10 * _TIMED_TEXTS):
-        batch, start = (texts * count)[: min(count, mechanism.shard_size)], time.perf_counter()
+def _affordable_trials(mechanism: Mechanism, pairs: Sequence[Pair], seconds: float) -> int:
+    """Return the most trials for each text that fit into the time, or the fewest if none do.
+
+    The mechanism is timed on growing batches, since the first loads the model and a small one is slow for its
+    size.
+    """
+    texts = list(chain.from_iterable(pairs))
+    rng = np.random.default_rng(0)
+    seconds_per_trial = 0.0
+    for batch_size in (1, _TIMED_TEXTS, 10 * _TIMED_TEXTS):
+        batch = list(islice(cycle(texts), min(batch_size, mechanism.shard_size)))
+        start = time.perf_counter()
         mechanism.rewrite(batch, rng)
-        each = (time.perf_counter() - start) / len(batch)
-        if count > 1 and each * len(texts) * _TRIALS[0] > seconds:
+        seconds_per_text = (time.perf_counter() - start) / len(batch)
+        seconds_per_trial = seconds_per_text * len(texts)
+        if batch_size > 1 and seconds_per_trial * _TRIALS[0] > seconds:
             break
-    return max((trials for trials in _TRIALS if each * len(texts) * trials <= seconds), default=_TRIALS[0])
+    affordable = [trials for trials in _TRIALS if seconds_per_trial * trials <= seconds]
+    return max(affordable, default=_TRIALS[0])
+
+
+def _run_checks(
+    mechanism: Mechanism, pairs: Sequence[Pair], trials: int, settings: AuditSettings
+) -> list[Check]:
+    """Play a game on each pair, and then run the checks that look inside the mechanism."""
+    # The risk is shared by the games and the two exact checks that measure noise.
+    risk = (1 - settings.confidence) / (len(pairs) + 2)
+    *game_seeds, exact_seed = np.random.SeedSequence(settings.seed).spawn(len(pairs) + 1)
+    checks = []
+    for number, (pair, seed) in enumerate(zip(pairs, game_seeds, strict=True), start=1):
+        checks.append(play_game(mechanism, pair, f"pair {number}", trials, risk, seed))
+    rng = np.random.default_rng(exact_seed)
+    if offers(mechanism, WritesPieces):
+        checks.extend(piece_checks(mechanism, pairs, risk, rng))
+    else:
+        checks.extend(exact_checks(mechanism, pairs, risk, rng))
+    return checks
 
 
 def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.DataFrame:
-    """One row per check. A sound mechanism is flagged with a chance of at most 1 - `settings.confidence`."""
+    """Try to refute the mechanism's claim, and return a row for each check.
+
+    A sound mechanism is flagged with a chance of at most 1 - `settings.confidence`.
+    """
     settings = settings or AuditSettings()
     pairs = settings.pairs or default_pairs(mechanism)
-    check_mechanism(mechanism, [text for pair in settings.pairs or () for text in pair], "the audit's pairs")
-    trials = settings.trials or _affordable(mechanism, pairs, settings.seconds)
-    # The risk is shared by the games and the two exact checks that measure noise.
-    risk = (1 - settings.confidence) / (len(pairs) + 2)
-    *games, exact = np.random.SeedSequence(settings.seed).spawn(len(pairs) + 1)
-    checks: list[Check] = [
-        play(mechanism, pair, f"pair {number}", trials, risk, seed)
-        for number, (pair, seed) in enumerate(zip(pairs, games, strict=True), start=1)
-    ]
-    inside = piece_checks if offers(mechanism, WritesPieces) else exact_checks
-    checks += inside(mechanism, pairs, risk, np.random.default_rng(exact))
-    rows = pd.DataFrame([vars(check) | {"verdict": check.verdict} for check in checks])
+    users_texts = list(chain.from_iterable(settings.pairs or ()))
+    check_mechanism(mechanism, users_texts, "the audit's pairs")
+    trials = settings.trials or _affordable_trials(mechanism, pairs, settings.seconds)
+    checks = _run_checks(mechanism, pairs, trials, settings)
+    rows = pd.DataFrame([asdict(check) | {"verdict": check.verdict} for check in checks])
     if mechanism.guarantee().claimed and (rows["verdict"] == "no claim").all():
         logger.warning(
             "The claim bounds no pair of texts. Give the class distance(), or epsilon_per_document."
@@ -87,18 +117,20 @@ def audit_variant(
     A game has no power against a large claim. A class that spends a multiple of its budget shows at a small
     one. The two audits share the risk of a false alarm.
     """
-    if not (mechanism.guarantee().claimed and budget and budget > _SMALL_BUDGET):
+    is_users_class = mechanism.guarantee().claimed
+    if not is_users_class or budget is None or budget <= _SMALL_BUDGET:
         return audit(mechanism, settings)
     try:
-        cautious = create_mechanism(declared, _SMALL_BUDGET, device)
+        small_mechanism = create_mechanism(declared, _SMALL_BUDGET, device)
     except DpsizeError:
         logger.warning(
             f"The class does not take the budget {_SMALL_BUDGET:g}, so it is audited at its own alone."
         )
         return audit(mechanism, settings)
-    shared = settings.model_copy(
+    halved = settings.model_copy(
         update={"confidence": (1 + settings.confidence) / 2, "seconds": settings.seconds / 2}
     )
-    own, small = audit(mechanism, shared), audit(cautious, shared)
-    small["subject"] += f", at budget {_SMALL_BUDGET:g}"
-    return pd.concat([own, small], ignore_index=True)
+    at_budget = audit(mechanism, halved)
+    at_small_budget = audit(small_mechanism, halved)
+    at_small_budget["subject"] += f", at budget {_SMALL_BUDGET:g}"
+    return pd.concat([at_budget, at_small_budget], ignore_index=True)

@@ -12,7 +12,7 @@ from transformers import BartConfig
 from dpsize_lib import audit as auditing
 from dpsize_lib.audit import audit
 from dpsize_lib.audit.exact import exact_checks
-from dpsize_lib.audit.game import epsilon_bound, play
+from dpsize_lib.audit.game import epsilon_bound, play_game
 from dpsize_lib.cli import VIOLATED, main
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.mechanisms import Guarantee, create_mechanism
@@ -25,6 +25,7 @@ from dpsize_lib.report.tables.audit import audit_verdicts
 
 
 def violated(mechanism, trials=2000):
+    """Return the names of the checks that find a violation, in an audit that has some power."""
     checks = audit(mechanism, AuditSettings(trials=trials))
     assert set(checks["verdict"]) <= {"violated", "not refuted", "inconclusive"}
     assert set(checks["verdict"]) != {"inconclusive"}
@@ -32,6 +33,7 @@ def violated(mechanism, trials=2000):
 
 
 def posing_as(sound, faulty):
+    """Return the faulty mechanism with the claims of the sound one."""
     for claim in ("guarantee", "distance", "audit_pairs"):
         if hasattr(sound, claim):
             setattr(faulty, claim, getattr(sound, claim))
@@ -49,12 +51,13 @@ def prompt(models, epsilon=0.25, **settings):
 
 @pytest.fixture
 def base_sized(tmp_path):
-    """DP-BART at the size of bart-base. The exact checks need no weights."""
+    """Return DP-BART at the size of bart-base. The exact checks need no weights."""
     BartConfig(d_model=768).save_pretrained(tmp_path)
     return create_mechanism(DPBartSettings(model=str(tmp_path)), 500)
 
 
 def exact(mechanism):
+    """Return the exact checks that need no pair of texts, by name."""
     return {check.check: check for check in exact_checks(mechanism, [], 0.002, np.random.default_rng(0))}
 
 
@@ -153,7 +156,8 @@ class TextOnly:
     shard_size = 1000
 
     def __init__(self, leak, claim):
-        self.leak, self.claim = leak, claim
+        self.leak = leak
+        self.claim = claim
 
     def guarantee(self):
         return self.claim
@@ -169,7 +173,7 @@ class TextOnly:
 
 
 def game(mechanism, seed=0, trials=4000):
-    return play(mechanism, ("yes", "no"), "", trials, 0.05, np.random.SeedSequence(seed))
+    return play_game(mechanism, ("yes", "no"), "", trials, 0.05, np.random.SeedSequence(seed))
 
 
 def test_delta_is_subtracted():
@@ -184,7 +188,8 @@ def test_choosing_among_many_events_finds_nothing_in_pure_noise():
 
 
 def test_a_full_leak_shows_the_reachable_bound():
-    check, rate = game(TextOnly(1, Guarantee("pure", "document", 50, 0, 50))), 0.025 ** (1 / 2000)
+    check = game(TextOnly(1, Guarantee("pure", "document", 50, 0, 50)))
+    rate = 0.025 ** (1 / 2000)
     assert check.lower_bound == check.reachable == pytest.approx(math.log(rate / (1 - rate)))
     assert check.verdict == "inconclusive"
 
@@ -225,8 +230,8 @@ class Coin(TextOnly):
     def rewrite(self, texts, rng):
         honest = rng.random(len(texts)) < 1 / (1 + math.exp(-self.leak))
         return [
-            "yes" if (text.lower() == "yes") == said else "no"
-            for text, said in zip(texts, honest, strict=True)
+            "yes" if (text.lower() == "yes") == is_honest else "no"
+            for text, is_honest in zip(texts, honest, strict=True)
         ]
 
 
@@ -236,26 +241,28 @@ def test_a_quick_mechanism_that_spends_twice_its_claim_is_caught():
     assert "violated" in set(audit(mechanism, AuditSettings(pairs=[("yes", "no")]))["verdict"])
 
 
-@pytest.mark.parametrize(("each", "trials"), [(1e-4, 20_000), (4e-3, 2000), (1, 400)])
-def test_the_trials_fill_the_budget_of_time(each, trials, monkeypatch):
+@pytest.mark.parametrize(("seconds_per_text", "trials"), [(1e-4, 20_000), (4e-3, 2000), (1, 400)])
+def test_the_trials_fill_the_budget_of_time(seconds_per_text, trials, monkeypatch):
     clock = [0.0]
 
     class Slow(Coin):
         def rewrite(self, texts, rng):
-            clock[0] += each * len(texts) + 100 * (clock[0] == 0)  # the first call loads a model
+            if clock[0] == 0:
+                clock[0] += 100  # the first call loads a model
+            clock[0] += seconds_per_text * len(texts)
             return texts
 
     monkeypatch.setattr(auditing.time, "perf_counter", lambda: clock[0])
-    assert auditing._affordable(Slow(1, None), [("a", "b")] * 3, 60) == trials
+    assert auditing._affordable_trials(Slow(1, None), [("a", "b")] * 3, 60) == trials
 
 
 def test_the_stated_power_is_the_games():
     claim = Guarantee("pure", "document", 1)
     checks = audit(Coin(1, claim), AuditSettings(trials=400, pairs=[("yes", "no")], confidence=0.85))
     smallest = checks["detectable"].item()
-    [said] = audit_verdicts(checks.assign(variant="v"), with_power=True)
-    assert said.startswith("v: not refuted. With 400 trials")
-    assert f"an epsilon of {math.ceil(100 * smallest) / 100:.2f} where 1 is claimed" in said
+    [sentence] = audit_verdicts(checks.assign(variant="v"), with_power=True)
+    assert sentence.startswith("v: not refuted. With 400 trials")
+    assert f"an epsilon of {math.ceil(100 * smallest) / 100:.2f} where 1 is claimed" in sentence
     caught = [game(Coin(smallest, claim), seed, 400).verdict == "violated" for seed in range(60)]
     assert binomtest(sum(caught), 60, 0.8).pvalue > 0.01
     checks = audit(Coin(1, Guarantee("pure", "document", 50)), AuditSettings(trials=400))

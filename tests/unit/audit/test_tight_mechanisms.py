@@ -12,6 +12,7 @@ from dpsize_lib.mechanisms.models.generation.bounded import FloorSampler
 
 
 def violated(mechanism, trials=400):
+    """Return the names of the checks that find a violation, in an audit with games and log-ratios."""
     checks = audit(mechanism, AuditSettings(trials=trials))
     assert {"game", "log-ratio"} <= set(checks.loc[checks["verdict"] != "no claim", "check"])
     return set(checks.loc[checks["verdict"] == "violated", "check"])
@@ -19,6 +20,7 @@ def violated(mechanism, trials=400):
 
 @pytest.fixture
 def make(models):
+    """Return a function that builds a small mechanism from its name and its epsilon."""
     options = {
         "dp_prompt": {"model": models.t5, "sampling": "floor", "max_new_tokens": 3, "batch_size": 400},
         "metered": {"model": models.t5, "max_new_tokens": 20, "batch_size": 400},
@@ -45,7 +47,8 @@ def test_a_sound_one_is_not_refuted(make, name, epsilon):
 
 def test_a_floor_that_is_too_low_is_flagged(make):
     mechanism = make("dp_prompt", 13)
-    claim, mechanism.sampler = mechanism.guarantee(), FloorSampler(13.01, 0.3)
+    claim = mechanism.guarantee()
+    mechanism.sampler = FloorSampler(13.01, 0.3)
     mechanism.guarantee = lambda: claim
     assert violated(mechanism) == {"log-ratio"}
 
