@@ -3,31 +3,22 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.formats.header import kept_places, matches
-from dpsize_lib.formats.streams import format_of, lines_of, open_text
-from dpsize_lib.formats.values import ABSENT, Number, Rows, batched
+from dpsize_lib.formats.header import fold_name, matches, places_to_read
+from dpsize_lib.formats.json_layouts import build_object, find_records
+from dpsize_lib.formats.streams import BYTE_ORDER_MARK, format_of, open_text, read_lines
+from dpsize_lib.formats.values import ABSENT, Number, Row, Rows, batch_rows
 
 SETTINGS = ("encoding",)
-Records = Iterator[tuple[int, dict[str, Any] | None]]
-"""Numbered records; a blank line is None."""
 _ASSIGNMENT = re.compile(r"\A\s*(?:(?:var|let|const)\s+)?[\w.$]+[ \t]*=|(?<=[\]}]);\s*\Z")
 """What a JavaScript file, as in an archive of tweets, has around its JSON."""
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(record := dict(pairs)) < len(pairs):
-        raise ValueError("an object has the same key twice")
-    return record
-
-
+_CHARACTERS_LOOKED_AT = 2**24
 _DECODER = json.JSONDecoder(
-    object_pairs_hook=_object,
+    object_pairs_hook=build_object,
     parse_int=Number,
     parse_float=Number,
     parse_constant=lambda name: None if name == "NaN" else Number(name),
@@ -36,63 +27,55 @@ _DECODER = json.JSONDecoder(
 
 
 def _decode(text: str, path: Path, line: int | None = None) -> Any:
+    """Parse a whole file's JSON, or that of one `line`."""
     try:
         return _DECODER.decode(text)
-    except (ValueError, RecursionError) as error:
-        line = line or getattr(error, "lineno", None)
-        reason = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        where = f"Line {line} of {path}" if line else str(path)
-        raise DpsizeError(f"{where} is not valid JSON ({getattr(error, 'msg', reason)}).") from None
+    except json.JSONDecodeError as error:
+        reason = error.msg
+        line = line or error.lineno
+    except ValueError as error:
+        reason = str(error)
+    except RecursionError:
+        reason = "it is nested too deeply"
+    place = f"Line {line} of {path}" if line else str(path)
+    raise DpsizeError(f"{place} is not valid JSON ({reason}).")
 
 
-def _has_lines(path: Path, encoding: str | None) -> bool:
-    """Many files named .json are JSON Lines."""
+def _first_two_lines(path: Path, encoding: str | None) -> list[str]:
+    """Return up to two filled lines from a file's start, stripped."""
+    lines: list[str] = []
+    characters_left = _CHARACTERS_LOOKED_AT
     with open_text(path, encoding, whole=False) as stream:
-        start, left = list[str](), 2**24
-        while len(start) < 2 and (line := stream.readline(left)):
-            start += filter(None, [line.strip()])
-            left -= max(len(line), min(left, 100))  # so that blank lines run out soon
+        while len(lines) < 2:
+            line = stream.readline(characters_left)
+            if not line:
+                break
+            if line.strip():
+                lines.append(line.strip())
+            # A line costs at least 100, so that blank lines run out soon.
+            characters_left -= max(len(line), min(characters_left, 100))
+    return lines
+
+
+def _is_json_lines(path: Path, encoding: str | None) -> bool:
+    """Tell JSON Lines from a document by the first lines, since many files named .json are JSON Lines."""
+    lines = _first_two_lines(path, encoding)
     if format_of(path) == "jsonl":
-        return not (start and start[0].startswith("["))
-    return len(start) == 2 and start[0].endswith("}") and all(line.startswith("{") for line in start)
+        return not lines or not lines[0].startswith("[")
+    return len(lines) == 2 and lines[0].endswith("}") and all(line.startswith("{") for line in lines)
 
 
-def _lines(path: Path, encoding: str | None) -> Iterator[tuple[int, Any]]:
+def _read_document(path: Path, encoding: str | None) -> Any:
     with open_text(path, encoding) as stream:
-        for number, line in enumerate(lines_of(stream, path), start=1):
-            yield number, _decode(line.lstrip("\ufeff"), path, number) if line.strip() else None
+        text = stream.read()
+    if path.suffix.lower() == ".js":
+        text = _ASSIGNMENT.sub("", text)
+    return _decode(text, path)
 
 
-def _table(document: Any, needed: Sequence[str], path: Path) -> list[Any]:
-    """The records of a list, of an object that wraps one, or of the layouts that pandas writes."""
-    if isinstance(document, list):
-        return document
-    parts = document if isinstance(document, dict) else {}
-    lists = [part for part in parts.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
-    fitting = [part for part in lists if matches(list(part[0]), needed[0])] if needed else lists
-    has_needed = bool(parts) and all(matches(list(parts), name) for name in needed)
-    try:
-        if not lists and isinstance(parts.get("columns"), list) and isinstance(parts.get("data"), list):
-            return [_object(list(zip(parts["columns"], row, strict=True))) for row in parts["data"]]
-        if has_needed and not fitting and all(isinstance(column, list) for column in parts.values()):
-            return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
-    except (ValueError, TypeError):
-        raise DpsizeError(f"The columns of {path} are not all of one length.") from None
-    if parts and all(isinstance(part, dict) for part in parts.values()):
-        if not has_needed:
-            return list(parts.values())
-        keys = dict.fromkeys(key for column in parts.values() for key in column)
-        return [{name: column.get(key) for name, column in parts.items()} for key in keys]
-    if has_needed and not fitting:
-        return [parts]
-    if len(found := fitting or lists) != 1:
-        raise DpsizeError(f"{path} holds {len(found)} lists of records, and a table needs exactly one.")
-    return found[0]
-
-
-def _flat(record: dict[str, Any], dotted: Sequence[str]) -> dict[str, Any]:
-    """With the nested values that names such as user.id ask for."""
-    for name in dotted:
+def _with_nested_values(record: dict[str, Any], dotted_names: Sequence[str]) -> dict[str, Any]:
+    """Return a record with the nested values that names such as user.id ask for, under those names."""
+    for name in dotted_names:
         value: Any = record
         for key in name.split("."):
             value = value.get(key, ABSENT) if isinstance(value, dict) else ABSENT
@@ -101,62 +84,108 @@ def _flat(record: dict[str, Any], dotted: Sequence[str]) -> dict[str, Any]:
     return record
 
 
-def _in_one_piece(value: Any) -> Any:
-    """A chat export gives a formatted message as a list of plain pieces and of {type, text} objects."""
-    if not isinstance(value, list) or all(isinstance(piece, str) for piece in value):
-        return value
-    pieces: list[Any] = [
-        piece.get("text") if isinstance(piece, dict) and "type" in piece else piece for piece in value
-    ]
-    return "".join(pieces) if all(isinstance(piece, str) for piece in pieces) else value
+class _Records:
+    """The numbered records of a file, which can be gone through again. A blank line is an empty record."""
+
+    def __init__(self, path: Path, needed: Sequence[str], encoding: str | None, all_columns: bool) -> None:
+        self._path = path
+        self._encoding = encoding
+        self._document_records: list[Any] | None = None
+        self.unit = "line"
+        if not _is_json_lines(path, encoding):
+            self._document_records = find_records(_read_document(path, encoding), needed, path)
+            self.unit = "record"
+        # With all columns, a copy of the file would hold the nested original beside its rewrite.
+        self._dotted_names = [] if all_columns else [name for name in needed if "." in name]
+
+    def _read_values(self) -> Iterator[Any]:
+        if self._document_records is not None:
+            yield from self._document_records
+            return
+        with open_text(self._path, self._encoding) as stream:
+            for number, line in enumerate(read_lines(stream, self._path), start=1):
+                if line.strip():
+                    yield _decode(line.lstrip(BYTE_ORDER_MARK), self._path, number)
+                else:
+                    yield None
+
+    def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, value in enumerate(self._read_values(), start=1):
+            if value is None:
+                yield number, {}
+            elif isinstance(value, dict):
+                yield number, _with_nested_values(value, self._dotted_names)
+            else:
+                raise DpsizeError(f"{self.unit.capitalize()} {number} of {self._path} is not a JSON object.")
 
 
-def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool) -> Rows:
-    unit = "line" if _has_lines(path, form.encoding) else "record"
-    if unit == "record":
-        with open_text(path, form.encoding) as stream:
-            text = stream.read()
-        text = _ASSIGNMENT.sub("", text) if path.suffix.lower() == ".js" else text
-        table = _table(_decode(text, path), needed, path)
-        del text
-    # A copy of the file would hold the nested original beside its rewrite.
-    dotted = [] if all_columns else [name for name in needed if "." in name]
-
-    def records() -> Records:
-        for number, record in _lines(path, form.encoding) if unit == "line" else zip(count(1), table):
-            if not isinstance(record, dict | None):
-                raise DpsizeError(f"{unit.capitalize()} {number} of {path} is not a JSON object.")
-            yield number, record and _flat(record, dotted)
-
+def _collect_keys(records: _Records, needed: Sequence[str], all_columns: bool) -> list[str]:
+    """Return the keys of all records, or of as many as it takes to find the needed ones."""
     keys: dict[str, None] = {}
-    for _, record in records():
-        keys.update(dict.fromkeys(record or ()))
+    for _, record in records:
+        keys.update(dict.fromkeys(record))
         if not all_columns and all(matches(list(keys), name) for name in needed):
             break
-    if not keys:
-        raise DpsizeError(f"{path} is empty.")
-    header = list(keys)
+    return list(keys)
+
+
+def _refuse_nested_names(keys: Sequence[str], needed: Sequence[str], path: Path) -> None:
     for name in needed:
-        if all_columns and not matches(header, name) and name.partition(".")[0] in header:
+        outer_key = name.partition(".")[0]
+        if not matches(keys, name) and outer_key in keys:
             raise DpsizeError(
                 f"'{name}' is nested in {path}, and only a key at the top of each record can be rewritten. "
                 "Flatten the records first, as pandas.json_normalize does."
             )
-    names = [header[place] for place in kept_places(header, needed, all_columns, path)]
-    spelling = {name.strip().casefold(): name for name in names if any(matches([name], n) for n in needed)}
 
-    def read() -> Iterator[tuple[int, list[Any]]]:
-        for number, record in records():
+
+def _refuse_other_spellings(record: dict[str, Any], spellings: dict[str, str], place: str) -> None:
+    """Fail if a record lacks a needed key only because it spells it in another way."""
+    for key in record:
+        usual = spellings.get(fold_name(key), key)
+        if usual not in record:
+            raise DpsizeError(f"The key '{usual}' is spelled '{key}' at {place}.")
+
+
+def _join_message(pieces: list[Any]) -> str | list[Any]:
+    """Return a formatted message of a chat export as one text, and any other list as it is.
+
+    Such a message is a list of plain pieces and of {type, text} objects.
+    """
+    if all(isinstance(piece, str) for piece in pieces):
+        return pieces
+    texts = []
+    for piece in pieces:
+        text = piece.get("text") if isinstance(piece, dict) and "type" in piece else piece
+        if not isinstance(text, str):
+            return pieces
+        texts.append(text)
+    return "".join(texts)
+
+
+def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool) -> Rows:
+    """Open a JSON file for reading the needed keys, or all of them."""
+    records = _Records(path, needed, form.encoding, all_columns)
+    keys = _collect_keys(records, needed, all_columns)
+    if not keys:
+        raise DpsizeError(f"{path} is empty.")
+    if all_columns:
+        _refuse_nested_names(keys, needed, path)
+    names = [keys[place] for place in places_to_read(keys, needed, all_columns, path)]
+    needed_folded = {fold_name(name) for name in needed}
+    spellings = {fold_name(name): name for name in names if fold_name(name) in needed_folded}
+
+    def read_chosen_cells() -> Iterator[Row]:
+        for number, record in records:
             if not record:
                 rows.skipped += 1
                 continue
-            for key in record if any(name not in record for name in spelling.values()) else ():
-                if (usual := spelling.get(key.strip().casefold(), key)) not in record:
-                    raise DpsizeError(f"The key '{usual}' is spelled '{key}' at {unit} {number} of {path}.")
-            for name in spelling.values():
+            if any(name not in record for name in spellings.values()):
+                _refuse_other_spellings(record, spellings, f"{records.unit} {number} of {path}")
+            for name in spellings.values():
                 if type(record.get(name)) is list:
-                    record = record | {name: _in_one_piece(record[name])}
-            yield number, [record.get(name, ABSENT) for name in names]
+                    record = record | {name: _join_message(record[name])}
+            yield Row(number, [record.get(name, ABSENT) for name in names])
 
-    rows = Rows(names, batched(read()), unit)
+    rows = Rows(names, batch_rows(read_chosen_cells()), records.unit)
     return rows

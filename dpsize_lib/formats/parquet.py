@@ -1,7 +1,7 @@
 """Parquet, whose columns keep their types."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,16 +10,16 @@ import pyarrow.parquet as pq
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.formats.header import kept_places
+from dpsize_lib.formats.header import places_to_read
 from dpsize_lib.formats.streams import seekable
-from dpsize_lib.formats.values import BATCH_ROWS, Batch, Rows
-from dpsize_lib.limits import CHARACTERS_AT_ONCE
+from dpsize_lib.formats.values import Batch, Rows, rows_per_batch
 
 SETTINGS = ()
 
 
 @contextmanager
 def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file. Arrow's errors while it is read become a sentence for the user."""
     try:
         yield pq.ParquetFile(seekable(path), buffer_size=2**20, pre_buffer=False)
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -28,33 +28,45 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
         raise DpsizeError(f"{path} is not a readable Parquet file.") from None
 
 
-def class_labels(schema: pa.Schema) -> list[str]:
-    """The columns that the `datasets` library wrote as numbered classes."""
-    stated = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
+def numbered_class_columns(schema: pa.Schema) -> list[str]:
+    """Return the columns that the `datasets` library wrote as numbered classes."""
+    metadata = schema.metadata or {}
+    description = json.loads(metadata.get(b"huggingface", "{}"))
+    features = description.get("info", {}).get("features", {})
     return [
-        name for name, kind in stated.items() if isinstance(kind, dict) and kind.get("_type") == "ClassLabel"
+        name
+        for name, feature in features.items()
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
     ]
 
 
+def number_batches(arrow_batches: Iterable[pa.RecordBatch]) -> Iterator[Batch]:
+    """Yield Arrow's batches with their rows numbered from 1."""
+    first_row = 1
+    for batch in arrow_batches:
+        yield Batch(batch.columns, range(first_row, first_row + len(batch)))
+        first_row += len(batch)
+
+
+def _read_batches(path: Path, columns: list[str] | None) -> Iterator[Batch]:
+    with open_parquet(path) as file:
+        metadata = file.metadata
+        groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
+        total_bytes = sum(group.total_byte_size for group in groups)
+        batch_size = rows_per_batch(metadata.num_rows, total_bytes)
+        yield from number_batches(file.iter_batches(batch_size, columns=columns))
+
+
 def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool) -> Rows:
+    """Open a Parquet file for reading the needed columns, or all of them."""
     with open_parquet(path) as file:
         schema = file.schema_arrow
-    fields = [schema.field(place) for place in kept_places(schema.names, needed, all_columns, path)]
+    fields = [schema.field(place) for place in places_to_read(schema.names, needed, all_columns, path)]
     names = [field.name for field in fields]
-
-    def read() -> Iterator[Batch]:
-        with open_parquet(path) as file:
-            start, stored = 1, file.metadata
-            size = sum(stored.row_group(group).total_byte_size for group in range(stored.num_row_groups))
-            at_once = min(BATCH_ROWS, 1 + CHARACTERS_AT_ONCE * stored.num_rows // max(size, 1))
-            for batch in file.iter_batches(at_once, columns=None if all_columns else names):
-                yield Batch(batch.columns, range(start, start + len(batch)))
-                start += len(batch)
-
     return Rows(
         names,
-        read(),
+        _read_batches(path, None if all_columns else names),
         "row",
         empty=[pa.nulls(0, field.type) for field in fields],
-        classes=class_labels(schema),
+        classes=numbered_class_columns(schema),
     )

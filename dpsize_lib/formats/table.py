@@ -8,21 +8,54 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from jinja2 import Template
 from tabulate import tabulate
 
 from dpsize_lib.disk.storage import write_csv, write_text
 
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+_LATEX_ESCAPES = str.maketrans(
+    {
+        "&": r"\&",
+        "%": r"\%",
+        "$": r"\$",
+        "#": r"\#",
+        "_": r"\_",
+        "{": r"\{",
+        "}": r"\}",
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+    }
 )
 # An underscore inside a word is no markup, and names read better without a backslash.
-_MARKDOWN = re.compile(r"[\\`*\[\]<|$&~]|(?<![^\W_])_|_(?![^\W_])")
+_MARKDOWN_SPECIALS = re.compile(r"[\\`*\[\]<|$&~]|(?<![^\W_])_|_(?![^\W_])")
+_HTML_TABLE = Template(
+    """\
+{% macro table_row(cells, tag) -%}
+  <tr>
+  {%- for cell in cells -%}
+    <{{ tag }} class={{ alignments[loop.index0] }}>{{ render(cell) | safe }}</{{ tag }}>
+  {%- endfor -%}
+  </tr>
+{%- endmacro -%}
+<table><thead>{{ table_row(header, "th") }}</thead><tbody>
+{% for row in rows %}{{ table_row(row, "td") }}{% if not loop.last %}
+{% endif %}{% endfor %}
+</tbody></table>""",
+    autoescape=True,
+)
 
 
 @dataclass(frozen=True)
 class Cell:
+    """A cell's text, and how it is set."""
+
     text: str
     bold: bool = False
     italic: bool = False
@@ -34,46 +67,85 @@ class Cell:
 
 @dataclass(frozen=True)
 class _Markup:
+    """How one language writes a cell. Each pattern has %s for what it wraps, and `two_lines` has {}."""
+
     escape: Callable[[str], str]
     bold: str
     italic: str
     marks: str
     two_lines: str
 
-    def __call__(self, cell: Cell | str) -> str:
-        cell = Cell(cell) if isinstance(cell, str) else cell
+    def render(self, cell: Cell | str) -> str:
+        if isinstance(cell, str):
+            cell = Cell(cell)
         text = self.escape(" ".join(cell.text.split()))
-        text = self.italic % text if cell.italic else text
-        text = self.bold % text if cell.bold else text
-        text += self.marks % cell.marks if cell.marks else ""
-        return self.two_lines.format(text, self.escape(cell.below)) if cell.below else text
+        if cell.italic:
+            text = self.italic % text
+        if cell.bold:
+            text = self.bold % text
+        if cell.marks:
+            text += self.marks % cell.marks
+        if cell.below:
+            text = self.two_lines.format(text, self.escape(cell.below))
+        return text
+
+    def render_all(self, cells: Sequence[Cell | str]) -> list[str]:
+        return [self.render(cell) for cell in cells]
 
 
-_markdown = _Markup(lambda text: _MARKDOWN.sub(r"\\\g<0>", text), "**%s**", "*%s*", " (%s)", "{}")
-_latex = _Markup(
-    lambda text: text.translate(_LATEX),
-    r"\textbf{%s}",
-    r"\textit{%s}",
-    r"\textsuperscript{%s}",
-    r"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{}\\[-3pt]{{\scriptsize {}}}\end{{tabular}}",
+_MARKDOWN = _Markup(
+    escape=lambda text: _MARKDOWN_SPECIALS.sub(r"\\\g<0>", text),
+    bold="**%s**",
+    italic="*%s*",
+    marks=" (%s)",
+    two_lines="{}",
 )
-_html = _Markup(html.escape, "<b>%s</b>", "<i>%s</i>", "<sup>%s</sup>", "{}<br><small>{}</small>")
+_LATEX = _Markup(
+    escape=lambda text: text.translate(_LATEX_ESCAPES),
+    bold=r"\textbf{%s}",
+    italic=r"\textit{%s}",
+    marks=r"\textsuperscript{%s}",
+    two_lines=r"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{}\\[-3pt]{{\scriptsize {}}}\end{{tabular}}",
+)
+_HTML = _Markup(
+    escape=html.escape,
+    bold="<b>%s</b>",
+    italic="<i>%s</i>",
+    marks="<sup>%s</sup>",
+    two_lines="{}<br><small>{}</small>",
+)
 
 
 def as_markdown(text: str) -> str:
-    return _markdown(text)
+    """Return a text on one line, escaped so that Markdown shows it as it is."""
+    return _MARKDOWN.render(text)
 
 
 def fixed(value: float, decimals: int) -> str:
+    """Return a number with so many decimals and no negative zero, or n/a for NaN."""
     return "n/a" if math.isnan(value) else f"{value:z.{decimals}f}"
 
 
 def p_value(value: float) -> str:
+    """Return a p-value with four decimals, or with an exponent if it is small."""
     return f"{value:.1e}" if value < 0.001 else fixed(value, 4)
+
+
+def _latex_row(cells: Sequence[Cell | str]) -> str:
+    return " & ".join(_LATEX.render_all(cells)) + r" \\"
+
+
+def _latex_label(path: Path) -> str:
+    """Return the label of a table's file, with its folder since a dataset's card and table share a name."""
+    if path.parent.name == "tables":
+        return path.stem
+    return f"{path.parent.name}-{path.stem}"
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table's numbers, and the cells that show them to a reader."""
+
     title: str
     data: pd.DataFrame
     """The CSV form, unrounded."""
@@ -83,61 +155,65 @@ class Table:
     text_columns: int = 1
     """How many columns, from the left, are not numbers."""
 
-    def _align(self) -> list[str]:
+    def _alignments(self) -> list[str]:
         return ["left" if column < self.text_columns else "right" for column in range(len(self.header))]
 
     def grid(self) -> str:
         """Return the cells as Markdown, without title and notes."""
         return tabulate(
-            [list(map(_markdown, row)) for row in self.rows],
-            list(map(_markdown, self.header)),
+            [_MARKDOWN.render_all(row) for row in self.rows],
+            _MARKDOWN.render_all(self.header),
             tablefmt="pipe",
             disable_numparse=True,
-            colalign=self._align() if self.rows else None,
+            colalign=self._alignments() if self.rows else None,
         )
 
     def markdown(self) -> str:
-        return "\n\n".join([f"**{_markdown(self.title)}**", self.grid(), *map(_markdown, self.notes)]) + "\n"
+        """Return the title, the cells and the notes as Markdown."""
+        paragraphs = [f"**{_MARKDOWN.render(self.title)}**", self.grid(), *_MARKDOWN.render_all(self.notes)]
+        return "\n\n".join(paragraphs) + "\n"
 
     def latex(self, label: str = "") -> str:
-        """A float to \\input, with the label tab:`label`. It needs the booktabs and adjustbox packages."""
-        header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in [self.header, *self.rows])
+        """Return a float to \\input, labelled tab:`label`. It needs the booktabs and adjustbox packages."""
         # A variant's budget goes below its mechanism, or nine such columns would not fit a page.
-        header = re.sub(r"([\w\\]+)-(\d[^ ]*)", r"\\shortstack[r]{\1\\\\\2}", header)
+        header = re.sub(r"([\w\\]+)-(\d[^ ]*)", r"\\shortstack[r]{\1\\\\\2}", _latex_row(self.header))
+        column_types = "".join(alignment[0] for alignment in self._alignments())
+        label = re.sub("[^A-Za-z0-9_-]+", "-", label or self.title.lower())
+        notes = " ".join(_LATEX.render_all(self.notes))
         lines = [
             r"% Needs \usepackage{booktabs,adjustbox}",
             r"\begin{table*}",
             r"\centering\setlength{\tabcolsep}{4pt}",
             r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.75\textheight}",
-            rf"\begin{{tabular}}{{{''.join(side[0] for side in self._align())}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\begin{tabular}{" + column_types + "}",
+            r"\toprule",
+            header,
+            r"\midrule",
+            *map(_latex_row, self.rows),
+            r"\bottomrule",
             r"\end{tabular}",
             r"\end{adjustbox}",
-            rf"\caption{{{_latex(self.title)}.}}",
-            rf"\label{{tab:{re.sub('[^A-Za-z0-9_-]+', '-', label or self.title.lower())}}}",
-            rf"\parbox{{\linewidth}}{{\footnotesize {' '.join(map(_latex, self.notes))}}}",
+            r"\caption{" + _LATEX.render(self.title) + ".}",
+            r"\label{tab:" + label + "}",
+            r"\parbox{\linewidth}{\footnotesize " + notes + "}",
             r"\end{table*}",
         ]
         return "\n".join(lines) + "\n"
 
     def html(self) -> str:
-        def line(cells: Sequence[Cell | str], tag: str) -> str:
-            aligned = zip(cells, self._align(), strict=True)
-            return (
-                f"<tr>{''.join(f'<{tag} class={side}>{_html(cell)}</{tag}>' for cell, side in aligned)}</tr>"
-            )
-
-        body = "\n".join(line(row, "td") for row in self.rows)
-        return f"<table><thead>{line(self.header, 'th')}</thead><tbody>\n{body}\n</tbody></table>"
-
-    def _label(self, path: Path) -> str:
-        """A dataset has a card and a table of one name."""
-        return path.stem if path.parent.name == "tables" else f"{path.parent.name}-{path.stem}"
+        """Return the cells as an HTML table, without title and notes."""
+        if any(len(row) != len(self.header) for row in self.rows):
+            raise ValueError(f"A row of the table '{self.title}' is not as wide as its header.")
+        return _HTML_TABLE.render(
+            header=self.header, rows=self.rows, alignments=self._alignments(), render=_HTML.render
+        )
 
     def write(self, paths: Sequence[Path]) -> None:
-        """Each path gets the form that its suffix names."""
+        """Write the table to each path, in the form that the path's suffix names."""
         for path in paths:
             if path.suffix == ".csv":
                 write_csv(self.data, path)
+            elif path.suffix == ".md":
+                write_text(self.markdown(), path)
             else:
-                write_text(self.markdown() if path.suffix == ".md" else self.latex(self._label(path)), path)
+                write_text(self.latex(_latex_label(path)), path)

@@ -50,7 +50,9 @@ def test_a_message_in_pieces_is_one_text(tmp_path):
 
 @pytest.mark.parametrize("script", ["window.YTD.posts.part0 = {}", "const posts={};\n"])
 def test_json_in_javascript(tmp_path, script):
-    (tmp_path / "d.js").write_text(script.format(json.dumps([{"post": one} for one in RECORDS], indent=1)))
+    (tmp_path / "d.js").write_text(
+        script.format(json.dumps([{"post": record} for record in RECORDS], indent=1))
+    )
     assert load(tmp_path / "d.js", text="post.text")[0]["text"].tolist() == TEXTS
 
 
@@ -64,9 +66,14 @@ def test_a_surveys_further_header_rows_are_left_out_and_counted(tmp_path, ending
     names = ["StartDate", "EndDate", "ResponseId", "Q1"]
     above = [["Start Date", "End Date", "Response ID", "Why?"], [json.dumps({"ImportId": n}) for n in names]]
     frame = pd.DataFrame([*above[:extra], *(["x", "y", "r", text] for text in TEXTS)], columns=names)
-    (frame.to_csv if ending == "csv" else frame.to_excel)(tmp_path / f"d.{ending}", index=False)
-    found, dropped = load(tmp_path / f"d.{ending}", text="Q1")
-    assert (found["text"].tolist(), sum(dropped.values())) == (TEXTS, extra)
+    path = tmp_path / f"d.{ending}"
+    if ending == "csv":
+        frame.to_csv(path, index=False)
+    else:
+        frame.to_excel(path, index=False)
+    dataset, dropped = load(path, text="Q1")
+    assert dataset["text"].tolist() == TEXTS
+    assert sum(dropped.values()) == extra
 
 
 @pytest.mark.parametrize("name", ["d.json.gz", "d.parquet.gz", "d.csv.gz", "d.xlsx"])

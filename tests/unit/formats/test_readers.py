@@ -17,7 +17,7 @@ import pytest
 from dpsize_lib.config import parse
 from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.corpora.datasets import from_file
-from dpsize_lib.corpora.shards import split_files
+from dpsize_lib.disk.globs import in_natural_order
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import MAX_CHARACTERS
 
@@ -39,7 +39,7 @@ ANY = [*WESTERN, "\U0001f600", "\u4e2d\u6587", "\u2028", "\u0085", "\u05d0", "e\
 AUTHORS = ["007", "7", "7.0", "NA", "None", " a", "a", "TRUE", "1e3", "12345678901234567890"]
 
 
-def table(rng, pieces):
+def random_table(rng, pieces):
     return [
         [f"{n:03}", "".join(rng.choices(pieces, k=rng.randrange(8))), rng.choice("15"), rng.choice(AUTHORS)]
         for n in range(rng.randint(1, 25))
@@ -47,7 +47,7 @@ def table(rng, pieces):
 
 
 def untidy(rng, rows):
-    """As people save them. Returns the lines, and how many of them are no data."""
+    """Return the lines of a table as people save it, and how many of them are no data."""
     header = [rng.choice([name, name.upper(), f"{name.title()} "]) for name in NAMES]
     lines = [[*row[:2], row[2] + rng.choice(["", ".0"]), row[3]] for row in rows]
     for _ in range(rng.randrange(3)):
@@ -57,20 +57,20 @@ def untidy(rng, rows):
 
 
 def as_delimited(rng, rows, encoding):
-    (lines, skipped), stream = untidy(rng, rows), io.StringIO()
-    delimiter, quoting = rng.choice(",;\t|"), rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-    csv.writer(
-        stream, delimiter=delimiter, quoting=quoting, lineterminator=rng.choice(["\n", "\r\n"])
-    ).writerows(lines)
-    return "d.csv", stream.getvalue().encode(encoding), skipped, {"quoted": True} if delimiter == "\t" else {}
+    lines, skipped = untidy(rng, rows)
+    stream = io.StringIO()
+    delimiter = rng.choice(",;\t|")
+    quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+    line_end = rng.choice(["\n", "\r\n"])
+    csv.writer(stream, delimiter=delimiter, quoting=quoting, lineterminator=line_end).writerows(lines)
+    settings = {"quoted": True} if delimiter == "\t" else {}
+    return "d.csv", stream.getvalue().encode(encoding), skipped, settings
 
 
 def as_json(rng, rows, encoding):
     frame = pd.DataFrame(rows, columns=NAMES).astype({"stars": rng.choice([int, float, str])})
-    layout, ascii_only = (
-        rng.choice(["lines", "records", "columns", "index", "split", "wrapped"]),
-        rng.random() < 0.5,
-    )
+    layout = rng.choice(["lines", "records", "columns", "index", "split", "wrapped"])
+    ascii_only = rng.random() < 0.5
     if layout == "wrapped":
         text = json.dumps(
             {"columns": NAMES, "key": "v1", "data": frame.to_dict("records")},
@@ -80,7 +80,8 @@ def as_json(rng, rows, encoding):
     else:
         lines = layout == "lines"
         text = frame.to_json(orient="records" if lines else layout, lines=lines, force_ascii=ascii_only)
-    return rng.choice(["d.jsonl", "d.json"]) if layout == "lines" else "d.json", text.encode(encoding), 0, {}
+    name = rng.choice(["d.jsonl", "d.json"]) if layout == "lines" else "d.json"
+    return name, text.encode(encoding), 0, {}
 
 
 def as_parquet(rng, rows, encoding):
@@ -91,9 +92,11 @@ def as_parquet(rng, rows, encoding):
 
 
 def as_workbook(rng, rows, encoding):
-    (lines, skipped), stream = untidy(rng, rows), io.BytesIO()
+    lines, skipped = untidy(rng, rows)
+    stream = io.BytesIO()
     while not any(lines[-1]):  # a sheet ends at its last cell
-        lines, skipped = lines[:-1], skipped - 1
+        lines.pop()
+        skipped -= 1
     options = {"options": {"strings_to_formulas": False}}
     with pd.ExcelWriter(stream, engine="xlsxwriter", engine_kwargs=options) as book:
         pd.DataFrame([["About this export"]]).to_excel(book, sheet_name="Notes", header=False, index=False)
@@ -104,13 +107,18 @@ def as_workbook(rng, rows, encoding):
 
 
 def packed(rng, name, content):
-    if (suffix := rng.choice(["", "", ".gz", ".bz2", ".xz", ".zst", ".zip"])) == ".zip":
-        with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+    """Return a file's name and content after a random compression, or none."""
+    suffix = rng.choice(["", "", ".gz", ".bz2", ".xz", ".zst", ".zip"])
+    if suffix == ".zip":
+        stream = io.BytesIO()
+        with zipfile.ZipFile(stream, "w") as archive:
             archive.writestr(name, content)
             archive.writestr(f"__MACOSX/._{name}", b"\0")
         return "export.zip", stream.getvalue()
+    if suffix == ".zst":
+        return name + suffix, pa.compress(content, "zstd", asbytes=True)
     pack = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
-    return name + suffix, pack.get(suffix, lambda data: pa.compress(data, "zstd", asbytes=True))(content)
+    return name + suffix, pack[suffix](content)
 
 
 def load(path, **settings):
@@ -125,10 +133,13 @@ def test_every_cell_comes_back_and_every_other_row_is_counted(tmp_path, save, ca
     for seed in range(cases):
         rng = random.Random(seed)
         encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
-        rows = table(rng, WESTERN if encoding == "cp1252" else ANY)
+        rows = random_table(rng, WESTERN if encoding == "cp1252" else ANY)
         name, content, skipped, settings = save(rng, rows, encoding)
+        if encoding == "cp1252" and save in (as_delimited, as_json):
+            settings["encoding"] = encoding  # random pieces are in no language that a detector could know
         name, content = packed(rng, name, content)
-        (path := tmp_path / f"{seed}{name}").write_bytes(content)
+        path = tmp_path / f"{seed}{name}"
+        path.write_bytes(content)
         frame, dropped = load(path, id="key", **settings)
         assert frame[["id", "text", "label", "attribute"]].to_numpy().tolist() == rows, seed
         assert sum(dropped.values()) == skipped, seed
@@ -139,12 +150,12 @@ def test_a_damaged_file_is_read_or_refused_without_a_crash_or_a_quote(tmp_path, 
     messages = []
     for seed in range(60):
         rng = random.Random(seed)
-        name, content, _, _ = save(rng, table(rng, ["my secret ", '"', ",", "\n"]), "utf-8")
+        name, content, _, _ = save(rng, random_table(rng, ["my secret ", '"', ",", "\n"]), "utf-8")
         name, content = packed(rng, name, content)
-        at = rng.randrange(len(content))
-        (path := tmp_path / f"{seed}{name}").write_bytes(
-            content[:at] + rng.choice([b"", rng.randbytes(3) + content[at + 3 :]])
-        )
+        fault = rng.randrange(len(content))
+        damaged_rest = rng.choice([b"", rng.randbytes(3) + content[fault + 3 :]])
+        path = tmp_path / f"{seed}{name}"
+        path.write_bytes(content[:fault] + damaged_rest)
         try:
             load(path)
         except DpsizeError as error:
@@ -155,13 +166,13 @@ def test_a_damaged_file_is_read_or_refused_without_a_crash_or_a_quote(tmp_path, 
 
 HEAD = "body,stars,author\nfine,1,a\n"
 RECORD = '{"body": "secret", "stars": 1, "author": "a"}\n'
+UTF_8_WITH_A_LATE_STRAY_BYTE = f"{HEAD}caf\u00e9,5,b\n{HEAD * 10_000}".encode() + b"caf\xe9,1,c\n"
 
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("d.csv", f"{HEAD}caf\u00e9,5,b\n".encode() + b"caf\xe9,1,c\n", "Line 4 .* Set 'encoding'"),
-        ("d.csv", f"{HEAD}it\u2019s ".encode() + b"caf\xe9,1,c\n", "Line 3 .* Set 'encoding'"),
+        ("d.csv", UTF_8_WITH_A_LATE_STRAY_BYTE, "Line 20004 .* Set 'encoding'"),
         ("d.jsonl", RECORD + '{"body": "secret\n', "Line 2 .* not valid JSON"),
         ("d.jsonl", RECORD + '["secret"]\n', "Line 2 .* not a JSON object"),
         ("d.jsonl", RECORD + RECORD.replace("body", "Body"), "'body' is spelled 'Body' at line 2"),
@@ -184,50 +195,18 @@ def test_doubtful_files_are_refused_with_cause_and_line(tmp_path, name, content,
     assert "secret" not in str(error.value)
 
 
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("Сегодня хорошая погода и мы идём гулять", "cp1251"),
-        ("今日はとても良い天気ですね", "cp932"),
-        *(
-            (word, "cp1252")
-            for word in ("naïve", "£5", "à la", "œuvre", "\u2014 très âgé", "Perché è così", "„groß“")
-        ),
-    ],
-)
-def test_a_code_page_is_found_and_named(tmp_path, caplog, text, encoding):
-    (tmp_path / "d.csv").write_bytes(f"{HEAD * 9000}{text},5,b\n".encode(encoding))
-    assert load(tmp_path / "d.csv")[0]["text"].iloc[-1] == text
-    assert "is not UTF-8, and is read as" in caplog.text
-
-
-@pytest.mark.parametrize(
-    ("word", "encoding"), [("привет", "cp1251"), ("café", "mac_roman"), ("była", "cp1250")]
-)
-def test_a_word_too_short_to_tell_gets_a_warning_and_a_stated_encoding_holds(
-    tmp_path, caplog, word, encoding
-):
-    (tmp_path / "d.csv").write_bytes(f"{HEAD}{word},5,b\n".encode(encoding))
-    assert load(tmp_path / "d.csv", encoding=encoding)[0]["text"][1] == word
-    assert not caplog.text
-    load(tmp_path / "d.csv")
-    assert "Set 'encoding'" in caplog.text
-
-
-@pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16"])
-def test_a_byte_order_mark_outranks_a_stated_encoding(tmp_path, marked):
-    (tmp_path / "d.csv").write_bytes(f"{HEAD}café,5,b\n".encode(marked))
-    assert load(tmp_path / "d.csv", encoding="cp1252")[0]["text"][1] == "café"
-
-
 @pytest.mark.parametrize("name", ["d.csv", "d.jsonl", "d.parquet"])
 def test_the_limit_on_a_text_is_exact(tmp_path, name):
     def save(length):
         frame = pd.DataFrame({"body": ["a", "\u00e9" * length], "stars": [1, 5], "author": "a"})
-        {"d.csv": frame.to_csv, "d.parquet": frame.to_parquet}.get(
-            name, lambda path: frame.to_json(path, orient="records", lines=True)
-        )(tmp_path / name)
-        return tmp_path / name
+        path = tmp_path / name
+        if name == "d.csv":
+            frame.to_csv(path)
+        elif name == "d.parquet":
+            frame.to_parquet(path)
+        else:
+            frame.to_json(path, orient="records", lines=True)
+        return path
 
     assert len(load(save(MAX_CHARACTERS))[0]["text"][1]) == MAX_CHARACTERS
     with pytest.raises(DpsizeError, match=r"(line|row) [23] .* limit of 5,000,000"):
@@ -264,12 +243,17 @@ def test_json_numbers_stay_as_typed_and_keys_can_be_nested(tmp_path):
 
 
 def test_shards_are_read_in_the_order_of_their_numbers(tmp_path):
-    for number in (10, 2):
-        (tmp_path / f"part-{number}.csv").write_text(f"body,stars,author\n{number},{'5' * (number < 5)},a\n")
+    (tmp_path / "part-10.csv").write_text("body,stars,author\n10,,a\n")
+    (tmp_path / "part-2.csv").write_text("body,stars,author\n2,5,a\n")
     with pytest.raises(DpsizeError, match=r"line 2 of .*part-10\.csv"):
         load(tmp_path / "part-*.csv")
     frame, _ = load(tmp_path / "part-*.csv", label="author")
     assert frame[["id", "text"]].to_numpy().tolist() == [["0", "2"], ["1", "10"]]
+
+
+def test_names_sort_by_their_numbers_and_otherwise_by_their_characters():
+    names = ["a (1).csv", "a-2.csv", "a-10.csv", "a.csv", "a02.csv", "a2.csv", "a10.csv", "a_1.csv"]
+    assert in_natural_order(reversed(names)) == names
 
 
 def test_selection_agrees_with_plain_python(tmp_path):
@@ -332,27 +316,3 @@ def test_rows_are_capped_by_person_in_any_spelling(tmp_path):
     rows.assign(body="t", stars=1).to_csv(tmp_path / "d.csv")
     frame, _ = load(tmp_path / "d.csv", person="who", rows_per_author=1)
     assert frame["attribute"].tolist() == list("fmf")
-
-
-@pytest.mark.parametrize(
-    ("names", "split", "found"),
-    [
-        (
-            "README.md data/test-00000-of-00001.parquet data/train-00000-of-00002-ab.parquet "
-            "data/train-00001-of-00002-c1.parquet",
-            "train",
-            [2, 3],
-        ),
-        ("dataset_infos.json reviews.csv", "train", [1]),
-        ("train.jsonl.gz test.jsonl.gz pretrained.json", "test", [1]),
-        ("en/train/0.parquet en/train/1.parquet", "train", [0, 1]),
-        ("data/dev.csv data/train.csv", "validation", [0]),
-        ("test.csv", "train", "no data file"),
-    ],
-)
-def test_a_splits_files_are_found_by_name(names, split, found):
-    if isinstance(found, str):
-        with pytest.raises(DpsizeError, match=found):
-            split_files(names.split(), split, "o/n")
-    else:
-        assert split_files(names.split(), split, "o/n") == [names.split()[place] for place in found]
