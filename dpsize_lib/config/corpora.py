@@ -37,19 +37,18 @@ class ReviewCorpus(CorpusDataset):
     """Reviews with stars in neither list are left out."""
 
     @model_validator(mode="after")
-    def _disjoint(self) -> Self:
+    def _check_stars_differ(self) -> Self:
         if set(self.negative_stars) & set(self.positive_stars):
             raise ValueError("'negative_stars' and 'positive_stars' overlap")
         return self
 
     def sentiment(self, stars: float) -> str | None:
-        return (
-            "negative"
-            if stars in self.negative_stars
-            else "positive"
-            if stars in self.positive_stars
-            else None
-        )
+        """Return the class of a review with so many stars, or None if it is left out."""
+        if stars in self.negative_stars:
+            return "negative"
+        if stars in self.positive_stars:
+            return "positive"
+        return None
 
 
 class Trustpilot(ReviewCorpus):
@@ -60,7 +59,7 @@ class Trustpilot(ReviewCorpus):
     """A mirror of the zip file."""
 
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
+    def _check_single_source(self) -> Self:
         if self.url and self.path:
             raise ValueError("give 'path' or 'url', not both")
         return self

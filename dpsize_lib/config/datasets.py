@@ -3,20 +3,31 @@
 import codecs
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath
-from dpsize_lib.disk.globs import contents
+from dpsize_lib.disk.globs import source_files
 
-BUNDLED_PUBLIC_TEXT = Path(__file__).parents[1] / "data" / "public_text.csv.gz"
+if TYPE_CHECKING:
+    from dpsize_lib.config.corpora import CorpusDataset
+
+_BUNDLED_DATA = Path(__file__).parents[1] / "data"
+BUNDLED_PUBLIC_TEXT = _BUNDLED_DATA / "public_text.csv.gz"
 EACH_ROW = "row"
 """As `person`, it says that each row is someone else's."""
 BY_TEXT = "text"
 """Where nothing says whose the rows are, each is a person, but copies of a long text are the same one."""
 MajorityGuess = Literal["majority_share", "majority_f1", "none"]
-Value = Annotated[str, BeforeValidator(lambda value: str(value).lower() if type(value) is bool else value)]
+
+
+def _spell_boolean(value: Any) -> Any:
+    """Return true and false as text, since YAML has read them as booleans."""
+    return str(value).lower() if type(value) is bool else value
+
+
+Value = Annotated[str, BeforeValidator(_spell_boolean)]
 """A cell's content as a configuration gives it."""
 
 
@@ -30,12 +41,25 @@ class KeywordLabel(Settings):
     """The words of each class. A text that has words of no class, or of several, is left out."""
 
 
-def _label_kind(value: Any) -> str:
+def _label_tag(value: Any) -> str:
+    """Return which of its forms the setting `label` has."""
     if value is False:
         return "<none>"
     if isinstance(value, KeywordLabel) or (isinstance(value, dict) and "keywords" in value):
         return "<keywords>"
-    return "<vader>" if isinstance(value, dict | VaderLabel) else "<column>"
+    if isinstance(value, dict | VaderLabel):
+        return "<vader>"
+    return "<column>"
+
+
+def _null_as_false(value: Any) -> Any:
+    """Turn None into False. Jobs' settings leave out what is None, and the default would then come back."""
+    return False if value is None else value
+
+
+def _text_tag(value: Any) -> str:
+    """Return which of its forms the setting `text` has."""
+    return "<columns>" if isinstance(value, list) else "<column>"
 
 
 class Bounds(Settings):
@@ -43,9 +67,14 @@ class Bounds(Settings):
     max: float | None = None
 
 
+def _condition_tag(value: Any) -> str:
+    """Return which of its forms a condition of `keep` or `drop` has."""
+    return "<bounds>" if isinstance(value, dict | Bounds) else "<values>"
+
+
 Condition = Annotated[
     Annotated[Distinct[Value], Tag("<values>")] | Annotated[Bounds, Tag("<bounds>")],
-    Discriminator(lambda value: "<bounds>" if isinstance(value, dict | Bounds) else "<values>"),
+    Discriminator(_condition_tag),
 ]
 
 
@@ -62,20 +91,26 @@ class HubDataset(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_name(cls, value: Any) -> Any:
+    def _accept_bare_name(cls, value: Any) -> Any:
         return {"name": value} if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _one_choice(self) -> Self:
+    def _check_files_or_config(self) -> Self:
         if self.files and self.config:
             raise ValueError("give 'files' or 'config', not both")
         return self
 
     @property
     def source(self) -> dict[str, Any]:
-        chosen = {"files": self.files} if self.files else {"split": self.split}
-        chosen |= {"config": self.config} if self.config else {}
-        return {"repository": self.name, "revision": self.revision, **chosen}
+        """What to download, in the form that `corpora.download` takes."""
+        source = {"repository": self.name, "revision": self.revision}
+        if self.files:
+            source["files"] = self.files
+        else:
+            source["split"] = self.split
+        if self.config:
+            source["config"] = self.config
+        return source
 
 
 class TextFormat(Settings):
@@ -98,9 +133,11 @@ class TextFormat(Settings):
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
+    def _normalize_encoding(cls, name: str | None) -> str | None:
+        if not name:
+            return name
         try:
-            return name and codecs.lookup(name).name
+            return codecs.lookup(name).name
         except LookupError:
             raise ValueError(f"'{name}' is no known encoding") from None
 
@@ -113,6 +150,7 @@ class PublicText(TextFormat):
 
     @property
     def file(self) -> Path:
+        """The user's file, or else the bundled one."""
         return self.path or BUNDLED_PUBLIC_TEXT
 
 
@@ -127,21 +165,23 @@ class Dataset(Settings):
     """Whether to measure neighbour ranks, by which unreadable rewrites are noticed."""
 
     def content(self) -> dict[str, Any]:
-        """The settings that decide the rows."""
+        """Return the settings that decide the rows."""
         content = self.model_dump(mode="json", exclude=set(Dataset.model_fields), exclude_none=True)
         if content.get("person") == EACH_ROW:
             del content["person"]
         return content
 
 
-def person_column(root: Any) -> str | None:
+def person_column(root: "FileDataset | CorpusDataset") -> str | None:
     """Return the built dataset's column that tells persons apart, or None if each row is someone else's."""
     if root.person is None:
         return "attribute" if root.attribute else BY_TEXT
-    return None if root.person == EACH_ROW else "person"
+    if root.person == EACH_ROW:
+        return None
+    return "person"
 
 
-def names_persons(root: Any) -> bool:
+def names_persons(root: "FileDataset | CorpusDataset") -> bool:
     """Tell whether a column of the dataset says whose each row is."""
     return person_column(root) not in (None, BY_TEXT)
 
@@ -165,7 +205,7 @@ class FileDataset(Dataset, TextFormat):
     """A corpus that comes with dpsize, in place of `path`."""
     text: Annotated[
         Annotated[str, Tag("<column>")] | Annotated[Distinct[str], Tag("<columns>")],
-        Discriminator(lambda value: "<columns>" if isinstance(value, list) else "<column>"),
+        Discriminator(_text_tag),
     ] = "text"
     """The column to rewrite, or several to join."""
     separator: str = " "
@@ -175,9 +215,8 @@ class FileDataset(Dataset, TextFormat):
         | Annotated[VaderLabel, Tag("<vader>")]
         | Annotated[KeywordLabel, Tag("<keywords>")]
         | Annotated[Literal[False], Tag("<none>")],
-        Discriminator(_label_kind),
-        # Jobs' settings leave out what is None, and the default would then come back.
-        BeforeValidator(lambda value: False if value is None else value),
+        Discriminator(_label_tag),
+        BeforeValidator(_null_as_false),
     ] = "label"
     """The column with the utility label, or {vader: threshold}, or {keywords: {class: words}}, or null."""
     attribute: str | None = None
@@ -206,8 +245,9 @@ class FileDataset(Dataset, TextFormat):
     """The corpus's own split, in place of the study's."""
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if sum(source is not None for source in (self.path, self.lines, self.bundled, self.huggingface)) != 1:
+    def _check_consistency(self) -> Self:
+        sources = [self.path, self.lines, self.bundled, self.huggingface]
+        if sum(source is not None for source in sources) != 1:
             raise ValueError(
                 "give exactly one of 'path', 'lines', 'huggingface', 'bundled', 'corpus' and 'subset_of'"
             )
@@ -215,20 +255,21 @@ class FileDataset(Dataset, TextFormat):
             raise ValueError("'from_path' needs a 'path'")
         if self.label is False and (self.drop_labels or self.label_map):
             raise ValueError("'drop_labels' and 'label_map' need a 'label'")
-        texts = [column.strip().casefold() for column in self.text_columns]
+        text_columns = [column.strip().casefold() for column in self.text_columns]
         for role, column in self.roles.items():
-            if role != "text" and column.strip().casefold() in texts:
+            if role != "text" and column.strip().casefold() in text_columns:
                 raise ValueError(f"'{role}' names the same column as 'text', which would expose the text")
         if self.top_attributes and not self.attribute:
             raise ValueError("'top_attributes' needs an 'attribute'")
         if self.rows_per_author and not names_persons(self):
             raise ValueError("'rows_per_author' needs an 'attribute', or a column as 'person'")
-        if self.separator != " " and len(texts) == 1:
+        if self.separator != " " and len(text_columns) == 1:
             raise ValueError("'separator' needs a list of columns as 'text'")
         return self
 
     @property
     def text_columns(self) -> list[str]:
+        """The columns that make up the text, as a list even if there is one."""
         return [self.text] if isinstance(self.text, str) else self.text
 
     @property
@@ -242,49 +283,58 @@ class FileDataset(Dataset, TextFormat):
     @property
     def needed(self) -> list[str]:
         """All columns that are read."""
-        filters = [
-            *(self.keep or ()),
-            *(self.drop or ()),
-            *([self.validation.column] if self.validation else []),
-        ]
-        return list(dict.fromkeys([*self.text_columns, *self.roles.values(), *filters]))
+        columns = [*self.text_columns, *self.roles.values()]
+        if self.keep:
+            columns.extend(self.keep)
+        if self.drop:
+            columns.extend(self.drop)
+        if self.validation:
+            columns.append(self.validation.column)
+        return list(dict.fromkeys(columns))
 
     @property
     def personal_filters(self) -> dict[str, dict[str, list[str]]]:
         """The listed values that may name people: all under `drop`, and the ids and authors under `keep`."""
-        people = {name.strip().casefold() for name in (self.id, self.attribute, self.person) if name}
-        found = {
-            key: {
-                column: values
-                for column, values in (getattr(self, key) or {}).items()
-                if isinstance(values, list) and (key == "drop" or column.strip().casefold() in people)
-            }
-            for key in ("keep", "drop")
+        personal_columns = {
+            name.strip().casefold() for name in (self.id, self.attribute, self.person) if name
         }
-        return {key: columns for key, columns in found.items() if columns}
+        filters: dict[str, dict[str, list[str]]] = {}
+        for key, conditions in self.filters.items():
+            for column, condition in conditions.items():
+                may_name_people = key == "drop" or column.strip().casefold() in personal_columns
+                if may_name_people and isinstance(condition, list):
+                    filters.setdefault(key, {})[column] = condition
+        return filters
+
+    @property
+    def filters(self) -> dict[str, dict[str, Condition]]:
+        """The conditions under `keep` and under `drop`, by column."""
+        return {"keep": self.keep or {}, "drop": self.drop or {}}
 
     def with_filters(self, filters: Mapping[str, Mapping[str, list[str]]]) -> Self:
+        """Return a copy in which these lists replace those of the same columns under `keep` and `drop`."""
         return self.model_copy(update={key: getattr(self, key) | columns for key, columns in filters.items()})
 
     def withheld(self) -> Self:
-        """With a count in place of each list of `personal_filters`."""
-        return self.with_filters(
-            {
-                key: {column: [f"{len(values)} withheld"] for column, values in columns.items()}
-                for key, columns in self.personal_filters.items()
-            }
-        )
+        """Return a copy with a count in place of each list of `personal_filters`."""
+        counts = {}
+        for key, columns in self.personal_filters.items():
+            counts[key] = {column: [f"{len(values)} withheld"] for column, values in columns.items()}
+        return self.with_filters(counts)
 
     @property
     def file(self) -> Path:
-        return self.path or Path(__file__).parents[1] / "data" / f"{self.bundled}.csv.gz"
+        """The dataset's `path`, or else the file of its bundled corpus."""
+        return self.path or _BUNDLED_DATA / f"{self.bundled}.csv.gz"
 
     @property
     def files(self) -> list[Path]:
-        """None for a data set on the Hub, whose files are known once it is downloaded."""
+        """All files that are read. Those of a data set on the Hub are unknown until it is downloaded."""
         if self.lines:
             return list(self.lines.values())
-        return [] if self.huggingface else contents(self.file)
+        if self.huggingface:
+            return []
+        return source_files(self.file)
 
 
 class SubsetDataset(Dataset):
@@ -299,7 +349,7 @@ class SubsetDataset(Dataset):
     """Draw `rows` equally from each label."""
 
     @model_validator(mode="after")
-    def _selects(self) -> Self:
+    def _check_selection(self) -> Self:
         if not (self.top_attributes or self.rows_per_author or self.rows):
             raise ValueError("a subset needs 'top_attributes', 'rows_per_author' or 'rows'")
         if self.balance_labels and self.rows is None:

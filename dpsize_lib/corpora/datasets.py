@@ -8,20 +8,19 @@ from typing import Any
 import pandas as pd
 from nltk import word_tokenize
 
-from dpsize_lib.config.datasets import FileDataset, KeywordLabel, SubsetDataset, VaderLabel
+from dpsize_lib.config.datasets import FileDataset, GivenSplit, KeywordLabel, SubsetDataset, VaderLabel
 from dpsize_lib.corpora.checks.doubts import mended_rows
 from dpsize_lib.corpora.duplicates import count_repeats
 from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.selection import (
     Place,
+    drop_and_map_labels,
     keyword_labels,
-    mapped_labels,
-    meets,
-    of_top_attributes,
+    mark_matching,
+    mark_top_attributes,
+    mark_within_cap,
     plain_labels,
-    plainly_typed,
-    top_values,
-    within_cap,
+    sentiment_labels,
 )
 from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.corpora.subsample import shuffled
@@ -31,148 +30,198 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, require_two_classes, too_long
 from dpsize_lib.runtime.progress import Progress
 
-__all__ = ["COLUMNS", "from_dataset", "from_file", "top_values", "write_dataset"]
 logger = logging.getLogger(__name__)
 COLUMNS = ("id", "text", "label", "attribute", "person", "text_pair", "held_out")
 _WORDS_AT_ONCE = 2000
 
 
-def _columns(source: Shards, settings: FileDataset) -> pd.DataFrame:
+class _RowFilter:
+    """Leaves rows out of a source, and counts them by reason."""
+
+    def __init__(self, source_name: str, skipped_rows: int) -> None:
+        self._source_name = source_name
+        self.dropped = {"blank_title_or_header": skipped_rows}
+
+    def keep(self, frame: pd.DataFrame, is_kept: pd.Series, reason: str) -> pd.DataFrame:
+        """Return the marked rows, and count the others under `reason`. To keep none is an error."""
+        self.dropped[reason] = int((~is_kept).sum())
+        if not is_kept.any():
+            raise DpsizeError(f"All rows of {self._source_name} are left out: {reason.replace('_', ' ')}.")
+        return frame[is_kept]
+
+
+def _source_name(settings: FileDataset) -> str:
+    """Return what messages call a dataset's source."""
+    if settings.lines:
+        return str(settings.files[0])
+    if settings.huggingface:
+        return settings.huggingface.name
+    return str(settings.file)
+
+
+def _read_columns(source: Shards, settings: FileDataset) -> pd.DataFrame:
+    """Return the source's columns under the names of their roles, with several text columns joined."""
     frame = pd.DataFrame({role: source.column(name) for role, name in settings.roles.items()})
     if "text" not in frame:
-        joined = source.joined(settings.text_columns, settings.separator)
-        if (long := joined.str.len() > MAX_CHARACTERS).any():
-            raise DpsizeError(too_long(source.place(long.idxmax())))
-        frame["text"] = joined
+        texts = source.joined(settings.text_columns, settings.separator)
+        is_too_long = texts.str.len() > MAX_CHARACTERS
+        if is_too_long.any():
+            raise DpsizeError(too_long(source.place(is_too_long.idxmax())))
+        frame["text"] = texts
     return frame
 
 
 def wanted_rows(source: Shards, settings: FileDataset) -> pd.Series:
     """Mark the rows that `keep` and `drop` let in. A filter that cannot be meant is an error."""
     wanted = pd.Series(True, range(len(source)))
-    for key, conditions in (("keep", settings.keep), ("drop", settings.drop)):
-        for name, condition in (conditions or {}).items():
-            identifier = name in (settings.id, settings.attribute, settings.person)
-            met = meets(source.column(name), condition, f"{key}.{name}", source.place, identifier)
-            wanted &= met if key == "keep" else ~met
+    for key, conditions in settings.filters.items():
+        for name, condition in conditions.items():
+            is_identifier = name in (settings.id, settings.attribute, settings.person)
+            values = source.column(name)
+            matching = mark_matching(values, condition, f"{key}.{name}", source.place, as_typed=is_identifier)
+            if key == "keep":
+                wanted &= matching
+            else:
+                wanted &= ~matching
     return wanted
 
 
-def _complete(frame: pd.DataFrame, settings: FileDataset, place: Place) -> pd.Series:
+def _mark_labelled(frame: pd.DataFrame, settings: FileDataset) -> pd.Series:
+    """Mark the rows that have a numbered class. The number -1 means none, unless `label_map` names it."""
+    if settings.label_map and "-1" in settings.label_map:
+        return pd.Series(True, frame.index)
+    return frame["label"] != "-1"
+
+
+def _mark_complete(frame: pd.DataFrame, settings: FileDataset, place: Place) -> pd.Series:
+    """Mark the rows that have all required values. Others are an error unless the settings drop them."""
     required = frame.filter(["id", "label", "attribute", "person"])
-    blank = pd.DataFrame({role: required[role].str.strip() == "" for role in required}, frame.index)
-    incomplete = blank.any(axis=1)
-    if incomplete.any() and settings.incomplete_rows == "error":
-        row = incomplete.idxmax()
+    is_blank = pd.DataFrame({role: required[role].str.strip() == "" for role in required}, frame.index)
+    is_incomplete = is_blank.any(axis=1)
+    if is_incomplete.any() and settings.incomplete_rows == "error":
+        row = is_incomplete.idxmax()
+        role = is_blank.loc[row].idxmax()
         raise DpsizeError(
-            f"The column '{settings.roles[blank.loc[row].idxmax()]}' is empty at {place(row)} "
-            f"(incomplete rows: {incomplete.sum()}). Fill it in, or set 'incomplete_rows: drop'."
+            f"The column '{settings.roles[role]}' is empty at {place(row)} "
+            f"(incomplete rows: {is_incomplete.sum()}). Fill it in, or set 'incomplete_rows: drop'."
         )
-    return ~incomplete
+    return ~is_incomplete
 
 
-def _labels(frame: pd.DataFrame, settings: FileDataset, place: Place, workers: int) -> pd.Series:
-    if isinstance(settings.label, VaderLabel):
-        from dpsize_lib.corpora.vader import vader_labels
+def _refuse_repeated_ids(ids: pd.Series, place: Place) -> None:
+    is_repeated = ids.duplicated()
+    if is_repeated.any():
+        raise DpsizeError(f"The id at {place(is_repeated.idxmax())} repeats an earlier one.")
 
-        labels = pd.Series(
-            vader_labels(plainly_typed(frame["text"]).tolist(), settings.label.vader, workers), frame.index
-        )
-        return mapped_labels(labels.astype("str"), settings, place)
-    labels = mapped_labels(plain_labels(frame["label"]), settings, place)
-    odd = pd.to_numeric(labels.dropna(), errors="coerce").isna()
-    if 0 < odd.mean() < 0.5:
+
+def _warn_of_words_among_numbers(labels: pd.Series, place: Place) -> None:
+    is_word = pd.to_numeric(labels.dropna(), errors="coerce").isna()
+    if 0 < is_word.mean() < 0.5:
         logger.warning(
-            f"Most labels are numbers, but {odd.sum():,} are not, the first at {place(odd.idxmax())}. "
-            "They count as classes of their own."
+            f"Most labels are numbers, but {is_word.sum():,} are not, the first at "
+            f"{place(is_word.idxmax())}. They count as classes of their own."
         )
+
+
+def _final_labels(frame: pd.DataFrame, settings: FileDataset, place: Place, workers: int) -> pd.Series:
+    """Return each row's class. It is missing where `drop_labels` leaves the row out."""
+    if isinstance(settings.label, VaderLabel):
+        labels = sentiment_labels(frame["text"], settings.label.vader, workers)
+        return drop_and_map_labels(labels, settings, place)
+    labels = drop_and_map_labels(plain_labels(frame["label"]), settings, place)
+    _warn_of_words_among_numbers(labels, place)
     return labels
+
+
+def _mark_held_out(frame: pd.DataFrame, source: Shards, split: GivenSplit, source_name: str) -> pd.Series:
+    """Mark the validation rows of the corpus's own split."""
+    values = source.column(split.column)[frame.index]
+    held_out = mark_matching(values, split.value, "validation.value", source.place, as_typed=False)
+    if held_out.all():
+        raise DpsizeError(
+            f"Every row of {source_name} has validation.value in the column "
+            f"'{split.column}', so it cannot be split by that."
+        )
+    return held_out
 
 
 def from_file(
     settings: FileDataset, workers: int = 1, files: Sequence[Path] = ()
 ) -> tuple[pd.DataFrame, dict[str, int]]:
-    """The rows, and how many were left out for each reason. `files` are those of a download."""
-    source, name = Shards.of(settings, files), _source_name(settings)
-    frame, dropped = _columns(source, settings), {"blank_title_or_header": source.skipped_rows}
+    """Return a dataset's rows, and how many were left out for each reason. `files` are a download's."""
+    source = Shards.of(settings, files)
+    source_name = _source_name(settings)
+    frame = _read_columns(source, settings)
     if frame.empty:
-        raise DpsizeError(f"{name} has no rows.")
+        raise DpsizeError(f"{source_name} has no rows.")
 
-    def kept(rows: pd.Series, reason: str) -> pd.DataFrame:
-        dropped[reason] = int((~rows).sum())
-        if not rows.any():
-            raise DpsizeError(f"All rows of {name} are left out: {reason.replace('_', ' ')}.")
-        return frame[rows]
-
+    row_filter = _RowFilter(source_name, source.skipped_rows)
     if settings.keep or settings.drop:
-        frame = kept(wanted_rows(source, settings), "filtered")
+        frame = row_filter.keep(frame, wanted_rows(source, settings), "filtered")
     if isinstance(settings.label, str) and source.has_numbered_classes(settings.label):
-        frame = kept((frame["label"] != "-1") | ("-1" in (settings.label_map or ())), "unlabelled")
-    frame = kept(_complete(frame, settings, source.place), "incomplete")
+        frame = row_filter.keep(frame, _mark_labelled(frame, settings), "unlabelled")
+    frame = row_filter.keep(frame, _mark_complete(frame, settings, source.place), "incomplete")
+
     if "id" not in frame:
         frame["id"] = frame.index.astype(str)
-    if (repeated := frame["id"].duplicated()).any():
-        raise DpsizeError(f"The id at {source.place(repeated.idxmax())} repeats an earlier one.")
+    _refuse_repeated_ids(frame["id"], source.place)
+
     if isinstance(settings.label, KeywordLabel):
-        frame["label"] = keyword_labels(plainly_typed(frame["text"]), settings.label.keywords)
-        frame = kept(frame["label"].notna(), "keywords_of_no_single_class")
+        frame["label"] = keyword_labels(frame["text"], settings.label.keywords)
+        frame = row_filter.keep(frame, frame["label"].notna(), "keywords_of_no_single_class")
     if settings.label is not False:
-        frame["label"] = _labels(frame, settings, source.place, workers)
+        frame["label"] = _final_labels(frame, settings, source.place, workers)
     if settings.drop_labels:
-        frame = kept(frame["label"].notna(), "label_dropped")
+        frame = row_filter.keep(frame, frame["label"].notna(), "label_dropped")
+
     if settings.top_attributes:
-        frame = kept(of_top_attributes(frame, settings.top_attributes, name), "outside_top_attributes")
+        is_in_top = mark_top_attributes(frame, settings.top_attributes, source_name)
+        frame = row_filter.keep(frame, is_in_top, "outside_top_attributes")
     if settings.rows_per_author:
-        frame = kept(within_cap(frame, settings.rows_per_author), "beyond_rows_per_author")
-    if split := settings.validation:
-        values = source.column(split.column)[frame.index]
-        frame["held_out"] = held = meets(values, split.value, "validation.value", source.place, False)
-        if held.all():
-            raise DpsizeError(
-                f"Every row of {name} has validation.value in the column "
-                f"'{split.column}', so it cannot be split by that."
-            )
+        is_within_cap = mark_within_cap(frame, settings.rows_per_author)
+        frame = row_filter.keep(frame, is_within_cap, "beyond_rows_per_author")
+    if settings.validation:
+        frame["held_out"] = _mark_held_out(frame, source, settings.validation, source_name)
     frame.attrs["mended"] = source.mended_rows
-    return frame, dropped
+    return frame, row_filter.dropped
 
 
-def _source_name(settings: FileDataset) -> str:
-    if settings.lines:
-        return str(settings.files[0])
-    return settings.huggingface.name if settings.huggingface else str(settings.file)
-
-
-def _balanced(frame: pd.DataFrame, rows: int) -> pd.DataFrame:
-    """Take one row of each label in turn."""
+def _take_balanced(frame: pd.DataFrame, rows: int) -> pd.DataFrame:
+    """Take one row of each label in turn, until there are so many."""
     counts = frame["label"].value_counts()
-    if rows > len(counts) * counts.min():
-        raise DpsizeError(
-            f"rows is {rows}, but the rarest label allows {len(counts) * counts.min()} in balance."
-        )
-    return frame.loc[frame.groupby("label").cumcount().sort_values(kind="stable").index[:rows]]
+    most_rows = len(counts) * counts.min()
+    if rows > most_rows:
+        raise DpsizeError(f"rows is {rows}, but the rarest label allows {most_rows} in balance.")
+    turns = frame.groupby("label").cumcount()
+    return frame.loc[turns.sort_values(kind="stable").index[:rows]]
 
 
 def from_dataset(
     parent: pd.DataFrame, settings: SubsetDataset, seed: int
 ) -> tuple[pd.DataFrame, dict[str, int]]:
+    """Return a subset of another dataset's rows, in their order, and how many were left out."""
     frame = parent
-    if top := settings.top_attributes:
-        frame = frame[of_top_attributes(frame, top, f"'{settings.subset_of}'")]
+    if settings.top_attributes:
+        frame = frame[mark_top_attributes(frame, settings.top_attributes, f"'{settings.subset_of}'")]
     if settings.rows_per_author:
-        frame = frame[within_cap(frame, settings.rows_per_author)]
-    if rows := settings.rows:
+        frame = frame[mark_within_cap(frame, settings.rows_per_author)]
+    rows = settings.rows
+    if rows:
         if rows > len(frame):
             raise DpsizeError(f"rows is {rows}, but this subset of '{settings.subset_of}' has {len(frame)}.")
         frame = frame.iloc[shuffled(len(frame), seed)]
-        frame = (_balanced(frame, rows) if settings.balance_labels else frame.head(rows)).sort_index()
+        frame = _take_balanced(frame, rows) if settings.balance_labels else frame.head(rows)
+        frame = frame.sort_index()
     return frame, {"outside_subset": len(parent) - len(frame)}
 
 
 def _word_count(text: str) -> int:
+    """Count a text's tokens as nltk splits them."""
     pieces = [text]
     if len(text) > 10 * _WORDS_AT_ONCE:  # some of nltk's patterns take time in the square of a run's length
         words = [word[:100] for word in text.split()]
-        pieces = [" ".join(words[at : at + _WORDS_AT_ONCE]) for at in range(0, len(words), _WORDS_AT_ONCE)]
+        starts = range(0, len(words), _WORDS_AT_ONCE)
+        pieces = [" ".join(words[start : start + _WORDS_AT_ONCE]) for start in starts]
     # preserve_line spares nltk its sentence model, which would have to be downloaded.
     return sum(len(word_tokenize(piece, preserve_line=True)) for piece in pieces)
 

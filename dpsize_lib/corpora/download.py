@@ -5,7 +5,7 @@ import json
 import zipfile
 from http.client import HTTPException
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
@@ -23,75 +23,92 @@ _MEGABYTE = 2**20
 _CSV_COLUMNS = 1000
 
 
-def _named_files(source: dict[str, Any], folder: Path) -> tuple[list[Path], str | None]:
-    """And their commit."""
+class _Download(NamedTuple):
+    """The downloaded files, and their commit if they came from the Hub."""
+
+    paths: list[Path]
+    commit: str | None
+
+
+def _download_matching_files(source: dict[str, Any], folder: Path) -> _Download:
+    """Download the files of a Hub repository that match the source's glob."""
     repository = source["repository"]
 
     def choose(names: list[str]) -> list[str]:
         return in_natural_order(name for name in names if Path(name).match(source["files"]))
 
-    def failed(kind: str) -> str:
-        return f"Downloading {repository} failed ({kind}). {_ADVICE}"
+    def describe_failure(cause: str) -> str:
+        return f"Downloading {repository} failed ({cause}). {_ADVICE}"
 
-    names = list(download_files(repository, choose, failed, source["revision"], "dataset", folder))
+    names = list(download_files(repository, choose, describe_failure, source["revision"], "dataset", folder))
     if not names:
         raise DpsizeError(f"{repository} holds no file like {source['files']}.")
-    # The first line of the note that the Hub client keeps on each download.
+    # The commit is the first line of the note that the Hub client keeps on each download.
     note = folder / ".cache/huggingface/download" / f"{names[0]}.metadata"
-    return [folder / name for name in names], note.read_text().split()[0] if note.exists() else None
+    commit = note.read_text().split()[0] if note.exists() else None
+    return _Download([folder / name for name in names], commit)
 
 
-def _splits(source: dict[str, Any], folder: Path) -> tuple[list[Path], str | None]:
-    """As the `datasets` library reads them, in one Parquet file, and their commit."""
+def _download_splits(source: dict[str, Any], folder: Path) -> _Download:
+    """Download splits of a Hub data set, as the `datasets` library reads them, into one Parquet file."""
     import datasets
     from huggingface_hub import HfApi
 
     from dpsize_lib.formats.saved import as_table
 
     # Nothing is asked of any server but the Hub, and no download is counted.
-    datasets.config.USE_PARQUET_EXPORT = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
-    repository, target = source["repository"], folder / "rows.parquet"
-    stage = "description"
+    datasets.config.USE_PARQUET_EXPORT = False
+    datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    repository = source["repository"]
+    is_reading_rows = False
     try:
         commit = HfApi().dataset_info(repository, revision=source["revision"]).sha
-        named = {"path": repository, "name": source.get("config"), "revision": commit}
-        if datasets.load_dataset_builder(**named).name == "csv":
+        options = {"path": repository, "name": source.get("config"), "revision": commit}
+        if datasets.load_dataset_builder(**options).name == "csv":
             # Or 007 would be 7, and NA missing.
-            named |= {"converters": dict.fromkeys(range(_CSV_COLUMNS), str), "na_filter": False}
-        stage = "rows"
-        data = datasets.load_dataset(**named, split={name: name for name in source["split"].split("+")})
+            options |= {"converters": dict.fromkeys(range(_CSV_COLUMNS), str), "na_filter": False}
+        splits = {name: name for name in source["split"].split("+")}
+        is_reading_rows = True
+        data = datasets.load_dataset(**options, split=splits)
     except Exception as error:  # the library passes on the errors of its readers and of its HTTP client
         reason = " ".join(str(error).split())[:400].rstrip(".")
-        if not isinstance(error, OSError) and stage == "rows":  # a reader's error can quote a row
+        if is_reading_rows and not isinstance(error, OSError):  # a reader's error can quote a row
             reason = "its files could not be read, or it has no such split"
         raise DpsizeError(
             f"Loading {repository} failed ({type(error).__name__}: {reason}). {_ADVICE}"
         ) from error
+    target = folder / "rows.parquet"
     with atomic_path(target) as scratch:
         pq.write_table(as_table(data), scratch)
-    return [target], commit
+    return _Download([target], commit)
 
 
-def _append(url: str, partial: Path) -> None:
-    have = partial.stat().st_size if partial.exists() else 0
+def _download_rest(url: str, partial: Path) -> None:
+    """Add to a partial file the bytes that it still lacks."""
+    headers = {}
+    if partial.exists() and partial.stat().st_size:
+        headers["Range"] = f"bytes={partial.stat().st_size}-"
     try:
-        response = urlopen(Request(url, headers={"Range": f"bytes={have}-"} if have else {}), timeout=60)
+        response = urlopen(Request(url, headers=headers), timeout=60)
     except HTTPError as error:
         if error.code == 416:  # nothing is left to fetch
             return
         raise
     # A server that ignores the range sends the whole file with status 200.
-    with response, partial.open("ab" if response.status == 206 else "wb") as file:
-        left = int(response.headers.get("Content-Length", 0))
-        progress = Progress(left // _MEGABYTE + 1, "MB")
+    mode = "ab" if response.status == 206 else "wb"
+    with response, partial.open(mode) as file:
+        bytes_left = int(response.headers.get("Content-Length", 0))
+        progress = Progress(bytes_left // _MEGABYTE + 1, "MB")
         while block := response.read(_MEGABYTE):
-            left -= file.write(block)
+            file.write(block)
+            bytes_left -= len(block)
             progress.advance()
-    if left > 0:
-        raise ConnectionError(f"the connection closed {left:,} bytes early")
+    if bytes_left > 0:
+        raise ConnectionError(f"the connection closed {bytes_left:,} bytes early")
 
 
-def _zip_from_url(url: str, folder: Path) -> Path:
+def _download_zip(url: str, folder: Path) -> Path:
+    """Download a zip file unless it is there already, and return its path."""
     # Named after the address, so that parts from two addresses are never joined.
     target = folder / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.zip"
     if target.exists():
@@ -99,7 +116,7 @@ def _zip_from_url(url: str, folder: Path) -> Path:
     partial = target.with_suffix(".part")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        _append(url, partial)
+        _download_rest(url, partial)
     except (OSError, HTTPException, ValueError) as error:
         raise DpsizeError(f"Downloading {url} failed ({error}). {_ADVICE}") from error
     if not zipfile.is_zipfile(partial):
@@ -112,21 +129,27 @@ def download(source: dict[str, Any], receipt: Path) -> None:
     """Fill the folder named like `receipt`, which is written last and lists the files."""
     folder = receipt.with_suffix("")
     if "url" in source:
-        paths, commit = [_zip_from_url(source["url"], folder)], None
+        result = _Download([_download_zip(source["url"], folder)], commit=None)
+    elif "files" in source:
+        result = _download_matching_files(source, folder)
     else:
-        paths, commit = (_named_files if "files" in source else _splits)(source, folder)
-    files = [path.relative_to(receipt.parent).as_posix() for path in paths]
-    write_text(json.dumps(stamp({"source": source, "commit": commit, "files": files}), indent=2), receipt)
+        result = _download_splits(source, folder)
+    files = [path.relative_to(receipt.parent).as_posix() for path in result.paths]
+    record = stamp({"source": source, "commit": result.commit, "files": files})
+    write_text(json.dumps(record, indent=2), receipt)
 
 
 def listed_files(receipt: Path) -> list[Path]:
+    """Return the files that a download's receipt lists, whether or not they still exist."""
     record = json.loads(receipt.read_text())
     check_format(record, receipt)
     return [receipt.parent / name for name in record["files"]]
 
 
 def downloaded_files(receipt: Path) -> list[Path]:
+    """Return the files that a download's receipt lists, and fail if one is gone."""
     paths = listed_files(receipt)
-    if gone := [path for path in paths if not path.is_file()]:
-        raise DpsizeError(f"The downloaded file {gone[0]} is gone. Delete {receipt} to fetch it again.")
+    for path in paths:
+        if not path.is_file():
+            raise DpsizeError(f"The downloaded file {path} is gone. Delete {receipt} to fetch it again.")
     return paths

@@ -9,32 +9,45 @@ import pandas as pd
 
 
 def plain_words(text: str) -> list[str]:
-    """Without case and punctuation. Adapted models store hashes of these, so the rule must not change."""
+    """Return a text's words without case and punctuation.
+
+    Adapted models store hashes of these, so the rule must not change.
+    """
     return re.findall(r"\w+", text.casefold())
 
 
-def _key(text: str) -> bytes:
+def _digest(text: str) -> bytes | None:
+    """Return a hash that copies share, or None for an empty text. A text without words counts as typed."""
     plain = " ".join(plain_words(text)) or text.strip()
-    return hashlib.blake2b(plain.encode(), digest_size=16).digest() if plain else b""
+    if not plain:
+        return None
+    return hashlib.blake2b(plain.encode(), digest_size=16).digest()
 
 
 def first_copies(texts: Iterable[str]) -> np.ndarray:
-    """For each row, the first row with the same words, whatever their case and punctuation.
+    """Return for each row the first row with the same words, whatever their case and punctuation.
 
     An empty text tells a model nothing, and is no copy of another.
     """
-    first: dict[bytes, int] = {}
-    rows = (first.setdefault(key, row) if key else row for row, key in enumerate(map(_key, texts)))
-    return np.fromiter(rows, np.int64)
+    first_row_by_digest: dict[bytes, int] = {}
+    first_rows = []
+    for row, text in enumerate(texts):
+        digest = _digest(text)
+        if digest is None:
+            first_rows.append(row)
+        else:
+            first_rows.append(first_row_by_digest.setdefault(digest, row))
+    return np.array(first_rows, np.int64)
 
 
 def count_repeats(texts: Iterable[str]) -> int:
-    """The rows that repeat an earlier one."""
-    firsts = first_copies(texts)
-    return int((firsts != np.arange(len(firsts))).sum())
+    """Count the rows that repeat an earlier one."""
+    first_rows = first_copies(texts)
+    return int((first_rows != np.arange(len(first_rows))).sum())
 
 
 def crossing(sample: pd.DataFrame) -> int:
-    """The validation rows whose text also stands among the training rows."""
-    copies, held = first_copies(sample["text"]), (sample["part"] == "validation").to_numpy()
-    return int(np.isin(copies[held], copies[~held]).sum())
+    """Count the validation rows whose text also stands among the training rows."""
+    first_rows = first_copies(sample["text"])
+    is_validation = (sample["part"] == "validation").to_numpy()
+    return int(np.isin(first_rows[is_validation], first_rows[~is_validation]).sum())

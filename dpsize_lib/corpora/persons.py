@@ -15,7 +15,8 @@ TELLING_WORDS = 6
 
 def plain_name(value: str) -> str:
     """Return a name without its case, extra spaces, leading @, and the .0 that an export gives a number."""
-    plain = " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removeprefix("@")
+    folded = unicodedata.normalize("NFKC", value).casefold()
+    plain = " ".join(folded.split()).removeprefix("@")
     return re.sub(r"^(-?\d+)\.0+$", r"\1", plain)
 
 
@@ -24,12 +25,15 @@ def person_names(frame: pd.DataFrame, column: str | None) -> pd.Series | None:
 
     Two spellings of one name count as one person, which can only raise that person's epsilon.
     """
-    return None if column in (None, BY_TEXT) else frame[column].map(plain_name)
+    if column in (None, BY_TEXT):
+        return None
+    return frame[column].map(plain_name)
 
 
 def person_numbers(frame: pd.DataFrame, column: str | None) -> pd.Series:
     """Return a number for each row's person. `column` is what `person_column` gives."""
-    numbers, names = np.arange(len(frame)), person_names(frame, column)
+    numbers = np.arange(len(frame))
+    names = person_names(frame, column)
     if names is not None:
         numbers = pd.factorize(names)[0]
     elif column == BY_TEXT:

@@ -20,25 +20,34 @@ _CHANCE_SHARE = 0.001
 
 
 def read_public_text(settings: PublicText) -> list[str]:
-    path, column = settings.file, settings.text
-    texts = text_column(read_table(path, [column], settings).table, column, path)
-    if not (texts := [text for text in texts if text.strip()]):
+    """Return the public texts that are not blank."""
+    path = settings.file
+    column = settings.text
+    cells = text_column(read_table(path, [column], settings).table, column, path)
+    texts = [text for text in cells if text.strip()]
+    if not texts:
         raise DpsizeError(f"The column '{column}' of {path} holds no text.")
     return texts
 
 
 def fingerprints(texts: Iterable[str]) -> np.ndarray:
-    """A number for each distinct text that is long enough to tell, whatever its case and punctuation."""
-    split = map(plain_words, texts)
-    hashes = (hashlib.sha256(" ".join(words).encode()) for words in split if len(words) >= _TELLING_WORDS)
-    return np.unique(np.frombuffer(b"".join(one.digest()[:8] for one in hashes), dtype="<u8"))
+    """Return a number for each distinct text that is long enough to tell, ignoring case and punctuation."""
+    digests = []
+    for text in texts:
+        words = plain_words(text)
+        if len(words) >= _TELLING_WORDS:
+            digests.append(hashlib.sha256(" ".join(words).encode()).digest()[:8])
+    return np.unique(np.frombuffer(b"".join(digests), dtype="<u8"))
 
 
 def require_separate(public: np.ndarray, texts: Iterable[str], corpus: str, key: str = "adapt") -> None:
-    """A mechanism that is built on a text can write it out, which no noise prevents."""
-    own = fingerprints(texts)
-    shared = len(np.intersect1d(public, own, assume_unique=True))
-    if shared > _CHANCE_SHARE * min(len(public), len(own)):
+    """Fail if a corpus shares more texts with the `public` fingerprints than chance explains.
+
+    A mechanism that is built on a text can write it out, which no noise prevents.
+    """
+    private = fingerprints(texts)
+    shared = len(np.intersect1d(public, private, assume_unique=True))
+    if shared > _CHANCE_SHARE * min(len(public), len(private)):
         raise DpsizeError(
             f"{shared:,} texts of {corpus} are also in the public text that the mechanism is built on, so no "
             f"guarantee would hold for them. Set '{key}.path' to separate public text."
@@ -46,8 +55,9 @@ def require_separate(public: np.ndarray, texts: Iterable[str], corpus: str, key:
 
 
 def check_adapted_model(model: str, texts: Iterable[str], corpus: str) -> None:
-    """Of a model that dpsize did not adapt, nothing is known."""
-    if (path := Path(model, FINGERPRINTS)).is_file():
+    """Fail if dpsize adapted the model on these texts. Of any other model, nothing is known."""
+    path = Path(model, FINGERPRINTS)
+    if path.is_file():
         require_separate(np.load(path), texts, corpus)
 
 

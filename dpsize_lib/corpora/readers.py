@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from operator import ne
 from pathlib import Path
 from types import ModuleType
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,40 +13,42 @@ import pyarrow.compute as pc
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats import delimited, json_rows, parquet, saved, workbook
-from dpsize_lib.formats.header import Record, find_column
-from dpsize_lib.formats.parquet import open_parquet
+from dpsize_lib.formats.header import find_column
 from dpsize_lib.formats.streams import format_of, named_format
 from dpsize_lib.formats.values import Batch, Rows, mended
-from dpsize_lib.formats.writers import as_arrow
+from dpsize_lib.formats.writers import arrow_table, empty_table
 from dpsize_lib.limits import MAX_CHARACTERS, too_deep, too_long
 
-__all__ = [
-    "Record",
-    "SourceTable",
-    "check_columns",
-    "checked_tables",
-    "find_column",
-    "is_parquet",
-    "open_parquet",
-    "open_rows",
-    "read_table",
-    "text_column",
-]
-_READERS: dict[str, tuple[ModuleType, str]] = {
-    **dict.fromkeys(["csv", "tsv"], (delimited, "text")),
-    **dict.fromkeys(["json", "jsonl"], (json_rows, "JSON")),
-    "parquet": (parquet, "Parquet"),
-    "xlsx": (workbook, "Excel"),
-    "saved": (saved, "Arrow"),
+
+class _Reader(NamedTuple):
+    """The reader of a format."""
+
+    module: ModuleType
+    """It has `open_rows`, and in `SETTINGS` the keys of `TextFormat` that apply to it."""
+    format_name: str
+    """What messages call the format."""
+
+
+_READERS = {
+    "csv": _Reader(delimited, "text"),
+    "tsv": _Reader(delimited, "text"),
+    "json": _Reader(json_rows, "JSON"),
+    "jsonl": _Reader(json_rows, "JSON"),
+    "parquet": _Reader(parquet, "Parquet"),
+    "xlsx": _Reader(workbook, "Excel"),
+    "saved": _Reader(saved, "Arrow"),
 }
 
 
 @dataclass(frozen=True)
 class SourceTable:
+    """The rows that were read from one file, and where each stands in it."""
+
     table: pa.Table
     lines: Sequence[int]
     """Each row's line in a text file, or else its number, counted from 1."""
     unit: str
+    """What `lines` counts."""
     skipped_rows: int = 0
     """Blank rows, rows above the header, and repeats of the header where files were joined."""
     delimiter: str = ","
@@ -56,6 +58,7 @@ class SourceTable:
     """The columns of numbered classes, in which -1 means that a row has none."""
 
     def place(self, row: int) -> str:
+        """Say where a row stands in the file, as in "line 7"."""
         return f"{self.unit} {self.lines[row]}"
 
 
@@ -64,66 +67,95 @@ def is_parquet(path: Path) -> bool:
 
 
 def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool = False) -> Rows:
-    """The `needed` columns under their names in the file, or all of its columns."""
-    if not (path.is_file() or path.is_dir()):
-        raise DpsizeError(f"The file {path} does not exist." if not path.exists() else f"{path} is no file.")
-    reader, name = _READERS[format_of(path)]
+    """Open a file for reading the `needed` columns, under their names in the file, or all of its columns."""
+    if not path.exists():
+        raise DpsizeError(f"The file {path} does not exist.")
+    if not path.is_file() and not path.is_dir():
+        raise DpsizeError(f"{path} is no file.")
+    reader = _READERS[format_of(path)]
     for key in TextFormat.model_fields:
-        if getattr(form, key) is not None and key not in reader.SETTINGS:
-            raise DpsizeError(f"'{key}' does not apply to the {name} file {path}.")
-    return reader.open_rows(path, needed, form, all_columns)
+        if getattr(form, key) is not None and key not in reader.module.SETTINGS:
+            raise DpsizeError(f"'{key}' does not apply to the {reader.format_name} file {path}.")
+    return reader.module.open_rows(path, needed, form, all_columns)
 
 
 def check_columns(path: Path, needed: Sequence[str], form: TextFormat) -> list[str]:
     """Fail unless the file exists and has these columns, and return its header."""
-    return open_rows(path, needed, form, all_columns=format_of(path) not in ("json", "jsonl")).names
+    # To list all keys of a JSON file would take reading all of its records.
+    has_header = format_of(path) not in ("json", "jsonl")
+    return open_rows(path, needed, form, all_columns=has_header).names
 
 
-def _as_table(rows: Rows, batch: Batch) -> pa.Table:
+def _place(rows: Rows, batch: Batch, row: int, path: Path) -> str:
+    """Say where a row of a batch stands in its file."""
+    return f"{rows.unit} {batch.lines[row]} of {path}"
+
+
+def _refuse_nested_cells(rows: Rows, batch: Batch, name: str, path: Path) -> None:
+    cells = batch.columns[find_column(rows.names, name, path)]
+    if not isinstance(cells, list):  # an Arrow column has one type, which `_column_as_text` checks
+        return
+    for row, cell in enumerate(cells):
+        if isinstance(cell, (list, dict)):
+            place = _place(rows, batch, row, path)
+            raise DpsizeError(f"'{name}' is a list or an object at {place}, and not text.")
+
+
+def _mend_batch(batch: Batch) -> int:
+    """Replace the halves of surrogate pairs in a batch, and return how many rows had any."""
+    mended_columns = mended(batch.columns)
+    rows_before = zip(*batch.columns, strict=True)
+    rows_after = zip(*mended_columns, strict=True)
+    changed_rows = sum(before != after for before, after in zip(rows_before, rows_after, strict=True))
+    batch.columns[:] = mended_columns
+    return changed_rows
+
+
+def _batch_as_table(rows: Rows, batch: Batch) -> pa.Table:
+    """Return a batch as a table, after mending it if Arrow cannot hold one of its texts."""
     with suppress(UnicodeEncodeError):
-        return pa.table(list(map(as_arrow, batch.columns)), names=rows.names)
-    whole = mended(batch.columns)
-    rows.mended += sum(map(ne, zip(*whole, strict=True), zip(*batch.columns, strict=True)))
-    batch.columns[:] = whole
-    return pa.table(list(map(as_arrow, whole)), names=rows.names)
-
-
-def _checked(rows: Rows, batch: Batch, needed: Sequence[str], path: Path) -> pa.Table:
-    def place(row: int) -> str:
-        return f"{rows.unit} {batch.lines[row]} of {path}"
-
-    for name in needed:
-        cells = batch.columns[find_column(rows.names, name, path)]
-        if isinstance(cells, list) and (nested := {list, dict} & set(map(type, cells))):
-            row = next(row for row, cell in enumerate(cells) if type(cell) in nested)
-            raise DpsizeError(f"'{name}' is a list or an object at {place(row)}, and not text.")
-    try:
-        table = _as_table(rows, batch)
-    except RecursionError:
-        raise DpsizeError(too_deep(path)) from None
-    for name in needed:
-        lengths = pc.utf8_length(_as_text(table, name, path))
-        if (row := pc.index(pc.greater(lengths, MAX_CHARACTERS), True).as_py()) >= 0:
-            raise DpsizeError(too_long(place(row)))
-    return table
+        return arrow_table(rows.names, batch.columns)
+    rows.mended += _mend_batch(batch)
+    return arrow_table(rows.names, batch.columns)
 
 
 def checked_tables(rows: Rows, needed: Sequence[str], path: Path) -> Iterator[tuple[Batch, pa.Table]]:
-    """Each batch, and its table once the `needed` columns are known to hold text within the limit."""
-    return ((batch, _checked(rows, batch, needed, path)) for batch in rows.batches)
+    """Yield each batch with its table, once the `needed` columns are known to hold text within the limit."""
+    for batch in rows.batches:
+        for name in needed:
+            _refuse_nested_cells(rows, batch, name, path)
+        try:
+            table = _batch_as_table(rows, batch)
+        except RecursionError:
+            raise DpsizeError(too_deep(path)) from None
+        for name in needed:
+            lengths = pc.utf8_length(_column_as_text(table, name, path))
+            first_long_row = pc.index(pc.greater(lengths, MAX_CHARACTERS), True).as_py()
+            if first_long_row >= 0:
+                raise DpsizeError(too_long(_place(rows, batch, first_long_row, path)))
+        yield batch, table
 
 
 def read_table(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool = False) -> SourceTable:
-    """The `needed` columns under their names in the file, or all of its columns."""
-    rows, tables, lines = open_rows(path, needed, form, all_columns), [], list[int]()
+    """Read the `needed` columns, under their names in the file, or all of its columns."""
+    rows = open_rows(path, needed, form, all_columns)
+    tables = []
+    lines: list[int] = []
     for batch, table in checked_tables(rows, needed, path):
         tables.append(table)
-        lines += batch.lines
-    table = pa.concat_tables(tables or [pa.table([as_arrow([])] * len(rows.names), names=rows.names)])
-    return SourceTable(table, lines, rows.unit, rows.skipped, rows.delimiter, rows.mended, rows.classes)
+        lines.extend(batch.lines)
+    return SourceTable(
+        table=pa.concat_tables(tables) if tables else empty_table(rows.names),
+        lines=lines,
+        unit=rows.unit,
+        skipped_rows=rows.skipped,
+        delimiter=rows.delimiter,
+        mended=rows.mended,
+        classes=rows.classes,
+    )
 
 
-def _as_text(table: pa.Table, name: str, path: Path) -> pa.ChunkedArray:
+def _column_as_text(table: pa.Table, name: str, path: Path) -> pa.ChunkedArray:
     column = table.column(find_column(table.column_names, name, path))
     try:
         if pa.types.is_floating(column.type):
@@ -136,5 +168,5 @@ def _as_text(table: pa.Table, name: str, path: Path) -> pa.ChunkedArray:
 
 
 def text_column(table: pa.Table, name: str, path: Path) -> list[str]:
-    """A column as text, with missing values empty."""
-    return _as_text(table, name, path).to_pylist()
+    """Return a column as text, with missing values empty."""
+    return _column_as_text(table, name, path).to_pylist()

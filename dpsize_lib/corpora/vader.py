@@ -21,15 +21,20 @@ class _Analyzer(SentimentIntensityAnalyzer):
 
 
 @cache
-def _analyzer() -> _Analyzer:
+def _load_analyzer() -> _Analyzer:
     return _Analyzer()
 
 
-def _label(threshold: float, text: str) -> str:
-    score = _analyzer().polarity_scores(text[:READ_CHARACTERS])["compound"]
-    return "positive" if score >= threshold else "negative" if score <= -threshold else "neutral"
+def _label_text(threshold: float, text: str) -> str:
+    score = _load_analyzer().polarity_scores(text[:READ_CHARACTERS])["compound"]
+    if score >= threshold:
+        return "positive"
+    if score <= -threshold:
+        return "negative"
+    return "neutral"
 
 
 def vader_labels(texts: Collection[str], threshold: float, workers: int = 1) -> list[str]:
-    labels = parallel_map(partial(_label, threshold), texts, workers)
+    """Label each text as positive, negative, or neutral if its score is within the threshold of zero."""
+    labels = parallel_map(partial(_label_text, threshold), texts, workers)
     return list(Progress(len(texts), "texts labelled").track(labels))

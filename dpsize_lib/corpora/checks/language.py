@@ -12,13 +12,15 @@ _NO_LANGUAGE = re.compile(r"https?://\S+|@\w+|[\x00-\x1f\x7f-\x9f]")
 
 
 def language(text: str) -> str | None:
-    """A language code such as 'en', or None for a text in which none can be found."""
+    """Return the code of a text's language, such as 'en', or None if none can be found."""
     if not AVAILABLE:
         raise DpsizeError(f"The language of a text cannot be told. {ADVICE}")
     import pycld2
 
+    words = _NO_LANGUAGE.sub(" ", text)
     try:
-        code = pycld2.detect(_NO_LANGUAGE.sub(" ", text), isPlainText=True, bestEffort=True)[2][0][1]
+        _is_reliable, _bytes_read, guesses = pycld2.detect(words, isPlainText=True, bestEffort=True)
     except pycld2.error:
         return None
+    _name, code, _percent, _score = guesses[0]
     return None if code == "un" else code

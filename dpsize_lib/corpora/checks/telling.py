@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from scipy.stats import beta
+from statsmodels.stats.proportion import proportion_confint
 
 GIVEAWAY = 0.25
 """The share of the way from a guess to certainty that earns a warning."""
@@ -14,7 +14,9 @@ class TellingValue:
     """The value of a column that raises the share of one attribute value most. It names neither."""
 
     rows: int
+    """How many rows have the column's value."""
     share: float
+    """The share of those rows that have the attribute value."""
     usual: float
     """That attribute value's share of all rows."""
 
@@ -26,20 +28,26 @@ class TellingValue:
 
 
 def telling_value(values: pd.Series, attribute: pd.Series) -> TellingValue | None:
-    """None unless one gives the attribute away. An average over all values can hide it."""
+    """Return the value of a column that gives the attribute away most, or None if none does.
+
+    An average over all values can hide such a value.
+    """
     pairs = pd.DataFrame({"value": values, "attribute": attribute}).value_counts().reset_index()
-    rows = pairs.groupby("value")["count"].transform("sum")
-    usual = pairs["attribute"].map(attribute.value_counts(normalize=True))
-    # The low end of each share, at 95% for all pairs of values together.
-    error = 0.05 / (values.nunique() * attribute.nunique())
-    least = beta.ppf(error, pairs["count"], rows - pairs["count"] + 1)
-    gains = ((least - usual) / (1 - usual)).fillna(0)
-    if gains[top := gains.idxmax()] <= GIVEAWAY:
+    value_rows = pairs.groupby("value")["count"].transform("sum")
+    usual_shares = pairs["attribute"].map(attribute.value_counts(normalize=True))
+    # The low end of each share, at 95% for all pairs of values together. `alpha` covers both ends.
+    error_rate = 0.05 / (values.nunique() * attribute.nunique())
+    lowest_shares, _ = proportion_confint(pairs["count"], value_rows, alpha=2 * error_rate, method="beta")
+    gains = ((lowest_shares - usual_shares) / (1 - usual_shares)).fillna(0)
+    top = gains.idxmax()
+    if gains[top] <= GIVEAWAY:
         return None
-    return TellingValue(int(rows[top]), pairs["count"][top] / rows[top], usual[top])
+    return TellingValue(int(value_rows[top]), pairs["count"][top] / value_rows[top], usual_shares[top])
 
 
 def named_share(values: pd.Series, attribute: pd.Series) -> tuple[float, float]:
-    """The most rows whose attribute any rule can name from the values, and a guess's, as shares."""
-    named = attribute.groupby([values, attribute]).size().groupby(level=0).max().sum() / len(attribute)
-    return named, attribute.value_counts(normalize=True).max()
+    """Return the largest share of rows whose attribute a rule can name from the values, and a guess's."""
+    pair_rows = attribute.groupby([values, attribute]).size()
+    named_rows = pair_rows.groupby(level=0).max().sum()
+    guessed_share = attribute.value_counts(normalize=True).max()
+    return named_rows / len(attribute), guessed_share

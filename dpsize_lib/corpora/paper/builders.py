@@ -7,12 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from dpsize_lib.config.corpora import CorpusDataset
-from dpsize_lib.corpora.paper.raw import Tally
+from dpsize_lib.corpora.paper.raw import Omissions
 
 
 def build_corpus(
     settings: CorpusDataset, paths: Sequence[Path], workers: int = 1
-) -> tuple[pd.DataFrame, Tally]:
-    tally = Tally()
-    builder = import_module(f"dpsize_lib.corpora.{settings.corpus}")
-    return builder.build(settings, paths, tally, workers), tally
+) -> tuple[pd.DataFrame, Omissions]:
+    """Return a corpus's rows, and an account of the raw records that are not among them."""
+    omissions = Omissions()
+    builder = import_module(f"{__package__}.{settings.corpus}")
+    frame = builder.build(settings, paths, omissions, workers)
+    return frame, omissions

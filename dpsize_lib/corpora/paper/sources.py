@@ -33,10 +33,15 @@ _YELP_FILES = ("Yelp-JSON.zip", "yelp_dataset.tar", YELP_REVIEWS)
 
 
 def find_yelp(folder: Path) -> Path | None:
-    return next((folder / name for name in _YELP_FILES if (folder / name).is_file()), None)
+    """Return Yelp's download in a folder, packed or not, or None if it is not there."""
+    for name in _YELP_FILES:
+        if (folder / name).is_file():
+            return folder / name
+    return None
 
 
 def yelp_instructions(folder: Path) -> str:
+    """Return the message that tells a user how to get Yelp's reviews."""
     return (
         "Yelp's reviews cannot be downloaded for you. Accept the terms of the Yelp Open Dataset at "
         f"https://www.yelp.com/dataset, and put one of {', '.join(_YELP_FILES)} in {folder}/."
@@ -44,13 +49,14 @@ def yelp_instructions(folder: Path) -> str:
 
 
 def local_files(path: Path, key: str) -> list[Path]:
-    """A local copy is one file, or a folder of Parquet shards of which only the training split counts."""
+    """Return a local copy's files: one file, or a folder's Parquet shards of the training split."""
     if path.is_file():
         return [path]
     if not path.is_dir():
         raise DpsizeError(f"The file {path}, named by {key}, does not exist.")
     shards = sorted(path.rglob("train*.parquet")) or sorted(path.glob("*.parquet"))
-    if not shards or len({shard.parent for shard in shards}) > 1:
+    folders = {shard.parent for shard in shards}
+    if len(folders) != 1:
         raise DpsizeError(
             f"{key} must name a file, or a folder with one set of Parquet shards; {path} is neither."
         )
@@ -58,8 +64,9 @@ def local_files(path: Path, key: str) -> list[Path]:
 
 
 def copied_files(dataset: CorpusDataset, key: str = "path") -> list[Path]:
-    """Of the local copy that its `path` names."""
+    """Return the files of the local copy that a dataset's `path` names. Errors call that setting `key`."""
     path = Path(str(dataset.path))
     if dataset.corpus == "yelp" and not path.is_file():
-        return list(filter(None, [find_yelp(path)]))
+        file = find_yelp(path)
+        return [file] if file else []
     return local_files(path, key)

@@ -51,9 +51,9 @@ def test_malformed_records_are_located_and_fail_the_job_above_the_limit(tmp_path
     files = {
         "train.csv": AG_CSV.encode() * 8 + b'"9","secret","x"\n\n"1","secret\n"1","\xff","x"\n"1","a","b"\n'
     }
-    frame, tally = build(tmp_path, "ag_news", files, max_malformed=0.15)
+    frame, omissions = build(tmp_path, "ag_news", files, max_malformed=0.15)
     assert len(frame) == 17
-    assert tally.malformed_at == [f"train.csv line {line}" for line in (17, 19, 20)]
+    assert omissions.malformed_at == [f"train.csv line {line}" for line in (17, 19, 20)]
     with pytest.raises(DpsizeError, match=r"3 of 20 records .* line 17, train.csv line 19") as error:
         build(tmp_path, "ag_news", files, max_malformed=0.14)
     assert "secret" not in str(error.value)
@@ -61,9 +61,10 @@ def test_malformed_records_are_located_and_fail_the_job_above_the_limit(tmp_path
 
 def glue_tsv(extra):
     rows = [("sentence1", "sentence2", "gold_label"), ('"Stop, he said', "NA", "neutral"), ("a", "b", "-")]
-    return "".join(
-        "\t".join([*"01234567", one, two, *["x"] * extra, label]) + "\n" for one, two, label in rows
-    )
+    lines = []
+    for premise, hypothesis, label in rows:
+        lines.append("\t".join([*"01234567", premise, hypothesis, *["x"] * extra, label]) + "\n")
+    return "".join(lines)
 
 
 @pytest.mark.parametrize(
@@ -75,9 +76,9 @@ def glue_tsv(extra):
     ],
 )
 def test_mnli_keeps_bare_quotes_and_counts_the_unlabelled(tmp_path, files):
-    frame, tally = build(tmp_path, "mnli", files)
+    frame, omissions = build(tmp_path, "mnli", files)
     assert frame[["text", "text_pair", "label"]].to_numpy().tolist() == [['"Stop, he said', "NA", "neutral"]]
-    assert tally.dropped == {"unlabelled": 1}
+    assert omissions.dropped == {"unlabelled": 1}
 
 
 def test_trustpilot_filters_by_gender_and_stars(tmp_path):
@@ -94,13 +95,13 @@ def test_trustpilot_filters_by_gender_and_stars(tmp_path):
         "__import__('os').getcwd()",
         "{u'gender': u'M', u'reviews': [{u'rating': 2, u'text': [u'Slow']}, {u'rating': u'1', u'text': []}]}",
     ]
-    frame, tally = build(tmp_path, "trustpilot", {"us.zip": trustpilot_zip(users)}, max_malformed=0.2)
+    frame, omissions = build(tmp_path, "trustpilot", {"us.zip": trustpilot_zip(users)}, max_malformed=0.2)
     assert frame.to_numpy().tolist() == [
         ["1.1", "Fast. It's \u00e9lite!", "positive", "F"],
         ["5.1", "Slow", "negative", "M"],
     ]
     reasons = ("stars_in_neither_class", "no_rating", "no_text", "malformed")
-    assert tally.dropped == dict.fromkeys(reasons, 1) | {"gender_unknown": 2}
+    assert omissions.dropped == dict.fromkeys(reasons, 1) | {"gender_unknown": 2}
 
 
 REVIEWS = [
@@ -112,18 +113,18 @@ YELP = yelp_files([*REVIEWS, '{"user_id": "a", "stars": 5, "text": "\\ud83d"}', 
 
 @pytest.mark.parametrize("name", YELP)
 def test_yelp_keeps_the_top_users_from_each_form_of_the_download(tmp_path, name):
-    frame, tally = build(tmp_path, "yelp", {name: YELP[name]}, top_users=2, max_malformed=0.2)
+    frame, omissions = build(tmp_path, "yelp", {name: YELP[name]}, top_users=2, max_malformed=0.2)
     assert frame.to_numpy().tolist() == [
         ["4", "Good.\n\nb2", "negative", "b"],
         ["8", "Good.\n\nd5", "positive", "d"],
     ]
-    assert tally.dropped == {"malformed": 2, "author_outside_top": 3, "stars_in_neither_class": 3}
+    assert omissions.dropped == {"malformed": 2, "author_outside_top": 3, "stars_in_neither_class": 3}
 
 
 def test_yelps_star_rule_is_a_setting(tmp_path):
-    frame, _ = build(
-        tmp_path, "yelp", dict([*YELP.items()][:1]), top_users=2, positive_stars=[3, 4], max_malformed=1
-    )
+    name = next(iter(YELP))
+    files = {name: YELP[name]}
+    frame, _ = build(tmp_path, "yelp", files, top_users=2, positive_stars=[3, 4], max_malformed=1)
     assert frame["label"].tolist() == ["positive", "negative", "positive", "positive"]
 
 
@@ -147,13 +148,13 @@ def test_language_detection_survives_odd_posts():
 
 def random_tweets(seed, users=30):
     rng = np.random.default_rng(seed)
-    rows = [
-        (f"{user:03}", f"{rng.choice([ENGLISH, GERMAN, '!!'], p=[share, 0.9 - share, 0.1])} #{user}-{number}")
-        for user, share in enumerate(rng.uniform(0.3, 0.9, users))
-        for number in range(rng.integers(1, 14))
-    ]
+    rows = []
+    for user, share in enumerate(rng.uniform(0.3, 0.9, users)):
+        for number in range(rng.integers(1, 14)):
+            text = rng.choice([ENGLISH, GERMAN, "!!"], p=[share, 0.9 - share, 0.1])
+            rows.append((f"{user:03}", f"{text} #{user}-{number}"))
     frame = pd.DataFrame(rows, columns=["user", "tweet"]).sample(frac=1, random_state=seed, ignore_index=True)
-    return frame, {f"train-{n}.parquet": part.to_parquet() for n, part in enumerate((frame[:70], frame[70:]))}
+    return frame, {"train-0.parquet": frame[:70].to_parquet(), "train-1.parquet": frame[70:].to_parquet()}
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -165,10 +166,10 @@ def test_twitter_equals_checking_every_tweet(tmp_path, monkeypatch, seed):
     counts = Counter(english["user"])
     expected = english[english["user"].isin(sorted(counts, key=lambda user: (-counts[user], user))[:6])]
 
-    frame, tally = build(tmp_path, "twitter", files, top_users=6, tweets_per_user=cap)
+    frame, omissions = build(tmp_path, "twitter", files, top_users=6, tweets_per_user=cap)
     assert frame[["attribute", "text"]].to_numpy().tolist() == expected.to_numpy().tolist()
     assert frame["id"].astype(int).tolist() == (expected.index + 1).tolist()
-    assert len(frame) + tally.dropped.total() == len(tweets)
+    assert len(frame) + omissions.dropped.total() == len(tweets)
     assert set(frame["label"]) <= {"positive", "neutral", "negative"}
 
 
@@ -182,19 +183,23 @@ def test_no_tweet_is_checked_whose_author_cannot_make_the_cut(tmp_path, monkeypa
     monkeypatch.setattr(twitter, "language", counting)
     # b falls one short, so c gets a chance and loses it at once. d takes the place, leaving e and f none.
     posts = {"a": "EEEEEE", "b": "EGEE", "c": "GEEE", "d": "EEEE", "e": "EEEEE", "f": "EEE"}
-    rows = [(user, f"{ENGLISH if kind == 'E' else GERMAN} {user}") for user in posts for kind in posts[user]]
+    texts = {"E": ENGLISH, "G": GERMAN}
+    rows = [(user, f"{texts[letter]} {user}") for user in posts for letter in posts[user]]
     files = {"t.parquet": pd.DataFrame([*rows, ("f", None)], columns=["user", "tweet"]).to_parquet()}
-    frame, tally = build(tmp_path, "twitter", files, top_users=2, tweets_per_user=4, max_malformed=0.1)
+    frame, omissions = build(tmp_path, "twitter", files, top_users=2, tweets_per_user=4, max_malformed=0.1)
     assert set(frame["attribute"]) == {"a", "d"}
     assert checked == {"a": 4, "b": 4, "c": 1, "d": 4}
-    assert tally.malformed_at == ["t.parquet row 27"]
+    assert omissions.malformed_at == ["t.parquet row 27"]
 
 
 def test_twitter_gives_the_same_rows_with_two_workers(tmp_path):
     _, files = random_tweets(0, users=120)
-    one, two = (build(tmp_path, "twitter", files, n, top_users=60, tweets_per_user=5) for n in (1, 2))
-    assert one[0].equals(two[0])
-    assert one[1] == two[1]
+    frame, omissions = build(tmp_path, "twitter", files, workers=1, top_users=60, tweets_per_user=5)
+    parallel_frame, parallel_omissions = build(
+        tmp_path, "twitter", files, workers=2, top_users=60, tweets_per_user=5
+    )
+    assert frame.equals(parallel_frame)
+    assert omissions == parallel_omissions
 
 
 def test_parallel_map_keeps_order_and_does_not_read_far_ahead():

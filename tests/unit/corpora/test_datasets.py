@@ -50,11 +50,11 @@ FORMS = {
 
 @pytest.mark.parametrize("form", FORMS)
 def test_values_stay_as_typed(tmp_path, form):
-    frame, dropped = load(tmp_path, FORMS[form][0], **FORMS[form][1])
+    content, settings = FORMS[form]
+    frame, dropped = load(tmp_path, content, **settings)
     assert frame.to_dict("list") == EXPECTED
-    assert sum(dropped.values()) == {"title and blank rows": 4, "padded title": 1, "joined files": 1}.get(
-        form, 0
-    )
+    skipped_rows = {"title and blank rows": 4, "padded title": 1, "joined files": 1}
+    assert sum(dropped.values()) == skipped_rows.get(form, 0)
 
 
 def test_parquet_gives_the_same_dataset(tmp_path):

@@ -6,13 +6,14 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 from dpsize_lib.config.study import ValidationSettings
-from dpsize_lib.corpora.near_copies import first_near_copies, near_crossing
+from dpsize_lib.corpora.near_copies import count_near_crossing, first_near_copies
 from dpsize_lib.corpora.subsample import subsample
 
 
 @pytest.fixture(scope="module")
 def frame():
-    rng, texts = np.random.default_rng(0), ["", "", "too short", "Too short!"]
+    rng = np.random.default_rng(0)
+    texts = ["", "", "too short", "Too short!"]
     for _ in range(120):
         words = [f"w{number}" for number in rng.integers(5000, size=rng.integers(6, 90))]
         texts.append(" ".join(words))
@@ -22,9 +23,18 @@ def frame():
     return pd.DataFrame({"text": texts})
 
 
+def runs_of(text):
+    words = text.split()
+    return {tuple(words[start : start + 5]) for start in range(len(words) - 4)}
+
+
 def held_in(texts):
-    runs = [{tuple(words[at : at + 5]) for at in range(len(words) - 4)} for words in map(str.split, texts)]
-    return np.array([[bool(one) and 5 * len(one & other) >= 4 * len(one) for other in runs] for one in runs])
+    """Mark for each text, in a row of its own, the texts that hold four fifths of its runs."""
+    runs_by_text = [runs_of(text) for text in texts]
+    rows = []
+    for runs in runs_by_text:
+        rows.append([bool(runs) and 5 * len(runs & other) >= 4 * len(runs) for other in runs_by_text])
+    return np.array(rows)
 
 
 def test_the_groups_are_those_of_all_pairs(frame):
@@ -38,12 +48,12 @@ def test_the_groups_are_those_of_all_pairs(frame):
 @pytest.mark.parametrize("mode", ["fixed", "per_size"])
 def test_they_are_counted_across_the_split_and_can_be_kept_from_it(frame, mode):
     together, near = (
-        subsample(frame, 1, ValidationSettings(mode=mode, share=0.3, duplicates=one), 0, "d")
-        for one in ("together", "near")
+        subsample(frame, 1, ValidationSettings(mode=mode, share=0.3, duplicates=rule), 0, "d")
+        for rule in ("together", "near")
     )
     held = (together["part"] == "validation").to_numpy()
-    assert near_crossing(together) == held_in(together["text"])[held][:, ~held].any(axis=1).sum() > 5
-    assert near_crossing(near) == 0
+    assert count_near_crossing(together) == held_in(together["text"])[held][:, ~held].any(axis=1).sum() > 5
+    assert count_near_crossing(near) == 0
 
 
 def test_a_form_letter_is_one_group():

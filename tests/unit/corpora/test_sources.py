@@ -65,8 +65,10 @@ def test_parallel_files_are_joined_by_line(tmp_path):
 
 
 def test_a_saved_data_set_has_its_splits_and_no_unlabelled_rows(tmp_path):
-    kinds = datasets.Features(text=datasets.Value("string"), label=datasets.ClassLabel(names=["no", "yes"]))
-    train = datasets.Dataset.from_dict({"text": ["007", "b", "c"], "label": [0, -1, 1]}, kinds)
+    features = datasets.Features(
+        text=datasets.Value("string"), label=datasets.ClassLabel(names=["no", "yes"])
+    )
+    train = datasets.Dataset.from_dict({"text": ["007", "b", "c"], "label": [0, -1, 1]}, features)
     datasets.DatasetDict(train=train, test=train.select([2])).save_to_disk(tmp_path / "d")
     frame, dropped = load(path=tmp_path / "d", label="label", attribute="split")
     rows = frame[["text", "label", "attribute"]].to_numpy().tolist()
