@@ -5,16 +5,29 @@ from collections.abc import Collection, Mapping
 
 import pandas as pd
 
-from dpsize_lib.analysis.measures import select, utility_rows
+from dpsize_lib.analysis.selection import select, utility_rows
 from dpsize_lib.analysis.trade_offs import above_ceiling
+from dpsize_lib.store.paths import ORIGINAL
 
-_LINE = ["dataset", "variant"]
+_KEY = ["dataset", "variant"]
 
 
 def _highest(measures: pd.DataFrame, metric: str, by: str) -> pd.DataFrame:
-    rows = select(measures, metric).sort_values(by, ascending=False, kind="stable").drop_duplicates(_LINE)
-    ends = {"value": metric, "low": f"{metric}_low", "high": f"{metric}_high"}
-    return rows.set_index(_LINE)[list(ends)].rename(columns=ends)
+    """Return each variant's value and interval of a metric, at the size where the column `by` is highest."""
+    rows = select(measures, metric).sort_values(by, ascending=False, kind="stable").drop_duplicates(_KEY)
+    names = {"value": metric, "low": f"{metric}_low", "high": f"{metric}_high"}
+    return rows.set_index(_KEY)[list(names)].rename(columns=names)
+
+
+def _in_order_of_epsilon(rows: pd.DataFrame) -> pd.DataFrame:
+    """Sort each dataset's variants by their epsilon, with the controls and then the original text last."""
+    keys = rows.assign(
+        dataset=pd.factorize(rows["dataset"])[0],
+        is_control=rows["flags"].str.contains("control"),
+        is_original=rows["variant"] == ORIGINAL,
+    )
+    order = keys.sort_values(["dataset", "is_original", "is_control", "epsilon_per_document"]).index
+    return rows.loc[order]
 
 
 def by_epsilon(
@@ -24,32 +37,33 @@ def by_epsilon(
     refuted: Collection[str] = (),
     yardsticks: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Utility at the largest size, and each attack at its best. A refuted guarantee counts as none.
+    """Return a row for each dataset and variant: utility at the largest size, and each attack at its best.
 
-    `yardsticks` are the variants that scrub, which all others are held against.
+    A refuted guarantee counts as none. `yardsticks` are the variants that scrub, which all others are held
+    against.
     """
-    largest = utility_rows(measures).sort_values("rows", kind="stable")
-    lines = measures[_LINE].drop_duplicates().merge(largest.drop_duplicates(_LINE, keep="last"))
-    rows = lines[[*_LINE, "mechanism", "rows", "chance", "flags"]].assign(
-        refuted=lines["variant"].isin([*refuted, *above_ceiling(measures)]),
-        scrub=lines["variant"].isin(list(yardsticks)),
-        cosine=[cosines.get(line, math.nan) for line in zip(lines["dataset"], lines["variant"], strict=True)],
+    ascending = utility_rows(measures).sort_values("rows", kind="stable")
+    largest = ascending.drop_duplicates(_KEY, keep="last")
+    variants = measures[_KEY].drop_duplicates().merge(largest)
+    keys = zip(variants["dataset"], variants["variant"], strict=True)
+    rows = variants[[*_KEY, "mechanism", "rows", "chance", "flags"]].assign(
+        refuted=variants["variant"].isin([*refuted, *above_ceiling(measures)]),
+        scrub=variants["variant"].isin(list(yardsticks)),
+        cosine=[cosines.get(key, math.nan) for key in keys],
     )
-    for name in ("epsilon_per_document", "delta"):
-        rows[name] = (
-            math.nan if guarantees is None else rows["variant"].map(guarantees.set_index("variant")[name])
-        )
-    rows.loc[rows["refuted"] | (rows["variant"] == "original"), "epsilon_per_document"] = math.inf
-    for metric, by in (
-        ("utility", "rows"),
-        *((one, "value") for one in ("strongest", "linked", "words_recovered")),
-    ):
-        rows = rows.join(_highest(measures, metric, by), on=_LINE)
+
+    for column in ("epsilon_per_document", "delta"):
+        if guarantees is None:
+            rows[column] = math.nan
+        else:
+            rows[column] = rows["variant"].map(guarantees.set_index("variant")[column])
+    rows.loc[rows["refuted"] | (rows["variant"] == ORIGINAL), "epsilon_per_document"] = math.inf
+
+    rows = rows.join(_highest(measures, "utility", by="rows"), on=_KEY)
+    for attack in ("strongest", "linked", "words_recovered"):
+        rows = rows.join(_highest(measures, attack, by="value"), on=_KEY)
+
     scrubbed = rows[rows["scrub"]].drop_duplicates("dataset").set_index("dataset")
     for metric in ("utility", "linked"):
         rows[f"{metric}_less_scrub"] = rows[metric] - rows["dataset"].map(scrubbed[metric].to_dict())
-    order = rows.assign(
-        dataset=pd.factorize(rows["dataset"])[0], control=rows["flags"].str.contains("control")
-    )
-    order["original"] = rows["variant"] == "original"
-    return rows.loc[order.sort_values(["dataset", "original", "control", "epsilon_per_document"]).index]
+    return _in_order_of_epsilon(rows)

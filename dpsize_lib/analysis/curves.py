@@ -1,13 +1,15 @@
 """Learning curves: how a score grows with the rows, and at how many it meets a target."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dpsize_lib.analysis.flags import has_flag
-from dpsize_lib.analysis.measures import select
+from dpsize_lib.analysis.selection import select
 from dpsize_lib.config.study import AnalysisSettings
+from dpsize_lib.store.paths import ORIGINAL
 
 FEWEST_SIZES = 4
 REACH = 10
@@ -17,25 +19,58 @@ _DEFAULT_TARGETS = {"utility": 0.9, "strongest": 0.5}
 """Shares of the way from chance to the score on original text at the largest size."""
 
 
+class CurveKey(NamedTuple):
+    """What a learning curve is of."""
+
+    dataset: str
+    variant: str
+    metric: str
+
+
+class RowsNeeded(NamedTuple):
+    """The rows at which a curve meets a target, with their 95% interval.
+
+    Infinite rows mean that it does not meet the target as far as the curve is trusted.
+    """
+
+    rows: float
+    rows_low: float
+    rows_high: float
+    status: str
+
+    @classmethod
+    def unknown(cls, reason: str) -> "RowsNeeded":
+        """Return no estimate, with the reason as its status."""
+        return cls(np.nan, np.nan, np.nan, reason)
+
+
+def _design_matrix(relative_sizes: np.ndarray, exponent: float) -> np.ndarray:
+    """Return the two columns of a power law: a constant, and the sizes to the power of -exponent."""
+    return np.column_stack([np.ones(len(relative_sizes)), relative_sizes**-exponent])
+
+
 def power_law(rows: np.ndarray, scores: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Fit a - b n^-c to each column of `scores` by least squares, and evaluate it `at` other sizes."""
-    errors, predictions = [], []
+    errors = []
+    predictions = []
     for exponent in _EXPONENTS:
-        known, asked = (np.column_stack([np.ones(len(n)), (n / rows.max()) ** -exponent]) for n in (rows, at))
-        coefficients = np.linalg.lstsq(known, scores)[0]
-        errors.append(np.square(known @ coefficients - scores).sum(axis=0))
-        predictions.append(asked @ coefficients)
-    return np.take_along_axis(np.array(predictions), np.argmin(errors, axis=0)[None, None], axis=0)[0].clip(
-        0, 100
-    )
+        design = _design_matrix(rows / rows.max(), exponent)
+        coefficients = np.linalg.lstsq(design, scores)[0]
+        errors.append(np.square(design @ coefficients - scores).sum(axis=0))
+        predictions.append(_design_matrix(at / rows.max(), exponent) @ coefficients)
+    best_exponents = np.argmin(errors, axis=0)
+    best = np.take_along_axis(np.array(predictions), best_exponents[None, None], axis=0)[0]
+    return best.clip(0, 100)
 
 
 @dataclass(frozen=True)
 class Curve:
+    """A power law through one variant's scores, and how well it foretold the largest size."""
+
     points: pd.DataFrame
     """The measures that it is fitted to, by size."""
     band: pd.DataFrame
-    """`rows`, `value`, `low` and `high`, as far as the curve is trusted. Empty with too few sizes."""
+    """`rows`, `value`, `low` and `high`, as far as the curve is trusted. It is empty with too few sizes."""
     backtest_rows: float
     """The largest size that the back-test saw."""
     backtest_error: float
@@ -43,69 +78,96 @@ class Curve:
 
     @classmethod
     def fit(cls, points: pd.DataFrame, tolerance: float) -> "Curve":
+        """Fit a curve. It goes beyond the largest size only if its back-test errs by `tolerance` or less."""
         points = points.drop_duplicates("rows").sort_values("rows")
-        rows, scores = points["rows"].to_numpy(float), points[["value"]].to_numpy()
+        rows = points["rows"].to_numpy(float)
+        scores = points[["value"]].to_numpy()
         if len(rows) < FEWEST_SIZES:
             return cls(points, pd.DataFrame(columns=["rows", "value", "low", "high"]), np.nan, np.nan)
-        # From half the size where that leaves three, since the step from a close neighbour tests nothing.
-        seen = max(3, int((rows <= rows[-1] / 2 + 1).sum()))
-        error = (power_law(rows[:seen], scores[:seen], rows[-1:]) - scores[-1]).item()
-        at = np.geomspace(rows[0], rows[-1], 100)
-        if abs(error) <= tolerance:
-            at = np.concatenate([at, np.geomspace(rows[-1], REACH * rows[-1], 100)[1:]])
 
+        # The back-test sees up to half the rows where that leaves three sizes, since the step from a close
+        # neighbour tests nothing.
+        largest = rows[-1]
+        seen = max(3, int((rows <= largest / 2 + 1).sum()))
+        backtest_rows = rows[seen - 1]
+        backtest_error = (power_law(rows[:seen], scores[:seen], rows[-1:]) - scores[-1]).item()
+        at = np.geomspace(rows[0], largest, 100)
+        if abs(backtest_error) <= tolerance:
+            at = np.concatenate([at, np.geomspace(largest, REACH * largest, 100)[1:]])
+
+        residuals = power_law(rows, scores, rows) - scores
+        scatter = np.sqrt(np.square(residuals).sum() / (len(rows) - 3))
         draws = np.stack(points["draws"].tolist())
-        scatter = np.sqrt(np.square(power_law(rows, scores, rows) - scores).sum() / (len(rows) - 3))
         draws = draws + np.random.default_rng(0).normal(scale=scatter, size=draws.shape)
         low, high = np.quantile(power_law(rows, draws, at), [0.025, 0.975], axis=1)
         # What the back-test missed by is missed again over each stretch of its length.
-        missed = abs(error) * np.log(at / rows[-1]).clip(0) / np.log(rows[-1] / rows[seen - 1])
+        missed = abs(backtest_error) * np.log(at / largest).clip(0) / np.log(largest / backtest_rows)
         value = power_law(rows, scores, at)[:, 0]
-        band = {"low": np.minimum(low - missed, value), "high": np.maximum(high + missed, value)}
-        return cls(
-            points, pd.DataFrame({"value": value, **band}).clip(0, 100).assign(rows=at), rows[seen - 1], error
+        band = pd.DataFrame(
+            {"value": value, "low": np.minimum(low - missed, value), "high": np.maximum(high + missed, value)}
         )
+        return cls(points, band.clip(0, 100).assign(rows=at), backtest_rows, backtest_error)
 
-    def rows_for(self, target: float) -> dict[str, float | str]:
-        """`rows` with its interval. Infinite means: not as far as the curve is trusted."""
+    def _first_size(self, column: str, target: float) -> float:
+        """Return the fewest rows at which a column of the band meets the target, or infinity."""
+        sizes = self.band["rows"][self.band[column] >= target]
+        if sizes.empty:
+            return np.inf
+        return float(np.ceil(sizes.round(6)).min())
+
+    def _status(self, rows: float) -> str:
+        """Say how a number of rows that was read from the band relates to the sizes that were measured."""
+        smallest = self.points["rows"].iloc[0]
+        largest = self.points["rows"].iloc[-1]
+        if rows <= smallest:
+            return "met at the smallest size"
+        if rows <= largest:
+            return "interpolated"
+        if self.band["rows"].iloc[-1] < 2 * largest:
+            return "declined"
+        return "extrapolated" if np.isfinite(rows) else "out of reach"
+
+    def rows_for(self, target: float) -> RowsNeeded:
+        """Return the rows at which the curve reaches a score."""
         if self.band.empty:
-            return {"rows": np.nan, "rows_low": np.nan, "rows_high": np.nan, "status": "too few sizes"}
-
-        def first(column: str) -> float:
-            return float(np.ceil(self.band["rows"][self.band[column] >= target].round(6)).min())
-
-        found = {"rows": first("value"), "rows_low": first("high"), "rows_high": first("low")}
-        found = {name: np.inf if np.isnan(value) else value for name, value in found.items()}
-        smallest, largest = self.points["rows"].iloc[[0, -1]]
-        if found["rows"] <= largest:
-            status = "met at the smallest size" if found["rows"] <= smallest else "interpolated"
-        elif self.band["rows"].iloc[-1] < 2 * largest:
-            status = "declined"
-        else:
-            status = "extrapolated" if np.isfinite(found["rows"]) else "out of reach"
-        return {**found, "status": status}
+            return RowsNeeded.unknown("too few sizes")
+        rows = self._first_size("value", target)
+        fewest = self._first_size("high", target)
+        most = self._first_size("low", target)
+        return RowsNeeded(rows, fewest, most, self._status(rows))
 
 
-def learning_curves(measures: pd.DataFrame, settings: AnalysisSettings) -> dict[tuple[str, str, str], Curve]:
-    """Of utility and of the strongest attacker, by dataset, variant and metric."""
+def learning_curves(measures: pd.DataFrame, settings: AnalysisSettings) -> dict[CurveKey, Curve]:
+    """Fit the curves of utility and of the strongest attacker for each variant that is no control."""
     rows = select(measures, *_DEFAULT_TARGETS)
-    failed = (rows["metric"] == "strongest") & has_flag(rows, "one_class") & (rows["variant"] != "original")
-    lines = rows[~has_flag(rows, "control") & ~failed].groupby(["dataset", "variant", "metric"], sort=False)
-    return {key: Curve.fit(points, settings.backtest_error) for key, points in lines}
+    is_attack_on_rewrites = (rows["metric"] == "strongest") & (rows["variant"] != ORIGINAL)
+    has_failed = is_attack_on_rewrites & has_flag(rows, "one_class")
+    rows = rows[~has_flag(rows, "control") & ~has_failed]
+    curves = {}
+    for key, points in rows.groupby(["dataset", "variant", "metric"], sort=False):
+        curves[CurveKey(*key)] = Curve.fit(points, settings.backtest_error)
+    return curves
 
 
-def sizes_needed(curves: dict[tuple[str, str, str], Curve], settings: AnalysisSettings) -> pd.DataFrame:
-    asked, found = {"utility": settings.target_utility, "strongest": settings.target_attack}, []
-    for (dataset, variant, metric), curve in curves.items():
-        original = curves[dataset, "original", metric].points.iloc[-1]
-        target = asked[metric] or original["chance"] + _DEFAULT_TARGETS[metric] * max(
-            0, original["advantage"]
+def sizes_needed(curves: dict[CurveKey, Curve], settings: AnalysisSettings) -> pd.DataFrame:
+    """Return for each curve its target, the rows that this needs, and the back-test."""
+    study_targets = {"utility": settings.target_utility, "strongest": settings.target_attack}
+    rows = []
+    for key, curve in curves.items():
+        original = curves[key._replace(variant=ORIGINAL)].points.iloc[-1]
+        target = study_targets[key.metric]
+        is_measurable = True
+        if not target:
+            target = original["chance"] + _DEFAULT_TARGETS[key.metric] * max(0, original["advantage"])
+            is_measurable = not original["advantage_low"] <= 0
+        needed = curve.rows_for(target) if is_measurable else RowsNeeded.unknown("not measurable")
+        rows.append(
+            {
+                **key._asdict(),
+                "target": target,
+                **needed._asdict(),
+                "backtest_rows": curve.backtest_rows,
+                "backtest_error": curve.backtest_error,
+            }
         )
-        needed = curve.rows_for(target)
-        if not asked[metric] and original["advantage_low"] <= 0:
-            needed = dict.fromkeys(needed, np.nan) | {"status": "not measurable"}
-        tested = {"backtest_rows": curve.backtest_rows, "backtest_error": curve.backtest_error}
-        found.append(
-            {"dataset": dataset, "variant": variant, "metric": metric, "target": target} | needed | tested
-        )
-    return pd.DataFrame(found)
+    return pd.DataFrame(rows)

@@ -7,11 +7,14 @@ import pandas as pd
 
 
 class Flag(NamedTuple):
+    """A warning: the letter that marks it in a table, and what it means."""
+
     mark: str
     meaning: str
 
     @property
     def footnote(self) -> str:
+        """The note that explains the mark below a table."""
         return f"({self.mark}) {self.meaning}."
 
 
@@ -41,16 +44,28 @@ VARIANT_FLAGS = ("control", "noise", "claimed", "misaligned", "no_guarantee")
 
 
 def join_flags(names: Iterable[str]) -> str:
+    """Return the cell of a `flags` column that holds these flags, in the order of `FLAGS`."""
     present = set(names)
     return ";".join(name for name in FLAGS if name in present)
 
 
 def split_flags(*cells: str) -> list[str]:
-    """The distinct flags in these cells of a `flags` column."""
+    """Return the distinct flags in these cells of a `flags` column."""
     present = set(";".join(cells).split(";"))
     return [name for name in FLAGS if name in present]
 
 
-def has_flag(rows: pd.DataFrame, name: str, *others: str) -> pd.Series:
-    """Any of them."""
-    return rows["flags"].map(lambda cell: not {name, *others}.isdisjoint(cell.split(";"))).astype(bool)
+def merge_flags(cells: Iterable[str]) -> str:
+    """Return one cell that holds the flags of all these cells."""
+    return join_flags(split_flags(*cells))
+
+
+def variant_flags(*cells: str) -> list[str]:
+    """Return the distinct flags in these cells that hold for a whole variant."""
+    return [name for name in split_flags(*cells) if name in VARIANT_FLAGS]
+
+
+def has_flag(rows: pd.DataFrame, *names: str) -> pd.Series:
+    """Tell for each row whether it has any of these flags."""
+    wanted = set(names)
+    return rows["flags"].map(lambda cell: not wanted.isdisjoint(cell.split(";"))).astype(bool)

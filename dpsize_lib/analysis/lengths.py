@@ -8,7 +8,7 @@ import pandas as pd
 
 from dpsize_lib.attacks.attack import Attack, Evidence, Measure
 
-_ENDS = (30, 100, 200)
+_MOST_WORDS = (30, 100, 200)
 GROUPS = ("up to 30 words", "31 to 100 words", "101 to 200 words", "over 200 words")
 SUFFIX = "_by_length"
 HEADINGS = {
@@ -17,34 +17,47 @@ HEADINGS = {
     "linked": "Linked",
     "words_recovered": "Words read back",
 }
+"""The metrics that are also measured by length, with their names in tables."""
 
 
 def length_groups(rows: pd.DataFrame) -> pd.Series:
-    """By id, the group of each original."""
-    words = [len(text.split()) for text in rows["text"]]
-    return pd.Series(np.array(GROUPS)[np.searchsorted(_ENDS, words)], index=rows["id"].to_numpy())
+    """Return the group of each text, indexed by its id."""
+    word_counts = [len(text.split()) for text in rows["text"]]
+    groups = np.array(GROUPS)[np.searchsorted(_MOST_WORDS, word_counts)]
+    return pd.Series(groups, index=rows["id"].to_numpy())
 
 
-def _parts(groups: pd.Series, ids: pd.Series) -> dict[str, np.ndarray]:
-    found = groups.loc[ids].to_numpy()
-    return {name: found == name for name in GROUPS if name in found} if groups.nunique() > 1 else {}
+def _members(groups: pd.Series, ids: pd.Series) -> dict[str, np.ndarray]:
+    """Return a mask over the ids for each group among them, or nothing if the dataset has only one group."""
+    group_of_row = groups.loc[ids].to_numpy()
+    if groups.nunique() <= 1:
+        return {}
+    return {group: group_of_row == group for group in GROUPS if group in group_of_row}
 
 
 def by_length(attack: type[Attack], evidence: Evidence, groups: pd.Series) -> Iterator[Measure]:
-    """Each group's texts are measured alone, in the pool of all texts."""
-    rows, record = attack.asked(evidence), {"pool": len(evidence.rows), **evidence.record}
-    for name, chosen in _parts(groups, rows["id"]).items():
-        for one in attack.measure(replace(evidence, rows=rows[chosen], record=record, predictions=())):
-            if one.metric in HEADINGS:
-                further = {"group": name, "units": int(chosen.sum()), "flags": []}
-                yield Measure(one.metric + SUFFIX, one.estimate, {**one.columns, **further})
+    """Yield an attack's measures on each group's texts alone, though in the pool of all texts."""
+    rows = attack.asked(evidence)
+    record = {"pool": len(evidence.rows), **evidence.record}
+    for group, is_member in _members(groups, rows["id"]).items():
+        group_evidence = replace(evidence, rows=rows[is_member], record=record, predictions=())
+        for measure in attack.measure(group_evidence):
+            if measure.metric in HEADINGS:
+                columns = {**measure.columns, "group": group, "units": int(is_member.sum()), "flags": []}
+                yield Measure(measure.metric + SUFFIX, measure.estimate, columns)
 
 
 def inferred_by_length(evidence: Evidence, groups: pd.Series) -> Iterator[Measure]:
-    """By the attacker of the attribute that is the most accurate on all texts."""
+    """Yield each group's accuracy under the attacker of the attribute that is most accurate on all texts."""
     ids = evidence.predictions[0]["id"]
+    truth = evidence.predictions[0]["truth"]
     hits = np.array([rows["predicted"] == rows["truth"] for rows in evidence.predictions])
-    for name, chosen in _parts(groups, ids).items():
-        guess = 100 * evidence.predictions[0]["truth"][chosen].value_counts(normalize=True).max()
-        columns = {"group": name, "units": int(chosen.sum()), "attacker": evidence.predictor, "chance": guess}
-        yield Measure(f"strongest{SUFFIX}", evidence.bootstrap.mean(ids[chosen], hits[:, chosen]), columns)
+    for group, is_member in _members(groups, ids).items():
+        accuracy = evidence.bootstrap.mean(ids[is_member], hits[:, is_member])
+        columns = {
+            "group": group,
+            "units": int(is_member.sum()),
+            "attacker": evidence.predictor,
+            "chance": 100 * truth[is_member].value_counts(normalize=True).max(),
+        }
+        yield Measure(f"strongest{SUFFIX}", accuracy, columns)

@@ -13,29 +13,39 @@ BINS = 5
 
 @dataclass(frozen=True)
 class SizeTests:
+    """The test of all bins together, and that of each pair of bins."""
+
     bins: pd.DataFrame
     """The bins that hold observations: `bin`, `from_rows`, `to_rows`, `observations`."""
     kruskal_h: float
     kruskal_p: float
     dunn: pd.DataFrame
-    """Unadjusted p-values, with bins as index and columns. Empty where the tests cannot be run."""
+    """Unadjusted p-values, with bins as index and columns. It is empty where the tests cannot be run."""
 
     @property
     def holm(self) -> pd.DataFrame:
-        """The same, corrected for the number of pairs."""
-        values, pairs = np.eye(len(self.dunn)), np.triu_indices(len(self.dunn), 1)
-        if len(self.dunn):
-            values[pairs] = values.T[pairs] = multipletests(self.dunn.to_numpy()[pairs], method="holm")[1]
-        return pd.DataFrame(values, self.dunn.index, self.dunn.columns)
+        """Dunn's p-values, corrected for the number of pairs."""
+        bin_count = len(self.dunn)
+        p_values = np.eye(bin_count)
+        if bin_count:
+            pairs = np.triu_indices(bin_count, 1)
+            corrected = multipletests(self.dunn.to_numpy()[pairs], method="holm")[1]
+            p_values[pairs] = corrected
+            p_values.T[pairs] = corrected
+        return pd.DataFrame(p_values, self.dunn.index, self.dunn.columns)
 
 
 def compare_sizes(rows: pd.DataFrame) -> SizeTests:
-    numbers = pd.cut(np.log(rows["rows"]), BINS, labels=False) + 1 if len(rows) else []
-    binned = rows.assign(bin=numbers)
+    """Sort the observations into bins of log size, and test whether gamma differs between them."""
+    bin_numbers = []
+    if len(rows):
+        bin_numbers = pd.cut(np.log(rows["rows"]), BINS, labels=False) + 1
+    binned = rows.assign(bin=bin_numbers)
     groups = binned.groupby("bin")
     bins = groups["rows"].agg(from_rows="min", to_rows="max", observations="size").reset_index()
     if len(bins) < 2 or rows["gamma"].nunique() < 2:
         return SizeTests(bins, np.nan, np.nan, pd.DataFrame())
-    h, p = kruskal(*(gains for _, gains in groups["gamma"]))
+    gains_by_bin = [gains for _, gains in groups["gamma"]]
+    kruskal_h, kruskal_p = kruskal(*gains_by_bin)
     dunn = posthoc_dunn(binned[["gamma", "bin"]], val_col="gamma", group_col="bin", sort=True)
-    return SizeTests(bins, h, p, dunn)
+    return SizeTests(bins, kruskal_h, kruskal_p, dunn)

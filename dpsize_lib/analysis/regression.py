@@ -22,6 +22,8 @@ COLUMNS = ["term", "coef", "std_err", "t", "p"]
 
 @dataclass(frozen=True)
 class Regression:
+    """A fitted regression, whose table has the `COLUMNS` and a row for each term."""
+
     table: pd.DataFrame
     r_squared: float
     dropped: dict[str, str]
@@ -29,36 +31,42 @@ class Regression:
 
 
 def _rank(terms: pd.DataFrame) -> int:
+    """Return how many of the columns are linearly independent."""
     return int(np.linalg.matrix_rank(terms.to_numpy(dtype=float)))
 
 
 def _candidates(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
-    """All predictors, those with the better claim to a shared effect first."""
+    """Return the possible predictors, and the reason for each of the paper's that is not among them.
+
+    Of two predictors that share an effect, the one with the better claim to it comes first.
+    """
     terms = pd.DataFrame({"const": 1.0}, index=rows.index)
     dropped = {}
     corpora = rows["dataset"].unique()
     if len(corpora) > len(CORPUS_TERMS):
-        terms[CORPUS_TERMS[:2]] = rows[CORPUS_TERMS[:2]]
+        terms["avg_words"] = rows["avg_words"]
+        terms["utility_labels"] = rows["utility_labels"]
         terms["log_privacy_labels"] = np.log(rows["privacy_labels"].astype(float))
     else:
         # With fewer corpora, whichever of the three came first would take the credit for all of them.
         reason = f"corpus-level terms need {len(CORPUS_TERMS) + 1} corpora, and the study has {len(corpora)}"
         dropped = dict.fromkeys(CORPUS_TERMS, reason)
     # Indicators take up what those terms leave, or gaps between corpora would pass for an effect of size.
-    for name in corpora[1:]:
-        widened = terms.assign(**{f"corpus[{name}]": rows["dataset"] == name})
+    for corpus in corpora[1:]:
+        widened = terms.assign(**{f"corpus[{corpus}]": rows["dataset"] == corpus})
         if _rank(widened) > _rank(terms):
             terms = widened
     terms["log_size"] = np.log(rows["rows"])
-    for name in rows["mechanism"].unique():
-        if name not in MECHANISM_CODES:
-            terms[f"mechanism[{name}]"] = rows["mechanism"] == name
+    for mechanism in rows["mechanism"].unique():
+        if mechanism not in MECHANISM_CODES:
+            terms[f"mechanism[{mechanism}]"] = rows["mechanism"] == mechanism
     terms["mechanism"] = rows["mechanism"].map(MECHANISM_CODES).fillna(0)
     terms["epsilon"] = rows["budget_level"]
     return terms.astype(float), dropped
 
 
 def regress(rows: pd.DataFrame) -> Regression:
+    """Regress the observations' gamma on each predictor that adds something to those before it."""
     if len(rows) < 3:
         reason = f"a regression needs 3 observations, and the study has {len(rows)}"
         return Regression(pd.DataFrame(columns=COLUMNS), np.nan, dict.fromkeys(PAPER_TERMS, reason))
@@ -73,9 +81,8 @@ def regress(rows: pd.DataFrame) -> Regression:
             dropped[name] = "too few observations"
         else:
             kept.append(name)
-    kept = [name for name in PAPER_TERMS if name in kept] + [name for name in kept if name not in PAPER_TERMS]
-    fit = OLS(rows["gamma"], terms[kept]).fit()
-    table = pd.DataFrame(
-        dict(zip(COLUMNS, (kept, fit.params, fit.bse, fit.tvalues, fit.pvalues), strict=True))
-    )
-    return Regression(table.reset_index(drop=True), fit.rsquared, dropped)
+    names = [name for name in PAPER_TERMS if name in kept]
+    names += [name for name in kept if name not in PAPER_TERMS]
+    fit = OLS(rows["gamma"], terms[names]).fit()
+    columns = {"term": names, "coef": fit.params, "std_err": fit.bse, "t": fit.tvalues, "p": fit.pvalues}
+    return Regression(pd.DataFrame(columns).reset_index(drop=True), fit.rsquared, dropped)

@@ -23,6 +23,8 @@ def criterion_lines(verdict: Verdict) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class DatasetAnswer:
+    """Whether a dataset can be released, and with which variant."""
+
     results: Results
     dataset: str
     verdicts: Sequence[Verdict]
@@ -45,16 +47,20 @@ class DatasetAnswer:
 
     @property
     def best(self) -> Verdict:
+        """The verdict on the variant that the answer names."""
         return self.verdicts[0]
 
     @property
     def headline(self) -> str:
+        """The answer in one sentence."""
         return self.best.headline(self.best.answer)
 
     def introduction(self, verdict: Verdict) -> str:
+        """Say what the verdict's variant is."""
         return introduction(self.results.study.variants[verdict.variant])
 
     def further_risks(self, verdict: Verdict) -> list[str]:
+        """Return the sentences on the variant's risks that have no limit."""
         return list(further_risks(self.results, self.dataset, verdict.variant))
 
     def command(self, verdict: Verdict, config_files: Sequence[str]) -> str:
@@ -69,12 +75,12 @@ class DatasetAnswer:
             words += ["--keep", *verdict.evidence.kept.names]
         if self.attacker != "strongest":
             words += ["--attacker", self.attacker]
-        words += [
-            f"{option(name)}={value!r}".removesuffix(".0") for name, value in verdict.limits.given().items()
-        ]
+        for name, limit in verdict.limits.given().items():
+            words.append(f"{option(name)}={limit!r}".removesuffix(".0"))
         return shlex.join(words)
 
     def lines(self, config_files: Sequence[str]) -> Iterator[str]:
+        """Yield the answer for the terminal, with its reasons and the next step."""
         yield f"Can {self.dataset} be released? {self.headline}"
         yield f"  {self.introduction(self.best)}"
         yield from criterion_lines(self.best)
@@ -82,27 +88,30 @@ class DatasetAnswer:
         if self.best.answer == Answer.YES and command:
             yield f"  Next: {command}"
 
+    def _page_entry(self, verdict: Verdict, config_files: Sequence[str]) -> dict[str, Any]:
+        """Return a variant's criteria at the defaults, and those that a limit typed on the page puts in."""
+        with_every_limit = judge(verdict.evidence, OPEN_LIMITS)
+        return {
+            "name": verdict.variant,
+            "introduction": self.introduction(verdict),
+            "headlines": {answer: verdict.headline(answer) for answer in Answer},
+            "criteria": [asdict(criterion) for criterion in verdict.criteria],
+            "flagged": [asdict(criterion) for criterion in with_every_limit.criteria if criterion.flag],
+            "isControl": "control" in verdict.evidence.flags,
+            "useOrder": use_order(verdict.evidence),
+            "riskOrder": risk_order(verdict.evidence),
+            "furtherRisks": self.further_risks(verdict),
+            "command": self.command(verdict, config_files),
+        }
+
     def for_the_page(self, config_files: Sequence[str]) -> list[dict[str, Any]]:
-        """Return each variant's criteria at the defaults and with every limit set, in the study's order."""
+        """Return what verdict.js needs of each variant, in the study's order."""
         names = list(self.results.study.variants)
-        return [
-            {
-                "name": verdict.variant,
-                "introduction": self.introduction(verdict),
-                "headlines": {answer: verdict.headline(answer) for answer in Answer},
-                "criteria": list(map(asdict, verdict.criteria)),
-                "flagged": [asdict(one) for one in judge(verdict.evidence, OPEN_LIMITS).criteria if one.flag],
-                "isControl": "control" in verdict.evidence.flags,
-                "useOrder": use_order(verdict.evidence),
-                "riskOrder": risk_order(verdict.evidence),
-                "furtherRisks": self.further_risks(verdict),
-                "command": self.command(verdict, config_files),
-            }
-            for verdict in sorted(self.verdicts, key=lambda verdict: names.index(verdict.variant))
-        ]
+        in_order = sorted(self.verdicts, key=lambda verdict: names.index(verdict.variant))
+        return [self._page_entry(verdict, config_files) for verdict in in_order]
 
 
-def answers(results: Results) -> list[DatasetAnswer]:
+def answer_each_dataset(results: Results) -> list[DatasetAnswer]:
     """Judge each dataset at the default limits. Those that can be released come first."""
-    found = [DatasetAnswer.of(results, name, Limits()) for name in results.measures["dataset"].unique()]
-    return sorted(found, key=lambda answer: answer.best.answer.rank)
+    answers = [DatasetAnswer.of(results, name, Limits()) for name in results.measures["dataset"].unique()]
+    return sorted(answers, key=lambda answer: answer.best.answer.rank)

@@ -4,14 +4,26 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from dpsize_lib.analysis.measures import select
+from dpsize_lib.analysis.selection import select
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.config import number_label
 from dpsize_lib.report.results import Results
 from dpsize_lib.study.variants import Variant
 
+_FURTHER_RISKS = {
+    "names_leaked": (
+        "{value:.1f}% of the names and identifiers get through, where chance gives {chance:.1f}%."
+    ),
+    "most_exposed": "The most exposed author or group is recognised in {value:.1f}% of their texts.",
+    "pooled": (
+        "An attacker who knows that {pool_texts} texts share their attribute tells it in {value:.1f}% of "
+        "such sets. --attacker pooled holds that to the limit too."
+    ),
+}
+
 
 def own_measures(results: Results, dataset: str, variant: str) -> pd.DataFrame:
+    """Return the measures of one variant of a dataset, at all sizes."""
     measures = results.measures
     return measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
 
@@ -25,32 +37,31 @@ def introduction(variant: Variant) -> str:
     return f"{sentence} {variant.settings.substitute() or ''}".strip()
 
 
-def not_tried(own: pd.DataFrame) -> list[str]:
+def not_tried(measures: pd.DataFrame) -> list[str]:
     """Return the attacks that did not run against a variant, and the methods that the others left out."""
-    found = []
-    for name, kind in OPTIONAL.items():
-        rows = own[own["metric"].isin(list(kind.metrics))]
+    has_attribute = "strongest" in set(measures["metric"])
+    skipped = []
+    for name, attack in OPTIONAL.items():
+        rows = measures[measures["metric"].isin(list(attack.metrics))]
         if rows.empty:
-            if not kind.infers or "strongest" in set(own["metric"]):
-                found.append(name)
-        elif methods := rows.iloc[0]["not_tried"]:
-            found.append(f"{name} by {methods}")
-    return found
+            if has_attribute or not attack.infers:
+                skipped.append(name)
+            continue
+        methods = rows.iloc[0]["not_tried"]
+        if methods:
+            skipped.append(f"{name} by {methods}")
+    return skipped
 
 
 def further_risks(results: Results, dataset: str, variant: str) -> Iterator[str]:
     """Yield a sentence on each risk that was measured and has no limit, and on what was not tried."""
-    own, texts = own_measures(results, dataset, variant), results.study.config.analysis.pool_texts
-    sentences = {
-        "names_leaked": (
-            "{value:.1f}% of the names and identifiers get through, where chance gives {chance:.1f}%."
-        ),
-        "most_exposed": "The most exposed author or group is recognised in {value:.1f}% of their texts.",
-        "pooled": f"An attacker who knows that {texts} texts share their attribute tells it in "
-        "{value:.1f}% of such sets. --attacker pooled holds that to the limit too.",
-    }
-    for metric, sentence in sentences.items():
-        for row in select(own, metric).dropna(subset="value").nlargest(1, "value").itertuples():
-            yield sentence.format(value=row.value, chance=row.chance)
-    if skipped := not_tried(own):
+    measures = own_measures(results, dataset, variant)
+    pool_texts = results.study.config.analysis.pool_texts
+    for metric, sentence in _FURTHER_RISKS.items():
+        rows = select(measures, metric).dropna(subset="value")
+        if len(rows):
+            worst = rows.nlargest(1, "value").iloc[0]
+            yield sentence.format(value=worst["value"], chance=worst["chance"], pool_texts=pool_texts)
+    skipped = not_tried(measures)
+    if skipped:
         yield f"Not tried, and perhaps stronger: {'; '.join(skipped)}."

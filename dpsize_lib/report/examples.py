@@ -8,63 +8,99 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from dpsize_lib.analysis.selection import select
 from dpsize_lib.corpora.subsample import shuffled, with_texts
-from dpsize_lib.disk.storage import read_frame
-from dpsize_lib.formats.table import Table
+from dpsize_lib.disk.storage import count_rows, read_frame
+from dpsize_lib.report.results import Results
+from dpsize_lib.store.paths import ORIGINAL
 
 _CHARACTERS = 400
-Marked = list[tuple[str, bool]]
-"""Stretches of a text, and whether each differs from the original."""
+
+
+class Stretch(NamedTuple):
+    """Consecutive words of a text, which either all differ from the original or all agree with it."""
+
+    text: str
+    is_changed: bool
+
+
+class Rewrite(NamedTuple):
+    """One variant's rewrite of a text, and what the attacker read back from it if that was tried."""
+
+    variant: str
+    text: list[Stretch]
+    read_back: list[Stretch] | None
 
 
 class Example(NamedTuple):
+    """The start of one original, and of each of its rewrites."""
+
     original: str
-    variants: list[tuple[str, Marked, Marked | None]]
-    """Each one's name, its rewrite, and what the attacker read back from that."""
+    rewrites: list[Rewrite]
 
 
-def _start(text: str) -> str:
-    return text[:_CHARACTERS] + "\N{HORIZONTAL ELLIPSIS}" * (len(text) > _CHARACTERS)
+def _shortened(text: str) -> str:
+    if len(text) <= _CHARACTERS:
+        return text
+    return text[:_CHARACTERS] + "\N{HORIZONTAL ELLIPSIS}"
 
 
-def marked(original: str, text: str) -> Marked:
-    before, after = (re.findall(r"(?:\w+|\S)\s*", _start(side)) for side in (original, text))
-    one, other = ([word.strip().casefold() for word in side] for side in (before, after))
-    changes = SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
-    return [("".join(after[start:end]), kind != "equal") for kind, _, _, start, end in changes if end > start]
+def _shown_words(text: str) -> list[str]:
+    """Return the words and punctuation at the start of a text, each with the space that follows it."""
+    return re.findall(r"(?:\w+|\S)\s*", _shortened(text))
 
 
-def _texts(files: Mapping[str, Path], count: int, among: pd.Index | None = None) -> pd.DataFrame:
-    """By id, a column for each file."""
-    originals = read_frame(files["original"], ["id", "text"])
+def _comparable(words: list[str]) -> list[str]:
+    """Return the words without their spaces and capitals, since those are no change worth marking."""
+    return [word.strip().casefold() for word in words]
+
+
+def mark_changes(original: str, text: str) -> list[Stretch]:
+    """Cut the start of a text into the stretches that differ from the original, and those that do not."""
+    words = _shown_words(text)
+    matcher = SequenceMatcher(None, _comparable(_shown_words(original)), _comparable(words), autojunk=False)
+    stretches = []
+    for operation, _, _, start, end in matcher.get_opcodes():
+        if end > start:
+            stretches.append(Stretch("".join(words[start:end]), is_changed=operation != "equal"))
+    return stretches
+
+
+def _sample_texts(files: Mapping[str, Path], count: int, among: pd.Index | None) -> pd.DataFrame:
+    """Return so many random rows by id, with a column for each file. `among` limits the ids."""
+    originals = read_frame(files[ORIGINAL], ["id", "text"])
     order = shuffled(len(originals), 0)
-    chosen = (order if among is None else order[originals["id"].isin(among).to_numpy()[order]])[:count]
-    texts = {
-        name: with_texts(originals, read_frame(path), path)["text"].iloc[chosen]
-        for name, path in files.items()
-    }
+    if among is not None:
+        is_allowed = originals["id"].isin(among).to_numpy()
+        order = order[is_allowed[order]]
+    chosen = order[:count]
+    texts = {}
+    for variant, path in files.items():
+        texts[variant] = with_texts(originals, read_frame(path), path)["text"].iloc[chosen]
     return pd.DataFrame(texts).set_index(originals["id"].iloc[chosen])
 
 
-def examples(files: Mapping[str, Path], reconstructions: Mapping[str, Path], count: int) -> Iterator[Example]:
-    """`files` has the dataset first, then its variants. The texts are among those that were read back."""
-    guesses = {
-        name: read_frame(path, ["id", "guess"]).set_index("id")["guess"]
-        for name, path in reconstructions.items()
+def _read_guesses(results: Results, dataset: str, variant: str) -> pd.Series:
+    """Return, by id, what the attacker read back from the largest sample of a variant's rewrites."""
+    paths = map(Path, results.study.attack_files(dataset, variant, "", ["reconstruction"]))
+    largest = max((path for path in paths if path.exists()), key=count_rows)
+    return read_frame(largest, ["id", "guess"]).set_index("id")["guess"]
+
+
+def dataset_examples(results: Results, dataset: str, count: int) -> Iterator[Example]:
+    """Yield so many examples from a dataset. If any texts were read back, they are among those."""
+    measures = results.measures[results.measures["dataset"] == dataset]
+    files = {
+        variant: Path(results.study.texts_file(dataset, variant)) for variant in measures["variant"].unique()
     }
-    for key, texts in _texts(files, count, next((one.index for one in guesses.values()), None)).iterrows():
-        original, rows = texts["original"], []
-        for name, text in texts.drop("original").items():
-            guess = guesses[name].get(key) if name in guesses else None
-            rows.append((name, marked(original, text), None if guess is None else marked(original, guess)))
-        yield Example(_start(original), rows)
-
-
-def example_table(name: str, files: Mapping[str, Path], count: int) -> Table:
-    """The same without marks and reconstructions."""
-    rows = [
-        [variant, _start(text)]
-        for _, texts in _texts(files, count).iterrows()
-        for variant, text in texts.items()
-    ]
-    return Table(f"Examples from {name}", pd.DataFrame(rows), ["Variant", "Text"], rows, text_columns=2)
+    attacked = select(measures, "words_recovered")["variant"].unique()
+    guesses = {variant: _read_guesses(results, dataset, variant) for variant in attacked}
+    among = guesses[attacked[0]].index if guesses else None
+    for text_id, texts in _sample_texts(files, count, among).iterrows():
+        original = texts[ORIGINAL]
+        rewrites = []
+        for variant, text in texts.drop(ORIGINAL).items():
+            guess = guesses[variant].get(text_id) if variant in guesses else None
+            read_back = None if guess is None else mark_changes(original, guess)
+            rewrites.append(Rewrite(variant, mark_changes(original, text), read_back))
+        yield Example(_shortened(original), rewrites)

@@ -14,41 +14,53 @@ from dpsize_lib.mechanisms.text.tokens import tokenize_all
 from dpsize_lib.report.results import Results
 from dpsize_lib.store.paths import ORIGINAL
 
-_SAMPLED, _SHORT = 10_000, 0.5
+_SAMPLED_TEXTS = 10_000
+_SHORT_SHARE = 0.5
+"""Rewrites with less than this share of their originals' words get a warning."""
 _ADVICE = {
     "embedding": f"It reads up to {READ_CHARACTERS:,} characters if 'neighbors.long_texts' is 'split'.",
     "classifier": (
         "As an attacker it may be too weak. A transformer reads whole texts with 'long_texts: split'."
     ),
 }
+"""What to do about cut texts, by the first word of the stage that cut them."""
 
 
-def _cuts(name: str, counts: pd.DataFrame) -> Iterator[str]:
+def _cut_warnings(name: str, counts: pd.DataFrame) -> Iterator[str]:
+    """Yield the most texts that each stage cut. Those that rewriting cut are among the scores' cautions."""
     cut = counts[(counts["dataset"] == name) & (counts["texts_cut"] > 0) & (counts["stage"] != "rewriting")]
     for row in cut.sort_values("texts_cut", ascending=False).drop_duplicates("stage").itertuples():
-        said = f"{name}: {row.stage} read only the start of {row.texts_cut:,.0f} of {row.texts:,} texts."
-        yield f"{said} {_ADVICE.get(row.stage.split()[0], '')}".strip()
+        warning = f"{name}: {row.stage} read only the start of {row.texts_cut:,.0f} of {row.texts:,} texts."
+        advice = _ADVICE.get(row.stage.split()[0], "")
+        yield f"{warning} {advice}".strip()
 
 
-def _words(texts: pd.Series) -> int:
+def _count_words(texts: pd.Series) -> int:
     return sum(len(text.split()) for text in texts)
 
 
-def _rewriting(results: Results, name: str, frame: pd.DataFrame) -> Iterator[str]:
-    chosen = shuffled(len(frame), 0)[:_SAMPLED]
-    originals, erased = frame["text"].iloc[chosen], dict[str, int]()
-    common, total = common_words(originals.tolist()), _words(originals)
+def _rewriting_warnings(results: Results, name: str, frame: pd.DataFrame) -> Iterator[str]:
+    """Warn of rewrites that are much shorter, and of common words that a word-level mechanism erases."""
+    sampled = shuffled(len(frame), 0)[:_SAMPLED_TEXTS]
+    originals = frame["text"].iloc[sampled]
+    common = common_words(originals.tolist())
+    original_words = _count_words(originals)
+    fewest_erased: dict[str, int] = {}
     for variant in results.measures.loc[results.measures["dataset"] == name, "variant"].unique():
-        if variant == ORIGINAL or (known := results.study.variants[variant]).settings.control:
+        if variant == ORIGINAL or results.study.variants[variant].settings.control:
             continue
         path = Path(results.study.texts_file(name, variant))
-        rewrites = with_texts(frame, read_frame(path), path)["text"].iloc[chosen]
-        if (kept := _words(rewrites)) < _SHORT * total:
-            yield f"{name}, {variant}: the rewrites are only {kept / total:.0%} as long as their originals."
+        rewrites = with_texts(frame, read_frame(path), path)["text"].iloc[sampled]
+        rewritten_words = _count_words(rewrites)
+        if rewritten_words < _SHORT_SHARE * original_words:
+            share = rewritten_words / original_words
+            yield f"{name}, {variant}: the rewrites are only {share:.0%} as long as their originals."
         if read_record(path)["guarantee"]["notion"] == "metric":
-            lost = len(common.keys() - set(tokenize_all(rewrites.tolist())[0]))
-            erased[known.mechanism] = min(lost, erased.get(known.mechanism, lost))
-    for mechanism, count in erased.items():
+            mechanism = results.study.variants[variant].mechanism
+            tokens = tokenize_all(rewrites.tolist())[0]
+            erased = len(common.keys() - set(tokens))
+            fewest_erased[mechanism] = min(erased, fewest_erased.get(mechanism, erased))
+    for mechanism, count in fewest_erased.items():
         if count:
             yield (
                 f"{name}, {mechanism}: {count:,} of the words that stand in 1% of the texts or more are in "
@@ -57,13 +69,17 @@ def _rewriting(results: Results, name: str, frame: pd.DataFrame) -> Iterator[str
 
 
 def loss_warnings(results: Results, name: str) -> Iterator[str]:
-    study, measures = results.study, results.measures
+    """Yield a dataset's warnings about cut texts, lost words, and near copies in its largest sample."""
+    study = results.study
     frame = read_frame(Path(study.dataset_file(name)))
-    if (counts := results.table("truncation")) is not None:
-        yield from _cuts(name, counts)
-    yield from _rewriting(results, name, frame)
-    size = measures.loc[measures.loc[measures["dataset"] == name, "rows"].idxmax(), "split"]
-    if near := near_copy_warning(
-        subsample(frame, size, study.validation(name), study.config.sample_seed, name)
-    ):
-        yield f"{name}: {near}"
+    counts = results.table("truncation")
+    if counts is not None:
+        yield from _cut_warnings(name, counts)
+    yield from _rewriting_warnings(results, name, frame)
+
+    measures = results.measures[results.measures["dataset"] == name]
+    largest_size = measures.loc[measures["rows"].idxmax(), "split"]
+    sample = subsample(frame, largest_size, study.validation(name), study.config.sample_seed, name)
+    warning = near_copy_warning(sample)
+    if warning:
+        yield f"{name}: {warning}"

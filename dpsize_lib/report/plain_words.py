@@ -13,34 +13,46 @@ _VACUOUS = 20
 """Beyond this epsilon, the odds allow one text to be picked out of hundreds of millions."""
 
 
+def _describe_role(setting: object) -> str:
+    """Say what the setting `label` or `attribute` of a dataset stands for."""
+    if isinstance(setting, str):
+        return f"'{setting}'"
+    if isinstance(setting, VaderLabel):
+        return "each text's sentiment"
+    if isinstance(setting, KeywordLabel):
+        return "each text's class by keywords"
+    return "the corpus's own"
+
+
 def roles(dataset: Any) -> str:
-    """What the label and the attribute of a dataset's settings are."""
-    label, attribute = getattr(dataset, "label", None), dataset.attribute
-    kinds: dict[type, str] = {
-        VaderLabel: "each text's sentiment",
-        KeywordLabel: "each text's class by keywords",
-    }
-    kept = f"'{label}'" if isinstance(label, str) else kinds.get(type(label), "the corpus's own")
-    hidden = f"'{attribute}'" if isinstance(attribute, str) else "the corpus's own"
-    said = [f"The label, which should stay predictable, is {kept}."] * (label is not False)
-    return " ".join(said + [f"The attribute, which should stay hidden, is {hidden}."] * bool(attribute))
+    """Say what the label and the attribute are, from a dataset's settings."""
+    label = getattr(dataset, "label", None)
+    sentences = []
+    if label is not False:
+        sentences.append(f"The label, which should stay predictable, is {_describe_role(label)}.")
+    if dataset.attribute:
+        sentences.append(f"The attribute, which should stay hidden, is {_describe_role(dataset.attribute)}.")
+    return " ".join(sentences)
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Return a count with its noun, as in "1 row" and "2,000 rows"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def _odds(epsilon: float, delta: float) -> str:
+def _odds_clause(epsilon: float, delta: float) -> str:
+    """Return a clause on what an epsilon allows an attacker."""
     if epsilon > _VACUOUS:
         return "which is too large to rule out any attack"
-    but = f", give or take a small allowance (delta {format_loss(delta)})" * bool(delta)
-    return (
-        "so the odds of any guess about the wording can grow at most "
-        f"{math.ceil(math.exp(epsilon)):,}-fold{but}"
-    )
+    factor = math.ceil(math.exp(epsilon))
+    clause = f"so the odds of any guess about the wording can grow at most {factor:,}-fold"
+    if delta:
+        clause += f", give or take a small allowance (delta {format_loss(delta)})"
+    return clause
 
 
 def per_document(epsilon: float, delta: float, notion: str) -> str:
+    """Say what the guarantee promises for one text."""
     if notion == "none":
         return "There is no guarantee."
     if math.isinf(epsilon):
@@ -48,10 +60,12 @@ def per_document(epsilon: float, delta: float, notion: str) -> str:
             "There is no bound for a whole text. The guarantee holds only between texts of the same shape or "
             "with similar words, so safety rests on the attacks that were tried."
         )
-    return f"One text has an epsilon of {format_loss(epsilon)}, {_odds(epsilon, delta)}."
+    return f"One text has an epsilon of {format_loss(epsilon)}, {_odds_clause(epsilon, delta)}."
 
 
 def per_person(epsilon: float, delta: float) -> str:
+    """Say what the guarantee promises for all of one person's texts."""
     if math.isinf(epsilon):
         return "No bound holds for a person, so safety rests on the attacks that were tried."
-    return f"A person's texts have an epsilon of up to {format_loss(epsilon)}, {_odds(epsilon, delta)}."
+    odds = _odds_clause(epsilon, delta)
+    return f"A person's texts have an epsilon of up to {format_loss(epsilon)}, {odds}."

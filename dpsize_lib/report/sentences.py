@@ -2,211 +2,181 @@
 
 import math
 from collections.abc import Collection, Iterator
-from typing import Any
 
 import pandas as pd
 
 from dpsize_lib.analysis.conclusions import Conclusions
+from dpsize_lib.analysis.curves import RowsNeeded
 from dpsize_lib.analysis.flags import has_flag
-from dpsize_lib.analysis.measures import select
-from dpsize_lib.analysis.size_effects import ALL, REWRITES
+from dpsize_lib.analysis.selection import MeasureRow, at_largest_size, by_metric, select
 from dpsize_lib.analysis.trade_offs import above_ceiling, trade_offs
-from dpsize_lib.formats.table import p_value
+from dpsize_lib.report.size_sentences import size_sentences
 from dpsize_lib.report.tables.attacks import worst_cases
-from dpsize_lib.report.tables.conclusions import rows_needed
-from dpsize_lib.report.tables.measures import ranged
+from dpsize_lib.report.tables.cells import with_interval
+from dpsize_lib.report.tables.conclusions import describe_rows_needed
+from dpsize_lib.store.paths import ORIGINAL
 
-_ATTACKED = {
+_ATTACK_CLAUSES = {
     "linked": "{percent} are linked to their originals, where the guarantee allows {row.ceiling:.3g}%",
     "words_recovered": "{percent} of the words are read back",
     "names_leaked": "{percent} of the names leak",
 }
 
 
-def _effect(effects: pd.DataFrame, outcome: str, variant: str = REWRITES) -> Any:
-    return next(effects[(effects["outcome"] == outcome) & (effects["variant"] == variant)].itertuples(), None)
+def _percent(row: MeasureRow) -> str:
+    """Return a measure in percent, with its interval."""
+    return f"{row.value:.1f}% ({row.low:.1f} to {row.high:.1f})"
 
 
-def _direction(effect: Any) -> int:
-    return 0 if effect.p_holm >= 0.05 else 1 if effect.slope > 0 else -1
+def _against_a_guess(row: MeasureRow) -> str:
+    """Return an accuracy beside that of a guess."""
+    return f"{_percent(row)} where a guess gets {row.chance:.1f}%"
 
 
-def _per_doubling(effect: Any, decimals: int) -> str:
-    slope, low, high = (math.log(2) * value for value in (effect.slope, effect.low, effect.high))
-    return f"{slope:+z.{decimals}f} ({low:+z.{decimals}f} to {high:+z.{decimals}f})"
+def _measures_of(measures: pd.DataFrame, variant: str) -> dict[str, MeasureRow]:
+    """Return the measures of one variant that the sentences quote, by metric."""
+    rows = measures[measures["variant"] == variant]
+    return by_metric(select(rows, "utility", "strongest", "pooled", "linked", "reid_1"))
 
 
-def _size_sentences(effects: pd.DataFrame) -> Iterator[str]:
-    gain, attack = _effect(effects, "gamma_strongest"), _effect(effects, "strongest")
-    if gain:
-        verdict = ["shows no clear effect of size", "rises with size", "falls with size"][_direction(gain)]
-        yield (
-            f"Gamma against the strongest attacker {verdict}: {_per_doubling(gain, 3)} per doubling of the "
-            f"rows, p {p_value(gain.p_holm)}."
-        )
-    else:
-        yield (
-            "The effect of size on gamma cannot be estimated: that needs three sizes with a stable gamma, "
-            "from rewrites that are readable."
-        )
-    if not (attack and (original := _effect(effects, "strongest", "original"))):
-        return
-    meaning = [
-        "Whether more data changes privacy is not clear",
-        "More data means less privacy",
-        "More data means more privacy",
-    ][_direction(attack)]
-    yield (
-        f"{meaning}: per doubling, the attacker's accuracy changes by {_per_doubling(attack, 1)} points on "
-        f"rewrites, and by {_per_doubling(original, 1)} on original text."
-    )
-    if gain and (way := _direction(gain)):
-        causes = []
-        if _direction(_effect(effects, "utility_kept")) == way:
-            causes.append(f"rewrites keep a {'larger' if way > 0 else 'smaller'} share of the utility")
-        if _direction(_effect(effects, "attack_kept")) == -way:
-            side = "original text" if way > 0 else "rewrites"
-            causes.append(f"the attacker on {side} improves faster, in proportion")
-        if causes:
-            yield f"Gamma {'rises' if way > 0 else 'falls'} because {' and '.join(causes)}."
-
-
-def _rows_sentence(conclusions: Conclusions, dataset: str, name: str) -> Iterator[str]:
-    needed = conclusions.needed.set_index(["dataset", "variant", "metric"]).loc[dataset, name, "utility"]
-    goal = f"a utility of {needed['target']:.1f}%"
-    if needed["status"] in ("interpolated", "extrapolated"):
-        yield f"For {goal} it needs about {rows_needed(needed)} rows, {needed['status']}."
-    elif needed["status"] == "declined":
+def _rows_needed_sentences(conclusions: Conclusions, dataset: str, variant: str) -> Iterator[str]:
+    """Say how many rows a variant needs for the target utility, if its learning curve tells anything."""
+    row = conclusions.needed.set_index(["dataset", "variant", "metric"]).loc[dataset, variant, "utility"]
+    needed = RowsNeeded(row["rows"], row["rows_low"], row["rows_high"], row["status"])
+    goal = f"a utility of {row['target']:.1f}%"
+    if needed.status in ("interpolated", "extrapolated"):
+        yield f"For {goal} it needs about {describe_rows_needed(needed)} rows, {needed.status}."
+    elif needed.status == "declined":
         yield f"It has not reached {goal}, and its learning curve predicts too poorly to say when it would."
-    elif needed["status"] == "out of reach":
-        perhaps = f", though its interval does from {needed['rows_low']:,.0f}" * math.isfinite(
-            needed["rows_low"]
-        )
-        yield f"Its learning curve does not reach {goal} within ten times the rows{perhaps}."
+    elif needed.status == "out of reach":
+        sentence = f"Its learning curve does not reach {goal} within ten times the rows"
+        if math.isfinite(needed.rows_low):
+            sentence += f", though its interval does from {needed.rows_low:,.0f}"
+        yield f"{sentence}."
 
 
-def _best_variant(conclusions: Conclusions, dataset: str, refuted: Collection[str]) -> Iterator[str]:
-    rows = conclusions.measures[conclusions.measures["dataset"] == dataset]
-    rows = rows[rows["rows"] == rows["rows"].max()]
+def _unlabelled_sentences(largest: pd.DataFrame) -> Iterator[str]:
+    """Yield the attacker's accuracy on each variant of a dataset that has no label."""
+    for row in select(largest, "strongest").itertuples():
+        yield f"On the {row.variant} texts, the strongest attacker is right for {_against_a_guess(row)}."
+    yield "There is no label, so utility and gamma were not measured."
 
-    def of(variant: str, metric: str) -> Any:
-        return next(select(rows[rows["variant"] == variant], metric).itertuples(), None)
 
-    def percent(row: Any) -> str:
-        return f"{row.value:.1f}% ({row.low:.1f} to {row.high:.1f})"
-
-    utility, attack = of("original", "utility"), of("original", "strongest")
-    if not utility:
-        for row in select(rows, "strongest").itertuples():
-            yield (
-                f"On the {row.variant} texts, the strongest attacker is right for {percent(row)} where a "
-                f"guess gets {row.chance:.1f}%."
-            )
-        yield "There is no label, so utility and gamma were not measured."
-        return
-    start = (
-        f"With {utility.rows:,} rows of original text, utility is {percent(utility)} where a guess gets "
-        f"{utility.chance:.1f}%"
-    )
-    if attack:
-        yield (
-            f"{start}, and the strongest attacker is right for {percent(attack)} where a guess gets "
-            f"{attack.chance:.1f}%."
-        )
-    else:
+def _baseline_sentences(utility: MeasureRow, attack: MeasureRow | None) -> Iterator[str]:
+    """Yield what the utility model and the strongest attacker achieve on original text."""
+    start = f"With {utility.rows:,} rows of original text, utility is {_against_a_guess(utility)}"
+    if attack is None:
         yield f"{start}. There is no attribute, so no attacker was trained."
-    if attack and not attack.advantage_low > 0:
+        return
+    yield f"{start}, and the strongest attacker is right for {_against_a_guess(attack)}."
+    if not attack.advantage_low > 0:
         yield (
             "Privacy is not measurable: an attacker that fails on original text says nothing by failing on "
             "rewrites."
         )
-    gains, candidates = (
-        select(rows, "gamma_strongest"),
-        trade_offs(rows, refuted=refuted).query("is_sound"),
-    )
-    gains = gains[
-        gains["variant"].isin(candidates["variant"])
-        & ~has_flag(gains, "unstable", "unbounded", "undefined", "noise")
-    ]
-    if gains.empty:
-        for row in (
-            select(rows[~has_flag(rows, "control")], "utility").iloc[1:].nlargest(1, "value").itertuples()
-        ):
-            yield f"Of the rewrites, {row.variant} has the highest utility, {percent(row)}."
-            yield from _rows_sentence(conclusions, dataset, row.variant)
-        return
-    best = gains.loc[gains["value"].idxmax()]
-    name, rivals = best["variant"], gains[gains["variant"] != best["variant"]]
-    close = [
-        row.variant
-        for row in rivals.itertuples()
-        if pd.Series(best["draws"] - row.draws).quantile(0.025) <= 0
-    ]
+
+
+def _sound_gains(largest: pd.DataFrame, refuted: Collection[str]) -> pd.DataFrame:
+    """Return the gammas that are fit to name a best variant by."""
+    sound_variants = trade_offs(largest, refuted=refuted).query("is_sound")["variant"]
+    gains = select(largest, "gamma_strongest")
+    is_doubtful = has_flag(gains, "unstable", "unbounded", "undefined", "noise")
+    return gains[gains["variant"].isin(sound_variants) & ~is_doubtful]
+
+
+def _close_rivals(best: MeasureRow, gains: pd.DataFrame) -> list[str]:
+    """Return the other variants whose gamma is not clearly below the best one."""
+    rivals = []
+    for rival in gains[gains["variant"] != best.variant].itertuples():
+        least_lead = pd.Series(best.draws - rival.draws).quantile(0.025)
+        if least_lead <= 0:
+            rivals.append(rival.variant)
+    return rivals
+
+
+def _best_gain_sentences(
+    best: MeasureRow, gains: pd.DataFrame, largest: pd.DataFrame, pool_texts: int
+) -> Iterator[str]:
+    """Yield what the variant with the highest of the `gains` achieves, and what attackers do against it."""
+    measured = _measures_of(largest, best.variant)
+    claim = f"{best.variant} has the highest gamma there, {with_interval(best.value, best.low, best.high, 2)}"
+    rivals = _close_rivals(best, gains)
+    if rivals:
+        claim += f", though not clearly above {' or '.join(rivals)}"
     yield (
-        f"{name} has the highest gamma there, {ranged(best['value'], best['low'], best['high'], 2)}"
-        + f", though not clearly above {' or '.join(close)}" * bool(close)
-        + f". Its utility is {percent(of(name, 'utility'))} "
-        + f"and its attacker gets {percent(of(name, 'strongest'))}."
+        f"{claim}. Its utility is {_percent(measured['utility'])} and its attacker gets "
+        f"{_percent(measured['strongest'])}."
     )
-    if best["low"] <= 0:
+    if best.low <= 0:
+        comparison = "worse" if best.high < 0 else "not clearly better"
         yield (
-            f"Original text has a gamma of 0, so by this measure {name} is "
-            f"{'worse' if best['high'] < 0 else 'not clearly better'} than no rewriting."
+            f"Original text has a gamma of 0, so by this measure {best.variant} is {comparison} than no "
+            "rewriting."
         )
-    if pooled := of(name, "pooled"):
+    if "pooled" in measured:
         yield (
-            f"An attacker who pools {conclusions.settings.pool_texts} of its texts by one author or group "
-            f"gets {percent(pooled)}."
+            f"An attacker who pools {pool_texts} of its texts by one author or group gets "
+            f"{_percent(measured['pooled'])}."
         )
-    if not of(name, "linked") and (found := of(name, "reid_1")):
+    if "reid_1" in measured and "linked" not in measured:
         yield (
-            f"Someone who holds an original finds its rewrite at the first try in {percent(found)} of cases."
+            "Someone who holds an original finds its rewrite at the first try in "
+            f"{_percent(measured['reid_1'])} of cases."
         )
-    yield from _rows_sentence(conclusions, dataset, name)
+
+
+def _largest_size_sentences(
+    conclusions: Conclusions, dataset: str, largest: pd.DataFrame, refuted: Collection[str]
+) -> Iterator[str]:
+    """Yield the scores on original text, and then those of the best variant: by gamma, or else by utility."""
+    original = _measures_of(largest, ORIGINAL)
+    if "utility" not in original:
+        yield from _unlabelled_sentences(largest)
+        return
+    yield from _baseline_sentences(original["utility"], original.get("strongest"))
+
+    gains = _sound_gains(largest, refuted)
+    if gains.empty:
+        rewrites = largest[(largest["variant"] != ORIGINAL) & ~has_flag(largest, "control")]
+        best = next(select(rewrites, "utility").nlargest(1, "value").itertuples(), None)
+        if best is None:
+            return
+        yield f"Of the rewrites, {best.variant} has the highest utility, {_percent(best)}."
+    else:
+        best = next(gains.nlargest(1, "value").itertuples())
+        yield from _best_gain_sentences(best, gains, largest, conclusions.settings.pool_texts)
+    yield from _rows_needed_sentences(conclusions, dataset, best.variant)
 
 
 def _attack_sentences(measures: pd.DataFrame) -> Iterator[str]:
-    """For each mechanism, about its smallest budget."""
-    found = worst_cases(measures).dropna(subset="value")
-    for name in above_ceiling(measures):
-        yield f"The guarantee of {name} is REFUTED: more of its rewrites were linked than it allows."
-    for _, variants in found[~has_flag(found, "control")].groupby("mechanism", sort=False):
-        name = variants["variant"].iloc[0]
-        rows = {row.metric: row for row in variants[variants["variant"] == name].itertuples()}
-        parts = [
-            sentence.format(percent=f"{row.value:.1f}% ({row.low:.1f} to {row.high:.1f})", row=row)
-            for metric, sentence in _ATTACKED.items()
-            if (row := rows.get(metric))
-        ]
-        smallest = ", the smallest budget" * (variants["variant"].nunique() > 1)
-        if parts:
-            maker = f" by {name}" * (name != "rewritten")
-            yield f"Of the rewrites{maker}{smallest}, {'; '.join(parts)}."
-
-
-def size_sentences(conclusions: Conclusions) -> dict[str, list[str]]:
-    """By dataset, those on the effect of size."""
-    effects, found = conclusions.effects, {}
-    if _effect(overall := effects[effects["dataset"] == ALL], "gamma_strongest"):
-        found[ALL] = list(_size_sentences(overall))
-    for dataset, rows in conclusions.measures.groupby("dataset", sort=False):
-        attacks = select(rows, "strongest")
-        measurable = (~has_flag(attacks, "not_measurable")).any() and len(select(rows, "utility"))
-        found[dataset] = list(_size_sentences(effects[effects["dataset"] == dataset])) if measurable else []
-        if effect := _effect(effects[effects["dataset"] == dataset], "utility"):
-            found[dataset].append(
-                f"Per doubling of the rows, utility on rewrites changes by {_per_doubling(effect, 1)} points."
-            )
-    return found
+    """Yield each refuted guarantee, and what the attacks achieve against each mechanism's smallest budget."""
+    for variant in above_ceiling(measures):
+        yield f"The guarantee of {variant} is REFUTED: more of its rewrites were linked than it allows."
+    worst = worst_cases(measures).dropna(subset="value")
+    for _, mechanism_rows in worst[~has_flag(worst, "control")].groupby("mechanism", sort=False):
+        variant = mechanism_rows["variant"].iloc[0]
+        row_of = by_metric(mechanism_rows[mechanism_rows["variant"] == variant])
+        clauses = []
+        for metric, clause in _ATTACK_CLAUSES.items():
+            if metric in row_of:
+                clauses.append(clause.format(percent=_percent(row_of[metric]), row=row_of[metric]))
+        if not clauses:
+            continue
+        subject = "Of the rewrites"
+        if variant != "rewritten":
+            subject += f" by {variant}"
+        if mechanism_rows["variant"].nunique() > 1:
+            subject += ", the smallest budget"
+        yield f"{subject}, {'; '.join(clauses)}."
 
 
 def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[str]]:
-    """By dataset. Brackets hold 95% intervals."""
-    found = size_sentences(conclusions)
-    for dataset, rows in conclusions.measures.groupby("dataset", sort=False):
-        found[dataset] = [
-            *_attack_sentences(rows),
-            *found[dataset],
-            *_best_variant(conclusions, dataset, refuted),
+    """Return each dataset's sentences on attacks, size and its best variant. Brackets hold 95% intervals."""
+    sentences = size_sentences(conclusions)
+    for dataset, measures in conclusions.measures.groupby("dataset", sort=False):
+        sentences[dataset] = [
+            *_attack_sentences(measures),
+            *sentences[dataset],
+            *_largest_size_sentences(conclusions, dataset, at_largest_size(measures), refuted),
         ]
-    return found
+    return sentences

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, has_flag
-from dpsize_lib.analysis.measures import select
+from dpsize_lib.analysis.selection import select
 from dpsize_lib.analysis.trade_offs import above_ceiling
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.corpora.checks.doubts import attribute_doubts, mended_rows
@@ -15,33 +15,43 @@ from dpsize_lib.report.findings import cautions
 from dpsize_lib.report.losses import loss_warnings
 from dpsize_lib.report.results import Results
 from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.study.config import Config
 
 
-def _dataset_warnings(results: Results, name: str, measures: pd.DataFrame) -> Iterator[str]:
+def _measure_warnings(name: str, measures: pd.DataFrame) -> Iterator[str]:
+    """Yield where a dataset's privacy could not be measured, or only without a bounded interval."""
     attacks = select(measures, "strongest")
-    if len(sizes := attacks.loc[has_flag(attacks, "not_measurable"), "rows"].unique()):
-        yield (
-            f"{name}, at {', '.join(f'{rows:,}' for rows in sizes)} rows: {FLAGS['not_measurable'].meaning}."
-        )
-    if count := has_flag(select(measures, "gamma_strongest"), "unbounded").sum():
-        yield f"{name}: in {count} of the scores, {FLAGS['unbounded'].meaning}. Use three seeds or more."
+    unmeasurable_sizes = attacks.loc[has_flag(attacks, "not_measurable"), "rows"].unique()
+    if len(unmeasurable_sizes):
+        sizes = ", ".join(f"{rows:,}" for rows in unmeasurable_sizes)
+        yield f"{name}, at {sizes} rows: {FLAGS['not_measurable'].meaning}."
+    unbounded = has_flag(select(measures, "gamma_strongest"), "unbounded").sum()
+    if unbounded:
+        yield f"{name}: in {unbounded} of the scores, {FLAGS['unbounded'].meaning}. Use three seeds or more."
     if len(select(measures, "reid_1")) < len(select(measures, "nn")):
         yield (
             f"{name}: ranks from an earlier dpsize give no re-identification rates. Delete ranks/ to get "
             "them."
         )
-    summary = read_record(dataset := Path(results.study.dataset_file(name)))["summary"]
+
+
+def _corpus_warnings(results: Results, name: str) -> Iterator[str]:
+    """Yield the doubts about a dataset itself: its attribute, its mended rows and its duplicates."""
+    path = Path(results.study.dataset_file(name))
+    summary = read_record(path)["summary"]
     if summary["privacy_labels"]:
-        doubts = attribute_doubts(read_frame(dataset, ["attribute"])["attribute"])
-        yield from (f"{name}: {doubt}" for doubt in doubts)
-    if mended := summary.get("mended_rows"):
-        yield f"{name}: {mended_rows(mended)}"
-    repeats = summary.get("repeated_texts")
-    if results.study.validation(name).duplicates == "apart" and repeats != 0:
+        for doubt in attribute_doubts(read_frame(path, ["attribute"])["attribute"]):
+            yield f"{name}: {doubt}"
+    if summary.get("mended_rows"):
+        yield f"{name}: {mended_rows(summary['mended_rows'])}"
+    if results.study.validation(name).duplicates == "apart" and summary.get("repeated_texts") != 0:
         yield (
             f"{name}: duplicates are not kept together, so a text can stand in both training and validation."
         )
-    yield from loss_warnings(results, name)
+
+
+def _fit_warnings(name: str, measures: pd.DataFrame) -> Iterator[str]:
+    """Warn if some models that were trained on rewrites have no predictions for original text."""
     rewritten = measures[measures["variant"] != ORIGINAL]
     if len(select(rewritten, "utility_on_original")) < len(select(rewritten, "utility")):
         yield (
@@ -50,24 +60,41 @@ def _dataset_warnings(results: Results, name: str, measures: pd.DataFrame) -> It
         )
 
 
-def study_warnings(results: Results) -> Iterator[str]:
-    config = results.study.config
-    for name in above_ceiling(results.measures):
-        yield f"{name}: THE GUARANTEE IS REFUTED. More rewrites were linked than it allows."
-    yield from (f"{name}: the audit refuted its guarantee." for name in results.refuted)
-    yield from cautions(results.scores)
+def _uses_speed_ups(config: Config) -> bool:
+    """Tell whether any setting trades exact results for speed."""
     solvers = [getattr(config.classifiers[name], "solver", None) for name in config.classifier]
-    if config.fast or config.neighbors.encoder.fast or "quick" in solvers:
+    return config.fast or config.neighbors.encoder.fast or "quick" in solvers
+
+
+def _skipped_attacks(measures: pd.DataFrame) -> list[str]:
+    """Return the attacks that could have run against some variant of the study, and ran against none."""
+    metrics = set(measures["metric"])
+    has_attribute = "strongest" in metrics
+    skipped = []
+    for name, attack in OPTIONAL.items():
+        could_run = has_attribute or not attack.infers
+        if could_run and metrics.isdisjoint(attack.metrics):
+            skipped.append(name)
+    return skipped
+
+
+def study_warnings(results: Results) -> Iterator[str]:
+    """Yield all warnings of a study. Refuted guarantees come first."""
+    for variant in above_ceiling(results.measures):
+        yield f"{variant}: THE GUARANTEE IS REFUTED. More rewrites were linked than it allows."
+    for variant in results.refuted:
+        yield f"{variant}: the audit refuted its guarantee."
+    yield from cautions(results.scores)
+    if _uses_speed_ups(results.study.config):
         yield (
             "The study uses speed-ups that change results, so an attacker may be slightly weaker. "
             "Confirm a close verdict without 'fast'."
         )
-    measured = set(results.measures["metric"])
-    if skipped := [
-        name
-        for name, kind in OPTIONAL.items()
-        if measured.isdisjoint(kind.metrics) and (not kind.infers or "strongest" in measured)
-    ]:
+    skipped = _skipped_attacks(results.measures)
+    if skipped:
         yield f"These attacks were not tried, so privacy may be overstated: {', '.join(skipped)}."
     for name, measures in results.measures.groupby("dataset", sort=False):
-        yield from _dataset_warnings(results, name, measures)
+        yield from _measure_warnings(name, measures)
+        yield from _corpus_warnings(results, name)
+        yield from loss_warnings(results, name)
+        yield from _fit_warnings(name, measures)

@@ -1,107 +1,142 @@
 """The charts of gamma against the strongest attacker, of the frontier and of the learning curves."""
 
 from collections.abc import Collection
-from typing import Any
+from dataclasses import replace
 
 import pandas as pd
 
 from dpsize_lib.analysis.conclusions import Conclusions
-from dpsize_lib.analysis.flags import VARIANT_FLAGS, has_flag, split_flags
-from dpsize_lib.analysis.measures import select
+from dpsize_lib.analysis.curves import Curve
+from dpsize_lib.analysis.flags import has_flag, variant_flags
+from dpsize_lib.analysis.selection import select
 from dpsize_lib.analysis.trade_offs import frontier, trade_offs
-from dpsize_lib.report.charts.chart import Chart, Series, style_of
-from dpsize_lib.report.tables.measures import ranged
+from dpsize_lib.report.charts.chart import Chart, Level, Series, style_of
+from dpsize_lib.report.tables.cells import with_interval
+from dpsize_lib.store.paths import ORIGINAL
+
+_CURVE_TITLES = {"utility": "Utility", "strongest": "Strongest attacker"}
 
 
-class _Charts:
-    def __init__(self, conclusions: Conclusions, dataset: str) -> None:
-        self.conclusions, self.dataset = conclusions, dataset
-        self.measures = conclusions.measures[conclusions.measures["dataset"] == dataset]
+def _variant_series(points: pd.DataFrame) -> Series:
+    """Return one variant's points in its own style, with its warnings after its name."""
+    first = points.iloc[0]
+    name = first["variant"]
+    if name == ORIGINAL:
+        return Series(name, "", "#222222", "x", points)
+    warnings = []
+    for flag in variant_flags(*points["flags"]):
+        warnings.append("unreadable" if flag == "noise" else flag.replace("_", " "))
+    if warnings:
+        name += f" ({', '.join(warnings)})"
+    color, marker = style_of(first["mechanism"], first["epsilon"])
+    return Series(name, first["mechanism"], color, marker, points)
 
-    def _series(self, rows: pd.DataFrame, hover: list[str], **options: Any) -> Series:
-        variant, points = rows["variant"].iloc[0], rows.assign(hover=hover)
-        if variant == "original":
-            return Series(variant, "", "#222222", "x", points, **options)
-        warnings = [
-            flag.replace("_", " ").replace("noise", "unreadable")
-            for flag in split_flags(*rows["flags"])
-            if flag in VARIANT_FLAGS
+
+def _series_by_size(rows: pd.DataFrame, decimals: int) -> Series:
+    """Return one variant's values of a measure against the rows."""
+    hover = []
+    for row in rows.itertuples():
+        text = f"{row.rows:,} rows: {with_interval(row.value, row.low, row.high, decimals)}"
+        if row.attacker:
+            text += f", by {row.attacker}"
+        hover.append(text)
+    return _variant_series(rows.assign(x=rows["rows"], y=rows["value"], hover=hover))
+
+
+def _gamma_charts(dataset: str, measures: pd.DataFrame) -> list[Chart]:
+    """Return a dataset's chart of gamma against size, if it has any gamma."""
+    gains = select(measures, "gamma_strongest")
+    gains = gains[~has_flag(gains, "control")]
+    if gains.empty:
+        return []
+    shown = gains[gains["value"].notna() & ~has_flag(gains, "unstable", "unbounded", "one_class_attacker")]
+    left_out = len(gains) - len(shown)
+    note = ""
+    if left_out:
+        note = f"{left_out} of {len(gains)} points are left out as unstable, undefined or not measurable."
+    series = [_series_by_size(rows, decimals=2) for _, rows in shown.groupby("variant", sort=False)]
+    return [Chart(dataset, dataset, "Rows", "Gamma (higher is better)", series, note=note)]
+
+
+def _frontier_series(ascending: pd.DataFrame) -> Series:
+    """Return one variant's path through the sizes, largest first since a legend shows the first marker."""
+    points = ascending.iloc[::-1]
+    hover = []
+    for point in points.itertuples():
+        utility = with_interval(point.utility, point.utility_low, point.utility_high)
+        attack = with_interval(point.attack, point.attack_low, point.attack_high)
+        text = f"{point.rows:,} rows: utility {utility}\nattacker {attack}"
+        if "not_measurable" in point.flags:
+            text += ", not measurable"
+        hover.append(text)
+    return _variant_series(points.assign(hover=hover))
+
+
+def _frontier_charts(dataset: str, measures: pd.DataFrame, refuted: Collection[str]) -> list[Chart]:
+    """Return a dataset's chart of utility against the strongest attacker, if it has both."""
+    rows = trade_offs(measures, refuted=refuted)
+    if rows.empty:
+        return []
+    is_smaller = rows["rows"] < rows["rows"].max()
+    points = rows.assign(
+        x=rows["attack"],
+        y=rows["utility"],
+        hollow=is_smaller,
+        low=rows["utility_low"].mask(is_smaller),
+        high=rows["utility_high"].mask(is_smaller),
+        x_low=rows["attack_low"].mask(is_smaller),
+        x_high=rows["attack_high"].mask(is_smaller),
+    )
+    largest = points[~is_smaller]
+    note = ""
+    if has_flag(largest, "not_measurable").any():
+        note = "Privacy is not measurable here: the attacker is at chance on original text."
+    chart = Chart(
+        dataset=dataset,
+        title=dataset,
+        x_title="Strongest attacker (%, lower is better)",
+        y_title="Utility (%)",
+        series=[_frontier_series(path) for _, path in points.groupby("variant", sort=False)],
+        log_x=False,
+        front=frontier(largest),
+        note=note,
+        hollow="a smaller size",
+    )
+    return [chart]
+
+
+def _curve_series(curve: Curve) -> Series:
+    """Return a learning curve's points with its fitted band, or joined by lines if it has none."""
+    series = _series_by_size(curve.points, decimals=1)
+    if curve.band.empty:
+        return series
+    return replace(series, joined=False, band=curve.band)
+
+
+def _curve_charts(dataset: str, conclusions: Conclusions) -> list[Chart]:
+    """Return a dataset's learning curves: a chart of utility, and one of the strongest attacker."""
+    charts = []
+    for metric, title in _CURVE_TITLES.items():
+        curves = [
+            curve
+            for key, curve in conclusions.curves.items()
+            if key.dataset == dataset and key.metric == metric
         ]
-        name, first = variant + f" ({', '.join(warnings)})" * bool(warnings), rows.iloc[0]
-        style = style_of(first["mechanism"], first["epsilon"])
-        return Series(name, first["mechanism"], *style, points, **options)
-
-    def _by_size(self, rows: pd.DataFrame, decimals: int, **options: Any) -> Series:
-        hover = [
-            f"{row.rows:,} rows: {ranged(row.value, row.low, row.high, decimals)}"
-            + f", by {row.attacker}" * bool(row.attacker)
-            for row in rows.itertuples()
-        ]
-        return self._series(rows.assign(x=rows["rows"], y=rows["value"]), hover, **options)
-
-    def gamma(self) -> list[Chart]:
-        rows = select(self.measures, "gamma_strongest")
-        rows = rows[~has_flag(rows, "control")]
-        if rows.empty:
-            return []
-        shown = rows[rows["value"].notna() & ~has_flag(rows, "unstable", "unbounded", "one_class_attacker")]
-        note = (
-            f"{len(rows) - len(shown)} of {len(rows)} points are left out as unstable, undefined or not "
-            "measurable."
+        if not curves:
+            continue
+        series = [_curve_series(curve) for curve in curves]
+        chance = Level("chance", curves[0].points["chance"].iloc[-1])
+        charts.append(
+            Chart(dataset, f"{dataset}: {title.lower()}", "Rows", f"{title} (%)", series, level=chance)
         )
-        series = [self._by_size(line, 2) for _, line in shown.groupby("variant", sort=False)]
-        title = "Gamma (higher is better)"
-        return [
-            Chart(self.dataset, self.dataset, "Rows", title, series, note=note * (len(shown) < len(rows)))
-        ]
-
-    def frontier(self, refuted: Collection[str]) -> list[Chart]:
-        rows = trade_offs(self.measures, refuted=refuted)
-        if rows.empty:
-            return []
-        rows = rows.assign(x=rows["attack"], y=rows["utility"], hollow=rows["rows"] < rows["rows"].max())
-        ends = {"low": "utility_low", "high": "utility_high", "x_low": "attack_low", "x_high": "attack_high"}
-        rows = rows.assign(**{name: rows[column].mask(rows["hollow"]) for name, column in ends.items()})
-        series = []
-        for _, ascending in rows.groupby("variant", sort=False):
-            line = ascending.iloc[::-1]  # a legend shows the first point's marker
-            hover = [
-                f"{row.rows:,} rows: utility {ranged(row.y, row.utility_low, row.utility_high)}\n"
-                f"attacker {ranged(row.x, row.attack_low, row.attack_high)}"
-                + ", not measurable"
-                * ("not_measurable" in row.flags)
-                for row in line.itertuples()
-            ]
-            series.append(self._series(line, hover))
-        axes = "Strongest attacker (%, lower is better)", "Utility (%)"
-        blind = has_flag(rows[~rows["hollow"]], "not_measurable").any()
-        note = "Privacy is not measurable here: the attacker is at chance on original text." * bool(blind)
-        front = frontier(rows[~rows["hollow"]])
-        options: dict[str, Any] = {"log_x": False, "front": front, "note": note, "hollow": "a smaller size"}
-        return [Chart(self.dataset, self.dataset, *axes, series, **options)]
-
-    def curves(self) -> list[Chart]:
-        charts = []
-        for metric, title in (("utility", "Utility"), ("strongest", "Strongest attacker")):
-            curves = [
-                one for key, one in self.conclusions.curves.items() if key[::2] == (self.dataset, metric)
-            ]
-            series = [
-                self._by_size(one.points, 1, joined=one.band.empty, band=None if one.band.empty else one.band)
-                for one in curves
-            ]
-            if series:
-                chance = "chance", curves[0].points["chance"].iloc[-1]
-                name = f"{self.dataset}: {title.lower()}"
-                charts.append(Chart(self.dataset, name, "Rows", f"{title} (%)", series, level=chance))
-        return charts
+    return charts
 
 
 def study_charts(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[Chart]]:
-    """By the name of their figure."""
-    each = [_Charts(conclusions, dataset) for dataset in conclusions.measures["dataset"].unique()]
-    return {
-        "gamma_strongest": [chart for one in each for chart in one.gamma()],
-        "frontier": [chart for one in each for chart in one.frontier(refuted)],
-        "learning_curves": [chart for one in each for chart in one.curves()],
-    }
+    """Return the charts of all datasets, by the name of their figure."""
+    charts: dict[str, list[Chart]] = {"gamma_strongest": [], "frontier": [], "learning_curves": []}
+    for dataset, measures in conclusions.measures.groupby("dataset", sort=False):
+        charts["gamma_strongest"] += _gamma_charts(dataset, measures)
+        charts["frontier"] += _frontier_charts(dataset, measures, refuted)
+        charts["learning_curves"] += _curve_charts(dataset, conclusions)
+    return charts

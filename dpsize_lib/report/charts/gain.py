@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from dpsize_lib.analysis.flags import has_flag, split_flags
+from dpsize_lib.analysis.flags import has_flag, merge_flags, split_flags
 from dpsize_lib.analysis.observations import Observations
 from dpsize_lib.config import number_label
 from dpsize_lib.disk.storage import write_csv
-from dpsize_lib.report.charts.chart import Chart, Series, style_of
+from dpsize_lib.report.charts.chart import Chart, Level, Series, style_of
 from dpsize_lib.report.charts.files import chart_figure, save_figure
 
 _WARNINGS = {
@@ -22,48 +22,54 @@ _WARNINGS = {
 
 
 def mean_gains(observations: Observations) -> pd.DataFrame:
-    """Gamma per variant and size, averaged over both attackers and all datasets."""
+    """Return gamma per variant and size, averaged over both attackers and all datasets."""
     groups = observations.rows.groupby(["mechanism", "epsilon", "split"], sort=False, dropna=False)
     return groups.agg(
         gamma=("gamma", "mean"),
         rows=("rows", "mean"),
         budget_level=("budget_level", "first"),
         datasets=("dataset", " ".join),
-        flags=("flags", lambda cells: ";".join(split_flags(*cells))),
+        flags=("flags", merge_flags),
     ).reset_index()
 
 
-def _series(line: pd.DataFrame) -> Series:
-    first = line.iloc[0]
-    warnings = [_WARNINGS[flag] for flag in split_flags(*line["flags"]) if flag in _WARNINGS]
+def _budget_series(means: pd.DataFrame) -> Series:
+    """Return the line of one budget, which is dashed if there is a warning about it."""
+    first = means.iloc[0]
     name = "none" if pd.isna(first["epsilon"]) else number_label(first["epsilon"])
-    name += f" ({', '.join(warnings)})" * bool(warnings)
+    warnings = [_WARNINGS[flag] for flag in split_flags(*means["flags"]) if flag in _WARNINGS]
+    if warnings:
+        name += f" ({', '.join(warnings)})"
     color, marker = style_of(first["mechanism"], first["epsilon"])
-    points = line.assign(y=line["gamma"], hollow=has_flag(line, "unstable"))
+    points = means.assign(y=means["gamma"], hollow=has_flag(means, "unstable"))
     return Series(name, first["mechanism"], color, marker, points, dashed=bool(warnings))
 
 
-def _chart(means: pd.DataFrame, as_shares: bool) -> Chart:
-    means = means.assign(x=100 * means["split"] if as_shares else means["rows"]).sort_values("x")
+def _mechanism_chart(means: pd.DataFrame, as_shares: bool) -> Chart:
+    """Return one mechanism's chart, against the share of the dataset or else against the rows."""
+    sizes = 100 * means["split"] if as_shares else means["rows"]
+    means = means.assign(x=sizes).sort_values("x")
     datasets = dict.fromkeys(" ".join(means["datasets"]).split())
     where = ", ".join(datasets) if len(datasets) <= 2 else f"{len(datasets)} datasets"
+    budgets = means.groupby(["budget_level", "epsilon"], dropna=False)
     return Chart(
-        "",
-        f"{means['mechanism'].iloc[0]} on {where}",
-        "Share of the dataset (%)" if as_shares else "Rows",
-        "Mean gamma (higher is better)",
-        [_series(line) for _, line in means.groupby(["budget_level", "epsilon"], dropna=False)],
+        dataset="",
+        title=f"{means['mechanism'].iloc[0]} on {where}",
+        x_title="Share of the dataset (%)" if as_shares else "Rows",
+        y_title="Mean gamma (higher is better)",
+        series=[_budget_series(budget_means) for _, budget_means in budgets],
         log_x=not as_shares,
-        level=("", 0),
+        level=Level("", 0),
         legend_title="Nominal epsilon",
         hollow="unstable",
     )
 
 
 def gain_figure(observations: Observations) -> Figure:
+    """Draw a chart for each mechanism, as in the paper's Figure 1."""
     means = mean_gains(observations)
     as_shares = bool((means["split"] <= 1).all())
-    charts = [_chart(rows, as_shares) for _, rows in means.groupby("mechanism", sort=False)]
+    charts = [_mechanism_chart(rows, as_shares) for _, rows in means.groupby("mechanism", sort=False)]
     notes = []
     if has_flag(means, "unstable").any():
         notes.append("Hollow points are unstable: baseline utility is close to a guess.")
@@ -77,7 +83,8 @@ def gain_figure(observations: Observations) -> Figure:
 
 
 def write_gain_figure(observations: Observations, paths: Sequence[Path]) -> None:
-    """A CSV gets the plotted values."""
+    """Write the figure to each path. A CSV file gets the plotted values."""
     save_figure(gain_figure(observations), [path for path in paths if path.suffix != ".csv"])
-    for path in (path for path in paths if path.suffix == ".csv"):
-        write_csv(mean_gains(observations), path)
+    for path in paths:
+        if path.suffix == ".csv":
+            write_csv(mean_gains(observations), path)

@@ -1,57 +1,76 @@
 """The table of all variants by their true epsilon per document."""
 
 import math
-from typing import Any
 
 import pandas as pd
 
+from dpsize_lib.analysis.files import Row
 from dpsize_lib.formats.table import Table, fixed
 from dpsize_lib.mechanisms.guarantee import format_loss
-from dpsize_lib.report.tables.measures import flag_notes, lead_cells, ranged
+from dpsize_lib.report.tables.cells import Cells, flag_notes, variant_cell, with_interval
+from dpsize_lib.store.paths import ORIGINAL
+
+_ATTACKS = {"linked": "Linked", "words_recovered": "Words read back", "strongest": "Strongest attacker"}
 
 
-def loss_per_document(row: Any) -> str:
-    if row.refuted:
+def describe_loss(epsilon: float, delta: float, is_refuted: bool) -> str:
+    """Return a variant's epsilon per document with its delta, or the reason why it has none."""
+    if is_refuted:
         return "REFUTED"
-    if math.isnan(row.epsilon_per_document):
+    if math.isnan(epsilon):
         return "n/a"
-    if math.isinf(row.epsilon_per_document):
+    if math.isinf(epsilon):
         return "no bound"
-    return format_loss(row.epsilon_per_document) + f", delta {format_loss(row.delta)}" * bool(row.delta)
+    if delta:
+        return f"{format_loss(epsilon)}, delta {format_loss(delta)}"
+    return format_loss(epsilon)
+
+
+def _measure(row: Row, metric: str) -> str:
+    """Return one of the row's measures with its interval."""
+    return with_interval(row[metric], row[f"{metric}_low"], row[f"{metric}_high"])
+
+
+def _against_scrub(row: Row) -> str:
+    """Return the points of utility and of linkage by which a rewritten variant differs from scrubbing."""
+    if row["variant"] == ORIGINAL or row["scrub"] or math.isnan(row["utility_less_scrub"]):
+        return ""
+    linkage = "n/a" if math.isnan(row["linked_less_scrub"]) else f"{row['linked_less_scrub']:+.1f}"
+    return f"{row['utility_less_scrub']:+.1f} / {linkage}"
+
+
+def _cells(row: Row, has_scrub: bool) -> Cells:
+    """Return one variant's row of the table. What does not apply to original text is left blank."""
+    is_original = row["variant"] == ORIGINAL
+    cells = [
+        row["dataset"],
+        variant_cell(row["variant"], row["flags"]),
+        describe_loss(row["epsilon_per_document"], row["delta"], row["refuted"]),
+        _measure(row, "utility"),
+        "" if is_original else fixed(row["cosine"], 2),
+    ]
+    for attack in _ATTACKS:
+        cells.append("" if is_original and math.isnan(row[attack]) else _measure(row, attack))
+    if has_scrub:
+        cells.append(_against_scrub(row))
+    return cells
 
 
 def by_epsilon_table(compared: pd.DataFrame) -> Table:
-    def attack(row: Any, name: str) -> str:
-        ends = [getattr(row, f"{name}{end}") for end in ("", "_low", "_high")]
-        return "" if row.variant == "original" and math.isnan(ends[0]) else ranged(*ends)
-
-    def against_scrub(row: Any) -> str:
-        gaps = row.utility_less_scrub, row.linked_less_scrub
-        if row.scrub or math.isnan(gaps[0]):
-            return ""
-        return " / ".join("n/a" if math.isnan(gap) else f"{gap:+.1f}" for gap in gaps)
-
-    scrubbed = bool(compared["utility_less_scrub"].notna().any())
-    rows = [
-        [
-            *(*lead_cells(row)[:2], loss_per_document(row)),
-            ranged(row.utility, row.utility_low, row.utility_high),
-            "" if row.variant == "original" else fixed(row.cosine, 2),
-            *(attack(row, name) for name in ("linked", "words_recovered", "strongest")),
-            *["" if row.variant == "original" else against_scrub(row)] * scrubbed,
-        ]
-        for row in compared.itertuples()
-    ]
+    """Lay out what `analysis.by_epsilon` returns."""
+    has_scrub = bool(compared["utility_less_scrub"].notna().any())
+    header = ["Dataset", "Variant", "Epsilon per document", "Utility", "Cosine", *_ATTACKS.values()]
     notes = [
         "Epsilon is the true loss between any two texts, whatever unit a variant's name uses. Utility is "
-        "at the largest size and each attack at its best, in percent with 95% intervals.",
-        "Against scrub: the points of utility and of linkage, less those of scrubbing names."
-        if scrubbed
-        else "Add scrub to a dataset's mechanisms to compare each with scrubbing names, as people do today.",
-        *flag_notes(compared),
+        "at the largest size and each attack at its best, in percent with 95% intervals."
     ]
-    header = [
-        *("Dataset", "Variant", "Epsilon per document", "Utility", "Cosine"),
-        *("Linked", "Words read back", "Strongest attacker", *["Against scrub"] * scrubbed),
-    ]
+    if has_scrub:
+        header.append("Against scrub")
+        notes.append("Against scrub: the points of utility and of linkage, less those of scrubbing names.")
+    else:
+        notes.append(
+            "Add scrub to a dataset's mechanisms to compare each with scrubbing names, as people do today."
+        )
+    notes += flag_notes(compared)
+    rows = [_cells(row, has_scrub) for row in compared.to_dict("records")]
     return Table("Mechanisms by epsilon per document", compared, header, rows, notes, text_columns=2)

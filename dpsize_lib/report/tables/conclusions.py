@@ -1,39 +1,50 @@
 """Tables of the slopes on size, and of the rows that a target needs."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 from dpsize_lib.analysis.conclusions import Conclusions
-from dpsize_lib.analysis.curves import FEWEST_SIZES, REACH
+from dpsize_lib.analysis.curves import FEWEST_SIZES, REACH, RowsNeeded
 from dpsize_lib.formats.table import Cell, Table, fixed, p_value
 from dpsize_lib.report.tables.attacks import attack_table
+from dpsize_lib.report.tables.cells import Cells, with_interval
 from dpsize_lib.report.tables.lengths import length_table
-from dpsize_lib.report.tables.measures import (
-    attacker_table,
-    group_table,
-    neighbor_table,
-    ranged,
-    summary_table,
-)
+from dpsize_lib.report.tables.measures import attacker_table, group_table, neighbor_table, summary_table
 
-OUTCOMES = {
-    "gamma_strongest": ("Gamma, strongest", 3),
-    "utility_kept": ("Share of utility kept", 3),
-    "attack_kept": ("Share of attack kept", 3),
-    "utility": ("Utility", 2),
-    "strongest": ("Strongest attacker", 2),
+
+class _Outcome(NamedTuple):
+    """An outcome's name in a table, and the decimals of its slope."""
+
+    heading: str
+    decimals: int
+
+
+_OUTCOMES = {
+    "gamma_strongest": _Outcome("Gamma, strongest", 3),
+    "utility_kept": _Outcome("Share of utility kept", 3),
+    "attack_kept": _Outcome("Share of attack kept", 3),
+    "utility": _Outcome("Utility", 2),
+    "strongest": _Outcome("Strongest attacker", 2),
 }
 
 
 def effect_table(conclusions: Conclusions) -> Table:
-    rows: list[list[Cell | str]] = [
-        [
-            *(OUTCOMES[row.outcome][0], row.dataset, row.variant),
-            Cell(ranged(row.slope, row.low, row.high, OUTCOMES[row.outcome][1]), bold=row.p_holm < 0.05),
-            *(p_value(row.p), p_value(row.p_holm), str(row.observations)),
-        ]
-        for row in conclusions.effects.itertuples()
-    ]
+    """Return each slope on log size with its test."""
+    rows: list[Cells] = []
+    for effect in conclusions.effects.itertuples():
+        outcome = _OUTCOMES[effect.outcome]
+        slope = with_interval(effect.slope, effect.low, effect.high, outcome.decimals)
+        rows.append(
+            [
+                outcome.heading,
+                effect.dataset,
+                effect.variant,
+                Cell(slope, bold=effect.p_holm < 0.05),
+                p_value(effect.p),
+                p_value(effect.p_holm),
+                str(effect.observations),
+            ]
+        )
     notes = [
         "Per unit of log size, which is 2.7 times the rows, with 95% intervals and an intercept for each "
         "corpus and variant. Errors allow for shared baselines, validation rows and seeds. Bold: Holm's p "
@@ -46,28 +57,33 @@ def effect_table(conclusions: Conclusions) -> Table:
     return Table("Effect of size", conclusions.effects, header, rows, notes, text_columns=3)
 
 
-def rows_needed(found: Any) -> str:
-    """Empty where there is no estimate."""
-    if not math.isfinite(found["rows"]):
+def _two_digits(count: float) -> str:
+    """Return a count rounded to two significant digits."""
+    rounded = float(f"{count:.2g}")
+    return f"{rounded:,.0f}"
+
+
+def describe_rows_needed(needed: RowsNeeded) -> str:
+    """Return the rows with their interval, as in "1,200 (900 or more)", or nothing without an estimate."""
+    if not math.isfinite(needed.rows):
         return ""
-    rows, low, high = (float(f"{found[key]:.2g}") for key in ("rows", "rows_low", "rows_high"))
-    return f"{rows:,.0f} ({low:,.0f} {f'to {high:,.0f}' if math.isfinite(high) else 'or more'})"
+    upper_end = f"to {_two_digits(needed.rows_high)}" if math.isfinite(needed.rows_high) else "or more"
+    return f"{_two_digits(needed.rows)} ({_two_digits(needed.rows_low)} {upper_end})"
 
 
 def curve_table(conclusions: Conclusions) -> Table:
+    """Return the rows at which each learning curve meets its target."""
     rows = [
         [
-            *(
-                row["dataset"],
-                row["variant"],
-                OUTCOMES[row["metric"]][0],
-                row["status"],
-                fixed(row["target"], 1),
-            ),
-            "" if row["status"] == "met at the smallest size" else rows_needed(row),
-            fixed(row["backtest_error"], 1),
+            needed.dataset,
+            needed.variant,
+            _OUTCOMES[needed.metric].heading,
+            needed.status,
+            fixed(needed.target, 1),
+            "" if needed.status == "met at the smallest size" else describe_rows_needed(needed),
+            fixed(needed.backtest_error, 1),
         ]
-        for row in conclusions.needed.to_dict("records")
+        for needed in conclusions.needed.itertuples()
     ]
     notes = [
         "The rows at which a fitted power law reaches the target, with a 95% interval. Unless the study sets "
@@ -82,14 +98,15 @@ def curve_table(conclusions: Conclusions) -> Table:
 
 
 def conclusion_tables(conclusions: Conclusions, named_groups: bool = True) -> dict[str, Table]:
-    measures, settings = conclusions.measures, conclusions.settings
+    """Return all tables that follow from the measures, by the name of their file."""
+    measures = conclusions.measures
     return {
-        "summary": summary_table(measures, settings),
+        "summary": summary_table(measures, conclusions.settings),
         "size_effects": effect_table(conclusions),
         "rows_needed": curve_table(conclusions),
         "attacks": attack_table(measures),
         "by_length": length_table(measures),
         "attackers": attacker_table(measures),
-        "neighbors": neighbor_table(measures, settings),
+        "neighbors": neighbor_table(measures, conclusions.settings),
         "groups": group_table(measures, named_groups),
     }

@@ -4,11 +4,12 @@ import math
 
 import pandas as pd
 
-from dpsize_lib.analysis.flags import FLAGS, Flag
+from dpsize_lib.analysis.files import Row
+from dpsize_lib.analysis.flags import FLAGS
 from dpsize_lib.formats.table import Cell, Table, fixed
 from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.report.tables.cells import Cells, marks
 
-_VOID, _CLAIMED = FLAGS["no_guarantee"], FLAGS["claimed"]
 _SHARES = {
     "words_kept": "Words kept",
     "rare_words_kept": "Rare words kept",
@@ -18,47 +19,62 @@ _SHARES = {
 }
 
 
-def _flags(row: dict) -> list[Flag]:
-    return [_VOID] * (row["notion"] == "none") + [_CLAIMED] * bool(row.get("claimed"))
+def _guarantee_flags(row: Row) -> list[str]:
+    """Return the flags of a variant whose guarantee is missing or only claimed."""
+    flags = []
+    if row["notion"] == "none":
+        flags.append("no_guarantee")
+    if row.get("claimed"):
+        flags.append("claimed")
+    return flags
 
 
-def _names(row: dict) -> list[Cell | str]:
-    return [row["dataset"], Cell(row["variant"], marks=",".join(flag.mark for flag in _flags(row)))]
+def _name_cells(row: Row) -> Cells:
+    """Return the dataset, and the variant with the marks of its guarantee."""
+    return [row["dataset"], Cell(row["variant"], marks=marks(_guarantee_flags(row)))]
 
 
-def _flag_notes(rows: pd.DataFrame) -> list[str]:
-    flags = dict.fromkeys(flag for row in rows.to_dict("records") for flag in _flags(row))
-    return [flag.footnote for flag in flags]
+def _guarantee_notes(measured: pd.DataFrame) -> list[str]:
+    """Return the footnotes of the variants' marks, in the order in which they first appear."""
+    flags = []
+    for row in measured.to_dict("records"):
+        flags += _guarantee_flags(row)
+    return [FLAGS[name].footnote for name in dict.fromkeys(flags)]
 
 
-def _loss(value: float) -> str:
+def _loss_cell(value: float) -> str:
     return "n/a" if math.isnan(value) else format_loss(value)
 
 
 def fidelity_table(measured: pd.DataFrame) -> Table:
+    """Return how much of the meaning and of the words each variant keeps."""
     rows = [
         [
-            *_names(row),
-            *(fixed(row[name], 2) for name in ("cosine", "cosine_to_others")),
-            *(fixed(100 * row[name], 1) for name in _SHARES),
+            *_name_cells(row),
+            fixed(row["cosine"], 2),
+            fixed(row["cosine_to_others"], 2),
+            *(fixed(100 * row[share], 1) for share in _SHARES),
         ]
         for row in measured.to_dict("records")
     ]
     notes = [
         "Cosine: of a rewrite's embedding with its original's, and with those of the other originals. The "
         "rest is in percent. A rare word stands in one text of the dataset only.",
-        *_flag_notes(measured),
+        *_guarantee_notes(measured),
     ]
     header = ["Dataset", "Variant", "Cosine", "To others", *_SHARES.values()]
     return Table("Fidelity of the rewrites", measured, header, rows, notes, text_columns=2)
 
 
 def exposure_table(measured: pd.DataFrame) -> Table:
+    """Return each variant's loss for the author with the most texts, and what it leaves unprotected."""
     rows = [
         [
-            *_names(row),
-            *(fixed(row[name], 0) for name in ("texts_per_author_median", "texts_per_author")),
-            *(_loss(row[name]) for name in ("epsilon_per_author", "delta_per_author")),
+            *_name_cells(row),
+            fixed(row["texts_per_author_median"], 0),
+            fixed(row["texts_per_author"], 0),
+            _loss_cell(row["epsilon_per_author"]),
+            _loss_cell(row["delta_per_author"]),
             fixed(100 * row["passed_through"], 1),
         ]
         for row in measured.to_dict("records")
@@ -69,10 +85,15 @@ def exposure_table(measured: pd.DataFrame) -> Table:
         "Metric DP, and DP that leaves a text's length open, bound no loss between arbitrary texts or per "
         "author.",
         "Passed through: tokens, punctuation included, that are copied with no noise and have no protection.",
-        *_flag_notes(measured),
+        *_guarantee_notes(measured),
     ]
     header = [
-        *("Dataset", "Variant", "Median texts", "Most texts"),
-        *("Epsilon per author", "Delta per author", "Passed through (%)"),
+        "Dataset",
+        "Variant",
+        "Median texts",
+        "Most texts",
+        "Epsilon per author",
+        "Delta per author",
+        "Passed through (%)",
     ]
     return Table("Guarantees on each dataset", measured, header, rows, notes, text_columns=2)

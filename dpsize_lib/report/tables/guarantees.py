@@ -6,28 +6,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dpsize_lib.analysis.files import Row
 from dpsize_lib.config import number_label
 from dpsize_lib.formats.table import Table
 from dpsize_lib.mechanisms import mechanism_for_job
 from dpsize_lib.mechanisms.guarantee import NOT_COVERED, format_loss
 
+_LOSSES = {
+    "epsilon": "Epsilon",
+    "delta": "Delta",
+    "epsilon_per_token": "Per token",
+    "epsilon_per_document": "Per document",
+}
+
 
 def guarantee_rows(variants: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Return the guarantee of each variant, which is given by the settings of its rewriting job."""
     rows = []
     for variant in variants:
         guarantee = mechanism_for_job(variant, "cpu").guarantee()
+        budget = variant["budget"]
+        parameters = [f"{name}={value:.7g}" for name, value in guarantee.parameters.items()]
         rows.append(
             {
                 "variant": variant["variant"],
-                "nominal_epsilon": variant["budget"] and number_label(variant["budget"]),
+                "nominal_epsilon": number_label(budget) if budget else budget,
                 "epsilon": guarantee.epsilon,
                 "delta": guarantee.delta,
                 "unit": guarantee.unit,
                 "notion": guarantee.notion,
                 "epsilon_per_document": guarantee.epsilon_per_document,
-                "parameters": "; ".join(
-                    f"{name}={value:.7g}" for name, value in guarantee.parameters.items()
-                ),
+                "parameters": "; ".join(parameters),
                 "caveats": " ".join(guarantee.caveats),
                 "epsilon_per_token": guarantee.epsilon_per_token,
                 "unchanged": guarantee.unchanged,
@@ -37,43 +46,40 @@ def guarantee_rows(variants: Sequence[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def guarantee_table(guarantees: pd.DataFrame) -> Table:
-    def cell(row: dict[str, Any], name: str) -> str:
-        return "" if pd.isna(row.get(name)) else format_loss(float(row[name]))
+def _cells(row: Row) -> list[str]:
+    """Return one variant's row of the table. A figure that does not apply to it is left blank."""
+    notion = row["notion"]
+    if row.get("claimed"):
+        notion += " (claimed)"
+    nominal = "" if pd.isna(row["nominal_epsilon"]) else number_label(float(row["nominal_epsilon"]))
+    cells = [row["variant"], notion, row["unit"], nominal]
+    for column in _LOSSES:
+        cells.append("" if pd.isna(row.get(column)) else format_loss(float(row[column])))
+    cells.append("" if pd.isna(row.get("unchanged")) else f"{row['unchanged']:.0%}")
+    return cells
 
-    losses = ("epsilon", "delta", "epsilon_per_token", "epsilon_per_document")
-    rows = [
-        [
-            *(row["variant"], row["notion"] + " (claimed)" * bool(row.get("claimed")), row["unit"]),
-            "" if pd.isna(row["nominal_epsilon"]) else number_label(float(row["nominal_epsilon"])),
-            *(cell(row, name) for name in losses),
-            "" if pd.isna(row.get("unchanged")) else f"{row['unchanged']:.0%}",
-        ]
-        for row in guarantees.to_dict("records")
-    ]
+
+def _notes(guarantees: pd.DataFrame) -> list[str]:
+    """Return how to read the table, what no guarantee covers, and each variant's caveats."""
     notes = [
         "The nominal epsilon is only a label. Epsilons with different units cannot be compared.",
         "Per token: the loss of one generated token, or the most that one changed word can cost. Unchanged: "
         "the chance that a protected word comes out as it went in.",
-        *["Claimed: stated by the mechanism's author or the configuration, and not verified by dpsize."]
-        * bool(np.any(guarantees.get("claimed", False))),
-        NOT_COVERED,
-        "Studies draw their noise from a seed, and no guarantee holds against someone who knows it.",
-        *(
-            f"{row.variant}: {row.caveats}"
-            for row in guarantees.dropna(subset="caveats").itertuples()
-            if row.caveats
-        ),
     ]
-    header = [
-        "Variant",
-        "Notion",
-        "Unit",
-        "Nominal",
-        "Epsilon",
-        "Delta",
-        "Per token",
-        "Per document",
-        "Unchanged",
-    ]
-    return Table("Privacy guarantees", guarantees, header, rows, notes, text_columns=3)
+    if np.any(guarantees.get("claimed", False)):
+        notes.append(
+            "Claimed: stated by the mechanism's author or the configuration, and not verified by dpsize."
+        )
+    notes.append(NOT_COVERED)
+    notes.append("Studies draw their noise from a seed, and no guarantee holds against someone who knows it.")
+    for row in guarantees.dropna(subset="caveats").itertuples():
+        if row.caveats:
+            notes.append(f"{row.variant}: {row.caveats}")
+    return notes
+
+
+def guarantee_table(guarantees: pd.DataFrame) -> Table:
+    """Lay out what `guarantee_rows` returns."""
+    header = ["Variant", "Notion", "Unit", "Nominal", *_LOSSES.values(), "Unchanged"]
+    rows = [_cells(row) for row in guarantees.to_dict("records")]
+    return Table("Privacy guarantees", guarantees, header, rows, _notes(guarantees), text_columns=3)

@@ -1,162 +1,136 @@
 """Tables of the measures that dpsize adds to the paper's, each with its 95% interval."""
 
-import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import pandas as pd
 
-from dpsize_lib.analysis.flags import FLAGS, VARIANT_FLAGS, split_flags
-from dpsize_lib.analysis.measures import select
+from dpsize_lib.analysis.flags import VARIANT_FLAGS
+from dpsize_lib.analysis.selection import at_each_variants_largest_size, by_metric, select
 from dpsize_lib.attacks.catalogue import INFERRING
 from dpsize_lib.config.study import AnalysisSettings
-from dpsize_lib.formats.table import Cell, Table, fixed
-from dpsize_lib.report.tables.scores import labelled, marks
+from dpsize_lib.formats.table import Table, fixed
+from dpsize_lib.report.tables.cells import (
+    flag_notes,
+    grouped_by_variant,
+    measure_cell,
+    name_cells,
+    with_interval,
+    with_number_labels,
+)
+from dpsize_lib.store.paths import ORIGINAL
 
-ATTACKERS = {name: name for name in INFERRING} | {f"pooled_{name}": f"{name}, pooling" for name in INFERRING}
+_ATTACKERS = {name: name for name in INFERRING} | {f"pooled_{name}": f"{name}, pooling" for name in INFERRING}
 _GROUPS_SHOWN = 12
 
 
-def ranged(value: float, low: float, high: float, decimals: int = 1) -> str:
-    if math.isnan(value):
-        return "n/a"
-    ends = f"{fixed(low, decimals)} to {fixed(high, decimals)}" if math.isfinite(high - low) else "unbounded"
-    return f"{fixed(value, decimals)} ({ends})"
-
-
 def tidy_measures(measures: pd.DataFrame) -> pd.DataFrame:
+    """Return the measures for a CSV file: without their draws, and without those of single groups."""
     rows = measures[measures["group"] == ""]
-    return labelled(rows.drop(columns=["group", "draws"]).astype({"units": "Int64"}))
+    return with_number_labels(rows.drop(columns=["group", "draws"]).astype({"units": "Int64"}))
 
 
-def measure_cell(row: Any) -> Cell | str:
-    if row is None:
-        return ""
-    flags, is_gain = split_flags(row.flags), row.metric.startswith("gamma")
-    text = ranged(row.value, row.low, row.high, 2 if is_gain else 1)
-    return Cell(
-        "not measurable" if is_gain and "not_measurable" in flags else text,
-        marks=marks(flags, of_variant=False),
-    )
-
-
-def lead_cells(row: Any) -> list[Cell | str]:
-    return [
-        row.dataset,
-        Cell(row.variant, marks=marks(split_flags(row.flags), of_variant=True)),
-        f"{row.rows:,}",
-    ]
-
-
-def flag_notes(rows: pd.DataFrame, only: Sequence[str] = tuple(FLAGS)) -> list[str]:
-    return [FLAGS[name].footnote for name in split_flags(*rows["flags"]) if name in only]
-
-
-def by_variant(rows: pd.DataFrame) -> pd.DataFrame:
-    order = rows.groupby(["dataset", "variant"], sort=False).ngroup()
-    return rows.assign(dataset_order=pd.factorize(rows["dataset"])[0], order=order).sort_values(
-        ["dataset_order", "order"], kind="stable"
-    )[list(rows)]
-
-
-def _wide(title: str, measures: pd.DataFrame, columns: Mapping[str, str], notes: Sequence[str]) -> Table:
-    """A row per variant and size, and a column for each of those metrics that were measured."""
-    found = by_variant(select(measures, *columns))
-    present = [metric for metric in columns if metric in set(found["metric"])]
+def _wide_table(title: str, measures: pd.DataFrame, headings: Mapping[str, str], note: str) -> Table:
+    """Return a row per variant and size, and a column for each metric in `headings` that was measured."""
+    chosen = grouped_by_variant(select(measures, *headings))
+    metrics = [metric for metric in headings if metric in set(chosen["metric"])]
     rows = []
-    for _, some in found.groupby(["dataset", "variant", "split"], sort=False):
-        cells = {row.metric: row for row in some.itertuples()}
-        rows.append(
-            [
-                *lead_cells(next(iter(cells.values()))),
-                *(measure_cell(cells.get(metric)) for metric in present),
-            ]
-        )
-    header = ["Dataset", "Variant", "Rows", *(columns[metric] for metric in present)]
-    return Table(title, tidy_measures(found), header, rows, [*notes, *flag_notes(found)], text_columns=2)
+    for _, at_size in chosen.groupby(["dataset", "variant", "split"], sort=False):
+        row_of = by_metric(at_size)
+        first = next(iter(row_of.values()))
+        cells = [measure_cell(row_of.get(metric)) for metric in metrics]
+        rows.append([*name_cells(first), f"{first.rows:,}", *cells])
+    header = ["Dataset", "Variant", "Rows", *(headings[metric] for metric in metrics)]
+    return Table(title, tidy_measures(chosen), header, rows, [note, *flag_notes(chosen)], text_columns=2)
 
 
 def summary_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
-    columns = {
+    """Return utility, the strongest attacker and their gamma, for each variant and size."""
+    headings = {
         "utility": "Utility",
         "utility_on_original": "Tested on originals",
         "strongest": "Strongest attacker",
         "pooled": f"Pooling {settings.pool_texts} texts",
         "gamma_strongest": "Gamma, strongest",
     }
-    notes = [
+    note = (
         "Accuracy in percent, with 95% intervals. Utility models are trained on the variant. The strongest "
         "attacker is the best of all classifiers, static and adaptive, of the informed one if it was tried, "
         "and of a guess."
-    ]
-    return _wide("Utility against the strongest attacker", measures, columns, notes)
+    )
+    return _wide_table("Utility against the strongest attacker", measures, headings, note)
 
 
 def neighbor_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
-    columns = {
+    """Return how well a search by meaning finds an original's rewrite, for each variant and size."""
+    headings = {
         "reid_1": "Found first (%)",
         "reid_10": "Among 10 (%)",
         "nn_fixed_pool": f"Rank among {settings.pool_rows:,}",
         "nn_vs_chance": "Share of chance (%)",
     }
-    notes = [
+    note = (
         "Someone who holds an original searches the sample's rewrites for its own. The first two fall as the "
         "pool grows; the last two do not depend on its size, and their chance is "
         f"{(settings.pool_rows + 1) / 2:g} and 100."
-    ]
-    return _wide("Re-identification by nearest neighbours", measures, columns, notes)
+    )
+    return _wide_table("Re-identification by nearest neighbours", measures, headings, note)
 
 
 def attacker_table(measures: pd.DataFrame) -> Table:
-    found = by_variant(measures[measures["metric"].isin(list(ATTACKERS))])
+    """Return each classifier's attackers of the attribute, with their lead over a guess."""
+    attackers = grouped_by_variant(measures[measures["metric"].isin(list(_ATTACKERS))])
     rows = [
         [
-            *lead_cells(row)[:2],
-            f"{row.classifier} {ATTACKERS[row.metric]}".strip(),
-            *(f"{row.rows:,}", f"{row.units:,.0f}", measure_cell(row), fixed(row.chance, 1)),
-            ranged(row.advantage, row.advantage_low, row.advantage_high),
+            *name_cells(row),
+            f"{row.classifier} {_ATTACKERS[row.metric]}".strip(),
+            f"{row.rows:,}",
+            f"{row.units:,.0f}",
+            measure_cell(row),
+            fixed(row.chance, 1),
+            with_interval(row.advantage, row.advantage_low, row.advantage_high),
         ]
-        for row in found.itertuples()
+        for row in attackers.itertuples()
     ]
     notes = [
         "Accuracy in percent, with 95% intervals. Chance is always naming the most frequent class, and the "
         "advantage is the lead over that, in points. Tested on: validation texts, or pools of them.",
-        *flag_notes(found),
+        *flag_notes(attackers),
     ]
     header = ["Dataset", "Variant", "Attacker", "Rows", "Tested on", "Accuracy", "Chance", "Advantage"]
-    return Table("Every attacker against chance", tidy_measures(found), header, rows, notes, text_columns=3)
+    data = tidy_measures(attackers)
+    return Table("Every attacker against chance", data, header, rows, notes, text_columns=3)
+
+
+def _groups_beside_original(measures: pd.DataFrame) -> pd.DataFrame:
+    """Return each group's utility on rewrites, with that on original text in the column `original`."""
+    groups = select(measures, "utility_group")
+    keys = ["dataset", "split", "group"]
+    is_original = groups["variant"] == ORIGINAL
+    originals = groups[is_original][[*keys, "value"]].rename(columns={"value": "original"})
+    return grouped_by_variant(groups[~is_original].merge(originals, on=keys))
 
 
 def group_table(measures: pd.DataFrame, named: bool = True) -> Table:
-    """The CSV has every group and size. The other forms show those that fare worst at the largest."""
-    found = select(measures, "utility_group")
-    keys = ["dataset", "split", "group"]
-    before = found[found["variant"] == "original"][[*keys, "value"]].rename(columns={"value": "original"})
-    found = by_variant(found[found["variant"] != "original"].merge(before, on=keys))
-    largest = found[found["rows"] == found.groupby(["dataset", "variant"])["rows"].transform("max")]
+    """Return the utility for the values of the attribute that fare worst at the largest size.
+
+    The CSV has every group and size. Unless `named`, the other forms give a group's number for its name.
+    """
+    groups = _groups_beside_original(measures)
+    largest = at_each_variants_largest_size(groups)
     if not named:
         numbers = largest.groupby("dataset")["group"].transform(lambda names: pd.factorize(names)[0] + 1)
         largest = largest.assign(group=[f"group {number}" for number in numbers])
-    rows = [
-        [
-            *lead_cells(row)[:2],
-            row.group,
-            f"{row.units:,.0f}",
-            fixed(row.original, 1),
-            ranged(row.value, row.low, row.high),
-        ]
-        for _, some in largest.groupby(["dataset", "variant"], sort=False)
-        for row in some.nsmallest(_GROUPS_SHOWN, "value").itertuples()
-    ]
+    rows = []
+    for _, variant_groups in largest.groupby(["dataset", "variant"], sort=False):
+        for row in variant_groups.nsmallest(_GROUPS_SHOWN, "value").itertuples():
+            utility = with_interval(row.value, row.low, row.high)
+            rows.append([*name_cells(row), row.group, f"{row.units:,.0f}", fixed(row.original, 1), utility])
     notes = [
         f"At the largest size, for up to {_GROUPS_SHOWN} groups with the lowest utility; the CSV has all. "
         "Among many small groups, some are lowest by chance.",
-        *flag_notes(found, VARIANT_FLAGS),
+        *flag_notes(groups, VARIANT_FLAGS),
     ]
-    data = labelled(
-        found[["dataset", "split", "variant", "group", "units", "value", "low", "high", "original"]]
-    )
+    columns = ["dataset", "split", "variant", "group", "units", "value", "low", "high", "original"]
+    data = with_number_labels(groups[columns]).astype({"units": int})
     header = ["Dataset", "Variant", "Group", "Tested on", "Without rewriting", "Utility"]
-    return Table(
-        "Utility by attribute group", data.astype({"units": int}), header, rows, notes, text_columns=3
-    )
+    return Table("Utility by attribute group", data, header, rows, notes, text_columns=3)

@@ -1,7 +1,5 @@
 """The paper's numbered tables, and the comparison of a run with what was published."""
 
-from dataclasses import replace
-
 import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, split_flags
@@ -10,7 +8,8 @@ from dpsize_lib.analysis.published import compare_with_published
 from dpsize_lib.config import number_label
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.formats.table import Cell, Table, fixed
-from dpsize_lib.report.tables.scores import METRICS, labelled, score_table
+from dpsize_lib.report.tables.cells import Cells, marks, with_number_labels
+from dpsize_lib.report.tables.scores import METRICS, score_table
 from dpsize_lib.report.tables.statistics import Statistics
 
 _TITLES = {
@@ -21,33 +20,46 @@ _TITLES = {
 
 
 def paper_table(name: str, scores: pd.DataFrame, analysis: AnalysisSettings) -> Table:
-    """`scores` holds the datasets of that table."""
+    """Return one of "table1" to "table5", from the scores of that table's datasets."""
+    if name == "table1":
+        scores = scores[scores["metric"] == "utility"]
     if name in _TITLES:
-        return score_table(
-            scores[scores["metric"] == "utility"] if name == "table1" else scores, _TITLES[name]
-        )
+        return score_table(scores, _TITLES[name])
     statistics = Statistics.of(observations(scores, analysis))
     return statistics.regression_table() if name == "table4" else statistics.dunn_table()
 
 
+def _largest_difference(cells: pd.DataFrame, decimals: int) -> str:
+    """Return the difference that is furthest from 0, with its variant and size, or nothing if none exists."""
+    differences = cells["difference"].dropna()
+    if differences.empty:
+        return ""
+    cell = cells.loc[differences.abs().idxmax()]
+    variant = cell["mechanism"]
+    if pd.notna(cell["epsilon"]):
+        variant += f"-{number_label(cell['epsilon'])}"
+    return f"{fixed(cell['difference'], decimals)} ({variant}, {cell['split']:g})"
+
+
 def comparison_table(scores: pd.DataFrame) -> Table:
-    """The CSV form has every cell; the others sum them up per dataset and metric."""
+    """Return a run's differences from the paper for each dataset and metric. The CSV has every cell."""
     cells = compare_with_published(headline(scores))
-    rows: list[list[Cell | str]] = []
+    rows: list[Cells] = []
     for (dataset, metric), group in cells.groupby(["dataset", "metric"], sort=False):
-        name, decimals = METRICS[metric]
-        gaps = group["difference"].dropna()
-        marks = ",".join(FLAGS[flag].mark for flag in split_flags(*group["flags"].dropna()))
-        worst = ""
-        if len(gaps):
-            cell = group.loc[gaps.abs().idxmax()]
-            budget = "" if pd.isna(cell["epsilon"]) else f"-{number_label(cell['epsilon'])}"
-            worst = f"{fixed(cell['difference'], decimals)} ({cell['mechanism']}{budget}, {cell['split']:g})"
-        means = (fixed(gaps.mean(), decimals), fixed(gaps.abs().mean(), decimals))
-        rows.append([dataset, Cell(name, marks=marks), f"{len(gaps)} of {len(group)}", *means, worst])
+        heading, decimals = METRICS[metric]
+        differences = group["difference"].dropna()
+        rows.append(
+            [
+                dataset,
+                Cell(heading, marks=marks(split_flags(*group["flags"].dropna()))),
+                f"{len(differences)} of {len(group)}",
+                fixed(differences.mean(), decimals),
+                fixed(differences.abs().mean(), decimals),
+                _largest_difference(group, decimals),
+            ]
+        )
+    flags = [FLAGS[name] for name in split_flags(*cells["flags"].dropna())]
+    notes = [f"({flag.mark}) In some cells, {flag.meaning}." for flag in flags]
     header = ["Dataset", "Metric", "Cells compared", "Mean difference", "Mean absolute", "Largest"]
-    table = Table("This run less the published values", labelled(cells), header, rows, text_columns=2)
-    flags = split_flags(*cells["flags"].dropna())
-    return replace(
-        table, notes=[f"({FLAGS[flag].mark}) In some cells, {FLAGS[flag].meaning}." for flag in flags]
-    )
+    data = with_number_labels(cells)
+    return Table("This run less the published values", data, header, rows, notes, text_columns=2)

@@ -1,27 +1,45 @@
 """Tables of scores: the tidy one, and the grid in the layout of the paper's Table 2."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
-from dpsize_lib.analysis.flags import FLAGS, VARIANT_FLAGS, split_flags
-from dpsize_lib.analysis.measures import INTERVALS
+from dpsize_lib.analysis.files import Row
+from dpsize_lib.analysis.flags import has_flag
+from dpsize_lib.analysis.measure_rows import INTERVALS
 from dpsize_lib.analysis.observations import headline
 from dpsize_lib.attacks.catalogue import ATTACKS, FITTED
 from dpsize_lib.config import number_label
 from dpsize_lib.formats.table import Cell, Table, fixed
+from dpsize_lib.report.tables.cells import (
+    Cells,
+    fixed_or_blank,
+    flag_notes,
+    interval_text,
+    score_marks,
+    variant_cell,
+    with_number_labels,
+)
+from dpsize_lib.store.paths import ORIGINAL
+
+
+class MetricFormat(NamedTuple):
+    """A metric's name in a table, and the decimals of its values."""
+
+    heading: str
+    decimals: int
+
 
 HIGH_DEVIATION = 0.3
 METRICS = {
-    "utility": ("Utility", 1),
-    **{name: (kind.metrics[name], 1) for name, kind in FITTED.items()},
-    **{f"gamma_{name}": (f"Gamma, {name}", 2) for name in FITTED},
-    "nn": (ATTACKS["neighbors"].metrics["nn"], 1),
+    "utility": MetricFormat("Utility", 1),
+    **{name: MetricFormat(attack.metrics[name], 1) for name, attack in FITTED.items()},
+    **{f"gamma_{name}": MetricFormat(f"Gamma, {name}", 2) for name in FITTED},
+    "nn": MetricFormat(ATTACKS["neighbors"].metrics["nn"], 1),
 }
-# A gamma with one of these is never shown as the best.
-_DOUBTFUL = {
+_DOUBTFUL = (
     "one_class_attacker",
     "unstable",
     "inconsistent",
@@ -29,99 +47,126 @@ _DOUBTFUL = {
     "control",
     "misaligned",
     "not_measurable",
-}
-
-
-def labelled(frame: pd.DataFrame) -> pd.DataFrame:
-    """Sizes and budgets spelled as in file names."""
-    columns = frame.filter(["split", "epsilon"])
-    return frame.assign(**{name: frame[name].map(number_label, na_action="ignore") for name in columns})
+)
+"""A gamma with one of these flags is never shown as the best."""
 
 
 def tidy_scores(scores: pd.DataFrame) -> pd.DataFrame:
+    """Return the scores for a CSV file: with their intervals, and without the regression's predictors."""
     counts = dict.fromkeys(["seeds", "empty_rewrites", "truncated_texts"], "Int64")
+    values = scores.loc[:, :"truncated_texts"].astype(counts)
     intervals = scores.reindex(columns=INTERVALS)
-    return labelled(pd.concat([scores.loc[:, :"truncated_texts"].astype(counts), intervals], axis=1))
+    return with_number_labels(pd.concat([values, intervals], axis=1))
 
 
-def _best_gains(scores: pd.DataFrame) -> pd.Series:
-    """Marks the highest gamma over the sizes, for each dataset, variant and attacker.
+def _is_best_gain(scores: pd.DataFrame) -> pd.Series:
+    """Tell for each score whether it is the highest gamma over the sizes, for its variant and attacker.
 
-    One whose interval takes in the next highest is not shown to be the best, and gets no mark.
+    One whose interval takes in the next highest is not shown to be the best.
     """
-    doubtful = scores["flags"].map(lambda cell: not _DOUBTFUL.isdisjoint(split_flags(cell)))
-    gains = scores["value"].where(scores["metric"].str.startswith("gamma") & ~doubtful).round(2)
-    lines = [scores[key] for key in ("dataset", "variant", "metric")]
-    best = gains == gains.groupby(lines).transform("max")
-    if "low" not in scores:  # the paper's own numbers
-        return best
-    return best & ~(scores["low"] <= gains.mask(best).groupby(lines).transform("max").fillna(math.inf))
+    is_candidate = scores["metric"].str.startswith("gamma") & ~has_flag(scores, *_DOUBTFUL)
+    gains = scores["value"].where(is_candidate).round(2)
+    keys = [scores["dataset"], scores["variant"], scores["metric"]]
+    is_highest = gains == gains.groupby(keys).transform("max")
+    if "low" not in scores:  # The paper's own numbers have no intervals.
+        return is_highest
+    next_highest = gains.mask(is_highest).groupby(keys).transform("max").fillna(math.inf)
+    return is_highest & ~(scores["low"] <= next_highest)
 
 
-def marks(flags: Sequence[str], of_variant: bool) -> str:
-    return ",".join(FLAGS[name].mark for name in flags if (name in VARIANT_FLAGS) == of_variant)
+def _score_cell(score: Row) -> Cell:
+    """Return a score with its interval below it, or with a margin if it is from a sample of queries."""
+    decimals = METRICS[score["metric"]].decimals
+    text = fixed(score["value"], decimals)
+    below = ""
+    if pd.notna(score.get("high")):
+        if score.get("sampled", True):
+            text += f" \N{PLUS-MINUS SIGN} {fixed(score['high'] - score['value'], decimals)}"
+        else:
+            below = interval_text(score["low"], score["high"], decimals)
+    is_variable = score["std"] > HIGH_DEVIATION
+    return Cell(text, below=below, bold=score["best"], italic=is_variable, marks=score_marks(score["flags"]))
 
 
-def _cell(score: Any) -> Cell:
-    text, below = fixed(score.value, METRICS[score.metric][1]), ""
-    if getattr(score, "sampled", True) and pd.notna(high := getattr(score, "high", None)):
-        text += f" \N{PLUS-MINUS SIGN} {fixed(high - score.value, METRICS[score.metric][1])}"
-    elif pd.notna(getattr(score, "high", None)):
-        ends = (fixed(end, METRICS[score.metric][1]) for end in (score.low, score.high))
-        below = " to ".join(ends) if math.isfinite(score.high - score.low) else "unbounded"
-    return Cell(
-        text,
-        below=below,
-        bold=score.best,
-        italic=score.std > HIGH_DEVIATION,
-        marks=marks(split_flags(score.flags), of_variant=False),
-    )
+def _grid_cells(score_of: Mapping[str, Row], variants: Sequence[str]) -> Cells:
+    """Return one metric's heading, its score for each variant, and its chance."""
+    first = next(iter(score_of.values()))
+    cells: Cells = [METRICS[first["metric"]].heading]
+    for variant in variants:
+        cells.append(_score_cell(score_of[variant]) if variant in score_of else "")
+    cells.append(fixed_or_blank(first["chance"], 1))
+    return cells
+
+
+def _grid_columns(score_of: Mapping[str, Row], variants: Sequence[str]) -> Row:
+    """Return one metric's row of the CSV, with a column for each variant."""
+    first = next(iter(score_of.values()))
+    row = {"dataset": first["dataset"], "split": number_label(first["split"]), "metric": first["metric"]}
+    for variant in variants:
+        row[variant] = score_of[variant]["value"] if variant in score_of else None
+    flags = [f"{variant}:{score['flags']}" for variant, score in score_of.items() if score["flags"]]
+    return row | {"chance": first["chance"], "flags": " ".join(flags)}
+
+
+def _notes(scores: pd.DataFrame) -> list[str]:
+    """Return how to read the grid, and its footnotes."""
+    notes = [
+        "Utility and attackers: micro-F1 in percent, mean over seeds. Chance: the share of the most frequent "
+        "class among the validation rows, or the expected neighbour rank of an unrelated text."
+    ]
+    bold = "Bold: a variant's best gamma over the sizes"
+    italic = f"Italic: a standard deviation above {HIGH_DEVIATION}."
+    if "low" in scores and scores["low"].notna().any():
+        notes.append(
+            f"{bold}, if its interval leaves out all the others. {italic} In LaTeX and HTML, the small "
+            "figures are 95% intervals."
+        )
+    else:
+        notes.append(f"{bold}. {italic}")
+    if "high" in scores and (scores["high"].notna() & scores.get("sampled", True)).any():
+        notes.append("Ranks with \N{PLUS-MINUS SIGN} are those of a sample of queries, with a 95% interval.")
+    return notes + flag_notes(scores)
 
 
 def score_table(scores: pd.DataFrame, title: str) -> Table:
-    """Sizes and metrics down, variants across. Several datasets are stacked."""
+    """Return the grid with sizes and metrics down, and variants across. Several datasets are stacked."""
     scores = headline(scores)
     scores = scores[scores["metric"].isin(list(METRICS))]
     scores = scores.assign(
-        best=_best_gains(scores), variant=scores["variant"].replace("original", "baseline")
+        best=_is_best_gain(scores), variant=scores["variant"].replace(ORIGINAL, "baseline")
     )
-    variants = {name: split_flags(*rows["flags"]) for name, rows in scores.groupby("variant", sort=False)}
-    stacked = scores["dataset"].nunique() > 1
+    variants = list(scores["variant"].unique())
+    is_stacked = scores["dataset"].nunique() > 1
 
-    data, rows = [], list[list[Cell | str]]()
-    for (dataset, size), block in scores.groupby(["dataset", "split"], sort=False):
-        lead = [dataset] * stacked + [number_label(size), f"{block['rows'].iloc[0]:,}"]
-        for metric in (name for name in METRICS if name in set(block["metric"])):
-            found = {row.variant: row for row in block[block["metric"] == metric].itertuples()}
-            chance = next(iter(found.values())).chance
-            data.append(
-                {"dataset": dataset, "split": number_label(size), "metric": metric}
-                | {name: found[name].value if name in found else None for name in variants}
-                | {"chance": chance}
-                | {"flags": " ".join(f"{name}:{row.flags}" for name, row in found.items() if row.flags)}
-            )
-            cells = [_cell(found[name]) if name in found else "" for name in variants]
-            rows.append([*lead, METRICS[metric][0], *cells, "" if pd.isna(chance) else fixed(chance, 1)])
-            lead = [""] * len(lead)
+    data = []
+    rows: list[Cells] = []
+    for (dataset, size), at_size in scores.groupby(["dataset", "split"], sort=False):
+        labels = [number_label(size), f"{at_size['rows'].iloc[0]:,}"]
+        if is_stacked:
+            labels.insert(0, dataset)
+        for metric in METRICS:
+            metric_scores = at_size[at_size["metric"] == metric].to_dict("records")
+            if not metric_scores:
+                continue
+            score_of = {score["variant"]: score for score in metric_scores}
+            data.append(_grid_columns(score_of, variants))
+            rows.append([*labels, *_grid_cells(score_of, variants)])
+            labels = [""] * len(labels)  # Only a size's first row names it.
 
-    heads = [Cell(name, marks=marks(flags, of_variant=True)) for name, flags in variants.items()]
-    clearly = ", if its interval leaves out all the others" * (
-        "low" in scores and bool(scores["low"].notna().any())
-    )
-    notes = [
-        "Utility and attackers: micro-F1 in percent, mean over seeds. Chance: the share of the most frequent "
-        "class among the validation rows, or the expected neighbour rank of an unrelated text.",
-        f"Bold: a variant's best gamma over the sizes{clearly}. Italic: a standard deviation above "
-        f"{HIGH_DEVIATION}." + " In LaTeX and HTML, the small figures are 95% intervals." * bool(clearly),
-        *["Ranks with \N{PLUS-MINUS SIGN} are those of a sample of queries, with a 95% interval."]
-        * ("high" in scores and bool((scores["high"].notna() & scores.get("sampled", True)).any())),
-        *(FLAGS[name].footnote for name in split_flags(*scores["flags"])),
-    ]
-    frame = pd.DataFrame(data) if stacked else pd.DataFrame(data).drop(columns="dataset")
-    header: list[Cell | str] = [*["Dataset"] * stacked, "Size", "Rows", "Metric", *heads, "Chance"]
-    return Table(title, frame, header, rows, notes, text_columns=3 + stacked)
+    header: Cells = ["Size", "Rows", "Metric"]
+    frame = pd.DataFrame(data)
+    if is_stacked:
+        header.insert(0, "Dataset")
+    else:
+        frame = frame.drop(columns="dataset")
+    text_columns = len(header)
+    for variant, variant_scores in scores.groupby("variant", sort=False):
+        header.append(variant_cell(variant, *variant_scores["flags"]))
+    header.append("Chance")
+    return Table(title, frame, header, rows, _notes(scores), text_columns=text_columns)
 
 
 def dataset_table(scores: pd.DataFrame) -> Table:
+    """Return the grid of one dataset's scores, for the first classifier among them."""
     first = scores.iloc[0]
     return score_table(scores, f"Results on {first['dataset']} with the {first['classifier']} classifier")

@@ -1,61 +1,65 @@
 """How many texts each stage read only in part."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
 from dpsize_lib.disk.storage import count_rows, read_record
 from dpsize_lib.formats.table import Table
 from dpsize_lib.limits import READ_CHARACTERS
+from dpsize_lib.store.paths import ORIGINAL
 
-COLUMNS = ["dataset", "stage", "variant", "texts", "texts_cut"]
+_MAY_CUT_UNRECORDED = ("plugin", "files", "select")
+"""If the rewrites of any other stage record no count, then none of their texts was cut."""
 
 
-def _counts(path: Path) -> Iterator[tuple[Any, ...]]:
-    """The count is None where a file was made before it was kept, or by a user's class that keeps none."""
+class _Count(NamedTuple):
+    """How many texts one stage read, and how many of them it cut."""
+
+    dataset: str
+    stage: str
+    variant: str
+    texts: int
+    texts_cut: int | None
+    """It is None if the file does not record it, as when a user's class keeps no count."""
+
+
+def _read_count(path: Path) -> _Count | None:
+    """Return what a file records of cut texts, or None for a dataset whose labels VADER did not make."""
     record = read_record(path)
-    made = record["settings"]
+    settings = record["settings"]
     if "summary" in record:
-        if "vader" in str(made["source"]):
-            yield (
-                made["dataset"],
-                "VADER labels",
-                "original",
-                count_rows(path),
-                record["summary"].get("long_texts"),
-            )
-    elif "guarantee" in record:
-        cut = record["provenance"].get(
-            "truncated", None if made["stage"] in ("plugin", "files", "select") else 0
-        )
-        yield made["dataset"], "rewriting", made["variant"], count_rows(path), cut
-    elif "role" in made:
-        stage = f"classifier {made['classifier']}"
-        yield (
-            made["dataset"],
-            stage,
-            made["variant"],
-            record["sample"]["train_rows"],
-            record["provenance"].get("truncated"),
-        )
-    else:
-        yield path.parent.name, "embedding", path.stem, count_rows(path), record.get("truncated")
+        if "vader" not in str(settings["source"]):
+            return None
+        cut = record["summary"].get("long_texts")
+        return _Count(settings["dataset"], "VADER labels", ORIGINAL, count_rows(path), cut)
+    if "guarantee" in record:
+        default = None if settings["stage"] in _MAY_CUT_UNRECORDED else 0
+        cut = record["provenance"].get("truncated", default)
+        return _Count(settings["dataset"], "rewriting", settings["variant"], count_rows(path), cut)
+    if "role" in settings:
+        stage = f"classifier {settings['classifier']}"
+        cut = record["provenance"].get("truncated")
+        return _Count(settings["dataset"], stage, settings["variant"], record["sample"]["train_rows"], cut)
+    return _Count(path.parent.name, "embedding", path.stem, count_rows(path), record.get("truncated"))
 
 
 def truncation_rows(paths: Sequence[Path]) -> pd.DataFrame:
-    """From datasets, rewrites, embeddings and the utility models' predictions. The largest size counts."""
-    rows = pd.DataFrame([row for path in paths for row in _counts(path)], columns=COLUMNS)
-    largest = rows.groupby(COLUMNS[:3], sort=False)["texts"].idxmax()
+    """Return the counts in datasets, rewrites, embeddings and utility predictions, at the largest size."""
+    counts = [count for count in map(_read_count, paths) if count is not None]
+    rows = pd.DataFrame(counts, columns=list(_Count._fields))
+    largest = rows.groupby(["dataset", "stage", "variant"], sort=False)["texts"].idxmax()
     return rows.loc[largest].astype({"texts_cut": "Int64"})
 
 
 def truncation_table(counts: pd.DataFrame) -> Table:
-    rows = [
-        [*row[:3], f"{row.texts:,}", "not recorded" if pd.isna(row.texts_cut) else f"{row.texts_cut:,.0f}"]
-        for row in counts.itertuples(index=False)
-    ]
+    """Lay out what `truncation_rows` returns."""
+    rows = []
+    for count in counts.itertuples():
+        cut = "not recorded" if pd.isna(count.texts_cut) else f"{count.texts_cut:,.0f}"
+        rows.append([count.dataset, count.stage, count.variant, f"{count.texts:,}", cut])
     notes = [
         f"Models stop at their token limit, and the linear classifier and VADER at {READ_CHARACTERS:,} "
         "characters. A classifier's texts are the training rows of the largest size. Stored texts are whole."

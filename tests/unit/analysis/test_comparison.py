@@ -13,28 +13,32 @@ TRIALS = 400
 
 
 def covers_at_its_rate(intervals, truth):
-    """No less often than stated, and not by being wide."""
+    """Tell whether the intervals cover the truth as often as stated, and not by being wide."""
     covered = sum(low <= truth <= high for low, high in intervals)
     return binom.ppf(0.005, TRIALS, 0.95) <= covered <= 0.99 * TRIALS
 
 
 @pytest.mark.parametrize(("rows", "wins", "losses"), [(500, 0.08, 0.03), (100, 0.04, 0.01)])
 def test_a_paired_difference_is_covered(rows, wins, losses):
-    rng, ids = np.random.default_rng(0), pd.Series(range(rows))
-    bootstrap, found = Bootstrap(ids), []
+    rng = np.random.default_rng(0)
+    ids = pd.Series(range(rows))
+    bootstrap = Bootstrap(ids)
+    differences = []
     for draws in rng.random((TRIALS, rows)):
         sides = draws < 0.6 + wins, (draws < 0.6) | (draws > 1 - losses)
-        found.append(paired(*(bootstrap.mean(ids, side) for side in sides), rows))
+        differences.append(paired(*(bootstrap.mean(ids, side) for side in sides), rows))
     truth = 100 * (wins - losses)
-    assert covers_at_its_rate([one.interval() for one in found], truth)
-    assert np.mean([one.value for one in found]) == pytest.approx(truth, abs=0.3)
+    assert covers_at_its_rate([difference.interval() for difference in differences], truth)
+    assert np.mean([difference.value for difference in differences]) == pytest.approx(truth, abs=0.3)
     unpaired = 2 * 196 * np.sqrt(2 * 0.65 * 0.35 / rows)
-    assert np.mean([np.diff(one.interval()) for one in found]) < 0.6 * unpaired
+    assert np.mean([np.diff(difference.interval()) for difference in differences]) < 0.6 * unpaired
 
 
 def test_a_difference_at_equal_risk_is_covered():
-    rng, ids = np.random.default_rng(1), pd.Series(range(600))
-    bootstrap, found = Bootstrap(ids), []
+    rng = np.random.default_rng(1)
+    ids = pd.Series(range(600))
+    bootstrap = Bootstrap(ids)
+    differences = []
 
     def curve(risks, lead, ease):
         def share(chance, shared):
@@ -46,8 +50,10 @@ def test_a_difference_at_equal_risk_is_covered():
     for ease in rng.random((TRIALS, 2, 600)):
         both = curve([0.1, 0.3, 0.6], 0.05, ease), curve([0.2, 0.5, 0.9], 0, ease)
         levels = common_levels(*both)
-        found.append([paired(*(one.utility_at(level) for one in both), 600).interval() for level in levels])
-    assert all(covers_at_its_rate(intervals, 5) for intervals in zip(*found, strict=True))
+        differences.append(
+            [paired(*(side.utility_at(level) for side in both), 600).interval() for level in levels]
+        )
+    assert all(covers_at_its_rate(intervals, 5) for intervals in zip(*differences, strict=True))
 
 
 def test_curves_that_do_not_meet_name_the_next_budget():

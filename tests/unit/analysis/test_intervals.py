@@ -12,7 +12,7 @@ from scipy.stats import beta, norm, t
 from sklearn.metrics import f1_score
 
 from dpsize_lib.analysis.curves import Curve
-from dpsize_lib.analysis.measures import macro_f1
+from dpsize_lib.analysis.files import Scored
 from dpsize_lib.analysis.posthoc import compare_sizes
 from dpsize_lib.analysis.size_effects import _combined, _corpus_slope, size_effects
 from dpsize_lib.analysis.trade_offs import frontier, trade_offs
@@ -35,13 +35,13 @@ def covers(estimate, truth):
 def test_one_share_gets_jeffreys_interval(right, rows):
     ids = pd.Series(range(rows))
     low, high = 100 * beta.ppf([0.025, 0.975], right + 0.5, rows - right + 0.5)
-    found = Bootstrap(ids).mean(ids, np.arange(rows) < right).interval()
-    assert found == pytest.approx((low, high), abs=0.1 * (high - low))
+    interval = Bootstrap(ids).mean(ids, np.arange(rows) < right).interval()
+    assert interval == pytest.approx((low, high), abs=0.1 * (high - low))
 
 
 def test_seeds_that_differ_get_students_interval():
-    found = Bootstrap(IDS).mean(IDS, np.array([[1.0], [2.0], [6.0], [7.0]]) * np.ones(300), share=False)
-    assert found.interval() == pytest.approx(
+    estimate = Bootstrap(IDS).mean(IDS, np.array([[1.0], [2.0], [6.0], [7.0]]) * np.ones(300), share=False)
+    assert estimate.interval() == pytest.approx(
         t.interval(0.95, 3, 4, np.std([1, 2, 6, 7], ddof=1) / 2), abs=0.8
     )
 
@@ -54,9 +54,9 @@ def simulated_coverage(runs, seeds=1, seed_spread=0.0, copies=1):
         bootstrap, hardness = Bootstrap(IDS, groups, seed=runs + run), rng.normal(size=300)
 
         def fit(accuracy, rng=rng, bootstrap=bootstrap, hardness=hardness, groups=groups):
-            own = norm.ppf(accuracy + seed_spread * rng.uniform(-1, 1, (seeds, 1)))
+            threshold = norm.ppf(accuracy + seed_spread * rng.uniform(-1, 1, (seeds, 1)))
             return bootstrap.mean(
-                IDS, (0.8 * hardness + 0.6 * rng.normal(size=(seeds, 300)) < own)[:, groups]
+                IDS, (0.8 * hardness + 0.6 * rng.normal(size=(seeds, 300)) < threshold)[:, groups]
             )
 
         utility, original, baseline, *rivals = map(fit, (0.75, 0.9, 0.7, 0.35, 0.35, 0.35, 0.35))
@@ -108,7 +108,7 @@ def test_intervals_cover_macro_f1(shares, rows):
         truth = rng.choice(len(shares), rows, p=shares)
         predicted = np.where(rng.random(rows) < 0.6, truth, rng.integers(len(shares), size=rows))
         fit = pd.DataFrame({"id": ids, "truth": truth, "predicted": predicted})
-        hits.append(covers(macro_f1(bootstrap, [fit], "predicted"), true))
+        hits.append(covers(Scored.of([fit]).macro_with_draws(bootstrap), true))
     print(len(shares), np.mean(hits))
     assert 0.92 <= np.mean(hits) <= 0.985
 
@@ -117,7 +117,7 @@ def test_pooling_counts_votes_or_adds_evidence_and_shares_out_ties():
     rows = pd.DataFrame({"id": list("012345678"), "truth": list("aaaabbbbb"), "predicted": list("aabcccbbb")})
     assert pool_texts(rows, 2, by_votes=True)["credit"].tolist() == [1, 0, 0, 1]
     assert pool_texts(rows, 4, by_votes=True)["credit"].tolist() == [1, 0.5]
-    rows["leading"] = [[one, truth] for one, truth in zip(rows["predicted"], rows["truth"], strict=True)]
+    rows["leading"] = [[guess, truth] for guess, truth in zip(rows["predicted"], rows["truth"], strict=True)]
     assert pool_texts(rows.assign(leads=[[1.0, 0.9]] * 9), 2)["credit"].tolist() == [1, 1, 0, 1]
     assert pool_texts(rows, 6, by_votes=True).empty
 
@@ -178,14 +178,14 @@ def test_attackers_that_collapse_are_no_sign_of_privacy():
 
 def test_false_alarms_stay_near_five_percent_where_plain_errors_raise_many():
     def alarms(slope, runs):
-        found = []
+        raised = []
         for run in range(runs):
             rows = gains(np.random.default_rng(run), slope)
             ours = _combined([_corpus_slope(rows)])["p"]
-            found.append(
+            raised.append(
                 [ours < 0.05, smf.ols("value ~ np.log(rows) + variant", rows).fit().pvalues.iloc[-1] < 0.05]
             )
-        return np.mean(found, axis=0)
+        return np.mean(raised, axis=0)
 
     (ours, plain), (power, _) = alarms(0, 300), alarms(0.06, 100)
     print(ours, plain, power)
@@ -214,9 +214,9 @@ def curve(scores, rng=None, noise=0.0):
 def test_a_curve_finds_the_rows_at_which_a_power_law_meets_its_target(rows, status):
     scores, target = 90 - 300 * SIZES**-0.5, 90 - 300 * rows**-0.5
     exact = curve(scores).rows_for(target)
-    assert (exact["rows"], exact["status"]) == (pytest.approx(rows, rel=0.03), status)
+    assert (exact.rows, exact.status) == (pytest.approx(rows, rel=0.03), status)
     noisy = [curve(scores, np.random.default_rng(run), 0.3).rows_for(target) for run in range(100)]
-    covered = np.mean([one["rows_low"] <= rows <= one["rows_high"] for one in noisy])
+    covered = np.mean([needed.rows_low <= rows <= needed.rows_high for needed in noisy])
     print(rows, covered)
     assert covered >= 0.9
 
@@ -224,9 +224,9 @@ def test_a_curve_finds_the_rows_at_which_a_power_law_meets_its_target(rows, stat
 def test_a_curve_that_fails_its_back_test_is_not_extrapolated():
     bent = curve(np.array([50.0, 60, 66, 66, 66]))
     assert bent.backtest_error > 2
-    assert (bent.rows_for(75)["status"], bent.band["rows"].max()) == ("declined", pytest.approx(1000))
-    assert curve(90 - 300 * SIZES**-0.5).rows_for(89)["status"] == "out of reach"
-    assert curve(np.array([50.0, 60, 66])).rows_for(55)["status"] == "too few sizes"
+    assert (bent.rows_for(75).status, bent.band["rows"].max()) == ("declined", pytest.approx(1000))
+    assert curve(90 - 300 * SIZES**-0.5).rows_for(89).status == "out of reach"
+    assert curve(np.array([50.0, 60, 66])).rows_for(55).status == "too few sizes"
 
 
 def test_only_sound_variants_are_compared():

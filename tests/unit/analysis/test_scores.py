@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dpsize_lib.analysis.files import DatasetFiles, Scored
 from dpsize_lib.analysis.observations import observations
-from dpsize_lib.analysis.scores import score_dataset
+from dpsize_lib.analysis.scores import score_size
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.disk.storage import write_frame
-from dpsize_lib.metrics.f1 import f1_scores
 from dpsize_lib.metrics.gain import majority_score, relative_gain
 from dpsize_lib.report.findings import cautions
 from dpsize_lib.report.tables.scores import dataset_table
@@ -18,8 +18,8 @@ TRUTH = list("aaaaaabbbb")
 
 def test_f1_by_hand():
     # Per class: a 2*2/(3+2), b 2*1/(1+1), and c, which is never true, 0.
-    micro, macro = f1_scores(pd.Series(list("aaab")), pd.Series(list("aacb")))
-    assert (micro, macro) == pytest.approx((75, 100 * (0.8 + 1 + 0) / 3))
+    scored = Scored.of([pd.DataFrame({"id": list("0123"), "truth": list("aaab"), "predicted": list("aacb")})])
+    assert (*scored.micro, *scored.macro) == pytest.approx((75, 100 * (0.8 + 1 + 0) / 3))
 
 
 def test_gamma_against_the_paper():
@@ -39,7 +39,7 @@ def test_gamma_is_undefined_without_a_baseline(baseline_utility, baseline_attack
 
 
 def predicted(correct):
-    """This many right, with the errors at the start; or one class throughout."""
+    """Return predictions with this many right and the errors at the start, or with one class throughout."""
     return ["a"] * 10 if correct == "one class" else ["c"] * (10 - correct) + TRUTH[10 - correct :]
 
 
@@ -70,9 +70,9 @@ def score(tmp_path, guess="majority_share", share_closer=0.1, **changes):
     for key, by_seed in correct.items():
         role, variant = key.split("_")
         for seed, count in enumerate(by_seed):
-            made = {"classifier": "c", "role": role, "variant": variant, "size": 1.0, "seed": seed}
+            fit_settings = {"classifier": "c", "role": role, "variant": variant, "size": 1.0, "seed": seed}
             rows = {"id": list("0123456789"), "truth": TRUTH, "predicted": predicted(count)}
-            files.append((rows, {"settings": made, "sample": {"rows": 10}}))
+            files.append((rows, {"settings": fit_settings, "sample": {"rows": 10}}))
     paths = [tmp_path / f"{number}.parquet" for number in range(len(files))]
     for path, (rows, record) in zip(paths, files, strict=True):
         write_frame(pd.DataFrame(rows), path, record)
@@ -84,7 +84,7 @@ def score(tmp_path, guess="majority_share", share_closer=0.1, **changes):
         "budget_level": 1,
     }
     settings = {"dataset": "d", "variants": [variant], "classifiers": ["c"], "query": "private"}
-    return score_dataset(paths[::-1], settings | {"majority_guess": guess})
+    return score_size(DatasetFiles(paths[::-1]), settings | {"majority_guess": guess}, 1.0)
 
 
 @pytest.mark.parametrize(("guess", "zero"), [("majority_share", 60), ("majority_f1", 75), ("none", 0)])

@@ -1,0 +1,60 @@
+"""The columns of a frame of measures, and how an estimate becomes one of its rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dpsize_lib.analysis.files import NO_CLASSIFIER, Row
+from dpsize_lib.analysis.lengths import HEADINGS
+from dpsize_lib.metrics.attackers import Attack
+from dpsize_lib.metrics.bootstrap import Estimate
+
+INTERVALS = ["low", "high", "advantage", "advantage_low", "advantage_high", "macro_f1_low", "macro_f1_high"]
+COLUMNS = [
+    "dataset", "split", "mechanism", "epsilon", "metric", "value", "low", "high", "chance",
+    "advantage", "advantage_low", "advantage_high", "flags", "classifier", "attacker", "variant", "corpus",
+    "rows", "units", "macro_f1", "macro_f1_low", "macro_f1_high", "group", "draws", "precision", "not_tried",
+]  # fmt: skip
+_OPTIONAL_NUMBERS = ("epsilon", "units", "precision")
+_OPTIONAL_TEXTS = ("attacker", "group", "not_tried")
+_METRICS_WITH_DRAWS = ("utility", "strongest", "utility_kept", "attack_kept", "gamma_strongest", *HEADINGS)
+"""Slopes, curves and comparisons need the bootstrap's draws of these, so the draws are stored."""
+
+
+def interval_columns(name: str, estimate: Estimate) -> Row:
+    """Return the columns `name`, `name_low` and `name_high`."""
+    low, high = estimate.interval()
+    return {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
+
+
+def estimate_row(metric: str, estimate: Estimate, flags: Sequence[str] = (), **columns: Any) -> Row:
+    """Return the row of an estimate. It belongs to no classifier, unless `columns` names one."""
+    low, high = estimate.interval()
+    draws = estimate.draws.astype(np.float32) if metric in _METRICS_WITH_DRAWS else None
+    return {
+        "classifier": NO_CLASSIFIER,
+        "flags": list(flags),
+        "metric": metric,
+        "value": estimate.value,
+        "low": low,
+        "high": high,
+        "draws": draws,
+        **columns,
+    }
+
+
+def fit_row(metric: str, fit: Attack, flags: Sequence[str] = (), **columns: Any) -> Row:
+    """Return the row of a model's accuracy, with what a guess gets and the model's lead over that."""
+    if fit.one_class:
+        flags = [*flags, "one_class"]
+    advantage = interval_columns("advantage", fit.advantage)
+    return estimate_row(metric, fit.score, flags, chance=fit.chance.value, **advantage, **columns)
+
+
+def measure_frame(rows: Sequence[Row], corpus: str) -> pd.DataFrame:
+    """Return the rows as a frame whose columns and types are the same whatever was measured."""
+    types = dict.fromkeys(_OPTIONAL_NUMBERS, float) | dict.fromkeys(_OPTIONAL_TEXTS, "str")
+    frame = pd.DataFrame(rows, columns=COLUMNS).astype(types)
+    return frame.fillna(dict.fromkeys(_OPTIONAL_TEXTS, "")).assign(corpus=corpus)
