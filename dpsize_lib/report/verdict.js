@@ -5,12 +5,14 @@ const ANSWERS = ["Yes", "Not known", "No"];
 const [YES, NOT_KNOWN, NO] = ANSWERS;
 const rank = (answer) => ANSWERS.indexOf(answer);
 
+// Returns a criterion's answer as `Criterion.answer` does. NaN meets no limit.
 function answerOf(criterion) {
   const meets = (number) => (criterion.is_minimum ? number >= criterion.limit : number <= criterion.limit);
   if (!Number.isNaN(criterion.value) && !Number.isNaN(criterion.limit) && !meets(criterion.value)) return NO;
   return meets(criterion.bound) ? YES : NOT_KNOWN;
 }
 
+// Returns a criterion's finding with its limit, as `Criterion.sentence` does.
 function sentenceOf(criterion) {
   if (Number.isNaN(criterion.limit)) return criterion.finding;
   const limit = Number.isFinite(criterion.limit) ? Number(criterion.limit.toPrecision(4)) : "inf";
@@ -26,6 +28,7 @@ function criteriaAt(variant, limits) {
   return criteria.sort((first, second) => titles.indexOf(first.title) - titles.indexOf(second.title));
 }
 
+// Returns a variant with its answer, the worst criterion of each title, and the key that sorts the best first.
 function judge(variant, limits) {
   const worst = new Map();
   for (const criterion of criteriaAt(variant, limits)) {
@@ -36,16 +39,20 @@ function judge(variant, limits) {
   const shown = [...worst.values()];
   const answer = ANSWERS[Math.max(...shown.map((criterion) => rank(criterion.answer)))];
   const privacy = shown.filter((criterion) => criterion.is_privacy).map((criterion) => criterion.answer);
-  const broken = privacy.filter((one) => one === NO).length;
-  const order = [rank(answer), variant.isControl, broken, !broken && privacy.includes(NOT_KNOWN)];
-  return { ...variant, shown, answer, order: [...order, ...(broken ? variant.riskOrder : variant.useOrder)] };
+  const brokenCount = privacy.filter((privacyAnswer) => privacyAnswer === NO).length;
+  const isUncertain = brokenCount === 0 && privacy.includes(NOT_KNOWN);
+  const tieBreak = brokenCount > 0 ? variant.riskOrder : variant.useOrder;
+  const order = [rank(answer), variant.isControl, brokenCount, isUncertain, ...tieBreak];
+  return { ...variant, shown, answer, order };
 }
 
+// Compares two verdicts by the first number in which their keys differ.
 function byOrder(first, second) {
   const place = first.order.findIndex((number, index) => number !== second.order[index]);
   return place < 0 ? 0 : first.order[place] - second.order[place];
 }
 
+// Returns the number in a box, or NaN unless it is a plain decimal or "inf".
 function typedNumber(text) {
   if (text === "inf") return Infinity;
   return /^-?(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : NaN;
@@ -79,17 +86,37 @@ function showHeadline(article, answer, headline) {
   for (const place of document.querySelectorAll(`[data-headline="${article.id}"]`)) place.textContent = headline;
 }
 
+// Returns the step for the first obstacle to privacy, and that for the first obstacle to use.
+function nextSteps(verdict) {
+  if (verdict.answer === YES) return [];
+  const obstacles = verdict.shown.filter((criterion) => criterion.answer === verdict.answer);
+  const steps = [];
+  for (const isPrivacy of [true, false]) {
+    const first = obstacles.find((criterion) => criterion.is_privacy === isPrivacy);
+    if (first) steps.push(first.answer === NO ? first.step_if_no : first.step_if_not_known);
+  }
+  return steps;
+}
+
+function criterionItem(criterion) {
+  const lead = `${criterion.title}: ${verdictData.outcomes[criterion.answer]}.`;
+  return listItem(lead, sentenceOf(criterion), criterion.answer);
+}
+
+// Returns a variant's answer for the table of all variants, with the criteria that stand against it.
+function shortAnswer(verdict) {
+  if (verdict.answer === YES) return YES;
+  const obstacles = verdict.shown.filter((criterion) => criterion.answer === verdict.answer);
+  const titles = obstacles.map((criterion) => criterion.title.toLowerCase());
+  return `${verdict.answer}: ${titles.join(", ")}`;
+}
+
 function showBest(article, best, limits) {
   showHeadline(article, best.answer, best.headlines[best.answer]);
   article.querySelector(".introduction").textContent = best.introduction;
   article.querySelector(".further").textContent = best.furtherRisks.join(" ");
-  const lead = (one) => `${one.title}: ${verdictData.outcomes[one.answer]}.`;
-  const criteria = best.shown.map((one) => listItem(lead(one), sentenceOf(one), one.answer));
-  article.querySelector(".criteria").replaceChildren(...criteria);
-  const obstacles = best.shown.filter((one) => one.answer === best.answer && one.answer !== YES);
-  const firsts = [true, false].flatMap((isPrivacy) => obstacles.find((one) => one.is_privacy === isPrivacy) ?? []);
-  const steps = firsts.map((one) => (one.answer === NO ? one.step_if_no : one.step_if_not_known));
-  article.querySelector(".steps").replaceChildren(...steps.map((step) => listItem("Next:", step)));
+  article.querySelector(".criteria").replaceChildren(...best.shown.map(criterionItem));
+  article.querySelector(".steps").replaceChildren(...nextSteps(best).map((step) => listItem("Next:", step)));
   const options = Object.entries(limits).map(
     ([name, limit]) => ` ${verdictData.flags[name].option}=${Number.isFinite(limit) ? limit : "inf"}`,
   );
@@ -97,6 +124,7 @@ function showBest(article, best, limits) {
   article.querySelector(".next").hidden = best.answer !== YES || !best.command;
 }
 
+// Judges a dataset's variants at the limits in its form, and shows the result.
 function showAnswer(article) {
   const { limits, faults } = readLimits(article.querySelector("form"));
   article.querySelector(".judged").hidden = faults.length > 0;
@@ -108,9 +136,8 @@ function showAnswer(article) {
   showBest(article, verdicts[0], limits);
   article.style.setProperty("--limit", `${limits.max_linked ?? verdictData.flags.max_linked.default}%`);
   for (const row of article.querySelectorAll("[data-variant]")) {
-    const verdict = verdicts.find((one) => one.name === row.dataset.variant);
-    const titles = verdict.shown.filter((one) => one.answer === verdict.answer).map((one) => one.title.toLowerCase());
-    row.querySelector(".passes").textContent = verdict.answer === YES ? YES : `${verdict.answer}: ${titles.join(", ")}`;
+    const verdict = verdicts.find(({ name }) => name === row.dataset.variant);
+    row.querySelector(".passes").textContent = shortAnswer(verdict);
     row.classList.toggle("described", verdict === verdicts[0]);
   }
 }
