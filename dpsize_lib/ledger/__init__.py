@@ -1,1 +1,1 @@
-"""The ledger: a note of every release, since the losses of all releases add up for each person."""
+"""The ledger: an entry for every release, since the losses of all releases add up for each person."""

@@ -1,6 +1,5 @@
 """One dataset's account in the ledger: what its people have spent, and what another release would cost."""
 
-import json
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -10,122 +9,124 @@ import pandas as pd
 
 from dpsize_lib.config.datasets import FileDataset, TextFormat, names_persons
 from dpsize_lib.disk.checksums import fingerprint, key_of
-from dpsize_lib.disk.storage import column_names, read_frame
-from dpsize_lib.errors import DpsizeError
+from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.ledger.entries import Entry, Origin, hashed_rows
-from dpsize_lib.ledger.place import entry_files, ledger_folder, note_files, own_entry_files
+from dpsize_lib.ledger.place import entry_files, ledger_folder
 from dpsize_lib.study.jobs import Study
 from dpsize_lib.verdict.evidence import Loss
 
 
-def _origin(study: Study, dataset: str) -> Origin:
-    name, root = study.config.root_name(dataset), study.config.root(dataset)
-    files, download = study.source_files(name), study.download_source(name)
-    contents = [*filter(None, [download]), *(fingerprint(file) for file in files if file.exists())]
-    marks = sorted(map(key_of, [*contents, *(str(file.resolve()) for file in files)]))
-    persons = key_of(getattr(root, str(study.person_column(dataset)))) if names_persons(root) else None
-    reading = root.model_dump(mode="json", include={"text", "separator", "lines", *TextFormat.model_fields})
-    return Origin(marks, key_of([contents, reading]), persons)
+def origin_of(study: Study, dataset: str) -> Origin:
+    """Return the hashes by which the ledger recognises the source of a dataset."""
+    root_name = study.config.root_name(dataset)
+    root = study.config.root(dataset)
+    files = study.source_files(root_name)
+    download = study.download_source(root_name)
+
+    contents: list[object] = []
+    if download:
+        contents.append(download)
+    contents += [fingerprint(file) for file in files if file.exists()]
+    paths = [str(file.resolve()) for file in files]
+    marks = sorted(key_of(mark) for mark in [*contents, *paths])
+
+    persons = None
+    if names_persons(root):
+        persons = key_of(getattr(root, str(study.person_column(dataset))))
+    reading_keys = {"text", "separator", "lines", *TextFormat.model_fields}
+    reading_settings = root.model_dump(mode="json", include=reading_keys)
+    return Origin(marks, texts=key_of([contents, reading_settings]), persons=persons)
 
 
-def _times(rows: pd.Series, loss: float) -> pd.Series:
-    """Multiply so that someone with no row loses nothing, even where the loss has no bound."""
-    return (rows * loss).where(rows > 0, 0.0)
+def _loss_per_person(rows_per_person: pd.Series, loss_per_row: float) -> pd.Series:
+    """Return each person's loss. Someone with no row loses nothing, even where the loss has no bound."""
+    return (rows_per_person * loss_per_row).where(rows_per_person > 0, 0.0)
 
 
 class Account:
+    """What each person of one dataset has lost in the releases that the ledger holds."""
+
     def __init__(self, study: Study, dataset: str, frame: pd.DataFrame, without: str = "") -> None:
         """Read the ledger, except for the release that is named by `without`.
 
         If the study names a ledger, releases of the same corpus in the user's own one still count.
         """
-        self._study, self._dataset, self._folder = study, dataset, ledger_folder(study.config)
-        self._origin = _origin(study, dataset)
+        self._study = study
+        self._dataset = dataset
+        self._folder = ledger_folder(study.config)
+        self._origin = origin_of(study, dataset)
         self._rows = hashed_rows(frame, study.person_column(dataset))
-        self._own_rows = self._rows["person"].value_counts()
-        self._enter_notes()
-        self._epsilon = self._delta = self._own_rows * 0.0
-        self.earlier: list[str] = []
+        self._rows_per_person = self._rows["person"].value_counts()
+        self._spent_epsilon = pd.Series(0.0, self._rows_per_person.index)
+        self._spent_delta = pd.Series(0.0, self._rows_per_person.index)
+        self._earlier_files: list[str] = []
         """The files and dates of the releases that hold rows of these people."""
-        entries = {path.stem: path for path in [*own_entry_files(), *entry_files(study.config)]}
-        entries.pop(without, None)
-        for path in entries.values():
+        for name, path in entry_files(study.config).items():
+            if name == without:
+                continue
             entry = Entry.read(path)
             if entry.shares_corpus(self._rows, self._origin):
-                self._add(entry, self._rows_in_corpus(entry))
+                self._charge(entry, self._count_rows_in_same_corpus(entry))
             elif path.parent == self._folder:
-                self._add(entry, entry.rows_of(self._rows, self._origin))
+                self._charge(entry, entry.count_rows_of(self._rows, self._origin))
 
-    def _add(self, entry: Entry, counts: pd.Series) -> None:
-        if counts.any():
-            self._epsilon = self._epsilon + _times(counts, entry.epsilon)
-            self._delta = self._delta + _times(counts, entry.delta)
-            self.earlier.append(f"{entry.file} ({entry.date})")
+    def _charge(self, entry: Entry, released_rows: pd.Series) -> None:
+        """Add a release's loss to each person, once for each row that they have in it."""
+        if not released_rows.any():
+            return
+        self._spent_epsilon = self._spent_epsilon + _loss_per_person(released_rows, entry.epsilon)
+        self._spent_delta = self._spent_delta + _loss_per_person(released_rows, entry.delta)
+        self._earlier_files.append(f"{entry.file} ({entry.date})")
 
     @cached_property
     def _source_rows(self) -> pd.DataFrame | None:
-        """All rows of the source, before filters, caps and subsets. None if it was deleted."""
-        study, name = self._study, self._study.config.root_name(self._dataset)
-        root, column = study.config.root(name), str(study.person_column(name))
+        """Return all hashed rows of the source, before filters, caps and subsets, or None if it is gone."""
+        study = self._study
+        root_name = study.config.root_name(self._dataset)
+        root = study.config.root(root_name)
+        person_column = str(study.person_column(root_name))
         if not isinstance(root, FileDataset):
-            return hashed_rows(read_frame(Path(study.dataset_file(name))), column)
-        if study.source_is_deleted(name):
+            return hashed_rows(read_frame(Path(study.dataset_file(root_name))), person_column)
+        if study.source_is_deleted(root_name):
             return None
-        source = study.read_source(name)
-        frame = {
+        source = study.read_source(root_name)
+        columns = {
             "text": source.joined(root.text_columns, root.separator),
-            column: source.column(getattr(root, column)),
+            person_column: source.column(getattr(root, person_column)),
         }
-        return hashed_rows(pd.DataFrame(frame), column)
+        return hashed_rows(pd.DataFrame(columns), person_column)
 
-    def _rows_in_corpus(self, entry: Entry) -> pd.Series:
+    def _count_rows_in_same_corpus(self, entry: Entry) -> pd.Series:
         """Count each person's rows in a release of this corpus, even those that are now left out."""
-        counts = entry.rows_of(self._rows, self._origin)
+        counts = entry.count_rows_of(self._rows, self._origin)
         if not self._origin.persons:
             return counts
         if self._source_rows is not None:
-            return np.maximum(
-                counts, entry.rows_of(self._source_rows, self._origin).reindex(counts.index, fill_value=0)
-            )
+            counts_by_source = entry.count_rows_of(self._source_rows, self._origin)
+            return np.maximum(counts, counts_by_source.reindex(counts.index, fill_value=0))
         if entry.origin.persons == self._origin.persons:
             return counts
-        return counts + int((~entry.rows["text"].isin(self._rows["text"])).sum())  # they could be anyone's
-
-    def _enter_notes(self) -> None:
-        """Copy into the ledger the releases of this source that a stored study noted in its own folder."""
-        study = self._study
-        marks = {*self._origin.marks, key_of(study.config.root_name(self._dataset))}
-        for path in note_files(study.config):
-            if (self._folder / f"{path.stem}.parquet").exists():
-                continue
-            try:
-                note = json.loads(path.read_text())
-            except ValueError:
-                raise DpsizeError(f"The note {path} of an earlier release is damaged. Restore it.") from None
-            if marks.isdisjoint(note["marks"]):
-                continue
-            released, rows = Path(study.dataset_file(note["dataset"])), self._rows
-            column = study.person_column(self._dataset)
-            if released.exists() and (column is None or column in column_names(released)):
-                rows = hashed_rows(read_frame(released), column)
-            loss = float(note["epsilon_per_document"]), note["delta"]
-            self._folder.mkdir(0o700, parents=True, exist_ok=True)
-            Entry(path.stem, note["file"], note["date"], *loss, self._origin, rows).write(self._folder)
+        # With the source gone, a released row that the dataset no longer holds could be anyone's.
+        is_left_out = ~entry.rows["text"].isin(self._rows["text"])
+        return counts + int(is_left_out.sum())
 
     def loss(self, epsilon: float, delta: float) -> Loss:
         """Return the totals after one more release at this loss per text."""
+        total_epsilon = self._spent_epsilon + self._rows_per_person * epsilon
+        total_delta = self._spent_delta + self._rows_per_person * delta
         return Loss(
-            epsilon=float((self._epsilon + self._own_rows * epsilon).max()),
-            delta=min(1.0, float((self._delta + self._own_rows * delta).max())),
+            epsilon=float(total_epsilon.max()),
+            delta=min(1.0, float(total_delta.max())),
             epsilon_per_text=epsilon,
-            most_rows=int(self._own_rows.max()),
-            persons=len(self._own_rows),
+            most_rows=int(self._rows_per_person.max()),
+            persons=len(self._rows_per_person),
             person_column=self._study.person_column(self._dataset),
-            earlier_epsilon=float(self._epsilon.max()),
-            earlier_files=self.earlier,
+            earlier_epsilon=float(self._spent_epsilon.max()),
+            earlier_files=self._earlier_files,
         )
 
     def enter(self, name: str, file: str, epsilon: float, delta: float) -> None:
-        """Note a release of all the dataset's rows. The caller holds the ledger's lock."""
+        """Enter a release of all the dataset's rows in the ledger. The caller holds the ledger's lock."""
         today = f"{datetime.now(UTC):%Y-%m-%d}"
-        Entry(name, file, today, epsilon, delta, self._origin, self._rows).write(self._folder)
+        entry = Entry(name, file, today, epsilon, delta, self._origin, self._rows)
+        entry.write(self._folder)

@@ -14,22 +14,22 @@ from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 
 
-def _hashes(values: Iterable[str]) -> np.ndarray:
+def _hash_each(values: Iterable[str]) -> np.ndarray:
+    """Return a 64-bit hash of each value."""
     digests = b"".join(hashlib.blake2b(value.encode(), digest_size=8).digest() for value in values)
     return np.frombuffer(digests, "<i8")
 
 
 def hashed_rows(frame: pd.DataFrame, person_column: str | None) -> pd.DataFrame:
-    """Return a hash of each row's text and person. A person with no name gets a number."""
+    """Return a hash of each row's text and person. A person with no name gets a number.
+
+    The column `is_telling` marks the texts that are so long that two people would hardly both write them.
+    """
     texts = [" ".join(plain_words(text)) for text in frame["text"]]
     names = person_names(frame, person_column)
-    return pd.DataFrame(
-        {
-            "text": _hashes(texts),
-            "person": person_numbers(frame, person_column).to_numpy() if names is None else _hashes(names),
-            "is_telling": [text.count(" ") + 1 >= TELLING_WORDS for text in texts],
-        }
-    )
+    persons = person_numbers(frame, person_column).to_numpy() if names is None else _hash_each(names)
+    is_telling = [text.count(" ") + 1 >= TELLING_WORDS for text in texts]
+    return pd.DataFrame({"text": _hash_each(texts), "person": persons, "is_telling": is_telling})
 
 
 @dataclass(frozen=True)
@@ -37,74 +37,123 @@ class Origin:
     """Where some rows come from, as hashes."""
 
     marks: list[str]
-    """Of the download, and of the path and the content of each file."""
+    """The hashes of the download, and of the path and the content of each file."""
     texts: str
-    """Of the files' content and how texts are read. If two agree in it, a row has the same text in both."""
+    """The hash of the files' content and of how texts are read.
+
+    If two origins agree in it, a row has the same text in both.
+    """
     persons: str | None
-    """Of the name of the column of persons. None if there is no such column."""
+    """The hash of the name of the column of persons, or None if there is no such column."""
+
+    def shares_source(self, other: "Origin") -> bool:
+        """Tell whether the two have a download, a path or a file's content in common."""
+        return not set(self.marks).isdisjoint(other.marks)
+
+    def knows_people_as(self, other: "Origin") -> bool:
+        """Tell whether a person of the one is sure to be recognised in the other, by name or by text."""
+        if self.persons != other.persons:
+            return False
+        return bool(self.persons) or self.texts == other.texts
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One release in the ledger: whose rows it held, and what each row cost."""
+
     name: str
+    """The release's random name, which is also that of the entry's file."""
     file: str
+    """The name of the file that was released."""
     date: str
     epsilon: float
     delta: float
-    """Both are per text."""
+    """Epsilon and delta are per text."""
     origin: Origin
     rows: pd.DataFrame
+    """The released rows, as `hashed_rows` gives them."""
 
     def write(self, folder: Path) -> None:
-        record = {"file": self.file, "date": self.date, "epsilon": self.epsilon, "delta": self.delta}
-        write_frame(self.rows, folder / f"{self.name}.parquet", record | {"origin": asdict(self.origin)})
+        """Store the entry in a ledger's folder."""
+        record = {
+            "file": self.file,
+            "date": self.date,
+            "epsilon": self.epsilon,
+            "delta": self.delta,
+            "origin": asdict(self.origin),
+        }
+        write_frame(self.rows, folder / f"{self.name}.parquet", record)
 
     @classmethod
     def read(cls, path: Path) -> "Entry":
+        """Read an entry. One that is damaged is an error, since skipping it would forget a release."""
         try:
-            record, rows = read_record(path), read_frame(path)
+            record = read_record(path)
+            rows = read_frame(path)
         except DpsizeError:
             raise DpsizeError(
                 f"The ledger's entry {path} cannot be read, so what people have spent is not known. Restore "
                 "it from a backup, or upgrade dpsize if a later version wrote it."
             ) from None
-        loss = record["epsilon"], record["delta"]
-        return cls(path.stem, record["file"], record["date"], *loss, Origin(**record["origin"]), rows)
-
-    def _rows_by_text(self, rows: pd.DataFrame) -> pd.Series:
-        """Count, by person, the released rows that were filed under whoever had one of these texts."""
-        sizes = self.rows.groupby("person")["text"].transform("size")
-        holders = self.rows[["text"]].assign(holder=self.rows["person"], size=sizes)
-        found = rows.merge(holders.sort_values("size").drop_duplicates("text", keep="last"), on="text")
-        found = found[(found["size"] == 1) | ~found.duplicated(["person", "holder"])]
-        return found.groupby("person")["size"].sum()
-
-    def _shares_source(self, origin: Origin) -> bool:
-        return not set(origin.marks).isdisjoint(self.origin.marks)
+        return cls(
+            name=path.stem,
+            file=record["file"],
+            date=record["date"],
+            epsilon=record["epsilon"],
+            delta=record["delta"],
+            origin=Origin(**record["origin"]),
+            rows=rows,
+        )
 
     def shares_corpus(self, rows: pd.DataFrame, origin: Origin) -> bool:
         """Tell whether these rows share with this release its source, a telling text, or most texts."""
-        shared = rows["text"].isin(self.rows["text"])
-        return self._shares_source(origin) or bool((shared & rows["is_telling"]).any() or shared.mean() > 0.5)
+        if origin.shares_source(self.origin):
+            return True
+        was_released = rows["text"].isin(self.rows["text"])
+        if (was_released & rows["is_telling"]).any():
+            return True
+        return bool(was_released.mean() > 0.5)
 
-    def rows_of(self, rows: pd.DataFrame, origin: Origin) -> pd.Series:
+    def _count_rows_by_text(self, rows: pd.DataFrame) -> pd.Series:
+        """Count, by person, the released rows that were filed under whoever had one of these texts.
+
+        The one under whom this release filed a text is its holder. Of several, the one with most rows counts.
+        """
+        holder_rows = self.rows.groupby("person")["text"].transform("size")
+        holders = self.rows[["text"]].assign(holder=self.rows["person"], holder_rows=holder_rows)
+        largest_holders = holders.sort_values("holder_rows").drop_duplicates("text", keep="last")
+        matches = rows.merge(largest_holders, on="text")
+        # A holder's rows count once for a person. A lone row counts at each match, as copies may be out too.
+        is_lone_row = matches["holder_rows"] == 1
+        is_first_match = ~matches.duplicated(["person", "holder"])
+        return matches[is_lone_row | is_first_match].groupby("person")["holder_rows"].sum()
+
+    def _rows_not_released_by_name(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return the rows that this release does not hold with the same text under the same name."""
+        pairs = pd.MultiIndex.from_frame(rows[["text", "person"]])
+        released_pairs = pd.MultiIndex.from_frame(self.rows[["text", "person"]])
+        return rows[~pairs.isin(released_pairs)]
+
+    def count_rows_of(self, rows: pd.DataFrame, origin: Origin) -> pd.Series:
         """Return how many rows each person of another dataset may have in this release.
 
         People are recognised by their names, in any corpus, and by their texts. If both come from one source
         and neither way is sure, everyone counts as having been in this release.
         """
-        own_rows = rows["person"].value_counts()
-        released_rows = self.rows["person"].value_counts()
-        counts, unexplained = own_rows * 0, rows
+        rows_per_person = rows["person"].value_counts()
+        persons = rows_per_person.index
+        released_per_person = self.rows["person"].value_counts()
+
         if origin.persons and self.origin.persons:
-            counts = released_rows.reindex(own_rows.index, fill_value=0)
-            pairs = [pd.MultiIndex.from_frame(side[["text", "person"]]) for side in (rows, self.rows)]
-            unexplained = rows[~pairs[0].isin(pairs[1])]
+            counts = released_per_person.reindex(persons, fill_value=0)
+            uncounted_rows = self._rows_not_released_by_name(rows)
+        else:
+            counts = pd.Series(0, persons)
+            uncounted_rows = rows
         if self.shares_corpus(rows, origin):
-            counts += self._rows_by_text(unexplained).reindex(own_rows.index, fill_value=0)
-        is_sure = origin.persons == self.origin.persons and (
-            origin.persons or origin.texts == self.origin.texts
-        )
-        if self._shares_source(origin) and not is_sure:
-            counts = np.maximum(counts, released_rows.max() if self.origin.persons else own_rows)
+            counts += self._count_rows_by_text(uncounted_rows).reindex(persons, fill_value=0)
+
+        if origin.shares_source(self.origin) and not origin.knows_people_as(self.origin):
+            assumed_rows = released_per_person.max() if self.origin.persons else rows_per_person
+            counts = np.maximum(counts, assumed_rows)
         return counts

@@ -25,45 +25,52 @@ from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.decision import Verdict
 
 _FALSE_ALARMS = 1e-6
+"""The chance that a test refuses rewrites that differ from the study's by their noise alone."""
 _COMPARED_TEXTS = 1000
+"""About so many of the study's rewrites must be written again by a user's class."""
 _MORE_WORDS = 0.01
 """The share of a text's words by which a release may keep more than the study."""
-_CHANGED = "The mechanism, or something that it imports, may have changed since. Nothing was released."
+_MAY_HAVE_CHANGED = (
+    "The mechanism, or something that it imports, may have changed since. Nothing was released."
+)
 
 
-def require_releasable(study: Study, dataset: str, name: str) -> None:
+def require_releasable(study: Study, dataset: str, variant_name: str) -> None:
     """Stop unless the dataset has this variant, and dpsize can write it."""
     variants = {variant.name: variant for variant in study.variants_of([dataset])}
-    if name not in variants:
-        raise DpsizeError(f"Dataset '{dataset}' has no variant '{name}'. {suggest(name, variants)}")
-    if not variants[name].settings.can_rewrite:
-        raise DpsizeError(f"{name} was rewritten elsewhere, so dpsize cannot rewrite it with fresh noise.")
+    if variant_name not in variants:
+        suggestion = suggest(variant_name, variants)
+        raise DpsizeError(f"Dataset '{dataset}' has no variant '{variant_name}'. {suggestion}")
+    if not variants[variant_name].settings.can_rewrite:
+        raise DpsizeError(
+            f"{variant_name} was rewritten elsewhere, so dpsize cannot rewrite it with fresh noise."
+        )
 
 
-def check_source(study: Study, dataset: str, name: str) -> None:
+def check_source(study: Study, dataset: str, variant_name: str) -> None:
     """Check the filters and the public text against the source. Planning does that only for small ones."""
-    root, variant = study.config.root(dataset), study.variants[name]
+    root = study.config.root(dataset)
+    variant = study.variants[variant_name]
     if not isinstance(root, FileDataset) or study.source_is_deleted(study.config.root_name(dataset)):
         return
     source = study.read_source(dataset)
-    wanted_rows(source, root)
-    for setting, public in variant.settings.public_texts().items():
+    wanted_rows(source, root)  # It raises an error for a filter that cannot be meant.
+    for setting, public_text in variant.settings.public_texts().items():
         key = f"mechanisms.{variant.mechanism}.{setting}"
-        require_separate_source(
-            fingerprints(read_public_text(public)), source, root, f"dataset '{dataset}'", key
-        )
+        public_fingerprints = fingerprints(read_public_text(public_text))
+        require_separate_source(public_fingerprints, source, root, f"dataset '{dataset}'", key)
 
 
 def authorize_release(verdict: Verdict, despite_verdict: bool) -> None:
     """Stop unless the answer is Yes, or the user overrules it and may do so."""
     if verdict.answer == Answer.YES:
         return
-    final = [one for one in verdict.criteria if one.is_final and one.answer == Answer.NO]
-    if final:
-        raise DpsizeError(
-            f"{verdict.variant} is not released, and --despite-verdict does not change that. "
-            f"{final[0].sentence} {final[0].next_step}"
-        )
+    for criterion in verdict.criteria:
+        if criterion.is_final and criterion.answer == Answer.NO:
+            raise DpsizeError(
+                f"{verdict.variant} is not released, and --despite-verdict does not change that. "
+                f"{criterion.sentence} {criterion.next_step}"
+            )
     if not despite_verdict:
         lines = [
             f"{verdict.variant} is not released. The answer is: {verdict.answer}.",
@@ -73,62 +80,91 @@ def authorize_release(verdict: Verdict, despite_verdict: bool) -> None:
         raise DpsizeError("\n".join(lines))
 
 
-def require_studied_guarantee(mechanism: Mechanism, studied: str) -> None:
-    if str(mechanism.guarantee()) != studied:
-        raise DpsizeError(f"The mechanism states another guarantee than it did in the study. {_CHANGED}")
+def require_studied_guarantee(mechanism: Mechanism, studied_guarantee: str) -> None:
+    """Stop unless the mechanism states its guarantee in the words that the study recorded."""
+    if str(mechanism.guarantee()) != studied_guarantee:
+        raise DpsizeError(
+            f"The mechanism states another guarantee than it did in the study. {_MAY_HAVE_CHANGED}"
+        )
+
+
+def _writes_studied_rewrites(
+    files: FileEvidence, settings: dict[str, Any], studied: pd.Series, seed: np.random.SeedSequence
+) -> bool:
+    """Tell whether a new instance of the mechanism writes the study's first shards from this seed."""
+    mechanism = mechanism_for_job(settings, files.study.config.device)
+    shards = math.ceil(_COMPARED_TEXTS / mechanism.shard_size)
+    texts = files.frame["text"].tolist()[: shards * mechanism.shard_size]
+    return privatize(mechanism, texts, seed) == studied.head(len(texts)).tolist()
 
 
 def require_studied_class(files: FileEvidence, settings: dict[str, Any], studied: pd.Series) -> None:
     """Stop unless a user's class writes the study's first rewrites from its seed, and only from that."""
-    config = files.study.config
-
-    def repeats_the_study(source: np.random.SeedSequence) -> bool:
-        mechanism = mechanism_for_job(settings, config.device)
-        shards = math.ceil(_COMPARED_TEXTS / mechanism.shard_size)
-        texts = files.frame["text"].tolist()[: shards * mechanism.shard_size]
-        return privatize(mechanism, texts, source) == studied.head(len(texts)).tolist()
-
-    if not repeats_the_study(noise_source(config.noise_seed, files.dataset, settings["variant"])):
-        stored = files.study.texts_file(files.dataset, settings["variant"])
+    study_seed = noise_source(files.study.config.noise_seed, files.dataset, settings["variant"])
+    if not _writes_studied_rewrites(files, settings, studied, study_seed):
+        studied_file = files.study.texts_file(files.dataset, settings["variant"])
         raise DpsizeError(
             "With the study's seed, this class does not write the study's rewrites. Either it draws noise "
-            f"from elsewhere than `rng`, or something that it imports has changed. Delete {stored} and its "
-            "audit, and run the study again. Nothing was released."
+            f"from elsewhere than `rng`, or something that it imports has changed. Delete {studied_file} and "
+            "its audit, and run the study again. Nothing was released."
         )
-    if repeats_the_study(SecretSeed.fresh()):
+    if _writes_studied_rewrites(files, settings, studied, SecretSeed.fresh()):
         raise DpsizeError(
             "This mechanism wrote the study's own rewrites again, so its noise is not fresh. It must take "
             "all randomness from `rng`. Nothing was released."
         )
 
 
-def _share_kept(original: str, rewrite: str) -> float:
-    words = Counter(plain_words(original))
-    return (words & Counter(plain_words(rewrite))).total() / max(1, words.total())
+def _shares_of_words_kept(originals: pd.Series, rewrites: pd.Series) -> np.ndarray:
+    """Return, for each original, the share of its words that its rewrite holds too."""
+    shares = []
+    for original, rewrite in zip(originals, rewrites, strict=True):
+        original_words = Counter(plain_words(original))
+        kept_words = original_words & Counter(plain_words(rewrite))
+        shares.append(kept_words.total() / max(1, original_words.total()))
+    return np.array(shares)
 
 
-def _keeps_more_words(originals: pd.Series, studied: pd.Series, written: pd.Series) -> bool:
-    more = np.array(list(map(_share_kept, originals, written))) - list(map(_share_kept, originals, studied))
-    if more.mean() <= _MORE_WORDS:
+def _keeps_more_words(originals: pd.Series, studied: pd.Series, fresh: pd.Series) -> bool:
+    """Tell whether the fresh rewrites keep clearly more of the originals' words than the studied ones."""
+    excess = _shares_of_words_kept(originals, fresh) - _shares_of_words_kept(originals, studied)
+    if excess.mean() <= _MORE_WORDS:
         return False
-    return more.std() < 1e-9 or ttest_1samp(more, 0, alternative="greater").pvalue < _FALSE_ALARMS
+    if excess.std() < 1e-9:  # Every text has the same excess, and a t-test would divide by zero.
+        return True
+    return ttest_1samp(excess, 0, alternative="greater").pvalue < _FALSE_ALARMS
 
 
-def check_written(files: FileEvidence, mechanism: Mechanism, studied: pd.Series, written: pd.Series) -> None:
-    """Stop if the new rewrites are closer to the originals than the study's were.
+def _repeats_more(studied_repeats: int, fresh_repeats: int) -> bool:
+    """Tell whether the fresh rewrites repeat more originals than noise explains.
+
+    If nothing has changed, each repeat is as likely to be the study's as the release's. If the study had
+    none, the verdict rests on that, and a single one is too many.
+    """
+    if fresh_repeats <= studied_repeats:
+        return False
+    if studied_repeats == 0:
+        return True
+    return fresh_repeats > binom.isf(_FALSE_ALARMS, studied_repeats + fresh_repeats, 0.5)
+
+
+def require_no_closer_than_studied(
+    files: FileEvidence, mechanism: Mechanism, studied: pd.Series, fresh: pd.Series
+) -> None:
+    """Stop if the fresh rewrites are closer to the originals than the study's were.
 
     The whole file is refused. To drop or redraw the rows that look too close would void the guarantee.
     """
     originals = files.frame["text"]
     persons = person_numbers(files.frame, files.study.person_column(files.dataset))
-    before, now = (
-        count_repeats(originals, rewrites, persons, pool_size(mechanism)) for rewrites in (studied, written)
-    )
-    if now > before and (before == 0 or now > binom.isf(_FALSE_ALARMS, before + now, 0.5)):
+    studied_repeats = count_repeats(originals, studied, persons, pool_size(mechanism))
+    fresh_repeats = count_repeats(originals, fresh, persons, pool_size(mechanism))
+    if _repeats_more(studied_repeats, fresh_repeats):
         raise DpsizeError(
-            f"{now:,} of the new rewrites repeat an original, and {before:,} did in the study. {_CHANGED}"
+            f"{fresh_repeats:,} of the new rewrites repeat an original, and {studied_repeats:,} did in the "
+            f"study. {_MAY_HAVE_CHANGED}"
         )
-    if _keeps_more_words(originals, studied, written):
+    if _keeps_more_words(originals, studied, fresh):
         raise DpsizeError(
-            f"The new rewrites keep more of the originals' words than the study's did. {_CHANGED}"
+            f"The new rewrites keep more of the originals' words than the study's did. {_MAY_HAVE_CHANGED}"
         )

@@ -18,7 +18,7 @@ _SHARD_SIZE = 256
 
 
 class OneAtATime:
-    """Gives a mechanism one text in each call, so that no text can leave a trace in another's rewrite.
+    """A wrapper that gives a mechanism one text per call, so that none leaves a trace in another's rewrite.
 
     In a batch, the longest text shapes the rounding of all, and a user's class may mix its texts in any way.
     """
@@ -35,15 +35,28 @@ class OneAtATime:
         return self._mechanism.provenance()
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
-        """Draw a secret for each text, so that how much noise one takes does not move another's."""
-        return [rewrite_shard(self._mechanism, [text], SecretSeed.fresh())[0] for text in texts]
+        """Rewrite each text with a secret of its own, and ignore `rng`.
+
+        That way, how much noise one text takes does not move the noise of another.
+        """
+        rewrites = []
+        for text in texts:
+            shard = rewrite_shard(self._mechanism, [text], SecretSeed.fresh())
+            rewrites.append(shard[0])
+        return rewrites
 
 
 def write_rewrites(
     mechanism: Mechanism, frame: pd.DataFrame, identity: str, output: Path, work: Path
 ) -> None:
-    """Store a rewrite of each row. A shard that was cut off gets new noise, as none of it was stored."""
+    """Store a rewrite of each row, with the random name that the release will have in the ledger.
+
+    Finished shards are kept in `work`. A shard that was cut off gets new noise, as none of it was stored.
+    """
     texts = frame["text"].tolist()
-    _, rewrites, made = privatize_shards(OneAtATime(mechanism), texts, SecretSeed.fresh(), Checkpoints(work))
+    _, rewrites, provenance = privatize_shards(
+        OneAtATime(mechanism), texts, SecretSeed.fresh(), Checkpoints(work)
+    )
     rows = frame[["id"]].assign(text=pd.array(rewrites, dtype="str"))
-    write_frame(rows, output, {"provenance": made, "identity": identity, "release": os.urandom(8).hex()})
+    record = {"provenance": provenance, "identity": identity, "release": os.urandom(8).hex()}
+    write_frame(rows, output, record)

@@ -15,6 +15,8 @@ from dpsize_lib.verdict.use import use_criteria
 
 @dataclass(frozen=True)
 class Verdict:
+    """The criteria of one file, with the evidence and the limits from which they follow."""
+
     evidence: Evidence
     limits: Limits
     criteria: Sequence[Criterion]
@@ -25,12 +27,13 @@ class Verdict:
 
     @property
     def answer(self) -> Answer:
-        """A file is as good as its worst criterion."""
-        return max((criterion.answer for criterion in self.criteria), key=lambda answer: answer.rank)
+        """Return the worst answer of any criterion, since a file is only as good as that."""
+        answers = [criterion.answer for criterion in self.criteria]
+        return max(answers, key=lambda answer: answer.rank)
 
     @property
     def shown(self) -> list[Criterion]:
-        """For each title, the first of the criteria that have the worst answer."""
+        """Return, for each title, the first of the criteria that have the worst answer."""
         worst: dict[str, Criterion] = {}
         for criterion in self.criteria:
             if criterion.title not in worst or criterion.answer.rank > worst[criterion.title].answer.rank:
@@ -39,18 +42,21 @@ class Verdict:
 
     @property
     def obstacles(self) -> list[Criterion]:
-        """Those that are shown and not met, the broken ones first."""
-        unmet = (criterion for criterion in self.shown if criterion.answer != Answer.YES)
+        """Return the criteria that are shown and not met, with those that fail first."""
+        unmet = [criterion for criterion in self.shown if criterion.answer != Answer.YES]
         return sorted(unmet, key=lambda criterion: -criterion.answer.rank)
 
     @property
     def next_steps(self) -> list[str]:
-        """The step for the first obstacle to privacy, and for the first to use. Others often go with them."""
-        steps: dict[bool, str] = {}
+        """Return the step for the first obstacle to privacy, and the step for the first obstacle to use.
+
+        Only obstacles that are as bad as the file's answer count. The others often go away with these.
+        """
+        step_by_is_privacy: dict[bool, str] = {}
         for criterion in self.obstacles:
             if criterion.answer == self.answer:
-                steps.setdefault(criterion.is_privacy, criterion.next_step)
-        return list(steps.values())
+                step_by_is_privacy.setdefault(criterion.is_privacy, criterion.next_step)
+        return list(step_by_is_privacy.values())
 
     def headline(self, answer: Answer) -> str:
         """Return the dataset's answer in a sentence, for the case that this variant is the one to name."""
@@ -78,35 +84,42 @@ def judge(evidence: Evidence, limits: Limits) -> Verdict:
     return Verdict(evidence, limits, criteria)
 
 
-def _first_known(*numbers: float) -> float:
-    return next(number for number in numbers if not math.isnan(number))
-
-
 def use_order(evidence: Evidence) -> list[float]:
-    """Return a key by which the most useful variant sorts first."""
+    """Return a key by which the most useful variant sorts first.
+
+    The cosine stands in for a use that was not measured. A variant that has neither sorts last.
+    """
     use = evidence.accuracy if evidence.kept.has_label else evidence.closeness
-    return [-_first_known(use.low, evidence.cosine, -math.inf)]
+    if not math.isnan(use.low):
+        return [-use.low]
+    if not math.isnan(evidence.cosine):
+        return [-evidence.cosine]
+    return [math.inf]
 
 
 def risk_order(evidence: Evidence) -> list[float]:
-    """Return a key by which the safest variant sorts first."""
-    linked = evidence.linked[0].value if evidence.linked else math.nan
-    return [evidence.loss.epsilon if evidence.loss else math.inf, _first_known(linked, math.inf)]
+    """Return a key by which the safest variant sorts first: by epsilon, and then by linkage."""
+    epsilon = evidence.loss.epsilon if evidence.loss else math.inf
+    linked = math.inf
+    if evidence.linked and not math.isnan(evidence.linked[0].value):
+        linked = evidence.linked[0].value
+    return [epsilon, linked]
 
 
-def _order(verdict: Verdict) -> list[float]:
-    """Sort by the answer and then by privacy, so that use only decides among the equally private."""
-    privacy = [criterion.answer for criterion in verdict.shown if criterion.is_privacy]
-    rest = risk_order(verdict.evidence) if Answer.NO in privacy else use_order(verdict.evidence)
-    return [
-        verdict.answer.rank,
-        "control" in verdict.evidence.flags,
-        privacy.count(Answer.NO),
-        Answer.NOT_KNOWN in privacy and Answer.NO not in privacy,
-        *rest,
-    ]
+def _verdict_order(verdict: Verdict) -> list[float]:
+    """Return a key that sorts by the answer and then by privacy. Use decides among the equally private."""
+    is_control = "control" in verdict.evidence.flags
+    privacy_answers = [criterion.answer for criterion in verdict.shown if criterion.is_privacy]
+    privacy_failures = privacy_answers.count(Answer.NO)
+    if privacy_failures:
+        is_only_in_doubt = False
+        tie_breakers = risk_order(verdict.evidence)
+    else:
+        is_only_in_doubt = Answer.NOT_KNOWN in privacy_answers
+        tie_breakers = use_order(verdict.evidence)
+    return [verdict.answer.rank, is_control, privacy_failures, is_only_in_doubt, *tie_breakers]
 
 
 def best_first(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """Sort a dataset's verdicts. The first one is its answer."""
-    return sorted(verdicts, key=_order)
+    """Sort a dataset's verdicts, so that the first one is the dataset's answer."""
+    return sorted(verdicts, key=_verdict_order)

@@ -6,6 +6,18 @@ from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 
+def _as_angle(percent: float) -> float:
+    """Return a share on the arcsine scale, where its error is the same at every level."""
+    share = min(max(percent, 0), 100) / 100
+    return math.asin(math.sqrt(share))
+
+
+def _as_percent(angle: float) -> float:
+    """Return the share that an angle on the arcsine scale stands for."""
+    angle = min(max(angle, 0), math.pi / 2)
+    return round(100 * math.sin(angle) ** 2, 9)
+
+
 @dataclass(frozen=True)
 class Reading:
     """One measured share, in percent, with its 95% interval. What was not measured is NaN."""
@@ -23,19 +35,16 @@ class Reading:
     """Whether the interval would narrow with more rows."""
 
     def widened(self, candidates: int) -> "Reading":
-        """Apply Bonferroni's correction, on the scale where a share's error is even."""
+        """Return the reading with an interval that holds for so many variants at once (Bonferroni)."""
         factor = NormalDist().inv_cdf(0.025 / candidates) / NormalDist().inv_cdf(0.025)
+        return replace(self, low=self._move_end(self.low, factor), high=self._move_end(self.high, factor))
 
-        def angle(percent: float) -> float:
-            return math.asin(math.sqrt(min(max(percent, 0), 100) / 100))
-
-        def moved(end: float) -> float:
-            if math.isnan(end) or math.isnan(self.value) or not self.is_sampled:
-                return end
-            wider = angle(self.value) + factor * (angle(end) - angle(self.value))
-            return round(100 * math.sin(min(max(wider, 0), math.pi / 2)) ** 2, 9)
-
-        return replace(self, low=moved(self.low), high=moved(self.high))
+    def _move_end(self, end: float, factor: float) -> float:
+        """Return an end of the interval, `factor` times as far from the value on the arcsine scale."""
+        if math.isnan(end) or math.isnan(self.value) or not self.is_sampled:
+            return end
+        centre = _as_angle(self.value)
+        return _as_percent(centre + factor * (_as_angle(end) - centre))
 
 
 @dataclass(frozen=True)
@@ -44,22 +53,25 @@ class Loss:
 
     epsilon: float
     delta: float
-    """Both are summed over that person's rows, in this file and in earlier releases."""
+    """Epsilon and delta are summed over that person's rows, in this file and in earlier releases."""
     epsilon_per_text: float
     most_rows: int
+    """The most rows that one person has in this file."""
     persons: int
     person_column: str | None = "person"
-    """'attribute' or 'text' if that stands for the person, because the dataset does not name one."""
+    """It is 'attribute' or 'text' if that stands for the person, because the dataset does not name one."""
     earlier_epsilon: float = 0.0
+    """The most that one of these persons has lost in earlier releases."""
     earlier_files: Sequence[str] = ()
     is_claimed: bool = False
+    """Whether the guarantee is its maker's statement, which dpsize has not derived."""
     is_tested: bool = False
     """Whether an audit that could have refuted the guarantee did not."""
 
 
 @dataclass(frozen=True)
 class KeptColumns:
-    """What stands beside the rewrites."""
+    """What is known of the columns that a file keeps beside the rewrites."""
 
     names: Sequence[str] = ()
     has_label: bool = False
@@ -68,6 +80,7 @@ class KeptColumns:
     rare_rows: int = 0
     """The rows whose combination of kept values is not common."""
     to_coarsen: str = ""
+    """The column that the user is advised to coarsen if there are such rows."""
     to_coarsen_may_be_text: bool = False
     counted: str = "rows"
     """What a combination needs ten of: rows, or persons."""
@@ -77,18 +90,23 @@ class KeptColumns:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Each risk has a reading for every attacker and group of texts. The first is its headline."""
+    """The measures and facts on which the verdict on one file rests.
+
+    Each risk has a reading for every attacker and group of texts. The first is its headline.
+    """
 
     variant: str
     rows: int
     studied_rows: int
+    """The rows of the study's largest sample."""
     validation_rows: int
     kept: KeptColumns
     loss: Loss | None
+    """It is None until the study has tabulated the guarantee."""
     linked: Sequence[Reading]
     words_recovered: Sequence[Reading]
     attribute: Sequence[Reading]
-    """Empty if the dataset has none."""
+    """It is empty if the dataset has no attribute."""
     repeats: float
     """The rewrites that repeat an original, beyond coincidence."""
     accuracy: Reading = Reading()
@@ -96,17 +114,20 @@ class Evidence:
     closeness: Reading = Reading()
     cosine: float = math.nan
     flags: frozenset[str] = frozenset()
-    """Those of `analysis.flags`, and "refuted" and "text_pair"."""
+    """The variant's flags from `analysis.flags`, and also "refuted" and "text_pair"."""
     pending: Sequence[str] = ()
     """The study's attacks that have not finished."""
     dataset_has_label: bool = True
     advice_on_use: str = ""
     """What would make this mechanism's rewrites more useful."""
     can_be_released: bool = True
-    """False if dpsize cannot make the rewrites again."""
+    """Whether dpsize can make the rewrites again, with fresh noise."""
 
     def widened(self, candidates: int) -> "Evidence":
-        """Return it with intervals that hold for so many variants at once, so that none passes by luck."""
+        """Return the evidence with intervals that hold for so many variants at once.
+
+        Otherwise one of many variants just past a limit would pass by luck.
+        """
         return replace(
             self,
             linked=[reading.widened(candidates) for reading in self.linked],

@@ -13,56 +13,63 @@ LEAST_SHARE_OF_LEAD = 0.5
 
 
 @dataclass(frozen=True)
-class Flag:
+class LimitFlag:
     """A limit that the user can set, on the command line or on the page."""
 
     label: str
+    """The name of its field on the page."""
     meaning: str
     default: str
+    """The default in words, since some defaults depend on the dataset."""
     allowed: str
+    """The values that it takes, in words."""
     ranges: tuple[tuple[float, float], ...]
+    """The values that it takes, as closed intervals."""
+
+    def allows(self, value: float) -> bool:
+        return any(low <= value <= high for low, high in self.ranges)
 
 
-_PERCENT = "a percentage from 0 to 100", ((0, 100),)
+def _percentage_flag(label: str, meaning: str, default: str) -> LimitFlag:
+    return LimitFlag(label, meaning, default, allowed="a percentage from 0 to 100", ranges=((0, 100),))
+
+
 FLAGS = {
-    "max_epsilon": Flag(
-        "Most epsilon",
-        "epsilon per person, over all their rows and all releases",
-        f"{MOST_EPSILON:g}",
-        "a number from 0, or inf",
-        ((0, math.inf),),
+    "max_epsilon": LimitFlag(
+        label="Most epsilon",
+        meaning="epsilon per person, over all their rows and all releases",
+        default=f"{MOST_EPSILON:g}",
+        allowed="a number from 0, or inf",
+        ranges=((0, math.inf),),
     ),
-    "max_linked": Flag(
-        "Most linked, %",
-        "rewrites that are linked to their originals, in percent",
-        f"{MOST_LINKED:g}",
-        *_PERCENT,
+    "max_linked": _percentage_flag(
+        label="Most linked, %",
+        meaning="rewrites that are linked to their originals, in percent",
+        default=f"{MOST_LINKED:g}",
     ),
-    "max_recovered": Flag(
-        "Most read back, %",
-        "words that are read back, in percent",
-        f"chance + {MOST_POINTS_ABOVE_CHANCE:g}",
-        *_PERCENT,
+    "max_recovered": _percentage_flag(
+        label="Most read back, %",
+        meaning="words that are read back, in percent",
+        default=f"chance + {MOST_POINTS_ABOVE_CHANCE:g}",
     ),
-    "max_attack": Flag(
-        "Most attribute, %",
-        "the accuracy of the attack on the attribute, in percent",
-        f"guess + {MOST_POINTS_ABOVE_CHANCE:g}",
-        *_PERCENT,
+    "max_attack": _percentage_flag(
+        label="Most attribute, %",
+        meaning="the accuracy of the attack on the attribute, in percent",
+        default=f"guess + {MOST_POINTS_ABOVE_CHANCE:g}",
     ),
-    "min_utility": Flag(
-        "Least accuracy, %",
-        "the accuracy on real text of a model that is trained on the file, in percent",
-        "half the lead",
-        "a percentage such as 80, and not a share such as 0.8",
-        ((0, 0), (math.nextafter(1, 2), 100)),
+    "min_utility": LimitFlag(
+        label="Least accuracy, %",
+        meaning="the accuracy on real text of a model that is trained on the file, in percent",
+        default="half the lead",
+        allowed="a percentage such as 80, and not a share such as 0.8",
+        ranges=((0, 0), (math.nextafter(1, 2), 100)),
     ),
-    "min_cosine": Flag(
-        "Least cosine",
-        "the mean cosine between a text and its rewrite",
-        "none",
-        "a cosine from -1 to 1, such as 0.6",
-        ((-1, 1),),
+    "min_cosine": LimitFlag(
+        label="Least cosine",
+        meaning="the mean cosine between a text and its rewrite",
+        default="none",
+        allowed="a cosine from -1 to 1, such as 0.6",
+        ranges=((-1, 1),),
     ),
 }
 
@@ -84,14 +91,15 @@ class Limits:
     min_cosine: float | None = None
 
     def given(self) -> dict[str, float]:
-        """Return the limits that differ from the defaults, by name."""
+        """Return the limits that the user has set, by name."""
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     def check(self) -> None:
         """Raise an error for a limit that cannot be meant."""
         for name, value in self.given().items():
-            if not any(low <= value <= high for low, high in FLAGS[name].ranges):
-                raise DpsizeError(f"{option(name)} takes {FLAGS[name].allowed}.")
+            flag = FLAGS[name]
+            if not flag.allows(value):
+                raise DpsizeError(f"{option(name)} takes {flag.allowed}.")
 
 
 OPEN_LIMITS = Limits(**dict.fromkeys(FLAGS, math.nan))

@@ -26,6 +26,7 @@ def account(ledger=None, **settings):
 
 
 def after(first, second):
+    """Return the largest epsilon after a release of each of two datasets, given by their settings."""
     account(**first).enter("a", "a.csv", 4, 0)
     return account(**second).loss(4, 0).epsilon
 
@@ -55,8 +56,8 @@ def test_copies_of_a_text_are_one_persons_unless_the_user_says_otherwise():
 
 
 def test_an_id_is_the_same_with_a_decimal_point():
-    for seed, kind in enumerate((int, float)):
-        surveys.corpus(seed, 60).assign(author=pd.Series(range(60), dtype=kind)).to_csv(f"{seed}.csv")
+    for seed, id_type in enumerate((int, float)):
+        surveys.corpus(seed, 60).assign(author=pd.Series(range(60), dtype=id_type)).to_csv(f"{seed}.csv")
     assert after({"path": "0.csv", "person": "author"}, {"path": "1.csv", "person": "author"}) == 8
 
 

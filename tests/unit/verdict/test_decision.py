@@ -1,3 +1,5 @@
+"""The answer for one file, from evidence that is made up to lie on either side of each limit."""
+
 import math
 from dataclasses import replace
 
@@ -36,10 +38,11 @@ SAFE = Evidence(
 
 
 def obstacles(limits=None, **changes):
+    """Return the answer of each criterion that a safe file no longer meets after these changes."""
     verdict = judge(replace(SAFE, **changes), limits or Limits())
     assert bool(verdict.next_steps) == (verdict.answer != "Yes")
     assert all(verdict.next_steps)
-    return {one.title: one.answer for one in verdict.obstacles}
+    return {criterion.title: criterion.answer for criterion in verdict.obstacles}
 
 
 @pytest.mark.parametrize(
@@ -105,8 +108,8 @@ def test_epsilon_and_delta_are_held_per_person():
     ],
 )
 def test_the_next_step_fits_the_obstacle(changes, step):
-    [found] = judge(replace(SAFE, **changes), Limits()).next_steps
-    assert step in found
+    [next_step] = judge(replace(SAFE, **changes), Limits()).next_steps
+    assert step in next_step
 
 
 @pytest.mark.parametrize(
@@ -127,9 +130,9 @@ def test_the_closest_is_never_worse_on_privacy_than_one_that_only_lacks_use():
         "far linked": {"linked": [around(90)]},
     }
     verdicts = best_first(
-        [judge(replace(SAFE, variant=name, **one), Limits()) for name, one in variants.items()]
+        [judge(replace(SAFE, variant=name, **changes), Limits()) for name, changes in variants.items()]
     )
-    assert [one.variant for one in verdicts] == [
+    assert [verdict.variant for verdict in verdicts] == [
         "less useless",
         "useless",
         "perhaps linked",
@@ -140,16 +143,19 @@ def test_the_closest_is_never_worse_on_privacy_than_one_that_only_lacks_use():
 
 def test_among_many_variants_just_past_a_limit_none_passes_by_luck():
     hits = np.random.default_rng(0).binomial(400, 0.401, (40, 30))
-    ends = [100 * beta.ppf(level, hits + 0.5, 400.5 - hits) for level in (0.025, 0.975)]
+    lows = 100 * beta.ppf(0.025, hits + 0.5, 400.5 - hits)
+    highs = 100 * beta.ppf(0.975, hits + 0.5, 400.5 - hits)
+
+    def passes(study, variant, candidates):
+        reading = Reading(hits[study, variant] / 4, lows[study, variant], highs[study, variant], chance=20)
+        return not obstacles(Limits(max_attack=40), attribute=[reading.widened(candidates)])
 
     def studies_with_a_yes(candidates):
-        return sum(
-            any(
-                not obstacles(Limits(max_attack=40), attribute=[Reading(*one, 20).widened(candidates)])
-                for one in zip(*study, strict=True)
-            )
-            for study in zip(hits / 4, *ends, strict=True)
-        )
+        count = 0
+        for study in range(40):
+            if any(passes(study, variant, candidates) for variant in range(30)):
+                count += 1
+        return count
 
     assert studies_with_a_yes(1) > 12
     assert studies_with_a_yes(30) <= 3
@@ -160,12 +166,13 @@ def test_a_group_of_lengths_can_fail_where_the_average_passes(texts, low, fails)
     group = group_reading(Reading(25, low, 60), "over 200 words", texts)
     verdict = judge(replace(SAFE, linked=[around(5), group]), Limits())
     assert (verdict.answer == "No") == fails
-    assert all(one.sentence.startswith("Among texts of over 200 words") for one in verdict.obstacles)
+    for criterion in verdict.obstacles:
+        assert criterion.sentence.startswith("Among texts of over 200 words")
 
 
 @pytest.mark.parametrize(
-    "given", [{"max_linked": 150}, {"min_utility": 0.8}, {"max_epsilon": math.nan}, {"min_cosine": 80}]
+    "values", [{"max_linked": 150}, {"min_utility": 0.8}, {"max_epsilon": math.nan}, {"min_cosine": 80}]
 )
-def test_a_limit_that_cannot_be_meant_is_an_error(given):
+def test_a_limit_that_cannot_be_meant_is_an_error(values):
     with pytest.raises(DpsizeError, match="takes"):
-        Limits(**given).check()
+        Limits(**values).check()
