@@ -2,13 +2,14 @@
 
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import sklearn
-from sklearn.linear_model import SGDClassifier
+from scipy import sparse
 from sklearn.svm import LinearSVC
 
 from dpsize_lib.classifiers.ngrams import NGRAMS, Ngrams, joined, joined_compactly
@@ -17,106 +18,131 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 
 TOLERANCES = {"exact": 1e-3, "quick": 0.3}
+"""The slope of the loss at which each solver stops."""
 _LEAST_WORK = 8000
-"""Rows times classes. Below it, scikit-learn is done before our compiled loop would be loaded."""
+"""Below so many rows times classes, scikit-learn is done before our compiled loop would be loaded."""
 _COMPACT_ROWS = 250_000
-"""Above it, memory matters more than time: n-grams are counted twice, and held in 16 bits."""
+"""Above so many rows, memory matters more than time: n-grams are counted twice, and held in 16 bits."""
 
 
-def _read(texts: pd.Series) -> list[str]:
+class _FeatureSet(NamedTuple):
+    """The word n-grams or the character n-grams of one column of texts."""
+
+    column: str
+    ngrams: Ngrams
+
+
+def _readable_parts(texts: pd.Series) -> list[str]:
+    """Return each text up to the length that models read."""
     return [text[:READ_CHARACTERS] for text in texts.tolist()]
 
 
 def _require_memory(features: int, classes: int) -> None:
-    needed, present = 12 * features * classes, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    if needed > present:
+    """Raise an error if the weights of such a model would not fit into this machine's memory."""
+    needed_bytes = 12 * features * classes
+    present_bytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    if needed_bytes > present_bytes:
         raise DpsizeError(
-            f"A linear model of {classes:,} classes and {features:,} features needs {needed / 1e9:.0f} GB, "
-            f"and this machine has {present / 1e9:.0f}. Lower 'max_features', or set 'top_attributes'."
+            f"A linear model of {classes:,} classes and {features:,} features needs "
+            f"{needed_bytes / 1e9:.0f} GB, and this machine has {present_bytes / 1e9:.0f}. Lower "
+            "'max_features', or set 'top_attributes'."
         )
+
+
+def _find_feature_sets(texts: pd.DataFrame) -> Iterator[tuple[_FeatureSet, list[str]]]:
+    """Yield an unfitted set for each column and analyzer that finds any n-gram, with the column's texts."""
+    for column in texts:
+        column_texts = _readable_parts(texts[column])
+        for analyzer in NGRAMS:
+            ngrams = Ngrams(analyzer)
+            if ngrams.finds_any(column_texts):
+                yield _FeatureSet(column, ngrams), column_texts
 
 
 class LinearClassifier:
+    """A classifier that scores each class by a weighted sum of a text's n-grams. It runs on the CPU."""
+
     def __init__(self, settings: LinearSettings, device: str = "cpu") -> None:
         self.settings = settings
-        self.blocks: list[tuple[str, Ngrams]] = []
-        self.weights = self.bias = np.empty(0)
+        self.feature_sets: list[_FeatureSet] = []
+        self.weights = np.empty(0)
+        """It has a row for each feature, and a column for each class."""
+        self.bias = np.empty(0)
 
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
-        self.blocks, features = [], list[Any]()
-        compact = self.settings.solver != "sgd" and len(texts) > _COMPACT_ROWS
-        for column in texts:
-            values = _read(texts[column])
-            for block in map(Ngrams, NGRAMS):
-                if block.finds_any(values):
-                    fit = block.fit_lazily if compact else block.fit_transform
-                    features.append(fit(values, self.settings.max_features))
-                    self.blocks.append((column, block))
+        """Train the model. The problem is convex, so the seed is ignored and one fit stands for all seeds."""
+        is_compact = len(texts) > _COMPACT_ROWS
+        self.feature_sets = []
+        features: list[Any] = []
+        for feature_set, column_texts in _find_feature_sets(texts):
+            self.feature_sets.append(feature_set)
+            if is_compact:
+                features.append(feature_set.ngrams.fit_lazily(column_texts, self.settings.max_features))
+            else:
+                features.append(feature_set.ngrams.fit_transform(column_texts, self.settings.max_features))
+
         if not features or classes.max() == 0:
-            # Only empty texts, or one class: the best guess is the most frequent class.
-            self.blocks, self.bias = [], np.bincount(classes).astype(float)
+            # With only empty texts, or with one class, the best guess is the most frequent class.
+            self.feature_sets = []
+            self.bias = np.bincount(classes).astype(float)
             return
-        _require_memory(sum(len(block.terms) for _, block in self.blocks), int(classes.max()) + 1)
-        # The problem is convex, so the seed is left out and one fit stands for all seeds.
-        rows = joined_compactly(features) if compact else joined(features)
-        if compact or (self.settings.solver != "sgd" and len(texts) * classes.max() >= _LEAST_WORK):
-            from dpsize_lib.classifiers.svm import fit_svm
 
-            fitted = fit_svm(rows, classes, self.settings.c, TOLERANCES[self.settings.solver])
-            self.weights, self.bias = fitted[:-1], fitted[-1].astype(float)
-            return
-        svm = self._solver(len(texts)).fit(rows, classes)
-        self.weights, self.bias = svm.coef_.T.astype(np.float32), svm.intercept_
+        feature_count = sum(len(feature_set.ngrams.terms) for feature_set in self.feature_sets)
+        _require_memory(feature_count, int(classes.max()) + 1)
+        rows = joined_compactly(features) if is_compact else joined(features)
+        if is_compact or len(texts) * classes.max() >= _LEAST_WORK:
+            self._fit_with_compiled_loop(rows, classes)
+        else:
+            self._fit_with_scikit_learn(rows, classes)
+
+    def _fit_with_compiled_loop(self, rows: sparse.csr_matrix, classes: np.ndarray) -> None:
+        from dpsize_lib.classifiers.svm import fit_svm
+
+        weights_and_bias = fit_svm(rows, classes, self.settings.c, TOLERANCES[self.settings.solver])
+        self.weights = weights_and_bias[:-1]
+        self.bias = weights_and_bias[-1].astype(float)
+
+    def _fit_with_scikit_learn(self, rows: sparse.csr_matrix, classes: np.ndarray) -> None:
+        svm = LinearSVC(C=self.settings.c, random_state=0).fit(rows, classes)
+        self.weights = svm.coef_.T.astype(np.float32)
+        self.bias = svm.intercept_
         if len(self.bias) == 1:
-            self.weights, self.bias = np.hstack([-self.weights, self.weights]), self.bias * [-1, 1]
-
-    def _solver(self, rows: int) -> Any:
-        if self.settings.solver != "sgd":
-            return LinearSVC(C=self.settings.c, random_state=0)
-        # Small samples need more passes to settle.
-        passes = min(200, max(5, 1_000_000 // rows))
-        penalty = 1 / (self.settings.c * rows)
-        return SGDClassifier(
-            "modified_huber",
-            alpha=penalty,
-            learning_rate="constant",
-            eta0=0.02,
-            max_iter=passes,
-            tol=None,
-            random_state=0,
-        )
+            # For two classes scikit-learn scores only the second. The first gets the opposite score.
+            self.weights = np.hstack([-self.weights, self.weights])
+            self.bias = self.bias * [-1, 1]
 
     def scores(self, texts: pd.DataFrame) -> np.ndarray:
-        if not self.blocks:
+        """Return a score for each text and class."""
+        if not self.feature_sets:
             return np.tile(self.bias, (len(texts), 1))
-        features = joined([block.transform(_read(texts[column])) for column, block in self.blocks])
-        return features @ self.weights + self.bias
+        features = [ngrams.transform(_readable_parts(texts[column])) for column, ngrams in self.feature_sets]
+        return joined(features) @ self.weights + self.bias
 
     def predict(self, texts: pd.DataFrame) -> np.ndarray:
         return self.scores(texts).argmax(axis=1)
 
     def count_cut(self, texts: pd.DataFrame) -> int:
-        return int(np.any([texts[column].str.len() > READ_CHARACTERS for column in texts], axis=0).sum())
+        """Return how many rows hold a text that is too long to be read whole."""
+        is_cut_by_column = [texts[column].str.len() > READ_CHARACTERS for column in texts]
+        return int(np.any(is_cut_by_column, axis=0).sum())
 
     def save(self, folder: Path) -> None:
-        """As arrays and JSON: a pickle would tie the model to one version of scikit-learn."""
-        blocks = [
-            {
-                "column": column,
-                "analyzer": block.analyzer,
-                "terms": block.terms,
-                "idf": block.idf.tolist(),
-            }
-            for column, block in self.blocks
+        """Store the model as arrays and JSON. A pickle would tie it to one version of scikit-learn."""
+        records = [
+            {"column": column, "analyzer": ngrams.analyzer, "terms": ngrams.terms, "idf": ngrams.idf.tolist()}
+            for column, ngrams in self.feature_sets
         ]
-        (folder / "features.json").write_text(json.dumps(blocks))
+        (folder / "features.json").write_text(json.dumps(records))
         np.savez(folder / "weights.npz", weights=self.weights, bias=self.bias)
 
     def load(self, folder: Path) -> None:
-        stored = json.loads((folder / "features.json").read_text())
-        self.blocks = [(one["column"], Ngrams(one["analyzer"], one["terms"], one["idf"])) for one in stored]
+        self.feature_sets = []
+        for record in json.loads((folder / "features.json").read_text()):
+            ngrams = Ngrams(record["analyzer"], record["terms"], record["idf"])
+            self.feature_sets.append(_FeatureSet(record["column"], ngrams))
         with np.load(folder / "weights.npz") as arrays:
-            self.weights, self.bias = arrays["weights"], arrays["bias"]
+            self.weights = arrays["weights"]
+            self.bias = arrays["bias"]
 
     def provenance(self) -> dict[str, Any]:
         return {"scikit_learn": sklearn.__version__}

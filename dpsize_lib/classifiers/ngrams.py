@@ -1,7 +1,10 @@
-"""TF-IDF of word and character n-grams, as scikit-learn computes it, in less time and memory."""
+"""TF-IDF of word and character n-grams, as scikit-learn computes it, in less time and memory.
+
+A matrix of features is handled in blocks of a few thousand rows, and joined only at the end.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,89 +15,147 @@ NGRAMS: dict[str, dict[str, Any]] = {
     "word": {"ngram_range": (1, 2), "token_pattern": r"\w+"},
     "char_wb": {"ngram_range": (2, 5)},
 }
+"""The options of scikit-learn's CountVectorizer for each analyzer."""
 _ROWS_AT_ONCE = 4000
 UNIT = np.float32(1 / 65535)
+"""In a compact matrix, each value is a whole number of these."""
 Blocks = Iterator[sparse.csr_matrix]
+"""The rows of a matrix, in blocks from top to bottom."""
+BlockMaker = Callable[[], Blocks]
+"""A function that makes the same blocks anew at each call, so that they need not all be held at once."""
 
 
-def _words(text: str) -> list[str]:
+class LazyBlocks(NamedTuple):
+    """Blocks that are made as they are asked for, and the number of values that they will hold."""
+
+    blocks: Blocks
+    entries: int
+
+
+def _split_words(text: str) -> list[str]:
     return text.lower().split()
 
 
+def _block_slices(rows: int) -> list[slice]:
+    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, rows, _ROWS_AT_ONCE)]
+
+
 class Ngrams:
+    """The n-grams that one analyzer keeps as features, with the inverse document frequency of each."""
+
     def __init__(self, analyzer: str, terms: Sequence[str] = (), idf: Sequence[float] = ()) -> None:
-        self.analyzer, self.terms, self.idf = analyzer, list(terms), np.array(idf, dtype=np.float32)
+        self.analyzer = analyzer
+        self.terms = list(terms)
+        self.idf = np.array(idf, dtype=np.float32)
 
     def _counter(self, **options: Any) -> CountVectorizer:
         return CountVectorizer(analyzer=self.analyzer, dtype=np.float32, **NGRAMS[self.analyzer], **options)
 
     def finds_any(self, texts: Sequence[str]) -> bool:
-        return any(map(self._counter().build_analyzer(), texts))
+        """Tell whether any of the texts holds an n-gram."""
+        find_ngrams = self._counter().build_analyzer()
+        return any(find_ngrams(text) for text in texts)
 
-    def _counts(self, texts: Sequence[str], limit: int | None) -> Callable[[], Blocks]:
-        """In blocks of rows. With a `limit`, the terms become that many most frequent ones of these texts."""
-        counter = self._counter(vocabulary=None if limit else self.terms)
-        parts = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(texts), _ROWS_AT_ONCE)]
+    def _count(self, texts: Sequence[str], limit: int | None) -> BlockMaker:
+        """Count the terms in each text.
+
+        With a `limit`, the terms first become that many most frequent n-grams of these texts.
+        """
         if not self.finds_any(texts):
-            shapes = [(len(texts[part]), len(self.terms)) for part in parts]
+            shapes = [(len(texts[rows]), len(self.terms)) for rows in _block_slices(len(texts))]
             return lambda: (sparse.csr_matrix(shape, dtype=np.float32) for shape in shapes)
         if self.analyzer == "word":
-            counter.max_features = limit
-            counts = counter.fit_transform(texts)
-            self.terms = counter.get_feature_names_out().tolist()
-            return lambda: (counts[part] for part in parts)
-        # Character n-grams stay inside words, so each distinct word is cut up once.
-        splitter = CountVectorizer(analyzer=_words, dtype=np.float32)
-        words = splitter.fit_transform(texts)
-        per_word = counter.fit_transform(splitter.get_feature_names_out())
+            return self._count_word_ngrams(texts, limit)
+        return self._count_character_ngrams(texts, limit)
+
+    def _count_word_ngrams(self, texts: Sequence[str], limit: int | None) -> BlockMaker:
+        counter = self._counter(vocabulary=None if limit else self.terms, max_features=limit)
+        counts = counter.fit_transform(texts)
+        self.terms = counter.get_feature_names_out().tolist()
+        slices = _block_slices(len(texts))
+        return lambda: (counts[rows] for rows in slices)
+
+    def _count_character_ngrams(self, texts: Sequence[str], limit: int | None) -> BlockMaker:
+        """Count by way of the words. These n-grams stay inside words, so each word is cut up only once."""
+        word_counter = CountVectorizer(analyzer=_split_words, dtype=np.float32)
+        words_per_text = word_counter.fit_transform(texts)
+        counter = self._counter(vocabulary=None if limit else self.terms)
+        ngrams_per_word = counter.fit_transform(word_counter.get_feature_names_out())
         if limit:
-            frequency = np.asarray(words.sum(axis=0)).ravel() @ per_word
-            kept = np.sort((-frequency).argsort()[:limit])
-            per_word, self.terms = per_word[:, kept], counter.get_feature_names_out()[kept].tolist()
-        return lambda: (words[part] @ per_word for part in parts)
+            word_frequencies = np.asarray(words_per_text.sum(axis=0)).ravel()
+            ngram_frequencies = word_frequencies @ ngrams_per_word
+            most_frequent = np.sort((-ngram_frequencies).argsort()[:limit])
+            ngrams_per_word = ngrams_per_word[:, most_frequent]
+            self.terms = counter.get_feature_names_out()[most_frequent].tolist()
+        slices = _block_slices(len(texts))
+        return lambda: (words_per_text[rows] @ ngrams_per_word for rows in slices)
 
-    def _weighted(self, block: sparse.csr_matrix) -> sparse.csr_matrix:
-        block.data = (np.log(block.data) + 1) * self.idf[block.indices]
-        return normalize(block, copy=False)
+    def _to_tf_idf(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        """Turn a block of counts, in place, into TF-IDF with logarithmic counts and rows of length 1."""
+        counts.data = (np.log(counts.data) + 1) * self.idf[counts.indices]
+        return normalize(counts, copy=False)
 
-    def _fit(self, blocks: Iterable[sparse.csr_matrix], texts: int) -> int:
-        """Returns the number of entries."""
-        found_in = np.sum([np.bincount(block.indices, minlength=len(self.terms)) for block in blocks], axis=0)
-        self.idf = (np.log((1 + texts) / (1 + found_in)) + 1).astype(np.float32)
-        return int(found_in.sum())
+    def _fit_idf(self, blocks: Iterable[sparse.csr_matrix], text_count: int) -> int:
+        """Set each term's inverse document frequency, and return the number of entries in the blocks."""
+        by_block = [np.bincount(block.indices, minlength=len(self.terms)) for block in blocks]
+        texts_per_term = np.sum(by_block, axis=0)
+        self.idf = (np.log((1 + text_count) / (1 + texts_per_term)) + 1).astype(np.float32)
+        return int(texts_per_term.sum())
 
     def fit_transform(self, texts: Sequence[str], limit: int) -> list[sparse.csr_matrix]:
-        self._fit(blocks := list(self._counts(texts, limit)()), len(texts))
-        return list(map(self._weighted, blocks))
+        """Choose at most `limit` terms from these texts, and return the texts' features in blocks."""
+        make_counts = self._count(texts, limit)
+        blocks = list(make_counts())
+        self._fit_idf(blocks, len(texts))
+        return [self._to_tf_idf(block) for block in blocks]
 
-    def fit_lazily(self, texts: Sequence[str], limit: int) -> tuple[Blocks, int]:
-        """The same blocks, made anew as they are asked for, and their number of entries."""
-        counts = self._counts(texts, limit)
-        return map(self._weighted, counts()), self._fit(counts(), len(texts))
+    def fit_lazily(self, texts: Sequence[str], limit: int) -> LazyBlocks:
+        """Do as `fit_transform` does, but make each block anew when it is asked for."""
+        make_counts = self._count(texts, limit)
+        entries = self._fit_idf(make_counts(), len(texts))
+        return LazyBlocks(map(self._to_tf_idf, make_counts()), entries)
 
     def transform(self, texts: Sequence[str]) -> list[sparse.csr_matrix]:
-        return list(map(self._weighted, self._counts(texts, None)()))
+        """Return the features of further texts in blocks, with the terms that were fitted."""
+        make_counts = self._count(texts, limit=None)
+        return [self._to_tf_idf(block) for block in make_counts()]
 
 
-def _stacked(kinds: Sequence[Blocks], entries: int, dtype: type) -> sparse.csr_matrix:
-    index = np.int32 if entries < 2**31 else np.int64
+def _fill_matrix(feature_sets: Sequence[Blocks], entries: int, dtype: type) -> sparse.csr_matrix:
+    """Copy the blocks one by one into a matrix of so many entries, with the feature sets side by side."""
+    index_type = np.int32 if entries < 2**31 else np.int64
     data: np.ndarray = np.empty(entries, dtype)
-    indices, ends = np.empty(entries, index), [np.zeros(1, index)]
-    for side_by_side in zip(*kinds, strict=True):
-        block, start = sparse.hstack(side_by_side, "csr"), ends[-1][-1]
-        values = block.data if dtype is np.float32 else np.rint(block.data / UNIT)
-        data[start : start + block.nnz], indices[start : start + block.nnz] = values, block.indices
-        ends.append(start + block.indptr[1:].astype(index))
-    starts = np.concatenate(ends)
-    return sparse.csr_matrix((data, indices, starts), shape=(len(starts) - 1, block.shape[1]))
+    indices = np.empty(entries, index_type)
+    row_ends = [np.zeros(1, index_type)]
+    for side_by_side in zip(*feature_sets, strict=True):
+        block = sparse.hstack(side_by_side, "csr")
+        start = row_ends[-1][-1]
+        end = start + block.nnz
+        data[start:end] = block.data if dtype is np.float32 else np.rint(block.data / UNIT)
+        indices[start:end] = block.indices
+        row_ends.append(start + block.indptr[1:].astype(index_type))
+    row_bounds = np.concatenate(row_ends)
+    return sparse.csr_matrix((data, indices, row_bounds), shape=(len(row_bounds) - 1, block.shape[1]))
 
 
-def joined(kinds: list[list[sparse.csr_matrix]]) -> sparse.csr_matrix:
-    """Kinds side by side and blocks below each other. Empties `kinds`, so that no block is held twice."""
-    entries = sum(block.nnz for kind in kinds for block in kind)
-    return _stacked([map(kind.pop, [0] * len(kind)) for kind in kinds], entries, np.float32)
+def _drain(blocks: list[sparse.csr_matrix]) -> Blocks:
+    """Yield the blocks and remove each from the list, so that its memory is freed after use."""
+    while blocks:
+        yield blocks.pop(0)
 
 
-def joined_compactly(kinds: Sequence[tuple[Blocks, int]]) -> sparse.csr_matrix:
-    """From `fit_lazily`, in 16 bits: each value is a whole number of `UNIT`."""
-    return _stacked([blocks for blocks, _ in kinds], sum(entries for _, entries in kinds), np.uint16)
+def joined(feature_sets: list[list[sparse.csr_matrix]]) -> sparse.csr_matrix:
+    """Return one matrix, with the feature sets side by side and their blocks below each other.
+
+    The lists of blocks are emptied, so that no block is held twice.
+    """
+    entries = 0
+    for blocks in feature_sets:
+        entries += sum(block.nnz for block in blocks)
+    return _fill_matrix([_drain(blocks) for blocks in feature_sets], entries, np.float32)
+
+
+def joined_compactly(feature_sets: Sequence[LazyBlocks]) -> sparse.csr_matrix:
+    """Return the same matrix as `joined` in 16 bits, where each value is a whole number of `UNIT`."""
+    entries = sum(feature_set.entries for feature_set in feature_sets)
+    return _fill_matrix([feature_set.blocks for feature_set in feature_sets], entries, np.uint16)

@@ -2,6 +2,7 @@
 
 Both descend along one dual coordinate at a time (Hsieh et al. 2008), to the same optimum. Here a row's
 features are fetched once for a block of classes, whose weights lie next to each other, and are not copied.
+A class's place in its block is called a lane.
 """
 
 import logging
@@ -21,35 +22,44 @@ _WIDTHS = (1, 4, 8, 16, 32, 64, 112)
 _MOST_PASSES = 1000
 _OVERSHOOT = np.float32(1.6)
 """Any factor below 2 converges. This one saves a third of the passes."""
-_AHEAD, _FLOATS_PER_LINE = 16, 16
+_PREFETCH_DISTANCE = 16
+"""The weights of a feature are asked for so many features before their turn."""
+_FLOATS_PER_LINE = 16
+"""So many 32-bit numbers fill a line of the processor's cache."""
 
 
 @intrinsic
-def _prefetch(_: Any, array: Any, place: Any) -> Any:
-    """Ask the processor for array[place] before it is needed. Waiting for weights is most of the work."""
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """Ask the processor for array[index] before it is needed. Waiting for weights is most of the work."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address, number = builder.gep(start, [arguments[1]]), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
-        call = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(call, [address, number(0), number(3), number(1)])  # to read, into all caches, as data
+        """Write the call of LLVM's prefetch into the function that numba is compiling."""
+        array_start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.gep(array_start, [arguments[1]])
+        int32 = ir.IntType(32)
+        function_type = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
+        for_reading = int32(0)
+        into_all_caches = int32(3)
+        as_data = int32(1)
+        builder.call(prefetch, [address, for_reading, into_all_caches, as_data])
         return context.get_dummy_value()
 
-    return void(array, place), emit
+    return void(array, index), emit
 
 
-def _zeros(rows: int, width: int) -> np.ndarray:
-    """Starting at a cache line."""
+def _aligned_zeros(rows: int, width: int) -> np.ndarray:
+    """Return a matrix of zeros that begins at the start of a cache line."""
     cells = np.zeros(rows * width + _FLOATS_PER_LINE, np.float32)
-    return cells[-cells.ctypes.data // 4 % _FLOATS_PER_LINE :][: rows * width].reshape(rows, width)
+    start = (-cells.ctypes.data // cells.itemsize) % _FLOATS_PER_LINE
+    return cells[start : start + rows * width].reshape(rows, width)
 
 
 @njit(cache=True, fastmath=True, nogil=True)
 def _descend(
     data: np.ndarray,
     indices: np.ndarray,
-    ends: np.ndarray,
+    row_bounds: np.ndarray,
     order: np.ndarray,
     classes: np.ndarray,
     duals: np.ndarray,
@@ -58,64 +68,92 @@ def _descend(
     unit: np.float32,
     lanes: tuple[int, ...],
 ) -> float:
-    """One pass over the rows in `order`. Returns the steepest slope that it met.
+    """Make one pass over the rows in `order`, and return the steepest slope that it met.
 
-    The last row of `weights` is the bias. `lanes` has an entry for each class, so that their number is part
-    of the function's type.
+    The first three arguments are the parts of a CSR matrix, whose values are multiples of `unit`. `duals` and
+    `weights` are changed in place, and the last row of `weights` is the bias. `lanes` has an entry for each
+    class, so that their number is part of the function's type. Positions are unsigned, which spares numba
+    the test for negative ones.
     """
-    width, steepest = len(lanes), np.float32(0)
-    flat, bias = weights.reshape(-1), weights[-1]
-    steps, last = np.empty(width, np.float32), np.uint64(len(indices) - 1)
+    width = len(lanes)
+    steepest = np.float32(0)
+    flat_weights = weights.reshape(-1)
+    bias = weights[-1]
+    per_lane = np.empty(width, np.float32)  # It holds first each class's score for a row, and then its step.
+    last_entry = np.uint64(len(indices) - 1)
     for row in order:
+        # Score the row for each class.
         curvature = np.float32(1) + ridge
         for lane in range(width):
-            steps[lane] = bias[lane]
-        for at in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
-            value, start = np.float32(data[at]) * unit, np.uint64(indices[at]) * np.uint64(width)
+            per_lane[lane] = bias[lane]
+        for entry in range(np.uint64(row_bounds[row]), np.uint64(row_bounds[row + 1])):
+            value = np.float32(data[entry]) * unit
+            start = np.uint64(indices[entry]) * np.uint64(width)
             curvature += value * value
-            soon = np.uint64(indices[min(at + np.uint64(_AHEAD), last)]) * np.uint64(width)
+            later_entry = min(entry + np.uint64(_PREFETCH_DISTANCE), last_entry)
+            later_start = np.uint64(indices[later_entry]) * np.uint64(width)
             for lane in range(0, width, _FLOATS_PER_LINE):
-                _prefetch(flat, soon + np.uint64(lane))
+                _prefetch(flat_weights, later_start + np.uint64(lane))
             for lane in range(width):
-                steps[lane] += value * flat[start + np.uint64(lane)]
-        moved = False
+                per_lane[lane] += value * flat_weights[start + np.uint64(lane)]
+
+        # Move the row's dual variable of each class downhill, but not below zero.
+        has_moved = False
         for lane in range(width):
             sign = np.float32(1 if classes[row] == lane else -1)
-            slope = sign * steps[lane] - np.float32(1) + ridge * duals[row, lane]
+            slope = sign * per_lane[lane] - np.float32(1) + ridge * duals[row, lane]
             change = max(-_OVERSHOOT * slope / curvature, -duals[row, lane])
             steepest = max(steepest, abs(change) * curvature)
             duals[row, lane] += change
-            steps[lane] = sign * change
+            per_lane[lane] = sign * change
             bias[lane] += sign * change
-            moved |= change != 0
-        if moved:
-            for at in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
-                value, start = np.float32(data[at]) * unit, np.uint64(indices[at]) * np.uint64(width)
+            has_moved |= change != 0
+
+        # Let the weights of the row's features follow.
+        if has_moved:
+            for entry in range(np.uint64(row_bounds[row]), np.uint64(row_bounds[row + 1])):
+                value = np.float32(data[entry]) * unit
+                start = np.uint64(indices[entry]) * np.uint64(width)
                 for lane in range(width):
-                    flat[start + np.uint64(lane)] += value * steps[lane]
+                    flat_weights[start + np.uint64(lane)] += value * per_lane[lane]
     return float(steepest)
 
 
 def _fit_block(
-    rows: sparse.csr_matrix, classes: np.ndarray, count: int, c: float, tolerance: float
+    rows: sparse.csr_matrix, classes: np.ndarray, class_count: int, c: float, tolerance: float
 ) -> np.ndarray:
-    width = next(width for width in _WIDTHS if width >= count)
-    weights, duals = (_zeros(size, width) for size in (rows.shape[1] + 1, rows.shape[0]))
-    weights[-1, count:] = -2  # spare lanes are right from the start, and stay idle
-    classes, rng = np.where(classes < count, classes, -1), np.random.RandomState(0)
+    """Return the weights of the classes from 0 to `class_count` - 1, each against all other rows."""
+    width = min(width for width in _WIDTHS if width >= class_count)
+    row_count, feature_count = rows.shape
+    weights = _aligned_zeros(feature_count + 1, width)
+    duals = _aligned_zeros(row_count, width)
+    # No row belongs to a spare lane. With this bias, such a lane is right from the start and stays idle.
+    weights[-1, class_count:] = -2
+    classes = np.where(classes < class_count, classes, -1)
+    ridge = np.float32(0.5 / c)
     unit = UNIT if rows.dtype == np.uint16 else np.float32(1)
+    lanes = (0,) * width
+    rng = np.random.RandomState(0)
     for _ in range(_MOST_PASSES):
-        order, state = rng.permutation(rows.shape[0]), (classes, duals, weights, np.float32(0.5 / c), unit)
-        if _descend(rows.data, rows.indices, rows.indptr, order, *state, (0,) * width) <= tolerance:
-            break
-    else:
-        logger.warning(f"The linear classifier had not converged after {_MOST_PASSES} passes. Lower 'c'.")
-    return weights[:, :count]
+        order = rng.permutation(row_count)
+        steepest = _descend(
+            rows.data, rows.indices, rows.indptr, order, classes, duals, weights, ridge, unit, lanes
+        )
+        if steepest <= tolerance:
+            return weights[:, :class_count]
+    logger.warning(f"The linear classifier had not converged after {_MOST_PASSES} passes. Lower 'c'.")
+    return weights[:, :class_count]
 
 
 def fit_svm(rows: sparse.csr_matrix, classes: np.ndarray, c: float, tolerance: float) -> np.ndarray:
-    """A column of weights for each class against the rest, with the biases in the last row."""
-    if (count := int(classes.max()) + 1) == 2:
+    """Return a column of weights for each class against the rest, with the biases in the last row."""
+    class_count = int(classes.max()) + 1
+    if class_count == 2:
+        # The second class's weights are the opposite of the first's.
         return _fit_block(rows, classes, 1, c, tolerance) * np.array([1, -1], np.float32)
-    starts = range(0, count, most := _WIDTHS[-1])
-    return np.hstack([_fit_block(rows, classes - at, min(most, count - at), c, tolerance) for at in starts])
+    widest = _WIDTHS[-1]
+    blocks = []
+    for first_class in range(0, class_count, widest):
+        classes_in_block = min(widest, class_count - first_class)
+        blocks.append(_fit_block(rows, classes - first_class, classes_in_block, c, tolerance))
+    return np.hstack(blocks)

@@ -17,8 +17,8 @@ class LinearSettings(Settings):
     """Inverse regularisation strength of the SVM."""
     max_features: Count = 200_000
     """The most frequent word n-grams to keep, and as many character n-grams."""
-    solver: Literal["exact", "quick", "sgd"] = "exact"
-    """'quick' stops after about a third of the passes. 'sgd' approximates the same model in another way."""
+    solver: Literal["exact", "quick"] = "exact"
+    """'quick' stops after about a third of the passes."""
 
 
 class TransformerSettings(ModelSettings):

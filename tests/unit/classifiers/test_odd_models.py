@@ -15,7 +15,7 @@ TEXTS = pd.DataFrame({"text": ["peace " * 100, "", "the war", "we must act now"]
 
 @pytest.fixture(params=["roberta", "gpt2"])
 def folder(request, tmp_path):
-    """Either takes 32 tokens."""
+    """Return the folder of a small model that takes 32 tokens."""
     tokenizer = AutoTokenizer.from_pretrained("openai-community/gpt2", model_max_length=int(1e30))
     small = {"vocab_size": len(tokenizer), "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
     if request.param == "roberta":
@@ -30,10 +30,8 @@ def folder(request, tmp_path):
 def test_it_trains_on_cut_texts_and_padding_changes_no_score(folder, tmp_path):
     classifier = TransformerClassifier(TransformerSettings(model=folder, epochs=1, long_texts="cut"), "cpu")
     classifier.fit(TEXTS, np.array([0, 1, 0, 1]), 0)
-    assert (
-        classifier.count_cut(TEXTS),
-        max(len(row["input_ids"]) for row in classifier._tokenize(TEXTS)),
-    ) == (1, 32)
+    assert classifier.count_cut(TEXTS) == 1
+    assert max(len(row["input_ids"]) for row in classifier._tokenize(TEXTS)) == 32
     together = classifier.scores(TEXTS)
     classifier.save(tmp_path / "saved")
     classifier.load(tmp_path / "saved")

@@ -20,12 +20,15 @@ def test_it_reaches_the_same_optimum(count, c):
     rows = sparse.vstack([normalize(rows), rows[:20], sparse.csr_matrix((5, 200))], "csr", np.float32)
     classes = rng.permutation(rows.shape[0]) % count
     wanted = LinearSVC(C=c, tol=1e-8, dual=True, max_iter=100_000).fit(rows, classes)
-    found = fit_svm(rows, classes, c, 1e-3)[:, int(count == 2) :]
-    np.testing.assert_allclose(found, np.vstack([wanted.coef_.T, wanted.intercept_]), atol=2e-3)
+    weights = fit_svm(rows, classes, c, 1e-3)
+    if count == 2:  # scikit-learn then scores only the second class.
+        weights = weights[:, 1:]
+    np.testing.assert_allclose(weights, np.vstack([wanted.coef_.T, wanted.intercept_]), atol=2e-3)
 
 
 def test_the_classifier_predicts_alike_with_either(sotu, monkeypatch):
-    rows, scores = sotu.sample(1500, random_state=0), []
+    rows = sotu.sample(1500, random_state=0)
+    scores = []
     classes = rows["president"].factorize()[0]
     for least in (0, np.inf):
         monkeypatch.setattr(linear, "_LEAST_WORK", least)
@@ -36,7 +39,8 @@ def test_the_classifier_predicts_alike_with_either(sotu, monkeypatch):
 
 
 def test_a_large_sample_gets_the_same_model_in_16_bits(sotu, monkeypatch):
-    rows, scores = sotu.sample(1500, random_state=0), []
+    rows = sotu.sample(1500, random_state=0)
+    scores = []
     monkeypatch.setattr(ngrams, "_ROWS_AT_ONCE", 300)
     for most in (0, np.inf):
         monkeypatch.setattr(linear, "_COMPACT_ROWS", most)
@@ -47,11 +51,8 @@ def test_a_large_sample_gets_the_same_model_in_16_bits(sotu, monkeypatch):
 
 
 def test_fast_turns_on_each_speed_up_that_is_not_set():
-    own = {"mine": {"type": "linear"}, "kept": {"type": "linear", "solver": "exact"}}
-    config = parse(Config, {"datasets": {"d": {"bundled": "sotu"}}, "fast": True, "classifiers": own})
-    assert [config.classifiers[name].solver for name in ("linear", "mine", "kept")] == [
-        "quick",
-        "quick",
-        "exact",
-    ]
+    classifiers = {"mine": {"type": "linear"}, "kept": {"type": "linear", "solver": "exact"}}
+    config = parse(Config, {"datasets": {"d": {"bundled": "sotu"}}, "fast": True, "classifiers": classifiers})
+    solvers = [config.classifiers[name].solver for name in ("linear", "mine", "kept")]
+    assert solvers == ["quick", "quick", "exact"]
     assert (config.classifiers["transformer"].recipe, config.neighbors.encoder.fast) == ("fast", True)

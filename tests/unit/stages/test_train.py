@@ -1,3 +1,5 @@
+"""Fitting, saving and applying the built-in classifiers."""
+
 import dataclasses
 import shutil
 
@@ -19,7 +21,7 @@ from dpsize_lib.neural.models import load_tokenizer
 
 
 def sample(classes, telling="text", rows=240):
-    """The class is one of the words in the `telling` column."""
+    """Return a sample in which each row's class is one of the words in the `telling` column."""
     rng = np.random.default_rng(0)
     labels = rng.choice(["war", "peace", "tax"][:classes], rows)
     filler = [" ".join(rng.choice(["the", "of", "and", "we"], rng.integers(1, 6))) for _ in labels]
@@ -76,7 +78,8 @@ def test_a_nan_loss_fails(models):
 
 
 def test_training_defaults_are_those_of_the_paper_and_of_trainer():
-    ours, theirs = TransformerSettings(), {f.name: f.default for f in dataclasses.fields(TrainingArguments)}
+    ours = TransformerSettings()
+    theirs = {field.name: field.default for field in dataclasses.fields(TrainingArguments)}
     assert (ours.epochs, ours.batch_size, ours.learning_rate) == (3, 8, 5e-5)
     left_to_trainer = {
         "lr_scheduler_type": "linear",
@@ -114,7 +117,8 @@ def test_the_fast_recipe_takes_each_row_once_in_batches_of_similar_length():
 @pytest.mark.parametrize("analyzer", NGRAMS)
 def test_ngrams_equal_scikit_learns(sotu, analyzer, monkeypatch):
     monkeypatch.setattr(ngrams, "_ROWS_AT_ONCE", 70)
-    texts, unseen = [*sotu["text"][:200], "", "İ ß\u00a0x\n"], [*sotu["text"][200:250], ""]
+    texts = [*sotu["text"][:200], "", "İ ß\u00a0x\n"]
+    unseen = [*sotu["text"][200:250], ""]
     ours = ngrams.Ngrams(analyzer)
     theirs = TfidfVectorizer(
         analyzer=analyzer, sublinear_tf=True, dtype=np.float32, max_features=900, **NGRAMS[analyzer]
@@ -124,10 +128,11 @@ def test_ngrams_equal_scikit_learns(sotu, analyzer, monkeypatch):
     assert ngrams.joined([ours.transform(["", " "])]).nnz == 0
 
 
-def test_the_sgd_solver_comes_close_to_the_exact_one(sotu):
+def test_the_quick_solver_comes_close_to_the_exact_one(sotu):
     rows = sotu.sample(2500, random_state=0)
-    classes, scores = pd.factorize(rows["president"])[0], []
-    for solver in ("exact", "sgd"):
+    classes = pd.factorize(rows["president"])[0]
+    scores = []
+    for solver in ("exact", "quick"):
         classifier = create_classifier(LinearSettings(solver=solver, max_features=5000))
         classifier.fit(rows[["text"]][:1000], classes[:1000], 0)
         scores.append(np.mean(classifier.predict(rows[["text"]][1000:]) == classes[1000:]))
