@@ -1,11 +1,10 @@
 """What would make a study's results mislead, found before anything long runs."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,209 +34,321 @@ from dpsize_lib.study.jobs import Study
 from dpsize_lib.study.preflight import Preflight, check_mechanism_files, check_model
 from dpsize_lib.study.variants import Variant, describe
 from dpsize_lib.verdict.limits import MOST_EPSILON
+from dpsize_lib.verdict.wording import format_budget
 
 _FEW_ROWS = 5
-_SAMPLED, _WORDS_SHOWN = 10_000, 15
+"""A class with fewer training rows is too rare."""
+_SAMPLED_TEXTS = 10_000
+"""So many texts show what a mechanism would cut off or erase."""
+_WORDS_SHOWN = 15
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check, which is either a warning or a sign that all is well."""
+
     warning: bool
     text: str
-    """Quotes no text, label or attribute. It may name words that many texts have."""
+    """It quotes no text, label or attribute. It may name words that many texts have."""
 
 
-def _duplicates(frame: pd.DataFrame, largest: pd.DataFrame) -> Finding:
+class _DatasetRows(NamedTuple):
+    """A dataset's rows, and how many rows of its source were left out for each reason."""
+
+    frame: pd.DataFrame
+    dropped: dict[str, int]
+
+
+def _ok(text: str) -> Finding:
+    return Finding(warning=False, text=text)
+
+
+def _warning(text: str) -> Finding:
+    return Finding(warning=True, text=text)
+
+
+def _sample_texts(texts: pd.Series, count: int) -> list[str]:
+    """Return at most `count` random texts, the same ones at each call."""
+    return texts.iloc[shuffled(len(texts), 0)[:count]].tolist()
+
+
+def _count_rows(rows: _DatasetRows) -> Finding:
+    """Say how many rows the dataset has, and why others were left out."""
+    reasons = []
+    for reason, count in rows.dropped.items():
+        if count:
+            reasons.append(f"{count:,} {reason.replace('_', ' ')}")
+    if not reasons:
+        return _ok(f"{len(rows.frame):,} rows.")
+    return _ok(f"{len(rows.frame):,} rows; left out: {', '.join(reasons)}.")
+
+
+def _check_duplicates(frame: pd.DataFrame, largest_sample: pd.DataFrame) -> Finding:
+    """Warn if copies of one text stand in both training and validation."""
     copies = count_repeats(frame["text"])
     if not copies:
-        return Finding(False, "No text is repeated.")
+        return _ok("No text is repeated.")
     repeated = f"Rows that repeat an earlier text, ignoring case and punctuation: {copies:,}"
-    if not (leaked := crossing(largest)):
-        return Finding(False, f"{repeated}. No exact copy crosses training and validation.")
+    leaked = crossing(largest_sample)
+    if not leaked:
+        return _ok(f"{repeated}. No exact copy crosses training and validation.")
+    validation_rows = (largest_sample["part"] == "validation").sum()
     advice = "The given split is kept." if "held_out" in frame else "Set 'validation.duplicates: together'."
-    return Finding(
-        True,
-        f"{repeated}. Some duplicates cross the split: {leaked:,} of "
-        f"{(largest['part'] == 'validation').sum():,} validation texts also stand in training, which "
-        f"inflates the scores. {advice}",
+    return _warning(
+        f"{repeated}. Some duplicates cross the split: {leaked:,} of {validation_rows:,} validation texts "
+        f"also stand in training, which inflates the scores. {advice}"
     )
 
 
-def _rare_classes(frame: pd.DataFrame, smallest: pd.DataFrame, size: float, column: str) -> Finding:
+def _check_near_copies(largest_sample: pd.DataFrame) -> Finding:
+    """Warn if nearly equal texts stand in both training and validation."""
+    warning = near_copy_warning(largest_sample)
+    if warning:
+        return _warning(warning)
+    return _ok("No near-copy crosses training and validation.")
+
+
+def _check_rare_classes(
+    frame: pd.DataFrame, smallest_sample: pd.DataFrame, size: float, column: str
+) -> Finding:
+    """Warn if a class has too few training rows, or no validation row, at the smallest size."""
     classes = frame[column].unique()
-    train, held = (
-        smallest.loc[smallest["part"] == part, column].value_counts().reindex(classes, fill_value=0)
-        for part in ("train", "validation")
-    )
+
+    def rows_per_class(part: str) -> pd.Series:
+        values = smallest_sample.loc[smallest_sample["part"] == part, column]
+        return values.value_counts().reindex(classes, fill_value=0)
+
+    in_training = rows_per_class("train")
+    in_validation = rows_per_class("validation")
     where = f"at the smallest size, {number_label(size)}"
-    if train.min() >= _FEW_ROWS and held.min():
-        return Finding(False, f"Every {column} class has {train.min():,} training rows or more {where}.")
+    if in_training.min() >= _FEW_ROWS and in_validation.min() > 0:
+        return _ok(f"Every {column} class has {in_training.min():,} training rows or more {where}.")
     advice = "keep fewer with 'top_attributes'" if column == "attribute" else "merge them with 'label_map'"
-    return Finding(
-        True,
-        f"Some of the {len(classes):,} {column} classes are too rare {where}: {(train < _FEW_ROWS).sum():,} "
-        f"have fewer than {_FEW_ROWS} training rows, and {(held == 0).sum():,} have no validation row. Raise "
-        f"'sizes', or {advice}.",
+    return _warning(
+        f"Some of the {len(classes):,} {column} classes are too rare {where}: "
+        f"{(in_training < _FEW_ROWS).sum():,} have fewer than {_FEW_ROWS} training rows, and "
+        f"{(in_validation == 0).sum():,} have no validation row. Raise 'sizes', or {advice}."
     )
 
 
-def _giveaway(largest: pd.DataFrame) -> Finding:
-    """By an attacker who sees the label alone, scored on rows that it has not seen, or else in one class."""
-    train, held = (largest[largest["part"] == part] for part in ("train", "validation"))
-    likeliest = train[["label", "attribute"]].value_counts().reset_index().drop_duplicates("label")
-    named = (held["label"].map(likeliest.set_index("label")["attribute"]) == held["attribute"]).mean()
-    guess = held["attribute"].value_counts(normalize=True).max()
-    figures = f"it names {named:.1%} of the validation rows, and a guess {guess:.1%}"
-    if named - guess <= GIVEAWAY * (1 - guess):
-        if not (worst := telling_value(largest["label"], largest["attribute"])):
-            return Finding(False, f"The label says little about the attribute: {figures}.")
-        figures = str(worst)
-    return Finding(
-        True,
+def _check_giveaway(largest_sample: pd.DataFrame) -> Finding:
+    """Warn if the label gives the attribute away, over all rows or within one class.
+
+    The first is measured by an attacker who sees the label alone, on rows that it has not trained on.
+    """
+    training = largest_sample[largest_sample["part"] == "train"]
+    validation = largest_sample[largest_sample["part"] == "validation"]
+    pairs_by_frequency = training[["label", "attribute"]].value_counts().reset_index()
+    likeliest_attribute = pairs_by_frequency.drop_duplicates("label").set_index("label")["attribute"]
+    accuracy = (validation["label"].map(likeliest_attribute) == validation["attribute"]).mean()
+    guess = validation["attribute"].value_counts(normalize=True).max()
+    figures = f"it names {accuracy:.1%} of the validation rows, and a guess {guess:.1%}"
+    if accuracy - guess <= GIVEAWAY * (1 - guess):
+        telling_class = telling_value(largest_sample["label"], largest_sample["attribute"])
+        if not telling_class:
+            return _ok(f"The label says little about the attribute: {figures}.")
+        figures = str(telling_class)
+    return _warning(
         f"The label gives the attribute away: {figures}. No rewrite can keep the one and hide the other, and "
-        "no guarantee covers labels.",
+        "no guarantee covers labels."
     )
 
 
-def _persons(frame: pd.DataFrame, column: str | None) -> Finding:
-    rows = person_numbers(frame, column).value_counts()
-    if rows.max() == 1:
-        return Finding(False, "Each row counts as another person's.")
-    budget = math.floor(1000 * MOST_EPSILON / rows.max()) / 1000
-    return Finding(
-        False,
-        f"{len(rows):,} persons have up to {rows.max():,} rows each, so a release needs an epsilon "
-        "per text of at "
-        f"most {budget:g}. The keys 'person' and 'rows_per_author' change that.",
+def _count_persons(frame: pd.DataFrame, person_column: str | None) -> Finding:
+    """Say how many rows one person has, and what budget that leaves for each."""
+    rows_per_person = person_numbers(frame, person_column).value_counts()
+    most_rows = rows_per_person.max()
+    if most_rows == 1:
+        return _ok("Each row counts as another person's.")
+    budget = format_budget(MOST_EPSILON / most_rows)
+    return _ok(
+        f"{len(rows_per_person):,} persons have up to {most_rows:,} rows each, so a release needs an epsilon "
+        f"per text of at most {budget}. The keys 'person' and 'rows_per_author' change that."
     )
 
 
-def _english(texts: pd.Series) -> Finding:
-    return Finding(*language_finding(texts.iloc[shuffled(len(texts), 0)[:LANGUAGE_TEXTS]].tolist()))
+def _check_language(texts: pd.Series) -> Finding:
+    """Warn if too few of the texts are English."""
+    is_warning, sentence = language_finding(_sample_texts(texts, LANGUAGE_TEXTS))
+    return Finding(is_warning, sentence)
 
 
-def _lengths(texts: pd.Series) -> Iterator[Finding]:
-    if empty := int((texts.str.strip() == "").sum()):
-        yield Finding(True, f"{empty:,} texts are empty. They stay in the data.")
-    if long := int((texts.str.len() > READ_CHARACTERS).sum()):
-        yield Finding(
-            True, f"{long:,} texts exceed {READ_CHARACTERS:,} characters, which is all that models read."
+def _check_lengths(texts: pd.Series) -> Iterator[Finding]:
+    """Warn of empty texts, and of texts that no model reads to their end."""
+    empty = int((texts.str.strip() == "").sum())
+    if empty:
+        yield _warning(f"{empty:,} texts are empty. They stay in the data.")
+    too_long = int((texts.str.len() > READ_CHARACTERS).sum())
+    if too_long:
+        yield _warning(
+            f"{too_long:,} texts exceed {READ_CHARACTERS:,} characters, which is all that models read."
         )
 
 
-def _repeatable(mechanism: Mechanism, texts: list[str]) -> bool:
-    first, second = (privatize(mechanism, texts, np.random.SeedSequence(0)) for _ in range(2))
+def _is_repeatable(mechanism: Mechanism, texts: list[str]) -> bool:
+    """Tell whether the mechanism writes the same rewrites twice from the same seed."""
+    first = privatize(mechanism, texts, np.random.SeedSequence(0))
+    second = privatize(mechanism, texts, np.random.SeedSequence(0))
     return first == second
 
 
-def _losses(name: str, mechanism: Mechanism, texts: list[str]) -> Iterator[Finding]:
-    (cut := Truncation()).forecast(mechanism, texts)
+def _check_truncation(name: str, mechanism: Mechanism, texts: list[str]) -> Iterator[Finding]:
+    """Warn if the mechanism would cut texts off, or raise an error if it must not."""
+    truncation = Truncation()
+    truncation.forecast(mechanism, texts)
     if must_read_whole(mechanism):
-        cut.refuse(len(texts))
-    if warning := cut.warning(len(texts)):
-        yield Finding(True, f"{name}: {warning}")
-    if masked := masked_words(mechanism, texts):
-        shown = ", ".join(
-            f"{word} ({count / len(texts):.0%})" for word, count in list(masked.items())[:_WORDS_SHOWN]
-        )
-        yield Finding(
-            True,
-            f"{name}: its vocabulary lacks {len(masked):,} common words, which it would erase from every "
-            f"text. By their share of the texts: {shown}. Keep this list private. To keep your field's "
-            "terms, name a public list of them under 'extra_words', and do not build that list from these "
-            "words.",
-        )
+        truncation.refuse(len(texts))
+    warning = truncation.warning(len(texts))
+    if warning:
+        yield _warning(f"{name}: {warning}")
+
+
+def _check_vocabulary(name: str, mechanism: Mechanism, texts: list[str]) -> Iterator[Finding]:
+    """Warn if the mechanism would erase common words, because its vocabulary lacks them."""
+    texts_per_word = masked_words(mechanism, texts)
+    if not texts_per_word:
+        return
+    first_words = list(texts_per_word.items())[:_WORDS_SHOWN]
+    listing = ", ".join(f"{word} ({count / len(texts):.0%})" for word, count in first_words)
+    yield _warning(
+        f"{name}: its vocabulary lacks {len(texts_per_word):,} common words, which it would erase from every "
+        f"text. By their share of the texts: {listing}. Keep this list private. To keep your field's terms, "
+        "name a public list of them under 'extra_words', and do not build that list from these words."
+    )
 
 
 class Checker:
+    """The checks of `dpsize check` on one study. They store nothing."""
+
     def __init__(self, study: Study) -> None:
-        self.study, self.config, self.rows = study, study.config, cache(self._rows)
+        self.study = study
+        self.config = study.config
         self.preflight = Preflight(self.config)
+        self._rows_by_dataset: dict[str, _DatasetRows | None] = {}
 
-    def _rows(self, name: str) -> tuple[pd.DataFrame, dict[str, int]] | None:
-        """None for a dataset that has still to be downloaded or built."""
-        dataset, built = self.config.datasets[name], Path(self.study.dataset_file(name))
+    def _rows(self, name: str) -> _DatasetRows | None:
+        """Return a dataset's rows. They are read once, also if subsets are drawn from them."""
+        if name not in self._rows_by_dataset:
+            self._rows_by_dataset[name] = self._read_rows(name)
+        return self._rows_by_dataset[name]
+
+    def _read_rows(self, name: str) -> _DatasetRows | None:
+        """Read a dataset's rows, or return None if it has still to be downloaded or built."""
+        dataset = self.config.datasets[name]
         if isinstance(dataset, SubsetDataset):
-            parent = self.rows(dataset.subset_of)
-            return parent and from_dataset(parent[0], dataset, self.config.sample_seed)
+            parent = self._rows(dataset.subset_of)
+            if parent is None:
+                return None
+            return _DatasetRows(*from_dataset(parent.frame, dataset, self.config.sample_seed))
         if not isinstance(dataset, FileDataset):
-            return (read_frame(built), read_record(built)["summary"]["dropped"]) if built.exists() else None
+            built_file = Path(self.study.dataset_file(name))
+            if not built_file.exists():
+                return None
+            return _DatasetRows(read_frame(built_file), read_record(built_file)["summary"]["dropped"])
         if not dataset.huggingface:
-            return from_file(dataset)
+            return _DatasetRows(*from_file(dataset))
         receipt = Path(self.study.download_receipt(name))
-        return from_file(dataset, files=downloaded_files(receipt)) if receipt.exists() else None
+        if not receipt.exists():
+            return None
+        return _DatasetRows(*from_file(dataset, files=downloaded_files(receipt)))
 
-    def _unadapted(self, variant: Variant) -> Mechanism:
-        """Word lists that the study has not built yet are built here, and not stored."""
-        described = describe(self.config, variant, adapted=False)
+    def _create_unadapted_mechanism(self, variant: Variant) -> Mechanism:
+        """Create a variant's mechanism without the training that the study may give it.
+
+        Word lists that the study has not built yet are built here, and not stored.
+        """
+        settings = describe(self.config, variant, adapted=False)
         lists = self.config.word_lists.get(variant.settings.word_lists or "")
-        if not lists or Path(described["mechanism"]["lists"]).exists():
-            return mechanism_for_job(described, self.config.device)
+        if not lists or Path(settings["mechanism"]["lists"]).exists():
+            return mechanism_for_job(settings, self.config.device)
         with TemporaryDirectory() as folder:
-            described["mechanism"]["lists"] = str(path := Path(folder, "lists.parquet"))
-            write_frame(walked_lists(lists.vectors, lists.words, lists.fold_case), path, {})
-            return mechanism_for_job(described, self.config.device)
+            lists_file = Path(folder, "lists.parquet")
+            write_frame(walked_lists(lists.vectors, lists.words, lists.fold_case), lists_file, {})
+            settings["mechanism"]["lists"] = str(lists_file)
+            return mechanism_for_job(settings, self.config.device)
 
-    def _mechanisms(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
-        sample = frame["text"].iloc[shuffled(len(frame), 0)[:_SAMPLED]].tolist()
-        for variant in self.study.variants_of([name]):
-            check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
-            self.preflight.check_word_lists(variant.settings.word_lists or "")
-            self.preflight.check_adaptation(variant, [name])
-            if variant.level == 1 and isinstance(variant.settings, Budgeted) and not variant.settings.control:
-                yield from _losses(variant.mechanism, self._unadapted(variant), sample)
-                if substitute := variant.settings.substitute():
-                    yield Finding(
-                        False, f"{variant.mechanism}: {substitute} {variant.settings.advice_on_use()}".strip()
-                    )
-            if not (isinstance(variant.settings, Plugin) or variant.rewritten_files(name)):
-                continue
-            mechanism = create_mechanism(variant.settings, variant.budget, self.config.device)
-            if isinstance(mechanism, Rewritten):
-                mechanism.join(frame, name)
-                yield from (Finding(True, f"{variant.name}: {warning}") for warning in mechanism.warnings)
-            elif not _repeatable(mechanism, frame["text"].head(4).tolist()):
-                yield Finding(
-                    True, f"{variant.name} draws noise from elsewhere than `rng`, so no run can be repeated."
-                )
-            yield Finding(False, f"{variant.name}: {mechanism.guarantee()}")
+    def _check_what_is_lost(self, variant: Variant, texts: list[str]) -> Iterator[Finding]:
+        """Say what of the texts a mechanism loses at any budget: their ends, some words, or all wording."""
+        mechanism = self._create_unadapted_mechanism(variant)
+        yield from _check_truncation(variant.mechanism, mechanism, texts)
+        yield from _check_vocabulary(variant.mechanism, mechanism, texts)
+        substitute = variant.settings.substitute()
+        if substitute:
+            yield _ok(f"{variant.mechanism}: {substitute} {variant.settings.advice_on_use()}".strip())
 
-    def check_classifiers(self) -> None:
-        for name in self.config.classifier:
-            check_model(settings := self.config.classifiers[name], f"classifiers.{name}")
-            if isinstance(settings, Plugin):
-                create_classifier(settings, self.config.device)
-
-    def findings(self, name: str) -> Iterator[Finding]:
-        """Raises for whatever would stop the study."""
-        if not (rows := self.rows(name)):
-            target = self.study.dataset_file(name)
-            yield Finding(
-                True, f"It is not checked, since it is not built yet. Run the target {target} first."
+    def _check_external_variant(self, variant: Variant, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
+        """Try a user's class or finished rewrites on a dataset, and state their guarantee."""
+        mechanism = create_mechanism(variant.settings, variant.budget, self.config.device)
+        if isinstance(mechanism, Rewritten):
+            mechanism.join(frame, name)
+            for warning in mechanism.warnings:
+                yield _warning(f"{variant.name}: {warning}")
+        elif not _is_repeatable(mechanism, frame["text"].head(4).tolist()):
+            yield _warning(
+                f"{variant.name} draws noise from elsewhere than `rng`, so no run can be repeated."
             )
-            return
-        frame, dropped = rows
-        reasons = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in dropped.items() if count)
-        yield Finding(False, f"{len(frame):,} rows{f'; left out: {reasons}' * bool(reasons)}.")
-        targets = list(frame.filter(["label", "attribute"]))
+        yield _ok(f"{variant.name}: {mechanism.guarantee()}")
+
+    def _check_mechanisms(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
+        """Check each variant of a dataset. What holds for all budgets is checked at the first one only."""
+        texts = _sample_texts(frame["text"], _SAMPLED_TEXTS)
+        for variant in self.study.variants_of([name]):
+            settings = variant.settings
+            check_mechanism_files(settings, f"mechanisms.{variant.mechanism}")
+            self.preflight.check_word_lists(settings.word_lists or "")
+            self.preflight.check_adaptation(variant, [name])
+            if variant.level == 1 and isinstance(settings, Budgeted) and not settings.control:
+                yield from self._check_what_is_lost(variant, texts)
+            if isinstance(settings, Plugin) or variant.rewritten_files(name):
+                yield from self._check_external_variant(variant, name, frame)
+
+    def _check_samples(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
+        """Check the classes of a dataset, and how its samples are split into training and validation."""
+        targets = [column for column in ("label", "attribute") if column in frame]
         for column in targets:
             classes = frame[column].nunique()
             require_two_classes(classes, column, name)
             check_classes(classes, column, name)
-        validation, seed = self.study.validation(name), self.config.sample_seed
-        samples = {size: subsample(frame, size, validation, seed, name) for size in self.config.sizes}
+
+        validation = self.study.validation(name)
+        samples = {}
+        for size in self.config.sizes:
+            samples[size] = subsample(frame, size, validation, self.config.sample_seed, name)
         sizes = sorted(samples, key=lambda size: len(samples[size]))
-        yield _duplicates(frame, samples[sizes[-1]])
-        near = near_copy_warning(samples[sizes[-1]])
-        yield Finding(bool(near), near or "No near-copy crosses training and validation.")
-        yield from (_rare_classes(frame, samples[sizes[0]], sizes[0], column) for column in targets)
-        if len(targets) == 2:
-            yield _giveaway(samples[sizes[-1]])
+        smallest_size = sizes[0]
+        largest_sample = samples[sizes[-1]]
+
+        yield _check_duplicates(frame, largest_sample)
+        yield _check_near_copies(largest_sample)
+        for column in targets:
+            yield _check_rare_classes(frame, samples[smallest_size], smallest_size, column)
+        if "label" in frame and "attribute" in frame:
+            yield _check_giveaway(largest_sample)
+
+    def check_classifiers(self) -> None:
+        """Raise an error if a classifier's model is missing, or a user's class cannot be created."""
+        for name in self.config.classifier:
+            settings = self.config.classifiers[name]
+            check_model(settings, f"classifiers.{name}")
+            if isinstance(settings, Plugin):
+                create_classifier(settings, self.config.device)
+
+    def findings(self, name: str) -> Iterator[Finding]:
+        """Yield the findings on one dataset, and raise an error for whatever would stop the study."""
+        rows = self._rows(name)
+        if rows is None:
+            target = self.study.dataset_file(name)
+            yield _warning(f"It is not checked, since it is not built yet. Run the target {target} first.")
+            return
+        frame = rows.frame
+        yield _count_rows(rows)
+        yield from self._check_samples(name, frame)
         if "attribute" in frame:
-            yield from (Finding(True, doubt) for doubt in attribute_doubts(frame["attribute"]))
-        if mended := frame.attrs.get("mended"):
-            yield Finding(True, mended_rows(mended))
-        yield _persons(frame, self.study.person_column(name))
-        yield _english(frame["text"])
-        yield from _lengths(frame["text"])
-        yield from self._mechanisms(name, frame)
+            for doubt in attribute_doubts(frame["attribute"]):
+                yield _warning(doubt)
+        if frame.attrs.get("mended"):
+            yield _warning(mended_rows(frame.attrs["mended"]))
+        yield _count_persons(frame, self.study.person_column(name))
+        yield _check_language(frame["text"])
+        yield from _check_lengths(frame["text"])
+        yield from self._check_mechanisms(name, frame)

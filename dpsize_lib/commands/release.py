@@ -6,16 +6,23 @@ from dpsize_lib.commands.study import chosen_dataset, given_limits, study_result
 
 
 def release_command(args: argparse.Namespace) -> None:
+    """Release a file, and print its verdict and what to do with the documents."""
     from dpsize_lib.formats.writers import output_format
     from dpsize_lib.release import Request, release
     from dpsize_lib.report.answer import criterion_lines
     from dpsize_lib.verdict.criterion import Answer
 
-    output_format(args.output)
-    limits, (results, _) = given_limits(args), study_results(args)
-    dataset = chosen_dataset(args, results)
+    output_format(args.output)  # It raises an error for an unknown format, before the study is read.
+    limits = given_limits(args)
+    results, _ = study_results(args)
     request = Request(
-        dataset, args.variant, args.output, args.keep, limits, args.attacker, args.despite_verdict
+        dataset=chosen_dataset(args, results),
+        variant=args.variant,
+        target=args.output,
+        keep=args.keep,
+        limits=limits,
+        attacker=args.attacker,
+        despite_verdict=args.despite_verdict,
     )
     verdict = release(results, request)
     if verdict.answer == Answer.YES:
@@ -24,6 +31,7 @@ def release_command(args: argparse.Namespace) -> None:
         )
     else:
         print(f"Wrote {args.output} and {request.datasheet} AGAINST THE VERDICT, which is: {verdict.answer}.")
-    print(*criterion_lines(verdict), sep="\n")
+    for line in criterion_lines(verdict):
+        print(line)
     print(f"{request.statement} is for your officer to read and sign. Keep it private.")
     print("The ledger has noted this release. Another one of the same people adds to their epsilon.")

@@ -34,6 +34,8 @@ FAULTS = {
 
 @pytest.fixture
 def check(tmp_path, monkeypatch, capsys):
+    """Return a function that runs `dpsize check` on some rows, and returns its warnings."""
+
     def run(rows, **settings):
         monkeypatch.chdir(tmp_path)
         rows.to_csv("d.csv")
@@ -55,7 +57,11 @@ def rows(sotu):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_planted_fault_gets_its_warning_and_no_other(check, rows, fault):
     warning, *others = check(FAULTS[fault](rows), validation={"duplicates": "apart"})
-    assert ["its vocabulary lacks" in other for other in others] == [True] * ("English" in fault)
+    if "English" in fault:
+        [other] = others
+        assert "its vocabulary lacks" in other
+    else:
+        assert others == []
     assert fault in warning
 
 
@@ -87,14 +93,10 @@ def test_odd_rows_of_a_million_characters_pass_every_stage_and_are_counted(tmp_p
         "dp_prompt": {"model": models.t5, "max_new_tokens": 2},
         "dp_bart": {"model": models.bart},
     }.items():
-        (rewriter := Rewriter(name, 10, long_texts="cut", **options))(texts)
+        rewriter = Rewriter(name, 10, long_texts="cut", **options)
+        rewriter(texts)
         assert rewriter.mechanism.truncated == 4
-    assert Fit.train(frame, "label", LinearSettings(), 0, "cpu").provenance["truncated"] == 4
-    assert (
-        Fit.train(
-            frame, "label", TransformerSettings(model=models.bert, long_texts="cut"), 0, "cpu"
-        ).provenance["truncated"]
-        == 4
-    )
+    for settings in (LinearSettings(), TransformerSettings(model=models.bert, long_texts="cut")):
+        assert Fit.train(frame, "label", settings, 0, "cpu").provenance["truncated"] == 4
     write_embeddings(frame, EncoderSettings(model=models.bert), "cpu", {}, tmp_path / "e.parquet")
     assert read_record(tmp_path / "e.parquet")["truncated"] == 4
