@@ -1,36 +1,48 @@
 """The steps of a study as a user sees them, how far each is, and the time that is left."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
+
+from dpsize_lib.runtime.progress import read_seconds_left
 
 STEPS = {
     "download_corpus": "Downloads",
     "build_dataset": "Datasets",
     "build_word_lists": "Word lists",
     "adapt_bart": "Adapted models",
-    **dict.fromkeys(["privatize_dataset", "privatize_part", "join_parts"], "Rewrites"),
+    "privatize_dataset": "Rewrites",
+    "privatize_part": "Rewrites",
+    "join_parts": "Rewrites",
     "replay_dataset": "Replays",
+    "split_dataset": "Samples",
     "subsample_variant": "Samples",
-    **dict.fromkeys(["train_model", "train_attacker", "apply_attacker", "run_attack"], "Fits and attacks"),
+    "train_model": "Fits and attacks",
+    "train_attacker": "Fits and attacks",
+    "apply_attacker": "Fits and attacks",
+    "run_attack": "Fits and attacks",
     "embed_texts": "Embeddings",
     "rank_neighbors": "Neighbour ranks",
     "inspect_file": "Whole files",
     "audit_variant": "Audits",
 }
-"""By rule or script."""
+"""The step that each rule or script belongs to."""
 REST = "Tables and report"
-_LEFT = re.compile(r"(?:(\d+):)?(\d+):(\d+) left$", re.MULTILINE)
+"""The step of every other rule. Its jobs are short."""
+
+_SECONDS_OF_UNTIMED_JOB = 2.0
 
 
 @dataclass(frozen=True)
 class Task:
+    """What the terminal knows about one job."""
+
     rule: str
-    kind: tuple[str, ...]
-    """What makes jobs of one rule take alike, the most telling first."""
+    traits: tuple[str, ...]
+    """What makes jobs of one rule take equally long, with the most telling trait first."""
     threads: int
     log: Path | None
 
@@ -39,65 +51,111 @@ class Task:
         return STEPS.get(self.rule, REST)
 
     @property
-    def likenesses(self) -> list[tuple[str, ...]]:
-        return [(self.rule, *self.kind[:length]) for length in range(len(self.kind), -1, -1)]
-
-    def own_forecast(self) -> float | None:
-        """The seconds left that a running job last wrote to its log."""
-        found = _LEFT.findall(self.log.read_text(errors="replace")) if self.log and self.log.is_file() else []
-        return (
-            sum(int(part or 0) * unit for part, unit in zip(found[-1], (3600, 60, 1), strict=True))
-            if found
-            else None
-        )
+    def peer_groups(self) -> list[tuple[str, ...]]:
+        """The groups of jobs like this one, from those with all its traits to all those of its rule."""
+        return [(self.rule, *self.traits[:length]) for length in range(len(self.traits), -1, -1)]
 
 
-def span(seconds: float) -> str:
+def traits_of(wildcards: Mapping[str, str]) -> tuple[str, ...]:
+    """Return a job's `Task.traits`. A variant counts by its mechanism, since its budget hardly matters."""
+    mechanism = wildcards.get("variant", "").partition("-")[0]
+    values = {**wildcards, "mechanism": mechanism}
+    names = ("attack", "classifier", "dataset", "mechanism", "size")
+    return tuple(values[name] for name in names if name in values)
+
+
+def format_duration(seconds: float) -> str:
+    """Return a rough duration, such as "40 s", "12 min" or "2.5 h"."""
     if seconds < 90:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
+
+
+class TimeLeft(NamedTuple):
+    """A forecast for the rest of a run."""
+
+    seconds: float
+    all_timed: bool
+    """Whether there is a measurement for every long job. If not, the run may take much longer."""
 
 
 class Tally:
+    """Counts the jobs of a run by step, and forecasts the rest from the time that the finished ones took.
+
+    Jobs go by Snakemake's numbers for them, and a number that is not among `tasks` is ignored.
+    """
+
     def __init__(self, tasks: Mapping[int, Task], cores: int) -> None:
-        self.waiting, self.cores = dict(tasks), cores
-        self.total, self.done = Counter(task.step for task in tasks.values()), Counter[str]()
-        self.started: dict[int, float] = {}
-        self._seconds: dict[tuple[str, ...], list[float]] = defaultdict(list)
+        self.unfinished = dict(tasks)
+        self.total = Counter(task.step for task in tasks.values())
+        self._done = Counter[str]()
+        self._cores = cores
+        self._running_since: dict[int, float] = {}
+        self._durations: dict[tuple[str, ...], list[float]] = defaultdict(list)
 
     def start(self, number: int, now: float) -> None:
-        if number in self.waiting:
-            self.started[number] = now
+        """Note that the job is running."""
+        if number in self.unfinished:
+            self._running_since[number] = now
+
+    def fail(self, number: int) -> None:
+        """Note that the job has stopped without finishing."""
+        self._running_since.pop(number, None)
 
     def finish(self, number: int, now: float) -> str | None:
-        """The job's step, if that is now complete."""
-        if not (task := self.waiting.pop(number, None)):
+        """Note that the job has finished, and return its step if that is now complete."""
+        if number not in self.unfinished:
             return None
-        seconds = now - self.started.pop(number, now)
-        for likeness in task.likenesses:
-            self._seconds[likeness].append(seconds)
-        self.done[task.step] += 1
-        return task.step if self.done[task.step] == self.total[task.step] else None
+        task = self.unfinished.pop(number)
+        duration = now - self._running_since.pop(number, now)
+        for group in task.peer_groups:
+            self._durations[group].append(duration)
+        self._done[task.step] += 1
+        if self._done[task.step] == self.total[task.step]:
+            return task.step
+        return None
 
-    def left(self, now: float) -> tuple[float, bool]:
-        """Seconds, by the finished jobs that are most alike, and whether every long kind has been timed."""
-        work, longest, timed = 0.0, 0.0, True
-        means = {likeness: fmean(seconds) for likeness, seconds in self._seconds.items()}
-        for number, task in self.waiting.items():
-            usual = next((means[one] for one in task.likenesses if one in means), None)
-            if number in self.started and (own := task.own_forecast()) is not None:
-                seconds = own
-            else:
-                timed &= usual is not None or task.step == REST
-                seconds = max(0.0, (usual or 2.0) - (now - self.started.get(number, now)))
-            work, longest = work + seconds * task.threads, max(longest, seconds)
-        return max(longest, work / self.cores), timed
+    def time_left(self, now: float) -> TimeLeft:
+        """Add up each job's own forecast, or else the mean time of the finished jobs most like it."""
+        mean_durations = {group: fmean(durations) for group, durations in self._durations.items()}
+        core_seconds = 0.0
+        longest = 0.0
+        all_timed = True
+        for number, task in self.unfinished.items():
+            seconds = self._forecast_by_job(number)
+            if seconds is None:
+                usual = _usual_duration(task, mean_durations)
+                if usual is None and task.step != REST:
+                    all_timed = False
+                elapsed = now - self._running_since.get(number, now)
+                seconds = max(0.0, (usual or _SECONDS_OF_UNTIMED_JOB) - elapsed)
+            core_seconds += seconds * task.threads
+            longest = max(longest, seconds)
+        return TimeLeft(max(longest, core_seconds / self._cores), all_timed)
 
-    def line(self, now: float) -> str:
-        running = dict.fromkeys(self.waiting[number].step for number in self.started)
-        steps = "".join(f"{step} {self.done[step]:,}/{self.total[step]:,}, " for step in running)
-        seconds, timed = self.left(now)
-        return (
-            f"{steps}{self.done.total():,} of {self.total.total():,} jobs; "
-            f"{'about ' * timed}{span(seconds)}{' or more' * (not timed)} left"
-        )
+    def _forecast_by_job(self, number: int) -> float | None:
+        """Return the seconds left that a running job last recorded, if it has."""
+        log = self.unfinished[number].log
+        if log is None or number not in self._running_since:
+            return None
+        return read_seconds_left(log)
+
+    def describe(self, now: float) -> str:
+        """Return a line such as "Rewrites 1/3, 4 of 40 jobs; about 2 min left"."""
+        running_steps = dict.fromkeys(self.unfinished[number].step for number in self._running_since)
+        counts = [f"{step} {self._done[step]:,}/{self.total[step]:,}" for step in running_steps]
+        counts.append(f"{self._done.total():,} of {self.total.total():,} jobs")
+        time_left = self.time_left(now)
+        duration = format_duration(time_left.seconds)
+        forecast = f"about {duration}" if time_left.all_timed else f"{duration} or more"
+        return f"{', '.join(counts)}; {forecast} left"
+
+
+def _usual_duration(task: Task, mean_durations: Mapping[tuple[str, ...], float]) -> float | None:
+    """Return the mean duration of the narrowest of the task's groups in which a job has finished."""
+    for group in task.peer_groups:
+        if group in mean_durations:
+            return mean_durations[group]
+    return None

@@ -1,17 +1,26 @@
-"""The quiet terminal of `dpsize run`, which stands between Snakemake's log and the screen."""
+"""The quiet terminal of `dpsize run`, which is a logger plugin of Snakemake.
 
-import atexit
+Snakemake hands the plugin each record of its log, in order and on a thread of its own. rules/terminal.smk
+adds two records with what Snakemake's events do not tell: a `Request` and a `Schedule`.
+"""
+
 import logging
-import os
-import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from dpsize_lib.commands.steps import Tally, Task, span
+from rich.console import Console, Group
+from rich.control import Control
+from rich.live import Live
+from rich.segment import ControlType
+from rich.text import Text
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
+
+from dpsize_lib.commands.steps import Tally, Task, format_duration
 from dpsize_lib.errors import ERROR_PREFIX
 from dpsize_lib.runtime.job import error_lines
 
@@ -24,116 +33,188 @@ _CHATTER = (
     "Rules claiming",
     "Conda env",
 )
-_FIRST_PAUSE, _GROWTH, _MOST_LINES, _FAILURES_SHOWN = 15.0, 1.4, 24, 5
-"""Piped, the pauses between lines of progress grow, so that these many last for more than a day."""
+"""How those of Snakemake's opening messages begin that are not shown."""
+
+# When the output is piped, the pauses between lines of progress grow, so that the lines last for a day.
+_FIRST_PAUSE_SECONDS = 15.0
+_PAUSE_GROWTH = 1.4
+_MOST_PROGRESS_LINES = 24
+
+_MOST_FAILURES_SHOWN = 5
+_MOST_ERROR_LINES = 12
+_LONGEST_ERROR_LINE = 300
 
 
-def _task(job: Any) -> Task:
-    named = dict(job.wildcards.items())
-    named["mechanism"] = named.get("variant", "").partition("-")[0]
-    kind = tuple(
-        named[key] for key in ("attack", "classifier", "dataset", "mechanism", "size") if key in named
-    )
-    return Task(job.rule.name, kind, job.threads, Path(job.log[0]) if job.log else None)
+@dataclass(frozen=True)
+class Request:
+    """What the user asked the workflow for."""
+
+    results: Path
+    is_whole_study: Callable[[], bool]
+    """This is a function because Snakemake settles the targets only after it has read the rules."""
 
 
-class QuietTerminal(logging.Filter):
-    def __init__(self, workflow: Any, results: Path) -> None:
-        super().__init__()
-        self.workflow, self.results, self.began = workflow, results, time.monotonic()
-        self.tally: Tally | None = None
-        self._lock, self._ended = threading.RLock(), threading.Event()
-        self._held, self._failed = list[str](), dict[int, Task]()
+@dataclass(frozen=True)
+class Schedule:
+    """The jobs that are about to run, by Snakemake's number for each, and how many cores they share."""
+
+    tasks: dict[int, Task]
+    cores: int
+
+
+class LogHandler(LogHandlerBase):
+    """Shows each step's progress, and ends with the verdict or with the cause of each failure.
+
+    Snakemake looks for a plugin's class under this name.
+    """
+
+    writes_to_file = False
+    has_filter = True
+    has_formatter = False
+    needs_rulegraph = False
+
+    def __post_init__(self) -> None:
+        self._console = Console(stderr=True, force_terminal=sys.stderr.isatty())
+        self._status = Live(
+            console=self._console,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._began = time.monotonic()
+        self._request: Request | None = None
+        self._tally: Tally | None = None
+        self._failed: dict[int, Task] = {}
+        self._snakemake_errors: list[str] = []
+        self._ended = threading.Event()
+        self._turn = threading.Lock()
 
     @property
-    def whole_study(self) -> bool:
-        asked = self.workflow.dag_settings
-        return set(asked.targets) <= {"all"} and not (asked.until or asked.omit_from or asked.batch)
+    def writes_to_stream(self) -> bool:
+        """Tell Snakemake to print nothing itself, except in a dry run, whose list of jobs is the point."""
+        return not self.common_settings.dryrun
 
-    def attach(self, logger: logging.Logger) -> None:
-        for handler in logger.handlers:
-            if handler.name == "DefaultStreamHandler":
-                handler.filters.insert(0, self)
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.writes_to_stream:
+            return
+        with self._turn:
+            if hasattr(record, "request"):
+                self._request = record.request
+            elif hasattr(record, "schedule"):
+                self._begin(record.schedule)
+            elif self._tally is None:
+                self._show_planning(record)
+            else:
+                self._follow_jobs(record, self._tally)
 
-    def _say(self, text: str, passing: bool = False) -> None:
-        """On a screen, a `passing` line makes way for the next."""
-        if sys.stderr.isatty():
-            text = "\r\033[K" + (
-                f"{text[: shutil.get_terminal_size().columns - 1]}\r" if passing else f"{text}\n"
-            )
-        with self._lock:
-            print(text, end="" if sys.stderr.isatty() else "\n", file=sys.stderr, flush=True)
+    def close(self) -> None:
+        """Say how the run ended. Snakemake calls this after the last record, and Python again at exit."""
+        with self._turn:
+            if self._tally is not None and not self._ended.is_set():
+                self._ended.set()
+                self._status.stop()
+                self._show_outcome(self._tally)
+        super().close()
 
-    def _stamped(self, text: str) -> str:
-        return f"[{span(time.monotonic() - self.began):>6}] {text}"
+    def _print(self, text: str) -> None:
+        self._console.out(text, highlight=False)
 
-    def begin(self, jobs: Iterable[Any], cores: int) -> None:
-        self.tally = Tally({job.jobid: _task(job) for job in jobs if job.output}, cores)
-        self._say(f"Running {self.tally.total.total():,} jobs in {self.results}. --verbose shows each one.")
-        threading.Thread(target=self._keep_telling, args=(self.tally,), daemon=True).start()
-        atexit.register(self.end)
+    def _with_time(self, text: str) -> str:
+        return f"[{format_duration(time.monotonic() - self._began):>6}] {text}"
 
-    def _keep_telling(self, tally: Tally) -> None:
-        on_screen, lines = sys.stderr.isatty(), 0
-        while lines < _MOST_LINES and not self._ended.wait(1 if on_screen else _FIRST_PAUSE * _GROWTH**lines):
-            lines += not on_screen
-            with self._lock:
-                if not self._ended.is_set():
-                    self._say(self._stamped(tally.line(time.monotonic())), passing=True)
+    def _is_whole_study(self) -> bool:
+        return self._request is not None and self._request.is_whole_study()
 
-    def filter(self, record: logging.LogRecord) -> bool:
-        event, said = str(getattr(getattr(record, "event", None), "value", "")), record.getMessage()
-        if not (tally := self.tally):
-            if said.startswith("Nothing to be done") and self.whole_study:
-                self._say("The study is up to date.")
-                self._verdict()
-                return False
-            return record.levelno > logging.INFO or not (event or said.startswith(_CHATTER))
-        with self._lock:
-            number: Any = getattr(record, "jobid", getattr(record, "job_id", None))
-            if event == "job_info":
-                tally.start(number, time.monotonic())
-            elif event == "job_finished" and (step := tally.finish(number, time.monotonic())):
-                self._say(self._stamped(f"{step}: done ({tally.total[step]:,})"))
-            elif event == "job_error" and number in tally.waiting:
-                tally.started.pop(number, None)
-                self._failed[number] = tally.waiting[number]
-            elif record.levelno >= logging.ERROR:
-                self._held.append(said)
-        return record.levelno == logging.WARNING
+    @property
+    def _results(self) -> Path:
+        assert self._request is not None
+        return self._request.results
 
-    def _verdict(self) -> None:
-        if (findings := self.results / "findings.txt").exists():
-            verdict = findings.read_text("utf-8").partition("\n\n")[0]
-            self._say(f"\n{verdict}\n\nThe report is {self.results}/report.html")
+    def _show_planning(self, record: logging.LogRecord) -> None:
+        """Pass on what Snakemake says before any job runs, less its routine messages."""
+        message = record.getMessage()
+        is_routine = hasattr(record, "event") or message.startswith(_CHATTER)
+        if message.startswith("Nothing to be done") and self._is_whole_study():
+            self._print("The study is up to date.")
+            self._show_verdict()
+        elif record.levelno > logging.INFO or not is_routine:
+            self._print(self.format(record))
 
-    def end(self) -> None:
-        """The verdict, or the cause and the log of each failure."""
-        with self._lock:
-            if self._ended.is_set() or not self.tally:
-                return
-            self._ended.set()
-        failed = [task for number, task in self._failed.items() if number in self.tally.waiting]
-        causes = {line: task for task in failed if task.log for line in error_lines(task.log)}
-        if not self.tally.waiting:
-            self._verdict() if self.whole_study else self._say("Done.")
-        elif not causes:
-            for line in [line for said in self._held for line in said.splitlines()][-12:]:
-                self._say(line[:300])
-            causes = {
-                f"{ERROR_PREFIX}A job of the rule {task.rule} failed without a message.": task
-                for task in failed
-            }
-        for line, task in list(causes.items())[:_FAILURES_SHOWN]:
-            self._say(f"{line}\n  Its log is {task.log}")
-        if self.tally.waiting:
-            self._say("The study is not finished. The same command goes on from here.")
+    def _begin(self, schedule: Schedule) -> None:
+        self._tally = Tally(schedule.tasks, schedule.cores)
+        self._print(f"Running {len(schedule.tasks):,} jobs in {self._results}. --verbose shows each one.")
+        if self._console.is_interactive:
+            self._status.start()
+            self._console.show_cursor()  # or a run that is killed would leave the shell without one
+            show_progress = self._keep_redrawing_progress
+        else:
+            show_progress = self._keep_printing_progress
+        threading.Thread(target=show_progress, args=(self._tally,), daemon=True).start()
 
+    def _keep_redrawing_progress(self, tally: Tally) -> None:
+        # Jobs write to the screen too. With the cursor at the line's start, they write over it.
+        to_line_start = Control(ControlType.CARRIAGE_RETURN)
+        while not self._ended.wait(1):
+            with self._turn:
+                line = Text(self._with_time(tally.describe(time.monotonic())), end="")
+                line.truncate(self._console.width - 1)
+                self._status.update(Group(line, to_line_start), refresh=True)
 
-def quiet_terminal(workflow: Any, logger: logging.Logger, results: Path) -> QuietTerminal | None:
-    """For a real run that `dpsize run` started without --verbose."""
-    if os.getenv("DPSIZE_QUIET") != "1" or not workflow.is_main_process or workflow.dryrun:
-        return None
-    terminal = QuietTerminal(workflow, results)
-    terminal.attach(logger)
-    return terminal
+    def _keep_printing_progress(self, tally: Tally) -> None:
+        for printed in range(_MOST_PROGRESS_LINES):
+            self._ended.wait(_FIRST_PAUSE_SECONDS * _PAUSE_GROWTH**printed)
+            with self._turn:
+                if self._ended.is_set():
+                    return
+                self._print(self._with_time(tally.describe(time.monotonic())))
+
+    def _follow_jobs(self, record: logging.LogRecord, tally: Tally) -> None:
+        """Count the jobs that start, finish and fail. Warnings are shown, and errors kept for the end."""
+        fields = vars(record)
+        event = fields.get("event")
+        if event == LogEvent.JOB_INFO:
+            tally.start(fields["jobid"], time.monotonic())
+        elif event == LogEvent.JOB_FINISHED:
+            completed_step = tally.finish(fields["job_id"], time.monotonic())
+            if completed_step:
+                self._print(self._with_time(f"{completed_step}: done ({tally.total[completed_step]:,})"))
+        elif event == LogEvent.JOB_ERROR and fields["jobid"] in tally.unfinished:
+            number = fields["jobid"]
+            tally.fail(number)
+            self._failed[number] = tally.unfinished[number]
+        elif record.levelno >= logging.ERROR:
+            self._snakemake_errors += record.getMessage().splitlines()
+        elif record.levelno == logging.WARNING:
+            self._print(self.format(record))
+
+    def _show_outcome(self, tally: Tally) -> None:
+        if tally.unfinished:
+            # A job that failed may have succeeded on a later attempt.
+            self._show_failures([task for number, task in self._failed.items() if number in tally.unfinished])
+            self._print("The study is not finished. The same command goes on from here.")
+        elif self._is_whole_study():
+            self._show_verdict()
+        else:
+            self._print("Done.")
+
+    def _show_verdict(self) -> None:
+        findings = self._results / "findings.txt"
+        if findings.exists():
+            first_paragraph = findings.read_text("utf-8").partition("\n\n")[0]
+            self._print(f"\n{first_paragraph}\n\nThe report is {self._results}/report.html")
+
+    def _show_failures(self, failed: list[Task]) -> None:
+        """Show each distinct cause with a log that has it. If no log has one, show Snakemake's errors."""
+        task_by_cause: dict[str, Task] = {}
+        for task in failed:
+            if task.log:
+                for cause in error_lines(task.log):
+                    task_by_cause[cause] = task
+        if not task_by_cause:
+            for line in self._snakemake_errors[-_MOST_ERROR_LINES:]:
+                self._print(line[:_LONGEST_ERROR_LINE])
+            for task in failed:
+                task_by_cause[f"{ERROR_PREFIX}A job of the rule {task.rule} failed without a message."] = task
+        for cause, task in list(task_by_cause.items())[:_MOST_FAILURES_SHOWN]:
+            self._print(f"{cause}\n  Its log is {task.log}")
