@@ -32,9 +32,10 @@ class Interrupted(Exception):
     pass
 
 
-def counted(monkeypatch, owner, name, fail_at=None, error=Interrupted):
-    """A list that grows with each call; the call with this number fails."""
-    calls, real = [], getattr(owner, name)
+def count_calls(monkeypatch, owner, name, fail_at=None, error=Interrupted):
+    """Return a list that grows with each call of `owner.name`. The call numbered `fail_at` raises `error`."""
+    calls = []
+    real = getattr(owner, name)
 
     def wrapper(*args, **kwargs):
         calls.append(None)
@@ -48,7 +49,7 @@ def counted(monkeypatch, owner, name, fail_at=None, error=Interrupted):
 
 @pytest.fixture
 def rewrite(tmp_path, models):
-    """Forty equal texts in ten shards."""
+    """Return a function that rewrites forty equal texts in ten shards, and returns the output's path."""
     write_frame(
         pd.DataFrame({"id": list(map(str, range(40))), "text": "we must act"}), tmp_path / "d.parquet", {}
     )
@@ -58,6 +59,7 @@ def rewrite(tmp_path, models):
         "batch_size": 1,
         "max_new_tokens": 6,
         "max_input_tokens": 2,
+        "long_texts": "cut",
     }
 
     def run(name, **changes):
@@ -73,7 +75,7 @@ def rewrite(tmp_path, models):
 def test_a_rewrite_resumes_and_redoes_only_a_damaged_shard(rewrite, tmp_path, monkeypatch, caplog):
     clean = rewrite("clean")
     assert read_record(clean)["provenance"]["truncated"] == 40
-    calls = counted(monkeypatch, DPPrompt, "rewrite", fail_at=7)
+    calls = count_calls(monkeypatch, DPPrompt, "rewrite", fail_at=7)
     with pytest.raises(Interrupted):
         rewrite("out")
     assert not (tmp_path / "out.parquet").exists()
@@ -86,7 +88,7 @@ def test_a_rewrite_resumes_and_redoes_only_a_damaged_shard(rewrite, tmp_path, mo
 
 
 def test_shards_of_other_settings_are_never_reused(rewrite, tmp_path, monkeypatch):
-    calls = counted(monkeypatch, DPPrompt, "rewrite", fail_at=7)
+    calls = count_calls(monkeypatch, DPPrompt, "rewrite", fail_at=7)
     with pytest.raises(Interrupted):
         rewrite("out")
     rewrite("out", seed=1)
@@ -95,25 +97,26 @@ def test_shards_of_other_settings_are_never_reused(rewrite, tmp_path, monkeypatc
 
 
 def test_a_finished_output_that_snakemake_deletes_comes_back(rewrite, tmp_path, monkeypatch):
-    content, calls = rewrite("out").read_bytes(), counted(monkeypatch, DPPrompt, "rewrite")
+    content = rewrite("out").read_bytes()
+    calls = count_calls(monkeypatch, DPPrompt, "rewrite")
     (tmp_path / "out.parquet").unlink()
     clear_finished([tmp_path / "out.parquet"])
-    assert (rewrite("out").read_bytes(), calls) == (content, [])
+    assert rewrite("out").read_bytes() == content
+    assert calls == []
     clear_finished([tmp_path / "out.parquet"])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["d.parquet", "out.parquet"]
 
 
 def test_noise_differs_between_shards_and_variants(rewrite):
-    texts = [text for name in "ab" for text in read_frame(rewrite(name, variant=name))["text"]]
-    assert len(set(texts)) >= 78
+    first = read_frame(rewrite("a", variant="a"))["text"]
+    second = read_frame(rewrite("b", variant="b"))["text"]
+    assert len({*first, *second}) >= 78
 
 
 @pytest.mark.parametrize("count", [3, 11])
 def test_parts_join_to_the_bytes_of_one_job(rewrite, tmp_path, count):
-    whole, parts = (
-        rewrite("whole"),
-        [rewrite(f"part{number}", part=[number, count]) for number in range(count)],
-    )
+    whole = rewrite("whole")
+    parts = [rewrite(f"part{number}", part=[number, count]) for number in range(count)]
     join = partial(
         join_parts, tmp_path / "d.parquet", settings=read_record(whole)["settings"], output=tmp_path / "j"
     )
@@ -135,14 +138,16 @@ def test_a_damaged_result_is_named(rewrite):
 def test_embedding_resumes(models, sotu, tmp_path, monkeypatch):
     monkeypatch.setattr(embeddings, "SHARD_SIZE", 10)
     embed = partial(embeddings.embed, sotu["text"][:50], EncoderSettings(model=models.bert), "cpu")
-    clean, calls = embed(), counted(monkeypatch, embeddings.Encoder, "__call__", fail_at=4)
+    clean = embed()
+    calls = count_calls(monkeypatch, embeddings.Encoder, "__call__", fail_at=4)
     with pytest.raises(Interrupted):
         embed(Checkpoints(tmp_path))
     assert np.array_equal(embed(Checkpoints(tmp_path)), clean)
     assert len(calls) == 4 + 2
 
 
-def fitted(models, sotu, work=None, **settings):
+def fit_weights(models, sotu, work=None, **settings):
+    """Fine-tune the tiny BERT, and return all its weights as one vector."""
     classifier = TransformerClassifier(TransformerSettings(model=models.bert, **settings), "cpu")
     classifier.work = work
     classifier.fit(sotu[["text"]][:128], np.arange(128) % 3, seed=1)
@@ -155,19 +160,19 @@ def fitted(models, sotu, work=None, **settings):
 def test_training_resumes_from_its_one_checkpoint(
     models, sotu, tmp_path, monkeypatch, recipe, steps, fail_at
 ):
-    clean = fitted(models, sotu, recipe=recipe)
+    clean = fit_weights(models, sotu, recipe=recipe)
     monkeypatch.setenv("DPSIZE_CHECKPOINT_SECONDS", "0")
-    calls = counted(monkeypatch, fine_tuning._FiniteTrainer, "training_step", fail_at)
+    calls = count_calls(monkeypatch, fine_tuning._FiniteTrainer, "training_step", fail_at)
     with pytest.raises(Interrupted):
-        fitted(models, sotu, tmp_path, recipe=recipe)
+        fit_weights(models, sotu, tmp_path, recipe=recipe)
     assert len(list(tmp_path.glob("*/*"))) == 1
-    assert torch.equal(fitted(models, sotu, tmp_path, recipe=recipe), clean)
+    assert torch.equal(fit_weights(models, sotu, tmp_path, recipe=recipe), clean)
     assert len(calls) == steps + 1
 
 
 @pytest.fixture
 def legacy(models, tmp_path):
-    """A BERT that names the parts of its LayerNorms as bert-base-uncased does."""
+    """Return a BERT that names the parts of its LayerNorms as bert-base-uncased does."""
     weights = shutil.copytree(models.bert, tmp_path / "legacy") / "model.safetensors"
     renamed = {
         name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): value + 0.1
@@ -178,13 +183,14 @@ def legacy(models, tmp_path):
 
 
 def test_a_resumed_training_keeps_its_layer_norms(legacy, sotu, tmp_path, monkeypatch):
-    clean = fitted(legacy, sotu)
-    (work := tmp_path / "work").mkdir()
+    clean = fit_weights(legacy, sotu)
+    work = tmp_path / "work"
+    work.mkdir()
     monkeypatch.setenv("DPSIZE_CHECKPOINT_SECONDS", "0")
-    calls = counted(monkeypatch, fine_tuning._FiniteTrainer, "training_step", 40)
+    calls = count_calls(monkeypatch, fine_tuning._FiniteTrainer, "training_step", 40)
     with pytest.raises(Interrupted):
-        fitted(legacy, sotu, work)
-    assert torch.equal(fitted(legacy, sotu, work), clean)
+        fit_weights(legacy, sotu, work)
+    assert torch.equal(fit_weights(legacy, sotu, work), clean)
     assert len(calls) == 49
     model = AutoModel.from_pretrained(legacy.bert)
     assert not fine_tuning._fits(Path(legacy.bert), model)
@@ -205,8 +211,8 @@ def test_only_fits_that_may_have_lost_them_are_made_again(legacy, models, tmp_pa
 
 
 def test_training_that_runs_out_of_memory_splits_its_batches(models, sotu, monkeypatch):
-    calls = counted(monkeypatch, fine_tuning._FiniteTrainer, "training_step", 3, torch.OutOfMemoryError)
-    fitted(models, sotu)
+    calls = count_calls(monkeypatch, fine_tuning._FiniteTrainer, "training_step", 3, torch.OutOfMemoryError)
+    fit_weights(models, sotu)
     assert len(calls) == 3 + 2 * 48
 
 
