@@ -9,14 +9,30 @@ from pathlib import Path
 
 
 def describe_hardware() -> str:
-    """The processor, and the GPU if this process has used one. No host name, since this gets shared."""
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
-    text = f"{named[1] if named else platform.machine()}, {os.cpu_count()} cores"
-    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-        text += f", {torch.cuda.get_device_name()}"
-    return text
+    """Name the processor, and the GPU if this process has used one.
+
+    The host's name is left out, since this description gets shared.
+    """
+    description = f"{_processor_name()}, {os.cpu_count()} cores"
+    torch = sys.modules.get("torch")  # importing it would take seconds, and without it no GPU was used
+    if torch is not None and torch.cuda.is_initialized():
+        description += f", {torch.cuda.get_device_name()}"
+    return description
+
+
+def _processor_name() -> str:
+    """Return the processor's model where Linux names it, and otherwise its architecture."""
+    cpu_info = Path("/proc/cpuinfo")
+    if cpu_info.exists():
+        match = re.search(r"model name\s*: (.+)", cpu_info.read_text())
+        if match:
+            return match[1]
+    return platform.machine()
 
 
 def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    """Return the most memory that this process has held so far."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    # macOS counts it in bytes, and Linux in kilobytes.
+    units_per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
+    return peak / units_per_megabyte
