@@ -4,19 +4,20 @@ import sys
 import time
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
+from sample_texts import tweets
 from scipy import sparse
 from sklearn.linear_model import SGDClassifier
 from sklearn.svm import LinearSVC
-from timing import Result, authored, seconds
+from timing import Result, seconds_of
 
 from dpsize_lib.classifiers.linear import TOLERANCES
 from dpsize_lib.classifiers.ngrams import NGRAMS, Ngrams, joined
 from dpsize_lib.classifiers.svm import fit_svm
 
-ROWS, HELD = 90_000, 10_000
+TRAINING_ROWS = 90_000
+TEST_ROWS = 10_000
 TOLERANCE = TOLERANCES["exact"]
 TRIAL_CLASSES = 5
 """Each class is fitted by itself, so a few show which solver is the quickest."""
@@ -24,7 +25,7 @@ MOST_EXCESS = 0.01
 """A solver that ends further above the least loss has not solved the problem."""
 
 
-def _rivals(rows: int) -> dict[str, Any]:
+def _rivals(rows: int) -> dict[str, LinearSVC | SGDClassifier]:
     return {
         "dual": LinearSVC(dual=True, tol=TOLERANCE, random_state=0),
         "primal": LinearSVC(dual=False, tol=TOLERANCE),
@@ -34,36 +35,50 @@ def _rivals(rows: int) -> dict[str, Any]:
     }
 
 
-def _loss(model: Any, rows: sparse.csr_matrix, classes: np.ndarray) -> float:
-    """What LinearSVC minimises at C = 1, over all classes."""
+def _loss(model: LinearSVC | SGDClassifier, features: sparse.csr_matrix, classes: np.ndarray) -> float:
+    """Return what LinearSVC minimises at C = 1, summed over all classes."""
     signs = np.where(classes[:, None] == model.classes_, 1, -1)
-    hinges = np.maximum(0, 1 - signs * model.decision_function(rows))
-    return float((hinges**2).sum() + ((model.coef_**2).sum() + (model.intercept_**2).sum()) / 2)
+    hinges = np.maximum(0, 1 - signs * model.decision_function(features))
+    penalty = ((model.coef_**2).sum() + (model.intercept_**2).sum()) / 2
+    return float((hinges**2).sum() + penalty)
 
 
-def quickest_rival(rows: sparse.csr_matrix, classes: np.ndarray) -> tuple[str, Any]:
-    rivals, few = _rivals(len(classes)), np.minimum(classes, TRIAL_CLASSES - 1)
-    spent = {name: seconds(partial(model.fit, rows, few)) for name, model in rivals.items()}
-    losses = {name: _loss(model, rows, few) for name, model in rivals.items()}
-    excess = {name: loss / min(losses.values()) - 1 for name, loss in losses.items()}
-    for name in rivals:
-        print(f"{name}: {spent[name]:.1f} s, {excess[name]:.2%} above the least loss", file=sys.stderr)
-    name = min((name for name in rivals if excess[name] <= MOST_EXCESS), key=spent.__getitem__)
-    return name, rivals[name]
+def _quickest_rival(features: sparse.csr_matrix, classes: np.ndarray) -> str:
+    """Try each of scikit-learn's solvers on a few classes, and name the quickest that solves the problem."""
+    trial_classes = np.minimum(classes, TRIAL_CLASSES - 1)
+    seconds = {}
+    losses = {}
+    for name, model in _rivals(len(classes)).items():
+        seconds[name] = seconds_of(partial(model.fit, features, trial_classes))
+        losses[name] = _loss(model, features, trial_classes)
+    solvers = []
+    for name, loss in losses.items():
+        excess = loss / min(losses.values()) - 1
+        print(f"{name}: {seconds[name]:.1f} s, {excess:.2%} above the least loss", file=sys.stderr)
+        if excess <= MOST_EXCESS:
+            solvers.append(name)
+    return min(solvers, key=lambda name: seconds[name])
 
 
 def measure() -> Iterator[Result]:
-    frame, blocks = authored(ROWS + HELD), list(map(Ngrams, NGRAMS))
-    texts, classes = frame["tweet"].tolist(), frame["user"].factorize()[0][:ROWS]
-    rows = joined([block.fit_transform(texts[:ROWS], 200_000) for block in blocks])
-    held = joined([block.transform(texts[ROWS:]) for block in blocks])
-    name, theirs = quickest_rival(rows, classes)
-    fit_svm(rows[:2000], classes[:2000], 1, 10)  # compiles, unless that is cached
+    frame = tweets(TRAINING_ROWS + TEST_ROWS)
+    texts = frame["tweet"].tolist()
+    classes = frame["user"].factorize()[0][:TRAINING_ROWS]
+    blocks = [Ngrams(ngrams) for ngrams in NGRAMS]
+    features = joined([block.fit_transform(texts[:TRAINING_ROWS], 200_000) for block in blocks])
+    test_features = joined([block.transform(texts[TRAINING_ROWS:]) for block in blocks])
+    rival_name = _quickest_rival(features, classes)
+    rival = _rivals(len(classes))[rival_name]
+
+    fit_svm(features[:2000], classes[:2000], 1, 10)  # compiles, unless that is cached
     start = time.perf_counter()
-    ours = fit_svm(rows, classes, 1, TOLERANCE)
-    spent = time.perf_counter() - start, seconds(partial(theirs.fit, rows, classes))
-    alike = np.mean((held @ ours[:-1] + ours[-1]).argmax(axis=1) == theirs.predict(held))
-    detail = f"{spent[0]:.0f} s, {alike:.2%} of the predictions alike"
-    yield Result(
-        "Linear classifier", f"scikit-learn's quickest solver ({name})", spent[1] / spent[0], 3, detail
-    )
+    weights = fit_svm(features, classes, 1, TOLERANCE)
+    our_seconds = time.perf_counter() - start
+    rival_seconds = seconds_of(partial(rival.fit, features, classes))
+
+    # The last row of the weights holds the intercepts.
+    our_predictions = (test_features @ weights[:-1] + weights[-1]).argmax(axis=1)
+    agreement = np.mean(our_predictions == rival.predict(test_features))
+    baseline = f"scikit-learn's quickest solver ({rival_name})"
+    detail = f"{our_seconds:.0f} s, {agreement:.2%} of the predictions alike"
+    yield Result("Linear classifier", baseline, rival_seconds / our_seconds, 3, detail)

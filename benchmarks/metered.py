@@ -1,27 +1,31 @@
 """Metered decoding beside DP-Prompt, in tokens written per second."""
 
+import time
 from collections.abc import Iterator
-from functools import partial
 
-from timing import Result, corpus, medians
+from sample_texts import shuffled_speeches
+from timing import Result
 from transformers import AutoTokenizer
 
 from dpsize_lib import Rewriter
 
-MODEL, TEXTS = "google/flan-t5-small", 128
+MODEL = "google/flan-t5-small"
+TEXTS = 128
+
+
+def _tokens_per_second(mechanism: str, budget: float, texts: list[str]) -> float:
+    tokenizer = AutoTokenizer.from_pretrained(MODEL)
+    rewriter = Rewriter(mechanism, budget, model=MODEL, max_new_tokens=48, long_texts="cut", seed=0)
+    rewriter(texts)  # warms up
+    start = time.perf_counter()
+    tokenized = tokenizer(rewriter(texts))["input_ids"]
+    seconds = time.perf_counter() - start
+    return sum(len(tokens) for tokens in tokenized) / seconds
 
 
 def measure() -> Iterator[Result]:
-    texts, tokenizer = corpus()["text"].head(TEXTS).tolist(), AutoTokenizer.from_pretrained(MODEL)
-
-    def rewrite(rewriter: Rewriter) -> None:
-        tokens[rewriter].append(sum(map(len, tokenizer(rewriter(texts))["input_ids"])))
-
-    both = [
-        Rewriter(*one, model=MODEL, max_new_tokens=48, long_texts="cut", seed=0)
-        for one in (("metered", 100), ("dp_prompt", 26))
-    ]
-    tokens: dict[Rewriter, list[int]] = {one: [] for one in both}
-    times = medians(*(partial(rewrite, one) for one in both), rounds=1)
-    ours, theirs = (tokens[one][-1] / spent for one, spent in zip(both, times, strict=True))
-    yield Result("Metered decoding", "DP-Prompt, per token", ours / theirs, 0.5, f"{ours:.0f} tokens/s")
+    texts = shuffled_speeches()["text"].head(TEXTS).tolist()
+    metered = _tokens_per_second("metered", 100, texts)
+    dp_prompt = _tokens_per_second("dp_prompt", 26, texts)
+    detail = f"{metered:.0f} tokens/s"
+    yield Result("Metered decoding", "DP-Prompt, per token", metered / dp_prompt, 0.5, detail)

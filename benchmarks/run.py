@@ -16,36 +16,35 @@ from timing import Result
 from dpsize_lib.disk.storage import write_csv
 from dpsize_lib.runtime.hardware import describe_hardware
 
-NAMES = [
-    "words",
-    "word_list",
-    "generation",
-    "metered",
-    "embedding",
-    "ranks",
-    "linear",
-    "training",
-    "study",
-    "whole",
-    "demo",
-]
+NAMES = ["words", "word_list", "generation", "metered", "embedding", "ranks", "linear", "training", "study"]
+"""The modules in this folder whose `measure` yields rows of the table."""
 
 
 def _measure(name: str) -> list[Result]:
     return list(import_module(name).measure())
 
 
+def _print_table(results: list[Result]) -> None:
+    rows = []
+    for result in results:
+        remark = "" if result.ratio >= result.target else "missed"
+        rows.append([*result, remark])
+    print(describe_hardware())
+    print(tabulate(rows, [*Result._fields, ""], "pipe", floatfmt=".4g"))
+
+
 def main(names: list[str]) -> None:
-    if unknown := set(names) - set(NAMES):
-        sys.exit(f"No benchmark is named {unknown.pop()}. Choose from: {', '.join(NAMES)}.")
+    """Run the named benchmarks, or else all, each in a fresh process."""
+    for name in names:
+        if name not in NAMES:
+            sys.exit(f"No benchmark is named {name}. Choose from: {', '.join(NAMES)}.")
     results: list[Result] = []
     for name in names or NAMES:
         print(f"Measuring {name} ...", file=sys.stderr, flush=True)
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            results += fresh.submit(_measure, name).result()
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
+            results += fresh_process.submit(_measure, name).result()
         write_csv(pd.DataFrame(results).drop(columns="detail"), Path("results/benchmarks.csv"))
-    rows = [(*result, "" if result.ratio >= result.target else "missed") for result in results]
-    print(describe_hardware(), tabulate(rows, [*Result._fields, ""], "pipe", floatfmt=".4g"), sep="\n")
+    _print_table(results)
 
 
 if __name__ == "__main__":

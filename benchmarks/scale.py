@@ -4,53 +4,60 @@ Usage: python benchmarks/scale.py
 """
 
 import shutil
-import sys
 from pathlib import Path
 
-import pandas as pd
 import yaml
-from ranks import CAP, vectors
-from timing import run_measured, seconds, spliced
+from ranks import CAP, make_vectors, numbered_sample
+from sample_texts import spliced_speeches
+from timing import measure_run, seconds_of
 
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.metrics.ranks import chance_rank, sampled_interval
 
-FOLDER, QUERIES = Path("results/benchmarks/scale"), 2000
+FOLDER = Path("results/benchmarks/scale")
+QUERIES = 2000
 CONFIG = {
     "results": "out",
     "datasets": {"d": {"path": "d.parquet", "label": "president"}},
     "attacks": [],
     "sizes": [1],
 }
-PREDICTIONS = "out/predictions/d/linear/utility/diffractor-1/1/0.parquet"
+TARGETS = {
+    "datasets": "out/datasets/d.parquet",
+    "samples": "out/samples/d/diffractor-1/1.parquet",
+    "predictions": "out/predictions/d/linear/utility/diffractor-1/1/0.parquet",
+}
 
 
-def through_the_workflow(rows: int) -> None:
+def measure_workflow(rows: int) -> None:
+    """Take a corpus of this many rows to each target in turn, and print what each stretch cost."""
     shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir(parents=True)
-    spliced(rows).to_parquet(FOLDER / "d.parquet")
+    spliced_speeches(rows).to_parquet(FOLDER / "d.parquet")
     (FOLDER / "study.yaml").write_text(yaml.safe_dump(CONFIG))
-    for target in ("out/datasets/d.parquet", "out/samples/d/diffractor-1/1.parquet", PREDICTIONS):
-        command = [str(Path(sys.executable).with_name("dpsize")), "run", target, "--configfile", "study.yaml"]
-        spent, peak = run_measured(command, FOLDER)
-        print(f"{rows:,} rows, {target.split('/')[1]}: {spent:.0f} s, {peak:.1f} GB", flush=True)
+    for name, target in TARGETS.items():
+        cost = measure_run([target, "--configfile", "study.yaml"], FOLDER)
+        print(f"{rows:,} rows, {name}: {cost.seconds:.0f} s, {cost.peak_gigabytes:.1f} GB", flush=True)
 
 
-def sampled_ranks(rows: int) -> None:
+def measure_sampled_ranks(rows: int) -> None:
+    """Rank a sample of queries in a pool of this many rows, and print the time and the mean rank."""
     from dpsize_lib.stages.rank import write_ranks
 
-    sides, output = vectors(rows), FOLDER / "ranks.parquet"
-    sample = pd.DataFrame(dict.fromkeys(["id", "text"], pd.RangeIndex(rows).astype(str)))
-    spent = seconds(lambda: write_ranks(sample, sides, {"cap": CAP, "queries": QUERIES}, "auto", output))
+    vectors = make_vectors(rows)
+    sample = numbered_sample(rows)
+    output = FOLDER / "ranks.parquet"
+    settings = {"cap": CAP, "queries": QUERIES}
+    seconds = seconds_of(lambda: write_ranks(sample, vectors, settings, "auto", output))
     ranks = read_frame(output)["query_original"].to_numpy()
     low, high = sampled_interval(ranks, rows).values()
     print(
-        f"{QUERIES:,} queries in a pool of {rows:,}: {spent:.0f} s, mean rank {ranks.mean():.0f} "
+        f"{QUERIES:,} queries in a pool of {rows:,}: {seconds:.0f} s, mean rank {ranks.mean():.0f} "
         f"({low:.0f} to {high:.0f}), chance {chance_rank(rows, CAP):.0f}"
     )
 
 
 if __name__ == "__main__":
-    for count in (100_000, 1_000_000):
-        through_the_workflow(count)
-    sampled_ranks(1_000_000)
+    measure_workflow(100_000)
+    measure_workflow(1_000_000)
+    measure_sampled_ranks(1_000_000)

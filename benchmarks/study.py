@@ -1,27 +1,35 @@
 """The paper's small study with no attacks: how much of its time is work, and how well it was planned."""
 
-import json
 import os
 import re
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from timing import Result, run_measured
+from timing import Result, measure_run
 
-from dpsize_lib.cli import workflow_folder
 from dpsize_lib.plan import plan
-from dpsize_lib.runtime.job import USAGE_PREFIX
+from dpsize_lib.runtime.job import read_log
+from dpsize_lib.runtime.launch import workflow_folder
 
 FOLDER = Path("results/benchmarks/study")
+RESULTS = Path("results/paper_small")
+"""Where the study writes, inside `FOLDER`."""
 
 
-def _work(log: str) -> float:
-    """Core-seconds inside a job's body, less the imports that Python reports from there."""
-    usage = json.loads(log.rpartition(USAGE_PREFIX)[2].splitlines()[0])
-    imports = sum(map(int, re.findall(r"import time: +(\d+) \|", log))) / 1e6
-    return usage["threads"] * max(0.0, usage["seconds"] - imports)
+def _core_seconds_of_work(log: Path) -> float:
+    """Return the core-seconds inside a job's body, less the imports that Python reports from there."""
+    _, usage = read_log(log)
+    assert usage is not None, f"{log} is of a job that did not finish"
+    import_microseconds = re.findall(r"import time: +(\d+) \|", log.read_text())
+    import_seconds = sum(int(count) for count in import_microseconds) / 1e6
+    return usage["threads"] * max(0.0, usage["seconds"] - import_seconds)
+
+
+def _compare_with_plan(unit: str, planned: float, real: float) -> Result:
+    closeness = 1 - abs(planned - real) / real
+    baseline = f"the {unit} it takes, 1 less the error"
+    return Result("dpsize plan", baseline, closeness, 0.7, f"{planned:.1f} for {real:.1f}")
 
 
 def measure() -> Iterator[Result]:
@@ -29,30 +37,18 @@ def measure() -> Iterator[Result]:
     FOLDER.mkdir(parents=True)
     os.chdir(FOLDER)
     cores = os.cpu_count() or 1
-    files = [workflow_folder() / "config/paper_small.yaml", Path("no_attacks.yaml")]
-    files[1].write_text("attacks: []")
-    expected = plan(workflow_folder(), files, cores).data[["hours", "megabytes"]].sum()
-    command = [str(Path(sys.executable).with_name("dpsize")), "run", "--configfile", *map(str, files)]
-    wall, peak = run_measured(command, Path(), os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    work = sum(_work(log.read_text()) for log in Path("results/paper_small/logs").rglob("*.log"))
-    yield Result(
-        "Small study of the paper",
-        "its own total time",
-        work / cores / wall,
-        0.75,
-        f"{wall / 60:.1f} min, {peak:.1f} GB",
-    )
+    no_attacks = Path("no_attacks.yaml")
+    no_attacks.write_text("attacks: []")
+    config_files = [workflow_folder() / "config/paper_small.yaml", no_attacks]
+    planned = plan(workflow_folder(), config_files, cores).data[["hours", "megabytes"]].sum()
 
-    disk = sum(path.stat().st_size for path in Path("results/paper_small").rglob("*") if path.is_file()) / 1e6
-    for name, planned, real in (
-        ("minutes", 60 * expected["hours"], wall / 60),
-        ("MB", expected["megabytes"], disk),
-    ):
-        closeness = 1 - abs(planned - real) / real
-        yield Result(
-            "dpsize plan",
-            f"the {name} it takes, 1 less the error",
-            closeness,
-            0.7,
-            f"{planned:.1f} for {real:.1f}",
-        )
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    cost = measure_run(["--configfile", *map(str, config_files)], Path(), environment)
+    minutes = cost.seconds / 60
+    work = sum(_core_seconds_of_work(log) for log in (RESULTS / "logs").rglob("*.log"))
+    detail = f"{minutes:.1f} min, {cost.peak_gigabytes:.1f} GB"
+    yield Result("Small study of the paper", "its own total time", work / cores / cost.seconds, 0.75, detail)
+
+    megabytes = sum(path.stat().st_size for path in RESULTS.rglob("*") if path.is_file()) / 1e6
+    yield _compare_with_plan("minutes", 60 * planned["hours"], minutes)
+    yield _compare_with_plan("MB", planned["megabytes"], megabytes)

@@ -1,7 +1,7 @@
-"""What all benchmarks share: the text, the clock and the form of a result."""
+"""How the benchmarks take time and memory, and the form of their results."""
 
-import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,70 +9,71 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import psutil
-
-from dpsize_lib.config.datasets import FileDataset
 
 
 class Result(NamedTuple):
+    """One row of the table of benchmarks."""
+
     stage: str
     baseline: str
     ratio: float
+    """How dpsize compares with the baseline. Higher is better."""
     target: float
+    """The least ratio that we aim for."""
     detail: str
 
 
-def corpus() -> pd.DataFrame:
-    return pd.read_csv(FileDataset(bundled="sotu").file).sample(frac=1, random_state=0)
+class Cost(NamedTuple):
+    """What a command took."""
+
+    seconds: float
+    peak_gigabytes: float
+    """The peak over all its processes together, with shared pages counted once."""
 
 
-def spliced(rows: int) -> pd.DataFrame:
-    """Any number of rows: the first half of one sentence, and the second of another by its speaker."""
-    frame, rng = corpus().sort_values("president", kind="stable"), np.random.default_rng(0)
-    words, each = [text.split() for text in frame["text"]], len(frame) // frame["president"].nunique()
-    first = rng.integers(len(frame), size=rows)
-    second = first // each * each + rng.integers(each, size=rows)
-    halves = zip(map(words.__getitem__, first), map(words.__getitem__, second), strict=True)
-    texts = [" ".join(one[: len(one) // 2] + other[len(other) // 2 :]) for one, other in halves]
-    return pd.DataFrame({"text": texts, "president": frame["president"].to_numpy()[first]})
-
-
-def seconds(work: Callable[[], object]) -> float:
+def seconds_of(work: Callable[[], object]) -> float:
+    """Call `work`, and return how long it took."""
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
 
 
-def medians(*contenders: Callable[[], object], rounds: int = 3) -> list[float]:
-    """Each runs once to warm up. Then they take turns, so that a busy moment hits all alike."""
-    times = [[seconds(work) for work in contenders] for _ in range(rounds + 1)]
-    return np.median(times[1:], axis=0).tolist()
+def median_seconds(*contenders: Callable[[], object], rounds: int = 3) -> list[float]:
+    """Return the median time of each contender.
+
+    Each runs once to warm up. Then they take turns, so that a busy moment hits all alike.
+    """
+    for work in contenders:
+        work()
+    times = []
+    for _ in range(rounds):
+        times.append([seconds_of(work) for work in contenders])
+    return np.median(times, axis=0).tolist()
 
 
-def run_measured(
-    command: Sequence[str], folder: Path, env: dict[str, str] | None = None
-) -> tuple[float, float]:
-    """Seconds, and the peak gigabytes of all its processes, with shared pages counted once."""
-    start, peak = time.perf_counter(), 0
+def measure_run(arguments: Sequence[str], folder: Path, env: dict[str, str] | None = None) -> Cost:
+    """Call `dpsize run` with these arguments in `folder`, which gets its output as output.txt."""
+    command = [str(Path(sys.executable).with_name("dpsize")), "run", *arguments]
+    start = time.perf_counter()
+    peak_bytes = 0
+    status = None
     with (folder / "output.txt").open("w") as log:
         process = psutil.Popen(command, cwd=folder, env=env, stdout=log, stderr=subprocess.STDOUT)
-        while True:
-            with suppress(psutil.Error):
-                family = [
-                    member.memory_full_info() for member in [process, *process.children(recursive=True)]
-                ]
-                peak = max(peak, sum(getattr(memory, "pss", memory.rss) for memory in family))
+        while status is None:
+            with suppress(psutil.Error):  # a process ended just now
+                peak_bytes = max(peak_bytes, _bytes_in_use(process))
             with suppress(psutil.TimeoutExpired):
-                if process.wait(2):
-                    raise SystemExit(f"{command} failed; see {log.name}")
-                return time.perf_counter() - start, peak / 1e9
+                status = process.wait(2)
+    if status != 0:
+        sys.exit(f"{command} failed; see {log.name}")
+    return Cost(time.perf_counter() - start, peak_bytes / 1e9)
 
 
-def authored(rows: int) -> pd.DataFrame:
-    """Short texts by 100 authors: from the Parquet file that DPSIZE_TWEETS names, or else spliced."""
-    if path := os.getenv("DPSIZE_TWEETS"):
-        return pd.read_parquet(path, columns=["user", "tweet"]).sample(rows, random_state=0)
-    frame = spliced(rows)
-    tenths = frame["text"].str.len().rank(method="first") * 10 // (rows + 1)
-    return pd.DataFrame({"user": frame["president"] + tenths.astype(str), "tweet": frame["text"]})
+def _bytes_in_use(process: psutil.Process) -> int:
+    """Return the memory of a process and its descendants. Only Linux can count shared pages once."""
+    total = 0
+    for member in [process, *process.children(recursive=True)]:
+        memory = member.memory_full_info()
+        total += getattr(memory, "pss", memory.rss)
+    return total

@@ -15,7 +15,9 @@ from pathlib import Path
 import pandas as pd
 from nltk.tokenize.punkt import PunktParameters, PunktSentenceTokenizer
 
-FIRST_YEAR, PRESIDENTS, SENTENCES = 1934, 10, 1000
+FIRST_YEAR = 1934
+PRESIDENTS = 10
+SENTENCES = 1000
 PUBLIC_FIRST_YEAR = 1897
 STAGE_DIRECTION = re.compile(r"\[[^\]]*\]|\((?:applause|laughter)[^)]*\)", re.IGNORECASE)
 # Headings run into the next sentence, in capitals. Speakers' names and lists also mark a sentence as unfit.
@@ -25,34 +27,52 @@ TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2011", "''\"\"-")
 DASH = re.compile(r"\s*(?:--+|[\u2013\u2014]| - )\s*")
 
 
-def sentences(address: str) -> Iterator[str]:
+def usable_sentences(address: str) -> Iterator[str]:
+    """Yield the address's whole sentences of plain prose that have 8 to 60 words."""
     parameters = PunktParameters()
     parameters.abbrev_types = {"mr", "mrs", "ms", "dr", "jr", "st", "gen", "u.s", "u.n", "d.c", "a.m", "p.m"}
-    text = DASH.sub(" - ", STAGE_DIRECTION.sub(" ", address).translate(TYPOGRAPHY))
-    for sentence in PunktSentenceTokenizer(parameters).tokenize(" ".join(text.split())):
-        whole = sentence[0].isupper() and sentence.rstrip('"')[-1] in ".?!"
-        if whole and 8 <= len(sentence.split()) <= 60 and not NOT_PROSE.search(sentence):
+    text = STAGE_DIRECTION.sub(" ", address)
+    text = DASH.sub(" - ", text.translate(TYPOGRAPHY))
+    text = " ".join(text.split())
+    for sentence in PunktSentenceTokenizer(parameters).tokenize(text):
+        is_whole = sentence[0].isupper() and sentence.rstrip('"')[-1] in ".?!"
+        if is_whole and 8 <= len(sentence.split()) <= 60 and not NOT_PROSE.search(sentence):
             yield sentence
 
 
+def read_sentences(folder: Path) -> pd.DataFrame:
+    """Return a row for each usable sentence since the public text's first year."""
+    rows = []
+    for path in sorted(folder.glob("[12]*.json")):
+        address = json.loads(path.read_text(encoding="utf-8"))
+        if address["year"] >= PUBLIC_FIRST_YEAR:
+            for sentence in usable_sentences(address["text"]):
+                rows.append({"president": address["name"], "year": address["year"], "text": sentence})
+    return pd.DataFrame(rows)
+
+
+def draw_corpus(sentences: pd.DataFrame) -> pd.DataFrame:
+    """Draw equally many distinct sentences from each of the presidents who have the most."""
+    recent = sentences[sentences["year"] >= FIRST_YEAR].drop_duplicates("text")
+    presidents = recent["president"].value_counts().index[:PRESIDENTS]
+    candidates = recent[recent["president"].isin(presidents)]
+    return candidates.groupby("president").sample(SENTENCES, random_state=42).sort_index()
+
+
+def public_text(sentences: pd.DataFrame, corpus: pd.DataFrame) -> pd.Series:
+    """Return the distinct sentences that are neither in the corpus nor by one of its speakers."""
+    is_by_corpus_speaker = sentences["president"].isin(corpus["president"])
+    is_in_corpus = sentences["text"].isin(corpus["text"])
+    return sentences.loc[~is_by_corpus_speaker & ~is_in_corpus, "text"].drop_duplicates()
+
+
 def main(folder: Path, output: Path) -> None:
-    addresses = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(folder.glob("[12]*.json"))]
-    rows = pd.DataFrame(
-        {"president": address["name"], "year": address["year"], "text": sentence}
-        for address in addresses
-        if address["year"] >= PUBLIC_FIRST_YEAR
-        for sentence in sentences(address["text"])
-    )
-    frame = rows[rows["year"] >= FIRST_YEAR].drop_duplicates("text")
-    frame = frame[frame["president"].isin(frame["president"].value_counts().index[:PRESIDENTS])]
-    frame = frame.groupby("president").sample(SENTENCES, random_state=42).sort_index()
-    # No sentence and no speaker of the corpus is in the public text.
-    public = rows[~rows["president"].isin(frame["president"]) & ~rows["text"].isin(frame["text"])]
-    packed = {"method": "gzip", "mtime": 0}
-    frame.to_csv(output, index=False, compression=packed)
-    public["text"].drop_duplicates().to_csv(
-        output.with_name("public_text.csv.gz"), index=False, compression=packed
-    )
+    sentences = read_sentences(folder)
+    corpus = draw_corpus(sentences)
+    compression = {"method": "gzip", "mtime": 0}  # without a time stamp, a rebuild gives the same bytes
+    corpus.to_csv(output, index=False, compression=compression)
+    public_file = output.with_name("public_text.csv.gz")
+    public_text(sentences, corpus).to_csv(public_file, index=False, compression=compression)
 
 
 if __name__ == "__main__":
