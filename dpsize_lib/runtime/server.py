@@ -161,4 +161,5 @@ def _exit_status(stop: SystemExit) -> int:
 
 
 if __name__ == "__main__":
-    serve(socket.socket(fileno=int(sys.argv[1])))
+    with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C reaches the server as well as the workflow
+        serve(socket.socket(fileno=int(sys.argv[1])))
