@@ -1,5 +1,5 @@
 # snakemake --configfile config/paper.yaml --profile config/slurm
-# docs/cluster.md explains it. Each rule works out its own memory, run time and GPU.
+# docs/running.md explains it. Each rule works out its own memory, run time and GPU.
 executor: slurm
 jobs: 100
 cores: 8 # the most for one job or group

@@ -5,9 +5,18 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from checks import follow, planned, two_presidents
+from checks import ROOT, follow, planned, two_presidents
 
 pytestmark = pytest.mark.slow
+
+
+def follow_section(page, heading, folder):
+    """Run the code blocks under one second-level heading of a page, and return what they printed."""
+    before, after = (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")
+    section = after.split("\n## ")[0]
+    first_block = before.count("```") // 2
+    block_count = section.count("```") // 2
+    return follow(page, folder, slice(first_block, first_block + block_count))
 
 
 def test_the_tutorial_ends_with_a_release(tmp_path):
@@ -34,7 +43,8 @@ def test_own_corpus(tmp_path, sotu):
         }
     )
     reviews.to_csv(tmp_path / "reviews.csv", index=False)
-    printed = follow("own-corpus.md", tmp_path)
+    printed = follow_section("own-corpus.md", "Describe and check the data", tmp_path)
+    printed += follow_section("release.md", "Rewriting without a study", tmp_path)
 
     kept = reviews.head(400).query("language == 'en' and stars != 3")
     dataset = pd.read_parquet(tmp_path / "results/reviews/datasets/reviews.parquet")
@@ -50,7 +60,10 @@ def test_own_corpus(tmp_path, sotu):
 
 
 def test_own_mechanism(tmp_path):
-    printed, tables = follow("own-mechanism.md", tmp_path), tmp_path / "results/mine/tables"
+    printed = ""
+    for heading in ("A class", "Files rewritten elsewhere", "A classifier"):
+        printed += follow_section("own-mechanism.md", heading, tmp_path)
+    tables = tmp_path / "results/mine/tables"
     assert "mine-2: Claimed, and not verified by dpsize: Pure DP: epsilon 2 per word" in printed
     assert "RandomizedResponse-1: not refuted" in printed
     claimed = pd.read_csv(tables / "guarantees.csv", index_col="variant")["claimed"]
@@ -75,7 +88,7 @@ def test_other_languages(tmp_path):
     ]
     german.sentences(*endings).to_csv(tmp_path / "berichte.csv")
     german.sentences("berichtet die Zeitung", "heißt es in der Stadt").to_csv(tmp_path / "zeitung.csv")
-    follow("languages.md", tmp_path, slice(2))
+    follow_section("own-corpus.md", "Other languages", tmp_path)
     found = pd.read_csv(tmp_path / "results/berichte/tables/by_epsilon.csv", index_col="variant").loc[
         "select-8"
     ]
