@@ -21,7 +21,7 @@ from dpsize_lib.attacks.reconstruction import Reconstruction
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import vector_column, write_frame
 from dpsize_lib.mechanisms import mechanism_for_job
-from dpsize_lib.mechanisms.words.sequences import Vocabulary
+from dpsize_lib.mechanisms.text.sequences import Vocabulary
 from dpsize_lib.mechanisms.words.word_lists import BUNDLED_LISTS, WordLists
 from dpsize_lib.runtime.hardware import peak_megabytes
 from dpsize_lib.stages.privatize import privatize

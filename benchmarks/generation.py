@@ -14,7 +14,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.models.dp_bart import DPBart, DPBartSettings
 from dpsize_lib.mechanisms.models.dp_prompt import DPPrompt, DPPromptSettings
-from dpsize_lib.neural.models import resolve_device
+from dpsize_lib.neural.devices import resolve_device
 
 TEXTS = 128
 TEXTS_ONE_AT_A_TIME = 12

@@ -1,4 +1,4 @@
-"""The study behind docs/choosing.md: every mechanism on speeches, news and tweets.
+"""The study behind docs/mechanisms.md: every mechanism on speeches, news and tweets.
 
 Usage: python benchmarks/mechanisms.py AG_NEWS_TEST.csv TWEETS.parquet FOLDER
 It writes the corpora, their pools and study.yaml to FOLDER. Then: dpsize run --configfile FOLDER/study.yaml

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from timing import Result, measure_run
 
+from dpsize_lib.opening import open_study_files
 from dpsize_lib.plan import plan
-from dpsize_lib.runtime.job import read_log
+from dpsize_lib.runtime.job_log import USAGE_PREFIX, logged_json
 from dpsize_lib.runtime.launch import workflow_folder
 
 FOLDER = Path("results/benchmarks/study")
@@ -19,7 +20,7 @@ RESULTS = Path("results/paper_small")
 
 def _core_seconds_of_work(log: Path) -> float:
     """Return the core-seconds inside a job's body, less the imports that Python reports from there."""
-    _, usage = read_log(log)
+    usage = logged_json(log, USAGE_PREFIX)
     assert usage is not None, f"{log} is of a job that did not finish"
     import_microseconds = re.findall(r"import time: +(\d+) \|", log.read_text())
     import_seconds = sum(int(count) for count in import_microseconds) / 1e6
@@ -40,7 +41,7 @@ def measure() -> Iterator[Result]:
     no_attacks = Path("no_attacks.yaml")
     no_attacks.write_text("attacks: []")
     config_files = [workflow_folder() / "config/paper_small.yaml", no_attacks]
-    planned = plan(workflow_folder(), config_files, cores).data[["hours", "megabytes"]].sum()
+    planned = plan(open_study_files(config_files), cores).data[["hours", "megabytes"]].sum()
 
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     cost = measure_run(["--configfile", *map(str, config_files)], Path(), environment)

@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from timing import Result
 
-from dpsize_lib.stages.build_word_lists import greedy_walk
+from dpsize_lib.mechanisms.words.walks import greedy_walk
 
 WORDS = 34_000
 DIMENSIONS = 50

@@ -1,7 +1,6 @@
 """The arguments of the `dpsize` command."""
 
 import argparse
-import json
 import logging
 import os
 import signal
@@ -19,7 +18,7 @@ from dpsize_lib.commands.doctor import doctor_command
 from dpsize_lib.commands.release import release_command
 from dpsize_lib.commands.run import run_command
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
-from dpsize_lib.verdict.limits import FLAGS, option
+from dpsize_lib.verdict.limits import LIMIT_FLAGS, option
 
 _COMMANDS = {
     "audit": mechanism.audit_command,
@@ -80,7 +79,7 @@ def _add_format_options(command: argparse.ArgumentParser) -> None:
 
 
 def _add_limit_options(command: argparse.ArgumentParser) -> None:
-    for name, flag in FLAGS.items():
+    for name, flag in LIMIT_FLAGS.items():
         command.add_argument(option(name), type=float, help=f"{flag.meaning} (default: {flag.default})")
     command.add_argument(
         "--attacker",

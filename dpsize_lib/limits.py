@@ -45,12 +45,12 @@ def check_unpacked(unpacked: int, packed: int, path: Path) -> None:
         )
 
 
-def too_long(place: str) -> str:
+def too_long_message(place: str) -> str:
     """Return the error message for a field of more than MAX_CHARACTERS."""
     return f"The field at {place} is longer than the limit of {MAX_CHARACTERS:,} characters. Split or cut it."
 
 
-def too_deep(path: Path) -> str:
+def too_deep_message(path: Path) -> str:
     """Return the error message for a file with a field that is nested too deeply to read."""
     return f"A field of {path} is nested too deeply, by hundreds of levels. Remove or flatten it."
 

@@ -29,7 +29,7 @@ def installed(group: str) -> dict[str, str]:
 
 def declared_in(package: str, base: type[T]) -> list[type[T]]:
     """Return the subclasses of `base` that the package's modules define. Its subpackages are not imported."""
-    classes = []
+    classes: list[Any] = []
     for entry in iter_modules(import_module(package).__path__):
         if entry.ispkg:
             continue
@@ -41,7 +41,7 @@ def declared_in(package: str, base: type[T]) -> list[type[T]]:
 
 
 def _locate(name: str, group: str) -> tuple[str, str]:
-    """Return the module and the attribute that a name stands for, and let the working directory be searched."""
+    """Return the module and the attribute behind a name, and let imports search the working directory."""
     working_directory = os.fspath(Path.cwd())
     if working_directory not in sys.path:
         # It comes last, so that a user's statistics.py does not stand in for the one that a library wants.
@@ -74,7 +74,7 @@ def source_file(name: str, group: str) -> Path | None:
 
 
 def _place_in_users_code(error: Exception) -> str:
-    """Return ' at line N of FILE' for where the error left the user's code, or nothing if it never was there."""
+    """Return ' at line N of FILE' for the error's place in the user's code, or nothing if it has none."""
     other_code = ("<", str(Path(__file__).parent), str(Path(inspect.__file__).with_name("importlib")))
     for frame in traceback.extract_tb(error.__traceback__):
         if not frame.filename.startswith(other_code):

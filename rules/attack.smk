@@ -12,7 +12,9 @@ rule replay_dataset:
         ENVIRONMENT
     threads: threads_of("replay_dataset")
     resources:
-        **gpu_resources(gpus_of("replay_dataset"), allowance(rows=lambda w: job_rows(w) * study.replays(w.variant))),
+        **gpu_resources(
+            gpus_of("replay_dataset"), allowance(rows=lambda w: job_rows(w) * study.replays(w.variant))
+        ),
     params:
         order=order_of,
     shell:

@@ -50,7 +50,9 @@ rule audit_variant:
         ENVIRONMENT
     threads: threads_of("audit_variant")
     resources:
-        **gpu_resources(gpus_of("audit_variant"), allowance(rows=lambda w: 6 * (study.config.audit.trials or 1000))),
+        **gpu_resources(
+            gpus_of("audit_variant"), allowance(rows=lambda w: 6 * (study.config.audit.trials or 1000))
+        ),
     params:
         order=order_of,
     shell:

@@ -12,7 +12,9 @@ rule preview_variant:
         ENVIRONMENT
     threads: threads_of("preview_variant")
     resources:
-        **gpu_resources(gpus_of("preview_variant"), allowance("dp_prompt", lambda w: study.config.preview_texts)),
+        **gpu_resources(
+            gpus_of("preview_variant"), allowance("dp_prompt", lambda w: study.config.preview_texts)
+        ),
     params:
         order=order_of,
     shell:

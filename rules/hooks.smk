@@ -29,7 +29,7 @@ def hand_out_orders():
             continue
         job = planned_job(scheduled.rule.name, scheduled.wildcards)
         write_order(Order(job, study.config.results, study.config.device, model_imports(job)))
-        if job.rule == "write_report":
+        if scheduled.rule.name == "write_report":
             withdraw_verdict(study.config.results)
 
 
@@ -47,7 +47,9 @@ onstart:
         prepare_results()
         hand_out_orders()
     except (DpsizeError, OSError) as error:
-        raise WorkflowError("\n".join(f"{ERROR_PREFIX}{line}" for line in str(error).splitlines())) from None
+        raise WorkflowError(
+            "\n".join(f"{ERROR_PREFIX}{line}" for line in str(error).splitlines())
+        ) from None
     if workflow.local_exec:
         thread_counts = [1, model_threads(workflow.resource_settings.cores)]
         os.environ.update(start_local_run(thread_counts, bool(model_gpus()), warm=not USE_CONDA))

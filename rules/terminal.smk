@@ -7,7 +7,7 @@ from pathlib import Path
 
 from dpsize_lib.commands.steps import Task, traits_of
 from dpsize_lib.commands.terminal import Request, Schedule
-from dpsize_lib.runtime.job import logged_errors
+from dpsize_lib.runtime.job_log import logged_errors
 
 STARTED = time.time()
 QUIET = os.getenv("DPSIZE_QUIET") == "1" and workflow.is_main_process

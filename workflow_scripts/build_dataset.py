@@ -1,7 +1,5 @@
 """Read a user's file, build one of the paper's corpora, or take a subset of another dataset."""
 
-import json
-import os
 from pathlib import Path
 
 from dpsize_lib.config import parse
@@ -10,7 +8,6 @@ from dpsize_lib.config.study import DatasetSettings
 from dpsize_lib.corpora.datasets import from_dataset, from_file, write_dataset
 from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.corpora.paper.builders import build_corpus
-from dpsize_lib.corpora.paper.sources import copied_files
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.runtime.job import workflow_job
 

@@ -7,7 +7,7 @@ from dpsize_lib.report.results import Results
 from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
 from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.study.config import Config
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 
 with workflow_job() as job:
     compared = Results(Study(parse(Config, job.settings["config"])), job.inputs).by_epsilon()

@@ -1,8 +1,8 @@
 """Embed all texts of one variant."""
 
 from dpsize_lib.disk.storage import read_frame
-from dpsize_lib.stages.embed import write_embeddings
 from dpsize_lib.runtime.job import workflow_job
+from dpsize_lib.stages.embed import write_embeddings
 
 with workflow_job() as job:
     [texts] = job.inputs

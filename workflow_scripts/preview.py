@@ -1,6 +1,6 @@
 """Show each variant's few rewrites beside their originals."""
 
-from dpsize_lib.disk.storage import write_text
+from dpsize_lib.disk.atomic import write_text
 from dpsize_lib.report.page import render_preview
 from dpsize_lib.runtime.job import workflow_job
 from dpsize_lib.stages.preview import preview_table

@@ -1,7 +1,7 @@
 """Rewrite a dataset, or a part of it, with one variant; or join such parts."""
 
-from dpsize_lib.stages.privatize import join_parts, privatize_dataset
 from dpsize_lib.runtime.job import workflow_job
+from dpsize_lib.stages.privatize import join_parts, privatize_dataset
 
 with workflow_job() as job:
     dataset = job.input("dataset")

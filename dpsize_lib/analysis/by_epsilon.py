@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 
 from dpsize_lib.analysis.selection import select, utility_rows
-from dpsize_lib.analysis.trade_offs import above_ceiling
+from dpsize_lib.analysis.trade_offs import refuted_by_linkage
 from dpsize_lib.store.paths import ORIGINAL
 
 _KEY = ["dataset", "variant"]
@@ -47,7 +47,7 @@ def by_epsilon(
     variants = measures[_KEY].drop_duplicates().merge(largest)
     keys = zip(variants["dataset"], variants["variant"], strict=True)
     rows = variants[[*_KEY, "mechanism", "rows", "chance", "flags"]].assign(
-        refuted=variants["variant"].isin([*refuted, *above_ceiling(measures)]),
+        refuted=variants["variant"].isin([*refuted, *refuted_by_linkage(measures)]),
         scrub=variants["variant"].isin(list(yardsticks)),
         cosine=[cosines.get(key, math.nan) for key in keys],
     )

@@ -13,7 +13,7 @@ import pandas as pd
 from dpsize_lib.attacks.catalogue import ATTACKS, BASELINE, FITTED, INFERRING
 from dpsize_lib.disk.storage import column_names, positions, read_frame, read_record
 from dpsize_lib.mechanisms.catalogue import BUILT_IN
-from dpsize_lib.metrics.attackers import Attack
+from dpsize_lib.metrics.attackers import ScoreWithChance
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 from dpsize_lib.metrics.f1 import macro_f1_by_row, percent
 
@@ -85,14 +85,14 @@ class Scored:
         """The accuracy, as the mean over the seeds."""
         return float(np.mean(self.micro))
 
-    def with_draws(self, bootstrap: Bootstrap) -> Attack:
+    def with_draws(self, bootstrap: Bootstrap) -> ScoreWithChance:
         """Return the model's accuracy and that of a guess, each with the bootstrap's draws."""
         rows = self.frames[0]
         score_draws = bootstrap.mean(rows["id"], np.array(self.hits)).draws
         chance_draws = bootstrap.mean(rows["id"], np.array(best_guess(rows["truth"]))).draws
         score = Estimate(self.value, score_draws)
         chance = Estimate(percent(self.majority_share), chance_draws)
-        return Attack(score, chance, self.one_class)
+        return ScoreWithChance(score, chance, self.one_class)
 
     def macro_with_draws(self, bootstrap: Bootstrap) -> Estimate:
         """Return the model's macro-F1 with the bootstrap's draws."""

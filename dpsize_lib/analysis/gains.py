@@ -9,11 +9,11 @@ from dpsize_lib.analysis.files import NO_CLASSIFIER, Row
 from dpsize_lib.analysis.measure_rows import estimate_row, fit_row
 from dpsize_lib.attacks.catalogue import BASELINE, FITTED, INFERRING
 from dpsize_lib.config.datasets import MajorityGuess
-from dpsize_lib.metrics.attackers import Attack, strongest
+from dpsize_lib.metrics.attackers import ScoreWithChance, strongest
 from dpsize_lib.metrics.bootstrap import Estimate
 from dpsize_lib.metrics.gain import majority_score
 
-Fits = dict[tuple[str, str], Attack]
+Fits = dict[tuple[str, str], ScoreWithChance]
 """Models by classifier and metric. A utility model is held like an attacker: a score and its chance."""
 
 
@@ -22,7 +22,7 @@ def attacker_name(classifier: str, role: str) -> str:
     return f"{classifier} {role}".strip()
 
 
-def _all_failed(attackers: Mapping[str, Attack]) -> bool:
+def _all_failed(attackers: Mapping[str, ScoreWithChance]) -> bool:
     """Tell whether no attacker learnt anything, in which case a low score may be a failure of training."""
     trained = []
     for name, attacker in attackers.items():
@@ -65,7 +65,7 @@ class Gains:
             gain = Estimate(values[classifier, metric], draws)
             yield estimate_row(metric, gain, flags, classifier=classifier)
 
-    def _attackers(self, fits: Fits, is_pooling: bool) -> dict[str, Attack]:
+    def _attackers(self, fits: Fits, is_pooling: bool) -> dict[str, ScoreWithChance]:
         """Return the attackers of the attribute by name: those who pool texts, or those who do not."""
         attackers = {}
         for classifier in [*self.classifiers, NO_CLASSIFIER]:

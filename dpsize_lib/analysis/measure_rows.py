@@ -8,7 +8,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.files import NO_CLASSIFIER, Row
 from dpsize_lib.analysis.lengths import HEADINGS
-from dpsize_lib.metrics.attackers import Attack
+from dpsize_lib.metrics.attackers import ScoreWithChance
 from dpsize_lib.metrics.bootstrap import Estimate
 
 INTERVALS = ["low", "high", "advantage", "advantage_low", "advantage_high", "macro_f1_low", "macro_f1_high"]
@@ -45,7 +45,7 @@ def estimate_row(metric: str, estimate: Estimate, flags: Sequence[str] = (), **c
     }
 
 
-def fit_row(metric: str, fit: Attack, flags: Sequence[str] = (), **columns: Any) -> Row:
+def fit_row(metric: str, fit: ScoreWithChance, flags: Sequence[str] = (), **columns: Any) -> Row:
     """Return the row of a model's accuracy, with what a guess gets and the model's lead over that."""
     if fit.one_class:
         flags = [*flags, "one_class"]

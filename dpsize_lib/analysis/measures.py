@@ -14,11 +14,11 @@ from dpsize_lib.analysis.gains import Fits, Gains, attacker_name
 from dpsize_lib.analysis.lengths import HEADINGS, by_length, inferred_by_length, length_groups
 from dpsize_lib.analysis.measure_rows import INTERVALS, estimate_row, fit_row, interval_columns, measure_frame
 from dpsize_lib.analysis.scores import by_classifier, score_size
-from dpsize_lib.attacks.attack import Evidence
+from dpsize_lib.attacks.attack import StoredOutcomes
 from dpsize_lib.attacks.catalogue import ATTACKS, BASELINE, FITTED, INFERRING
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import column_names, read_frame, read_record
-from dpsize_lib.metrics.attackers import Attack, pool_texts
+from dpsize_lib.metrics.attackers import ScoreWithChance, pool_texts
 from dpsize_lib.metrics.bootstrap import Bootstrap
 from dpsize_lib.store.paths import ORIGINAL
 
@@ -34,7 +34,7 @@ class _Models:
     fits: Fits = field(default_factory=dict)
     rows: dict[tuple[str, str], Row] = field(default_factory=dict)
 
-    def add(self, classifier: str, metric: str, fit: Attack, **columns: Any) -> None:
+    def add(self, classifier: str, metric: str, fit: ScoreWithChance, **columns: Any) -> None:
         """Note a model's score, and make its row with these further columns."""
         self.fits[classifier, metric] = fit
         attacker = metric if classifier == NO_CLASSIFIER else ""
@@ -43,7 +43,7 @@ class _Models:
 
 
 def _classifiers_that_vote(files: DatasetFiles) -> set[str]:
-    """Return the classifiers with an attacker that stored no leads, so that it can only pool by votes.
+    """Return the classifiers that give no scores, as a user's may, and so can only pool by votes.
 
     All of a classifier's attackers pool in one way, or their scores could not be compared.
     """
@@ -88,7 +88,7 @@ class _Measurer:
         credits = np.array([rows["credit"] for rows in pools_by_seed])
         score = self.bootstrap.mean(pools["id"], credits)
         chance = self.bootstrap.mean(pools["id"], np.array(best_guess(pools["truth"])))
-        models.add(classifier, f"pooled_{role}", Attack(score, chance, one_class), units=len(pools))
+        models.add(classifier, f"pooled_{role}", ScoreWithChance(score, chance, one_class), units=len(pools))
 
     def _models(self, variant: str, size: float) -> _Models:
         """Score all models of a variant at one size."""
@@ -117,7 +117,7 @@ class _Measurer:
                 "utility_group", estimate, classifier=self.first_classifier, group=group, units=count
             )
 
-    def _shared_evidence(self, variant: str, size: float, scores: pd.DataFrame) -> Evidence:
+    def _shared_evidence(self, variant: str, size: float, scores: pd.DataFrame) -> StoredOutcomes:
         """Return what every attack is measured with, which includes the most accurate attacker's answers."""
         attackers = {}
         for classifier in [*self.classifiers, NO_CLASSIFIER]:
@@ -129,7 +129,7 @@ class _Measurer:
         headline_scores = scores[scores["classifier"] == self.first_classifier]
         values = {row.metric: row.value for row in headline_scores.itertuples()}
         sample_rows = self.files.sample_rows(size)
-        return Evidence(
+        return StoredOutcomes(
             pd.DataFrame(), {}, self.bootstrap, self.settings, values, sample_rows, predictions, best
         )
 

@@ -17,7 +17,7 @@ def _rename_value(rows: pd.DataFrame, name: str) -> pd.DataFrame:
     return rows.rename(columns={"value": name, "low": f"{name}_low", "high": f"{name}_high"})
 
 
-def above_ceiling(measures: pd.DataFrame) -> list[str]:
+def refuted_by_linkage(measures: pd.DataFrame) -> list[str]:
     """Return the variants whose guarantee an attack has refuted."""
     linked = measures[measures["metric"] == "linked"]
     return list(linked.loc[has_flag(linked, "above_ceiling"), "variant"].unique())
@@ -29,7 +29,7 @@ def trade_offs(measures: pd.DataFrame, refuted: Collection[str] = ()) -> pd.Data
     utility = utility.assign(is_guessing=utility["advantage_low"] <= 0)
     columns = [*_KEYS, "utility", "utility_low", "utility_high", "is_guessing"]
     rows = _rename_value(select(measures, "strongest"), "attack").merge(utility[columns], on=_KEYS)
-    excluded = rows["variant"].isin([ORIGINAL, *refuted, *above_ceiling(measures)])
+    excluded = rows["variant"].isin([ORIGINAL, *refuted, *refuted_by_linkage(measures)])
     rows["is_sound"] = ~(excluded | rows["is_guessing"] | has_flag(rows, *_UNSOUND))
     return rows.dropna(subset=["attack", "utility"])
 

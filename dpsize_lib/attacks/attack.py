@@ -111,7 +111,7 @@ class Outcomes:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class StoredOutcomes:
     """Stored outcomes, with all that is needed to measure them at one size."""
 
     rows: pd.DataFrame
@@ -154,7 +154,9 @@ def measure_best_method(
     """Return the measure of the best method. The `methods` without a result are named as not tried."""
     from dpsize_lib.metrics import attackers  # here, since it imports SciPy and planning imports this module
 
-    rivals = {method: attackers.Attack(result.score, result.chance) for method, result in results.items()}
+    rivals = {
+        method: attackers.ScoreWithChance(result.score, result.chance) for method, result in results.items()
+    }
     name, best = attackers.strongest(rivals)
     not_tried = ", ".join(method for method in methods if method not in results)
     columns = {"attacker": name, "chance": best.chance.value, "units": units, "not_tried": not_tried}
@@ -220,14 +222,14 @@ class Attack(Settings):
         return []
 
     @classmethod
-    def asked(cls, evidence: Evidence) -> pd.DataFrame:
+    def outcomes_at_size(cls, stored: StoredOutcomes) -> pd.DataFrame:
         """Return the outcomes that count at this size."""
-        return evidence.rows
+        return stored.rows
 
     @classmethod
-    def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+    def measure(cls, stored: StoredOutcomes) -> Iterator[Measure]:
         """Yield the attack's measures. By default each metric is the mean of its column, in percent."""
-        rows = evidence.rows
+        rows = stored.rows
         for metric in cls.metrics:
-            estimate = evidence.bootstrap.mean(rows["id"], rows[metric].to_numpy())
+            estimate = stored.bootstrap.mean(rows["id"], rows[metric].to_numpy())
             yield Measure(metric, estimate, {"units": len(rows)})

@@ -7,15 +7,15 @@ from typing import Literal
 
 import pandas as pd
 
-from dpsize_lib.attacks.attack import Attack, Case, Evidence, Measure, Outcomes
+from dpsize_lib.attacks.attack import Attack, Case, Measure, Outcomes, StoredOutcomes
 from dpsize_lib.config.base import Allowance, Count, ModelSettings
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.disk.storage import positions, read_frame
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.settings import Declaration
 from dpsize_lib.mechanisms.text.names import TaggerSettings, find_names
+from dpsize_lib.mechanisms.text.sequences import is_content
 from dpsize_lib.mechanisms.text.tokens import tokenize
-from dpsize_lib.mechanisms.words.sequences import is_content
 from dpsize_lib.metrics.bootstrap import Estimate
 
 
@@ -69,9 +69,9 @@ def _texts_to_search(case: Case, rows: pd.DataFrame) -> dict[str, list[str]]:
     return texts
 
 
-def _measure_names(evidence: Evidence) -> Measure:
+def _measure_names(stored: StoredOutcomes) -> Measure:
     """Return the share of the names that leak, by the method that finds more of them."""
-    rows = evidence.rows
+    rows = stored.rows
     names = rows["names"].to_numpy()
     method = "rewrite"
     not_tried = ""
@@ -79,24 +79,24 @@ def _measure_names(evidence: Evidence) -> Measure:
         not_tried = "reconstruction"
     elif rows["leaked reconstruction"].sum() > rows["leaked rewrite"].sum():
         method = "reconstruction"
-    leaked = evidence.bootstrap.ratio(rows["id"], rows[f"leaked {method}"].to_numpy(), names)
-    chance = evidence.bootstrap.ratio(rows["id"], rows[f"by_chance {method}"].to_numpy(), names)
+    leaked = stored.bootstrap.ratio(rows["id"], rows[f"leaked {method}"].to_numpy(), names)
+    chance = stored.bootstrap.ratio(rows["id"], rows[f"by_chance {method}"].to_numpy(), names)
     columns = {"attacker": method, "chance": chance.value, "units": int(names.sum()), "not_tried": not_tried}
     return Measure("names_leaked", leaked, columns)
 
 
-def _measure_exposure(evidence: Evidence) -> Measure:
+def _measure_exposure(stored: StoredOutcomes) -> Measure:
     """Return how well the most accurate attacker of the attribute recognises the most exposed person."""
     from dpsize_lib.metrics.exposure import most_exposed
 
-    exposure = most_exposed(evidence.predictions)
+    exposure = most_exposed(stored.predictions)
     columns = {
         "low": exposure.low,
         "high": exposure.high,
         "chance": exposure.chance,
         "precision": exposure.precision,
-        "attacker": evidence.predictor,
-        "units": len(evidence.predictions[0]),
+        "attacker": stored.predictor,
+        "units": len(stored.predictions[0]),
     }
     return Measure("most_exposed", Estimate.exact(exposure.value), columns)
 
@@ -148,8 +148,8 @@ class Leakage(Attack):
         return Outcomes(rows)
 
     @classmethod
-    def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+    def measure(cls, stored: StoredOutcomes) -> Iterator[Measure]:
         """Yield the share of names leaked, and the most exposed person if there are several to tell apart."""
-        yield _measure_names(evidence)
-        if evidence.predictions and evidence.predictions[0]["truth"].nunique() > 1:
-            yield _measure_exposure(evidence)
+        yield _measure_names(stored)
+        if stored.predictions and stored.predictions[0]["truth"].nunique() > 1:
+            yield _measure_exposure(stored)

@@ -17,10 +17,10 @@ from pydantic import Field
 from dpsize_lib.attacks.attack import (
     Attack,
     Case,
-    Evidence,
     Measure,
     MethodResult,
     Outcomes,
+    StoredOutcomes,
     measure_best_method,
 )
 from dpsize_lib.config.base import Allowance, Count
@@ -116,10 +116,10 @@ def _loss_per_document(mechanism: Mechanism | None) -> dict[str, float]:
     return {"epsilon": guarantee.epsilon_per_document, "delta": guarantee.delta}
 
 
-def _pool_size(evidence: Evidence) -> int:
+def _pool_size(stored: StoredOutcomes) -> int:
     """Return the number of distinct texts at this size."""
-    sample_rows = min(evidence.sample_rows, evidence.record["sample_rows"])
-    copies = int(np.searchsorted(evidence.record["notes"]["copies"], sample_rows))
+    sample_rows = min(stored.sample_rows, stored.record["sample_rows"])
+    copies = int(np.searchsorted(stored.record["notes"]["copies"], sample_rows))
     return sample_rows - copies
 
 
@@ -208,24 +208,24 @@ class Linkage(Attack):
         return Outcomes(rows.sort_values("place"), notes)
 
     @classmethod
-    def asked(cls, evidence: Evidence) -> pd.DataFrame:
+    def outcomes_at_size(cls, stored: StoredOutcomes) -> pd.DataFrame:
         """Return the outcomes of the texts that are queries in the pool of this size."""
-        rows = evidence.rows
-        pool_size = _pool_size(evidence)
-        is_query = _is_query(rows["draw"].to_numpy(), evidence.record["notes"]["share"], pool_size)
+        rows = stored.rows
+        pool_size = _pool_size(stored)
+        is_query = _is_query(rows["draw"].to_numpy(), stored.record["notes"]["share"], pool_size)
         return rows[is_query & (rows["place"] < pool_size)]
 
     @classmethod
-    def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+    def measure(cls, stored: StoredOutcomes) -> Iterator[Measure]:
         """Yield the share that the best method links, and the most that the guarantee allows."""
-        notes = evidence.record["notes"]
-        pool_size = _pool_size(evidence)
-        rows = cls.asked(evidence)
+        notes = stored.record["notes"]
+        pool_size = _pool_size(stored)
+        rows = cls.outcomes_at_size(stored)
         chance = 100 / pool_size
         results = {}
         for method in METHODS:
             if f"ties {method}" in rows:
-                score = evidence.bootstrap.mean(rows["id"], _credits(rows, method, pool_size))
+                score = stored.bootstrap.mean(rows["id"], _credits(rows, method, pool_size))
                 results[method] = MethodResult(score, Estimate.exact(chance))
         linked = measure_best_method("linked", results, METHODS, len(rows))
 

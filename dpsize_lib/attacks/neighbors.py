@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dpsize_lib.attacks.attack import Attack, Evidence, Measure
+from dpsize_lib.attacks.attack import Attack, Measure, StoredOutcomes
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.metrics.bootstrap import Estimate
 from dpsize_lib.metrics.ranks import chance_rank, found_within, sampled_interval
@@ -21,25 +21,25 @@ def _rank_columns(settings: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def _measure_uncapped_rank(evidence: Evidence) -> Iterator[Measure]:
+def _measure_uncapped_rank(stored: StoredOutcomes) -> Iterator[Measure]:
     """Yield the rank without its cap: in percent of chance, and as it would be in a pool of a fixed size."""
-    ranks = evidence.rows
-    share_closer = evidence.bootstrap.mean(ranks["id"], ranks["share_closer"].to_numpy(), share=False)
+    ranks = stored.rows
+    share_closer = stored.bootstrap.mean(ranks["id"], ranks["share_closer"].to_numpy(), share=False)
     yield Measure("nn_vs_chance", share_closer.scaled(200), {"chance": 100.0, "units": len(ranks)})
 
-    fixed_pool = evidence.settings["pool_rows"]
+    fixed_pool = stored.settings["pool_rows"]
     rank = share_closer.scaled(fixed_pool - 1, 1)
     yield Measure("nn_fixed_pool", rank, {"chance": (fixed_pool + 1) / 2, "units": len(ranks)})
 
 
-def _measure_reidentification(evidence: Evidence) -> Iterator[Measure]:
+def _measure_reidentification(stored: StoredOutcomes) -> Iterator[Measure]:
     """Yield how often an original finds its own rewrite in the first place, and in the first ten."""
-    ranks = evidence.rows
-    pool = evidence.record.get("pool", len(ranks))
+    ranks = stored.rows
+    pool = stored.record["pool"]
     tied = ranks["tied"].to_numpy()
     closer = np.rint(ranks["share_closer"].to_numpy() * (pool - 1) - tied / 2)
     for places in (1, 10):
-        share = evidence.bootstrap.mean(ranks["id"], found_within(closer, tied, places))
+        share = stored.bootstrap.mean(ranks["id"], found_within(closer, tied, places))
         chance = 100 * min(1, places / pool)
         yield Measure(f"reid_{places}", share, {"chance": chance, "units": len(ranks)})
 
@@ -70,12 +70,11 @@ class Neighbors(Attack):
         return scores
 
     @classmethod
-    def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+    def measure(cls, stored: StoredOutcomes) -> Iterator[Measure]:
         """Yield the paper's mean ranks, and the measures that can be compared between sizes."""
-        ranks = evidence.rows
-        for metric, column in _rank_columns(evidence.settings).items():
-            mean_rank = evidence.bootstrap.mean(ranks["id"], ranks[column].to_numpy(), share=False)
-            yield Measure(metric, Estimate(evidence.scores[metric], mean_rank.draws))
-        yield from _measure_uncapped_rank(evidence)
-        if "tied" in ranks:  # without the ties, duplicates would seem safe
-            yield from _measure_reidentification(evidence)
+        ranks = stored.rows
+        for metric, column in _rank_columns(stored.settings).items():
+            mean_rank = stored.bootstrap.mean(ranks["id"], ranks[column].to_numpy(), share=False)
+            yield Measure(metric, Estimate(stored.scores[metric], mean_rank.draws))
+        yield from _measure_uncapped_rank(stored)
+        yield from _measure_reidentification(stored)

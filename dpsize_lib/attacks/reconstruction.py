@@ -11,19 +11,19 @@ import pandas as pd
 from dpsize_lib.attacks.attack import (
     Attack,
     Case,
-    Evidence,
     Measure,
     MethodResult,
     Outcomes,
     OwnTexts,
+    StoredOutcomes,
     measure_best_method,
 )
 from dpsize_lib.attacks.methods.inverter_settings import InverterSettings
 from dpsize_lib.config.base import Allowance, Count, ModelSettings
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.protocols import ChangesWords, offers
+from dpsize_lib.mechanisms.text.sequences import Sequences, Vocabulary, is_content
 from dpsize_lib.mechanisms.text.tokens import UNSPACED
-from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary, is_content
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -191,14 +191,14 @@ class Reconstruction(Attack):
         return Outcomes(rows.assign(guess=guesses[best_method]))
 
     @classmethod
-    def measure(cls, evidence: Evidence) -> Iterator[Measure]:
+    def measure(cls, stored: StoredOutcomes) -> Iterator[Measure]:
         """Yield the share of the content words that the best method reads back."""
-        rows = evidence.rows
+        rows = stored.rows
         words = rows["words"].to_numpy()
         results = {}
         for method in METHODS:
             if f"found {method}" in rows:
-                score = evidence.bootstrap.ratio(rows["id"], rows[f"found {method}"].to_numpy(), words)
-                chance = evidence.bootstrap.ratio(rows["id"], rows[f"by_chance {method}"].to_numpy(), words)
+                score = stored.bootstrap.ratio(rows["id"], rows[f"found {method}"].to_numpy(), words)
+                chance = stored.bootstrap.ratio(rows["id"], rows[f"by_chance {method}"].to_numpy(), words)
                 results[method] = MethodResult(score, chance)
         yield measure_best_method("words_recovered", results, METHODS, int(words.sum()))

@@ -136,7 +136,7 @@ def _save_weights_under_own_names(model: PreTrainedModel, checkpoint: Path) -> N
     save_file(weights, checkpoint / _WEIGHTS_FILE, {"format": "pt"})
 
 
-def _fits(checkpoint: Path, model: PreTrainedModel) -> bool:
+def _has_all_weights(checkpoint: Path, model: PreTrainedModel) -> bool:
     """Tell whether a checkpoint has a weight for each of the model's parameters."""
     saved_names = set[str]()
     for path in checkpoint.glob("*.safetensors"):
@@ -150,7 +150,7 @@ def _find_checkpoint(checkpoints: Checkpoints, model: PreTrainedModel) -> str | 
     checkpoint = checkpoints.find("checkpoint")
     if not checkpoint:
         return None
-    if not _fits(checkpoint, model):
+    if not _has_all_weights(checkpoint, model):
         logger.warning("The checkpoint lacks some of the model's weights, so training starts again.")
         return None
     logger.info("Resuming from a checkpoint.")

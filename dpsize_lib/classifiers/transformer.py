@@ -16,14 +16,9 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.batches import Batcher
 from dpsize_lib.neural.cutting import cut_into_pieces
-from dpsize_lib.neural.models import (
-    allow_padding,
-    load_tokenizer,
-    loading,
-    resolve_device,
-    resolved_revision,
-    token_limit,
-)
+from dpsize_lib.neural.devices import resolve_device
+from dpsize_lib.neural.hub import loading, resolved_revision
+from dpsize_lib.neural.models import allow_padding, load_tokenizer, token_limit
 from dpsize_lib.runtime.progress import Progress
 
 logger = logging.getLogger(__name__)

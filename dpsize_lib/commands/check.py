@@ -13,7 +13,7 @@ from dpsize_lib.classifiers import create_classifier
 from dpsize_lib.config import number_label
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.config.plugins import Plugin
-from dpsize_lib.corpora.checks.doubts import LANGUAGE_TEXTS, attribute_doubts, language_finding, mended_rows
+from dpsize_lib.corpora.checks.doubts import LANGUAGE_TEXTS, attribute_doubts, check_language, mended_rows
 from dpsize_lib.corpora.checks.telling import GIVEAWAY, telling_value
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.corpora.download import downloaded_files
@@ -22,17 +22,18 @@ from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.subsample import shuffled, subsample
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
+from dpsize_lib.jobs.preflight import Preflight, check_model
+from dpsize_lib.jobs.rewriting import mechanism_needs
 from dpsize_lib.limits import READ_CHARACTERS, check_classes, require_two_classes
 from dpsize_lib.mechanisms import Mechanism, create_mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.external.rewritten import Rewritten
 from dpsize_lib.mechanisms.models.truncation import Truncation, must_read_whole
 from dpsize_lib.mechanisms.settings import Budgeted
 from dpsize_lib.mechanisms.text.foresight import masked_words
-from dpsize_lib.mechanisms.words.walks import walked_lists
+from dpsize_lib.mechanisms.words.walks import build_lists_from_vectors
 from dpsize_lib.stages.privatize import privatize
-from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.preflight import Preflight, check_mechanism_files, check_model
-from dpsize_lib.study.variants import Variant, describe
+from dpsize_lib.study.layout import Study
+from dpsize_lib.study.variants import Variant
 from dpsize_lib.verdict.limits import MOST_EPSILON
 from dpsize_lib.verdict.wording import format_budget
 
@@ -169,7 +170,7 @@ def _count_persons(frame: pd.DataFrame, person_column: str | None) -> Finding:
 
 def _check_language(texts: pd.Series) -> Finding:
     """Warn if too few of the texts are English."""
-    is_warning, sentence = language_finding(_sample_texts(texts, LANGUAGE_TEXTS))
+    is_warning, sentence = check_language(_sample_texts(texts, LANGUAGE_TEXTS))
     return Finding(is_warning, sentence)
 
 
@@ -223,7 +224,7 @@ class Checker:
     def __init__(self, study: Study) -> None:
         self.study = study
         self.config = study.config
-        self.preflight = Preflight(self.config)
+        self.preflight = Preflight(study)
         self._rows_by_dataset: dict[str, _DatasetRows | None] = {}
 
     def _rows(self, name: str) -> _DatasetRows | None:
@@ -247,23 +248,23 @@ class Checker:
             return _DatasetRows(read_frame(built_file), read_record(built_file)["summary"]["dropped"])
         if not dataset.huggingface:
             return _DatasetRows(*from_file(dataset))
-        receipt = Path(self.study.download_receipt(name))
-        if not receipt.exists():
+        listing = Path(self.study.sources.download_listing(name))
+        if not listing.exists():
             return None
-        return _DatasetRows(*from_file(dataset, files=downloaded_files(receipt)))
+        return _DatasetRows(*from_file(dataset, files=downloaded_files(listing)))
 
     def _create_unadapted_mechanism(self, variant: Variant) -> Mechanism:
         """Create a variant's mechanism without the training that the study may give it.
 
         Word lists that the study has not built yet are built here, and not stored.
         """
-        settings = describe(self.config, variant, adapted=False)
+        settings = mechanism_needs(self.study, variant, adapted=False).settings
         lists = self.config.word_lists.get(variant.settings.word_lists or "")
         if not lists or Path(settings["mechanism"]["lists"]).exists():
             return mechanism_for_job(settings, self.config.device)
         with TemporaryDirectory() as folder:
             lists_file = Path(folder, "lists.parquet")
-            write_frame(walked_lists(lists.vectors, lists.words, lists.fold_case), lists_file, {})
+            write_frame(build_lists_from_vectors(lists.vectors, lists.words, lists.fold_case), lists_file, {})
             settings["mechanism"]["lists"] = str(lists_file)
             return mechanism_for_job(settings, self.config.device)
 
@@ -294,9 +295,8 @@ class Checker:
         texts = _sample_texts(frame["text"], _SAMPLED_TEXTS)
         for variant in self.study.variants_of([name]):
             settings = variant.settings
-            check_mechanism_files(settings, f"mechanisms.{variant.mechanism}")
             self.preflight.check_word_lists(settings.word_lists or "")
-            self.preflight.check_adaptation(variant, [name])
+            self.preflight.check_variant(variant, name)
             if variant.level == 1 and isinstance(settings, Budgeted) and not settings.control:
                 yield from self._check_what_is_lost(variant, texts)
             if isinstance(settings, Plugin) or variant.rewritten_files(name):

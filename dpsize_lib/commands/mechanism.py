@@ -55,7 +55,7 @@ def audit_command(args: argparse.Namespace) -> None:
     """Try to refute a mechanism's guarantee, print the outcome, and tell it by the exit status too."""
     from dpsize_lib.audit import audit_variant, default_pairs
     from dpsize_lib.mechanisms import create_mechanism
-    from dpsize_lib.report.tables.audit import audit_table, audit_verdicts, verdict_of_each
+    from dpsize_lib.report.tables.audit import audit_table, audit_verdict_by_variant, audit_verdicts
 
     settings = _mechanism_settings(args)
     mechanism = create_mechanism(settings, args.epsilon, args.device)
@@ -73,7 +73,7 @@ def audit_command(args: argparse.Namespace) -> None:
     for sentence in audit_verdicts(checks):
         print(sentence)
 
-    verdict = verdict_of_each(checks)[variant]
+    verdict = audit_verdict_by_variant(checks)[variant]
     if verdict == "violated":
         sys.exit(VIOLATED)
     if verdict == "inconclusive":

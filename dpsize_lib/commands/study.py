@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.runtime.launch import workflow_folder
-from dpsize_lib.verdict.limits import FLAGS, Limits
+from dpsize_lib.verdict.limits import LIMIT_FLAGS, Limits
 
 if TYPE_CHECKING:
     from dpsize_lib.report.results import Results
@@ -115,13 +115,13 @@ def chosen_dataset(args: argparse.Namespace, results: "Results") -> str:
 
 def given_limits(args: argparse.Namespace) -> Limits:
     """Return the limits on the command line, after checking that they can be meant."""
-    limits = Limits(**{name: getattr(args, name) for name in FLAGS})
+    limits = Limits(**{name: getattr(args, name) for name in LIMIT_FLAGS})
     limits.check()
     return limits
 
 
 def report_command(args: argparse.Namespace) -> None:
-    """Write a report on what is finished. It has a name of its own, so that nobody takes it for the final one."""
+    """Write a report on what is finished. Its own name keeps it from passing for the final one."""
     from dpsize_lib.disk.atomic import write_text
     from dpsize_lib.jobs.summaries import report_config
     from dpsize_lib.report.contents import Report

@@ -22,7 +22,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 
 from dpsize_lib.commands.steps import Tally, Task, format_duration
 from dpsize_lib.errors import ERROR_PREFIX
-from dpsize_lib.runtime.job import error_lines
+from dpsize_lib.runtime.job_log import error_lines
 
 _CHATTER = (
     "Building DAG",

@@ -58,7 +58,9 @@ def _check_evaluation_is_in_place(content: bytes, path: Path) -> None:
     named_folder = (yaml.safe_load(content) or {}).get("results")
     folder = path.resolve().parent
     if named_folder and Path(named_folder).resolve() != folder:
-        raise DpsizeError(f"This evaluation was moved from {named_folder}. Set 'results' in {path} to {folder}.")
+        raise DpsizeError(
+            f"This evaluation was moved from {named_folder}. Set 'results' in {path} to {folder}."
+        )
 
 
 def check_config_file(path: Path) -> None:

@@ -9,9 +9,8 @@ from typing import Any, ClassVar
 from pydantic import Discriminator, Field, field_validator
 
 from dpsize_lib.config.base import ModelSettings, Settings
-from dpsize_lib.disk.checksums import fingerprint, key_of
 from dpsize_lib.errors import suggest
-from dpsize_lib.plugins import installed, source_file
+from dpsize_lib.plugins import installed
 
 PLUGIN = "<plugin>"
 

@@ -24,10 +24,9 @@ from dpsize_lib.corpora.selection import (
 )
 from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.corpora.subsample import shuffled
-from dpsize_lib.disk.checksums import large_digests
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, require_two_classes, too_long
+from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, require_two_classes, too_long_message
 from dpsize_lib.runtime.progress import Progress
 
 logger = logging.getLogger(__name__)
@@ -66,12 +65,12 @@ def _read_columns(source: Shards, settings: FileDataset) -> pd.DataFrame:
         texts = source.joined(settings.text_columns, settings.separator)
         is_too_long = texts.str.len() > MAX_CHARACTERS
         if is_too_long.any():
-            raise DpsizeError(too_long(source.place(is_too_long.idxmax())))
+            raise DpsizeError(too_long_message(source.place(is_too_long.idxmax())))
         frame["text"] = texts
     return frame
 
 
-def wanted_rows(source: Shards, settings: FileDataset) -> pd.Series:
+def mark_wanted_rows(source: Shards, settings: FileDataset) -> pd.Series:
     """Mark the rows that `keep` and `drop` let in. A filter that cannot be meant is an error."""
     wanted = pd.Series(True, range(len(source)))
     for key, conditions in settings.filters.items():
@@ -157,7 +156,7 @@ def from_file(
 
     row_filter = _RowFilter(source_name, source.skipped_rows)
     if settings.keep or settings.drop:
-        frame = row_filter.keep(frame, wanted_rows(source, settings), "filtered")
+        frame = row_filter.keep(frame, mark_wanted_rows(source, settings), "filtered")
     if isinstance(settings.label, str) and source.has_numbered_classes(settings.label):
         frame = row_filter.keep(frame, _mark_labelled(frame, settings), "unlabelled")
     frame = row_filter.keep(frame, _mark_complete(frame, settings, source.place), "incomplete")
@@ -233,7 +232,6 @@ def write_dataset(
     path: Path,
     malformed_at: Sequence[str] = (),
     workers: int = 1,
-    sources: Sequence[Path] = (),
 ) -> None:
     """Store the rows with the figures that describe them."""
     for column in frame.filter(["label", "attribute"]):
@@ -241,9 +239,8 @@ def write_dataset(
     dropped = {reason: count for reason, count in dropped.items() if count}
     for reason, count in dropped.items():
         logger.info(f"{count:,} rows left out: {reason.replace('_', ' ')}")
-    words = sum(
-        Progress(len(frame), "texts measured").track(parallel_map(_word_count, frame["text"], workers))
-    )
+    word_counts = parallel_map(_word_count, frame["text"], workers)
+    words = sum(Progress(len(frame), "texts measured").track(word_counts))
     summary = {
         "rows": len(frame),
         "avg_words": words / len(frame),
@@ -258,5 +255,4 @@ def write_dataset(
     if mended := frame.attrs.get("mended"):
         summary["mended_rows"] = mended
         logger.warning(mended_rows(mended))
-    hashes = {"large_sources": found} if (found := large_digests(sources)) else {}
-    write_frame(frame.filter(COLUMNS), path, {"settings": settings, "summary": summary, **hashes})
+    write_frame(frame.filter(COLUMNS), path, {"settings": settings, "summary": summary})

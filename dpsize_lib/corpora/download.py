@@ -11,9 +11,9 @@ from urllib.request import Request, urlopen
 
 import pyarrow.parquet as pq
 
-from dpsize_lib.disk.atomic import atomic_path
+from dpsize_lib.disk.atomic import atomic_path, write_text
 from dpsize_lib.disk.globs import in_natural_order
-from dpsize_lib.disk.storage import check_format, stamp, write_text
+from dpsize_lib.disk.storage import check_format, stamp
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.neural.hub import download_files
 from dpsize_lib.runtime.progress import Progress
@@ -125,31 +125,31 @@ def _download_zip(url: str, folder: Path) -> Path:
     return partial.replace(target)
 
 
-def download(source: dict[str, Any], receipt: Path) -> None:
-    """Fill the folder named like `receipt`, which is written last and lists the files."""
-    folder = receipt.with_suffix("")
+def download(source: dict[str, Any], listing: Path) -> None:
+    """Fill the folder named like `listing`, which is written last and lists the files."""
+    folder = listing.with_suffix("")
     if "url" in source:
         result = _Download([_download_zip(source["url"], folder)], commit=None)
     elif "files" in source:
         result = _download_matching_files(source, folder)
     else:
         result = _download_splits(source, folder)
-    files = [path.relative_to(receipt.parent).as_posix() for path in result.paths]
+    files = [path.relative_to(listing.parent).as_posix() for path in result.paths]
     record = stamp({"source": source, "commit": result.commit, "files": files})
-    write_text(json.dumps(record, indent=2), receipt)
+    write_text(json.dumps(record, indent=2), listing)
 
 
-def listed_files(receipt: Path) -> list[Path]:
-    """Return the files that a download's receipt lists, whether or not they still exist."""
-    record = json.loads(receipt.read_text())
-    check_format(record, receipt)
-    return [receipt.parent / name for name in record["files"]]
+def listed_files(listing: Path) -> list[Path]:
+    """Return the files that a download's listing lists, whether or not they still exist."""
+    record = json.loads(listing.read_text())
+    check_format(record, listing)
+    return [listing.parent / name for name in record["files"]]
 
 
-def downloaded_files(receipt: Path) -> list[Path]:
-    """Return the files that a download's receipt lists, and fail if one is gone."""
-    paths = listed_files(receipt)
+def downloaded_files(listing: Path) -> list[Path]:
+    """Return the files that a download's listing lists, and fail if one is gone."""
+    paths = listed_files(listing)
     for path in paths:
         if not path.is_file():
-            raise DpsizeError(f"The downloaded file {path} is gone. Delete {receipt} to fetch it again.")
+            raise DpsizeError(f"The downloaded file {path} is gone. Delete {listing} to fetch it again.")
     return paths

@@ -17,7 +17,7 @@ from dpsize_lib.formats.header import find_column
 from dpsize_lib.formats.streams import format_of, named_format
 from dpsize_lib.formats.values import Batch, Rows, mended
 from dpsize_lib.formats.writers import arrow_table, empty_table
-from dpsize_lib.limits import MAX_CHARACTERS, too_deep, too_long
+from dpsize_lib.limits import MAX_CHARACTERS, too_deep_message, too_long_message
 
 
 class _Reader(NamedTuple):
@@ -127,12 +127,12 @@ def checked_tables(rows: Rows, needed: Sequence[str], path: Path) -> Iterator[tu
         try:
             table = _batch_as_table(rows, batch)
         except RecursionError:
-            raise DpsizeError(too_deep(path)) from None
+            raise DpsizeError(too_deep_message(path)) from None
         for name in needed:
             lengths = pc.utf8_length(_column_as_text(table, name, path))
             first_long_row = pc.index(pc.greater(lengths, MAX_CHARACTERS), True).as_py()
             if first_long_row >= 0:
-                raise DpsizeError(too_long(_place(rows, batch, first_long_row, path)))
+                raise DpsizeError(too_long_message(_place(rows, batch, first_long_row, path)))
         yield batch, table
 
 

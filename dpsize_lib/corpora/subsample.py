@@ -1,4 +1,4 @@
-"""Drawing the sizes of a dataset: nested prefixes of one seeded shuffle, split into training and validation rows."""
+"""A dataset's sizes: nested prefixes of one seeded shuffle, split into training and validation rows."""
 
 from fractions import Fraction
 from typing import NoReturn
@@ -26,7 +26,7 @@ def _part_of(count: int, share: float) -> int:
 def split_counts(
     total: int, size: float, validation: ValidationSettings, dataset: str, fixed: int | None = None
 ) -> tuple[int, int]:
-    """Return the numbers of training and validation rows. A size applies to what a fixed validation set leaves."""
+    """Count the training and validation rows. A size applies to what a fixed validation set leaves."""
     if fixed is None:
         fixed = _part_of(total, validation.share) if validation.mode == "fixed" else 0
     pool = total - fixed
@@ -79,7 +79,7 @@ def _fill(order: np.ndarray, group_sizes: np.ndarray, wanted: int) -> np.ndarray
 
 
 def _evenly_spaced(order: np.ndarray, share: float) -> np.ndarray:
-    """Mark a share of the rows at even steps along this order, so that a row keeps its mark as a sample grows."""
+    """Mark a share of the rows at even steps in this order, so that each keeps its mark in any prefix."""
     fraction = Fraction(str(share))
     marked_so_far = [count * fraction.numerator // fraction.denominator for count in range(len(order) + 1)]
     is_marked = np.empty(len(order), dtype=bool)
@@ -92,8 +92,8 @@ def subsample(
 ) -> pd.DataFrame:
     """Return the rows of one size in seeded order, with a column `part` that is 'train' or 'validation'.
 
-    `frame` must hold the original texts. Copies follow their first row, so that a large group is no likelier to
-    be held out than a small one.
+    `frame` must hold the original texts. Copies follow their first row, so that a large group is no
+    likelier to be held out than a small one.
     """
     total = len(frame)
     order = shuffled(total, seed)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from dpsize_lib.corpora.readers import SourceTable
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.streams import open_text, read_lines
-from dpsize_lib.limits import MAX_CHARACTERS, too_long
+from dpsize_lib.limits import MAX_CHARACTERS, too_long_message
 
 
 def read_text_file(path: Path, column: str, encoding: str | None) -> SourceTable:
@@ -16,7 +16,7 @@ def read_text_file(path: Path, column: str, encoding: str | None) -> SourceTable
     with open_text(path, encoding) as stream:
         text = stream.read(MAX_CHARACTERS + 1)
     if len(text) > MAX_CHARACTERS:
-        raise DpsizeError(too_long(str(path)))
+        raise DpsizeError(too_long_message(str(path)))
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
     return SourceTable(pa.table({column: pa.array([text], pa.large_string())}), [1], "line")
 
@@ -27,7 +27,7 @@ def _read_values(path: Path, encoding: str | None) -> list[str]:
         values = [line.rstrip("\r\n") for line in read_lines(stream, path)]
     for number, value in enumerate(values, start=1):
         if len(value) > MAX_CHARACTERS:
-            raise DpsizeError(too_long(f"line {number} of {path}"))
+            raise DpsizeError(too_long_message(f"line {number} of {path}"))
     return values
 
 

@@ -14,16 +14,16 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import torch
 
-from dpsize_lib.doctor.models import saved_model
+from dpsize_lib.doctor.models import save_random_model
 from dpsize_lib.doctor.trials import TRIALS, WORDS, Work, share_alike
 from dpsize_lib.formats.table import Table, fixed
+from dpsize_lib.jobs.sizing import Sizing
 from dpsize_lib.neural.devices import resolve_device
 from dpsize_lib.runtime.hardware import describe_hardware, peak_megabytes
 from dpsize_lib.runtime.launch import workflow_folder
 from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.study.config import load_config
-from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.sizing import Sizing
+from dpsize_lib.study.layout import Study
 
 logger = logging.getLogger(__name__)
 _PACKAGES = ("dpsize", "torch", "transformers", "sentence-transformers", "snakemake")
@@ -134,7 +134,7 @@ def _try_stage(stage: str, device: torch.device, small: bool) -> _Outcome:
     model_name = TRIALS[stage].model
     with TemporaryDirectory(prefix="dpsize-") as folder:
         try:
-            model = saved_model(model_name, Path(folder), small) if model_name else ""
+            model = save_random_model(model_name, Path(folder), small) if model_name else ""
             return _run_trial(stage, model, device, small)
         except Exception as error:  # One stage's failure must not hide those of the others.
             message = " ".join(str(error).split())

@@ -122,7 +122,7 @@ _BUILDERS = {
 }
 
 
-def saved_model(name: str, folder: Path, small: bool) -> str:
+def save_random_model(name: str, folder: Path, small: bool) -> str:
     """Save a model with random weights and its tokenizer below `folder`, and return its path."""
     shape = _SMALL if small else _SHAPES[name]
     torch.manual_seed(0)

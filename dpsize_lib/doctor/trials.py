@@ -14,7 +14,7 @@ from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.doctor.models import texts
 from dpsize_lib.metrics.neighbors import count_all
 from dpsize_lib.neural.encoder import Encoder
-from dpsize_lib.rewrite import named_mechanism
+from dpsize_lib.rewrite import create_named_mechanism
 
 WORDS = 40
 """The number of words in each text, and the most in each rewrite."""
@@ -26,7 +26,7 @@ Work = Callable[[int], WorkResults]
 
 def _prepare_rewriting(name: str, epsilon: float, options: dict[str, Any], model: str, device: str) -> Work:
     """Return work that rewrites texts with a mechanism, always with the same noise."""
-    mechanism = named_mechanism(name, epsilon, {"model": model, **options}, device)
+    mechanism = create_named_mechanism(name, epsilon, {"model": model, **options}, device)
 
     def rewrite(count: int) -> list[str]:
         return mechanism.rewrite(texts(count, WORDS), np.random.default_rng(0))
@@ -77,7 +77,7 @@ class Trial:
 
     name: str
     model: str | None
-    """The name under which `saved_model` builds its model, or None if it needs none."""
+    """The name under which `save_random_model` builds its model, or None if it needs none."""
     prepare: Callable[[str, str], Work]
     """A function that takes the model's path and a device, and returns the work."""
     compared: int

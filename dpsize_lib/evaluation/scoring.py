@@ -1,7 +1,6 @@
 """Scoring rewrites: a study of one dataset, one variant and one size is written out and run."""
 
 import os
-import re
 import shutil
 import signal
 import subprocess

@@ -17,7 +17,7 @@ from dpsize_lib.formats.header import (
 )
 from dpsize_lib.formats.streams import open_text, read_lines
 from dpsize_lib.formats.values import Row, Rows, batch_rows
-from dpsize_lib.limits import MAX_CHARACTERS, too_long
+from dpsize_lib.limits import MAX_CHARACTERS, too_long_message
 
 SETTINGS = ("encoding", "delimiter", "quoted", "escape", "columns", "header_line")
 csv.field_size_limit(MAX_CHARACTERS)
@@ -48,7 +48,7 @@ def _explain_error(
 ) -> str:
     """Return a message for the parser's error in the row that starts at `row_line`."""
     if "field limit" in str(error):
-        message = too_long(f"line {row_line} of {path}")
+        message = too_long_message(f"line {row_line} of {path}")
         if error_line > row_line:
             message += " Or it has an unclosed quote."
         return message

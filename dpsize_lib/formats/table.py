@@ -11,7 +11,8 @@ import pandas as pd
 from jinja2 import Template
 from tabulate import tabulate
 
-from dpsize_lib.disk.storage import write_csv, write_text
+from dpsize_lib.disk.atomic import write_text
+from dpsize_lib.disk.storage import write_csv
 
 _LATEX_ESCAPES = str.maketrans(
     {

@@ -13,7 +13,7 @@ import pandas as pd
 from dpsize_lib.analysis.files import best_guess
 from dpsize_lib.attacks.methods.many_views import ManyViews
 from dpsize_lib.inspection.readings import distinct_texts, reading_of, with_lead
-from dpsize_lib.metrics.attackers import Attack, strongest
+from dpsize_lib.metrics.attackers import ScoreWithChance, strongest
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 from dpsize_lib.verdict.evidence import Reading
 
@@ -104,7 +104,9 @@ def _measure_accuracy(
     text_hits = np.array([guess[is_counted] == truth for guess in text_guesses])
     hits["text and columns"] = _hits_of_best_guess(text_hits)
     chance = bootstrap.mean(ids, best_guess(truth))
-    attacks = {method: Attack(bootstrap.mean(ids, is_hit), chance) for method, is_hit in hits.items()}
+    attacks = {
+        method: ScoreWithChance(bootstrap.mean(ids, is_hit), chance) for method, is_hit in hits.items()
+    }
     _, best = strongest(attacks)
     return with_lead(reading_of(best.score), chance.value, *best.advantage.interval())
 
@@ -143,13 +145,13 @@ def _measure_minority(
     attacks = {}
     for method, is_hit in hits.items():
         score = _balanced_accuracy(validation["id"], is_hit, is_rare, bootstrap)
-        attacks[method] = Attack(score, Estimate.exact(50.0))
+        attacks[method] = ScoreWithChance(score, Estimate.exact(50.0))
     _, best = strongest(attacks)
     about = "with the commonest value and all others weighted alike"
     return replace(reading_of(best.score), chance=50.0, about=about)
 
 
-def tell_attribute(
+def measure_attribute_leak(
     rows: pd.DataFrame, groups: pd.Series, attackers: Sequence[pd.DataFrame], bootstrap: Bootstrap
 ) -> Iterator[Reading]:
     """Yield the best attack on all validation rows, and on their distinct texts if those are fewer.

@@ -14,7 +14,7 @@ from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.disk.storage import positions
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.header import matches
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 from dpsize_lib.verdict.evidence import KeptColumns
 
 LABEL = "label"
@@ -69,7 +69,7 @@ def _text_columns(root: Dataset) -> list[str]:
 
 def _read_from_source(study: Study, dataset: str, frame: pd.DataFrame, names: Sequence[str]) -> _Cells:
     """Return these columns for the dataset's rows, and all texts of the source, even of rows left out."""
-    source = study.read_source(dataset, names)
+    source = study.sources.read(dataset, names)
     root = study.config.root(dataset)
     assert isinstance(root, FileDataset)
     ids = source.column(root.id) if root.id else pd.Series(range(len(source))).astype("str")
@@ -87,7 +87,7 @@ def _is_dataset_column(study: Study, dataset: str, frame: pd.DataFrame, name: st
     if name not in ("attribute", "id") or name not in frame:
         return False
     try:
-        study.read_source(dataset, [name]).column(name)
+        study.sources.read(dataset, [name]).column(name)
     except DpsizeError:
         return True
     return False

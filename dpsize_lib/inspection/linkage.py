@@ -18,7 +18,7 @@ from dpsize_lib.disk.storage import read_embeddings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.inspection.readings import distinct_texts, group_reading, reading_of
 from dpsize_lib.mechanisms.protocols import ChangesWords, GivesLikelihood, offers
-from dpsize_lib.metrics.attackers import Attack, strongest
+from dpsize_lib.metrics.attackers import ScoreWithChance, strongest
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 from dpsize_lib.verdict.evidence import Reading
 
@@ -158,7 +158,7 @@ def _measure(rows: pd.DataFrame, credits: pd.DataFrame, bootstrap: Bootstrap) ->
     attacks = {}
     for method in credits:
         share = bootstrap.ratio(rows["id"], weights * credits[method].to_numpy(), weights)
-        attacks[method] = Attack(share, chance=Estimate.exact(0))
+        attacks[method] = ScoreWithChance(share, chance=Estimate.exact(0))
     _, best = strongest(attacks)
     reading = reading_of(best.score)
     in_whole_group = weights == 1
@@ -168,7 +168,9 @@ def _measure(rows: pd.DataFrame, credits: pd.DataFrame, bootstrap: Bootstrap) ->
     return Reading(surely_linked, surely_linked, reading.high, is_sampled=False)
 
 
-def link_file(case: Case, attack: Linkage, groups: pd.Series, bootstrap: Bootstrap) -> Iterator[Reading]:
+def measure_file_linkage(
+    case: Case, attack: Linkage, groups: pd.Series, bootstrap: Bootstrap
+) -> Iterator[Reading]:
     """Yield the share of the distinct texts that are linked: of all, and then within each group of lengths.
 
     `groups` numbers each row's combination of kept values.

@@ -68,7 +68,7 @@ def build_dataset(study: Study, dataset: str) -> Specification:
         settings["seed"] = study.config.sample_seed
         return Specification(settings, [study.dataset_file(source.subset_of)])
 
-    unrecorded = {}
+    unrecorded: dict[str, Any] = {}
     if isinstance(source, FileDataset) and source.personal_filters:
         settings["source"] = source.withheld().content()
         settings["filters"] = key_of(source.personal_filters)
@@ -83,7 +83,9 @@ def build_dataset(study: Study, dataset: str) -> Specification:
         return Specification(settings, deleted_source=deleted)
     if not isinstance(source, FileDataset):
         unrecorded["files"] = list(map(str, files))  # Where a corpus lies does not shape the dataset.
-    return Specification(settings, sources={"corpus": study.sources.fingerprint(dataset)}, unrecorded=unrecorded)
+    return Specification(
+        settings, sources={"corpus": study.sources.fingerprint(dataset)}, unrecorded=unrecorded
+    )
 
 
 def describe_dataset(study: Study, dataset: str) -> Specification:
@@ -108,7 +110,7 @@ def texts_files(study: Study, dataset: str, variants: Iterable[str]) -> list[str
 
 def sample_inputs(study: Study, dataset: str, variant: str, size: str) -> list[str]:
     """Return the files that a sample is put together from."""
-    return [*texts_files(study, dataset, [variant]), study.file("split", dataset=dataset, size=size)]
+    return [*texts_files(study, dataset, [variant]), study.split_file(dataset, size)]
 
 
 def subsample_variant(study: Study, dataset: str, variant: str, size: str) -> Specification:

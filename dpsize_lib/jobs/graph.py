@@ -18,7 +18,7 @@ _WHOLE_STUDY = ("write_report", "compare_mechanisms", "collect_scores", "regress
 
 
 class JobGraph:
-    """Specifies and checks a job when it is first asked for, so a fault stops only the targets that need it."""
+    """A job is specified and checked on first use, so that a fault stops only the targets that need it."""
 
     def __init__(self, study: Study) -> None:
         self.study = study
@@ -93,7 +93,7 @@ class JobGraph:
         return list(jobs.values())
 
     def pending_jobs(self, jobs: Iterable[PlannedJob]) -> list[PlannedJob]:
-        """Return those of the jobs that are not current, and the makers of any deleted files that they read."""
+        """Return the jobs that are not current, and the makers of any deleted files that they read."""
         pending: dict[str, PlannedJob] = {}
         unvisited = [job for job in jobs if not self.is_current(job)]
         while unvisited:

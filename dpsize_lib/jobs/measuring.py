@@ -14,7 +14,9 @@ from dpsize_lib.store.specification import Specification
 from dpsize_lib.study.layout import Study
 
 
-def _fit(study: Study, inputs: list[str], classifier: str, size: str, seed: str, **cell: str) -> Specification:
+def _fit(
+    study: Study, inputs: list[str], classifier: str, size: str, seed: str, **cell: str
+) -> Specification:
     """Specify a job that trains or applies a classifier. The `cell` is its dataset, variant and role."""
     options = study.config.classifiers[classifier]
     settings = job_settings(
@@ -98,8 +100,8 @@ def _with_mechanism(study: Study, variant: str, specification: Specification) ->
 def run_attack(study: Study, dataset: str, attack: str, variant: str, size: str) -> Specification:
     """Specify one of the chosen attacks.
 
-    It puts its sample together itself. If it read the sample's file, then deleting that to make room and adding
-    an attack would repeat the fits on it.
+    It puts its sample together itself. If it read the sample's file, then deleting that to make room and
+    adding an attack would repeat the fits on it.
     """
     options = study.chosen_attacks()[attack]
     mechanism = None if variant == ORIGINAL else study.variants[variant].settings
@@ -146,7 +148,7 @@ def inspect_file(study: Study, dataset: str, variant: str) -> Specification:
     """Specify the attacks on all rows, whatever the study's sizes, since a release holds them all."""
     stage = "model_inspection" if runs_model(study.variants[variant].settings) else "inspection"
     settings = job_settings(stage, dataset=dataset, size=1.0, person=study.person_column(dataset))
-    inputs = [*_fidelity_inputs(study, dataset, variant), study.file("split", dataset=dataset, size="1")]
+    inputs = [*_fidelity_inputs(study, dataset, variant), study.split_file(dataset, 1)]
     if linkage := study.chosen_attacks().get("linkage"):
         settings["linkage"] = linkage.as_json()
         if study.replays(variant):

@@ -77,8 +77,8 @@ def _code_fingerprint(module: str, module_file: Path | None) -> str:
     files = set(_own_files(module.partition(".")[0]))
     if module_file:
         files.update(_python_files(module_file))
-    versions = {}
-    seen_modules = set()
+    versions: dict[str, str] = {}
+    seen_modules: set[str] = set()
     unread = list(files)
     while unread:
         for name in _imported_names(unread.pop()) - seen_modules:

@@ -171,7 +171,11 @@ class Preflight:
                     f"{key}.path is the file of dataset '{name}'. It must be separate public text."
                 )
             if is_quick(root.files) and is_quick([public_text.file]):
-                from dpsize_lib.corpora.public_text import fingerprints, read_public_text, require_separate_source
+                from dpsize_lib.corpora.public_text import (
+                    fingerprints,
+                    read_public_text,
+                    require_separate_source,
+                )
                 from dpsize_lib.corpora.shards import Shards
 
                 public = fingerprints(read_public_text(public_text))
@@ -193,7 +197,7 @@ def _leaves_rows_out(dataset: FileDataset) -> bool:
 
 def _check_files(name: str, dataset: FileDataset) -> _Counts:
     """Check a user's own files. Large ones are checked by their headers alone."""
-    from dpsize_lib.corpora.datasets import wanted_rows
+    from dpsize_lib.corpora.datasets import mark_wanted_rows
     from dpsize_lib.corpora.selection import plain_labels
     from dpsize_lib.corpora.shards import Shards, check_headers
 
@@ -212,7 +216,9 @@ def _check_files(name: str, dataset: FileDataset) -> _Counts:
     if _leaves_rows_out(dataset):
         check_headers(dataset)
         if dataset.keep or dataset.drop:
-            wanted_rows(Shards.of(dataset), dataset)  # A stored dataset is not built again, so check it here.
+            mark_wanted_rows(
+                Shards.of(dataset), dataset
+            )  # A stored dataset is not built again, so check it here.
         return _Counts()
 
     source = Shards.of(dataset)

@@ -42,7 +42,7 @@ def mechanism_needs(study: Study, variant: Variant, adapted: bool = True) -> Mec
         "stage_version": STAGE_VERSIONS[stage_of(declared)],
         "variant": variant.name,
         "budget": variant.budget,
-        "mechanism": declared.given(word_lists, model).as_json(),
+        "mechanism": declared.with_built_inputs(word_lists, model).as_json(),
     }
     return MechanismNeeds(settings, inputs, outside_sources(declared))
 
@@ -58,7 +58,7 @@ def build_word_lists(study: Study, lists: str) -> Specification:
 def adaptation_settings(study: Study, variant: Variant) -> dict[str, Any] | None:
     """Return all that shapes the variant's adapted model, or None if it has none.
 
-    They include the fingerprints of the public text and of a local model, since the folder is named after them.
+    The model's folder is named after this, so it includes the fingerprints of the text and a local model.
     """
     declared = study.models.pinned(variant.settings)
     settings = declared.adaptation()
@@ -83,9 +83,10 @@ def variants_adapted_as(study: Study, folder_name: str) -> list[Variant]:
     variants = []
     for variant in study.variants.values():
         public_text = variant.settings.public_texts().get("adapt")
-        if public_text and public_text.file.is_file():
-            if Path(adapted_model(study, variant) or "").name == folder_name:
-                variants.append(variant)
+        if not public_text or not public_text.file.is_file():
+            continue
+        if Path(adapted_model(study, variant) or "").name == folder_name:
+            variants.append(variant)
     if not variants:
         raise DpsizeError(f"No mechanism of this study has the adapted model {folder_name}.")
     return variants

@@ -95,7 +95,9 @@ def rules_of(study: Study) -> dict[str, Rule]:
         "replay_dataset": rule(rewriting.replay_dataset, pattern("replay")),
         "preview_variant": rule(rewriting.preview_variant, pattern("preview")),
         "audit_variant": rule(rewriting.audit_variant, pattern("audit")),
-        "train_attacker": rule(measuring.train_attacker, predictions("static", ORIGINAL), pattern("attacker")),
+        "train_attacker": rule(
+            measuring.train_attacker, predictions("static", ORIGINAL), pattern("attacker")
+        ),
         "apply_attacker": rule(measuring.apply_attacker, predictions("static", "{variant}")),
         "train_model": rule(measuring.train_model, predictions("{role}", "{variant}")),
         "embed_texts": rule(measuring.embed_texts, pattern("embeddings")),
@@ -114,7 +116,9 @@ def rules_of(study: Study) -> dict[str, Rule]:
             summaries.collect_scores, study.table_file("scores"), study.table_file("scores_by_classifier")
         ),
         "regress_gamma": rule(
-            summaries.analyze_gamma, *tables("regression", "dunn", "dunn_holm"), study.table_file("statistics")
+            summaries.analyze_gamma,
+            *tables("regression", "dunn", "dunn_holm"),
+            study.table_file("statistics"),
         ),
         "plot_gamma": rule(summaries.analyze_gamma, *_figure_with_data(results, "gamma")),
         "draw_conclusions": rule(

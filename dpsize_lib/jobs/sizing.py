@@ -7,7 +7,7 @@ from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.config.base import Allowance, ModelSettings
 from dpsize_lib.config.corpora import CorpusDataset
 from dpsize_lib.config.datasets import SubsetDataset
-from dpsize_lib.mechanisms.catalogue import BY_STAGE
+from dpsize_lib.mechanisms.catalogue import DECLARATION_BY_STAGE
 from dpsize_lib.store.paths import KINDS
 from dpsize_lib.store.specification import PlannedJob
 from dpsize_lib.store.work import work_root
@@ -36,7 +36,7 @@ _ALLOWANCES = {
     "embed": Allowance(4000, 6, 15, 0.2),
     "neighbors": Allowance(4000, 8, 15, 0.1),
     **{f"attack {name}": attack.allowance for name, attack in OPTIONAL.items()},
-    **{stage: declaration.allowance for stage, declaration in BY_STAGE.items()},
+    **{stage: declaration.allowance for stage, declaration in DECLARATION_BY_STAGE.items()},
 }
 _TRANSFORMERS = ["transformers.modeling_utils"]
 _MODEL_STAGES = {
@@ -47,7 +47,11 @@ _MODEL_STAGES = {
     "preview": [],
     "model_attack": _TRANSFORMERS,
     "model_inspection": _TRANSFORMERS,
-    **{stage: _TRANSFORMERS for stage, settings in BY_STAGE.items() if issubclass(settings, ModelSettings)},
+    **{
+        stage: _TRANSFORMERS
+        for stage, settings in DECLARATION_BY_STAGE.items()
+        if issubclass(settings, ModelSettings)
+    },
 }
 """The stages that get a GPU, each with the slow imports that it is sure to need."""
 
@@ -125,7 +129,7 @@ class Sizing:
         return math.ceil(megabytes * 1.5 ** (attempt - 1))
 
     def minutes(self, stage: str, rows: int, attempt: int) -> int:
-        """Return the minutes to ask for. A job that is cut off resumes in its next attempt, with twice as many."""
+        """Return the minutes to ask for. A job that is cut off resumes with twice as many."""
         allowance = _ALLOWANCES.get(stage, _ALLOWANCES["table"])
         minutes = allowance.minutes + allowance.minutes_per_thousand_rows * rows / 1000
         wanted = math.ceil(minutes * 2 ** (attempt - 1))

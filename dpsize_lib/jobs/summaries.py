@@ -54,7 +54,9 @@ def _guarantee_summary(study: Study, inputs: list[str], **settings: Any) -> Spec
 
 
 def _unadapted_variants(study: Study, datasets: Iterable[str]) -> list[dict[str, Any]]:
-    return [mechanism_needs(study, variant, adapted=False).settings for variant in study.variants_of(datasets)]
+    return [
+        mechanism_needs(study, variant, adapted=False).settings for variant in study.variants_of(datasets)
+    ]
 
 
 def list_guarantees(study: Study) -> Specification:
@@ -166,7 +168,7 @@ def published(study: Study) -> Specification:
 
 
 def _shown_config(study: Study, hidden_keys: set[str]) -> dict[str, Any]:
-    """Return the configuration without people's names, and without the audit's pairs, which may be real texts."""
+    """Return the configuration without people's names or the audit's pairs, which may be real texts."""
     datasets = dict(study.config.datasets)
     for name, dataset in datasets.items():
         if isinstance(dataset, FileDataset):
@@ -191,6 +193,7 @@ def _report_inputs(study: Study) -> list[str]:
     files += [study.table_file(name) for name in ("exposure", "fidelity", "truncation", "measures")]
     for dataset in study.selected:
         files += texts_files(study, dataset, study.text_names(dataset))
+        files += [study.split_file(dataset, size) for size in study.sizes]
         for variant in study.variants_of([dataset]):
             files += study.attack_files(dataset, variant.name, study.sizes[0], ["reconstruction"])
             if not variant.settings.control:  # A control is never released.
@@ -214,7 +217,9 @@ def write_manifest(study: Study) -> Specification:
     config = _shown_config(study, set())
     drawn_datasets = [name for name in study.selected if not study.has_own_split(name)]
     used_ways = {study.validation(name).duplicates for name in drawn_datasets}
-    config["validation"]["duplicates"] = next((way for way in ("apart", "together") if way in used_ways), "near")
+    config["validation"]["duplicates"] = next(
+        (way for way in ("apart", "together") if way in used_ways), "near"
+    )
     is_embedding = any(study.config.datasets[name].neighbors for name in study.selected)
     for model in used_models(study, with_encoder=is_embedding):
         if commit := study.models.commit_of(model):

@@ -3,14 +3,14 @@
 from typing import Any
 
 from dpsize_lib.attacks.catalogue import OPTIONAL
-from dpsize_lib.mechanisms.catalogue import BY_STAGE
+from dpsize_lib.mechanisms.catalogue import DECLARATION_BY_STAGE
 
 STAGE_VERSIONS = {
     "download": 1,
     "dataset": 1,
     "word_lists": 1,
     "adapt": 1,
-    **{stage: declaration.version for stage, declaration in BY_STAGE.items()},
+    **{stage: declaration.version for stage, declaration in DECLARATION_BY_STAGE.items()},
     "audit": 3,
     "preview": 1,
     "split": 1,

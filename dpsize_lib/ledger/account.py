@@ -8,25 +8,31 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.config.datasets import FileDataset, TextFormat, names_persons
-from dpsize_lib.disk.checksums import fingerprint, key_of
+from dpsize_lib.disk.checksums import QUICK_BYTES, fingerprint, key_of
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.ledger.entries import Entry, Origin, hashed_rows
 from dpsize_lib.ledger.place import entry_files, ledger_folder
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 from dpsize_lib.verdict.evidence import Loss
+
+
+def _content_mark(file: Path) -> str:
+    """Return a file's checksum. A large file goes by its size, as it does in the ledger's entries."""
+    size = file.stat().st_size
+    return f"{size} bytes" if size > QUICK_BYTES else fingerprint(file)
 
 
 def origin_of(study: Study, dataset: str) -> Origin:
     """Return the hashes by which the ledger recognises the source of a dataset."""
     root_name = study.config.root_name(dataset)
     root = study.config.root(dataset)
-    files = study.source_files(root_name)
-    download = study.download_source(root_name)
+    files = study.sources.files(root_name)
+    download = study.sources.download(root_name)
 
     contents: list[object] = []
     if download:
         contents.append(download)
-    contents += [fingerprint(file) for file in files if file.exists()]
+    contents += [_content_mark(file) for file in files if file.exists()]
     paths = [str(file.resolve()) for file in files]
     marks = sorted(key_of(mark) for mark in [*contents, *paths])
 
@@ -87,9 +93,9 @@ class Account:
         person_column = str(study.person_column(root_name))
         if not isinstance(root, FileDataset):
             return hashed_rows(read_frame(Path(study.dataset_file(root_name))), person_column)
-        if study.source_is_deleted(root_name):
+        if study.sources.is_deleted(root_name):
             return None
-        source = study.read_source(root_name)
+        source = study.sources.read(root_name)
         columns = {
             "text": source.joined(root.text_columns, root.separator),
             person_column: source.column(getattr(root, person_column)),

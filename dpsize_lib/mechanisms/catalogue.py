@@ -53,7 +53,7 @@ def _union_by_type() -> Any:
 BUILT_IN = _find_built_in()
 """The settings class of each built-in mechanism, by the name of its type."""
 PluginMechanismSettings.built_in = tuple(BUILT_IN)
-BY_STAGE = BUILT_IN | {"plugin": PluginMechanismSettings}
+DECLARATION_BY_STAGE = BUILT_IN | {"plugin": PluginMechanismSettings}
 """The settings class behind each stage that rewrites. All users' classes share one stage."""
 READY = [name for name, declaration in BUILT_IN.items() if _has_all_defaults(declaration)]
 """These have a default for every setting, so a dataset can name one without giving it an entry."""

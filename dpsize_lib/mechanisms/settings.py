@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from dpsize_lib.config.base import Allowance, Count, Distinct, ModelSettings, Positive, Settings, UserPath
 from dpsize_lib.config.datasets import PublicText
-from dpsize_lib.disk.checksums import fingerprint, key_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.protocols import Mechanism
 
-AROUND = {"never_write", "long_texts", "piece_tokens"}
+WRAPPER_SETTINGS = {"never_write", "long_texts", "piece_tokens"}
 """`create_mechanism` carries out these settings around a mechanism's own class."""
 
 
@@ -56,7 +55,7 @@ class Declaration(Settings):
         return self
 
     def create(self, budget: float | None, device: str) -> Mechanism:
-        """Return the mechanism at this budget, without the settings in `AROUND` carried out."""
+        """Return the mechanism at this budget, without the settings in `WRAPPER_SETTINGS` carried out."""
         raise NotImplementedError
 
     def downloads(self) -> list[ModelSettings]:
@@ -83,15 +82,6 @@ class Declaration(Settings):
         """Tell whether texts are rewritten in pieces."""
         return False
 
-    def fingerprints(self) -> dict[str, str | None]:
-        """Return what its jobs' settings hold of the files that it reads, so that a change reruns them."""
-        fingerprints = [fingerprint(path) for path in self.all_reads().values()]
-        if not fingerprints:
-            return {}
-        if len(fingerprints) == 1:
-            return {"fingerprint": fingerprints[0]}
-        return {"fingerprint": key_of(fingerprints)}
-
     def public_texts(self) -> dict[str, PublicText]:
         """Return the texts that the guarantee needs to be separate from the corpus, each by its key."""
         return {}
@@ -114,7 +104,7 @@ class Declaration(Settings):
         """Return the settings of the job that trains its model first, or None if there is no such job."""
         return None
 
-    def given(self, word_lists: str | None, model: str | None) -> Self:
+    def with_built_inputs(self, word_lists: str | None, model: str | None) -> Self:
         """Return these settings with the paths of its built word lists and its adapted model filled in.
 
         None asks for a stand-in of like speed.
@@ -171,12 +161,12 @@ class Budgeted(Declaration):
         return self.model_copy(update={"budgets": [budget or 1.0]})
 
 
-def options_for(budget: float | None, options: dict[str, Any]) -> dict[str, Any]:
+def options_with_budget(budget: float | None, options: dict[str, Any]) -> dict[str, Any]:
     """Return the settings of a built-in class that is created as a user's own is, from a budget and options.
 
     A budget of None turns the noise off.
     """
-    refused_keys = sorted(AROUND & options.keys())
+    refused_keys = sorted(WRAPPER_SETTINGS & options.keys())
     if refused_keys:
         raise DpsizeError(
             f"'{refused_keys[0]}' needs the mechanism to be named by its type, and not by its class."

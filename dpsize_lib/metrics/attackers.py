@@ -14,7 +14,7 @@ GUESS = "guess"
 
 
 @dataclass(frozen=True)
-class Attack:
+class ScoreWithChance:
     """The score of an attacker or a classifier, with the score of a guess to compare it with."""
 
     score: Estimate
@@ -79,7 +79,7 @@ def _draws_of_the_best(best: Estimate, rivals: list[Estimate]) -> np.ndarray:
     return draws
 
 
-def strongest(attacks: Mapping[str, Attack]) -> tuple[str, Attack]:
+def strongest(attacks: Mapping[str, ScoreWithChance]) -> tuple[str, ScoreWithChance]:
     """Return the name and the result of the attack that scores highest, or of the guess if none beats it."""
     name = max(attacks, key=lambda name: attacks[name].score.value)
     best = attacks[name]
@@ -88,4 +88,4 @@ def strongest(attacks: Mapping[str, Attack]) -> tuple[str, Attack]:
     score = Estimate(max(best.score.value, best.chance.value), draws)
     if best.score.value <= best.chance.value:
         name = GUESS
-    return name, Attack(score, best.chance)
+    return name, ScoreWithChance(score, best.chance)

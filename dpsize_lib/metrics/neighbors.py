@@ -15,8 +15,8 @@ import pandas as pd
 import torch
 
 from dpsize_lib.metrics.ranks import chance_rank, tied_rank
+from dpsize_lib.neural.devices import resolve_device
 from dpsize_lib.neural.kernels import products
-from dpsize_lib.neural.models import resolve_device
 from dpsize_lib.runtime.progress import Progress
 
 TIE = 1e-6

@@ -9,8 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from dpsize_lib.config.base import ModelSettings
-from dpsize_lib.disk.checksums import digest
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.runtime.progress import Progress
 

@@ -5,10 +5,7 @@ from typing import Any
 import torch
 
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.neural.devices import resolve_device
-from dpsize_lib.neural.hub import loading, resolved_revision
-
-__all__ = ["load_tokenizer", "loading", "resolve_device", "resolved_revision"]
+from dpsize_lib.neural.hub import loading
 
 _NO_LIMIT = 10**9
 

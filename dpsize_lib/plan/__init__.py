@@ -1,4 +1,4 @@
-"""What a study still needs: the job graph says which jobs, and a few timed batches say how long each takes."""
+"""What a study still needs: the job graph says which jobs, and timed trials say how long each takes."""
 
 import pandas as pd
 

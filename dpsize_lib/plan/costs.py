@@ -156,7 +156,9 @@ class Costs:
         elif variant.settings.quick_likelihood and not attack.downloads():
             seconds += rewriting.seconds_to_load + rewriting.seconds_per_text * pool
         else:
-            mechanism = create_mechanism(variant.settings.given(None, None), variant.budget, "cpu")
+            mechanism = create_mechanism(
+                variant.settings.with_built_inputs(None, None), variant.budget, "cpu"
+            )
             seconds += attack.model_seconds(pool, mechanism, rewriting.seconds_per_text)
         return Cost(f"Attack: {name}", seconds, 15 * pool, self._trials.on_gpu())
 
@@ -183,4 +185,6 @@ class Costs:
             counted_pool = max((smaller for smaller in pools if smaller < pool), default=0)
             pairs = pool**2 - counted_pool**2
         dimensions = self._trials.embedding(dataset, ORIGINAL).dimensions
-        return Cost("Rank", pairs * self._trials.seconds_per_pair(dimensions), 15 * pool, self._trials.on_gpu())
+        return Cost(
+            "Rank", pairs * self._trials.seconds_per_pair(dimensions), 15 * pool, self._trials.on_gpu()
+        )

@@ -102,7 +102,11 @@ class Trials:
             if parent.total != len(parent.frame):
                 return TrialRows(parent.frame, Sizing(self._config).rows(name), 0.0)
             seconds, (frame, _) = _timed(from_dataset, parent.frame, dataset, self._config.sample_seed)
-        elif isinstance(dataset, FileDataset) and not self._study.sources.is_deleted(name) and is_quick(dataset.files):
+        elif (
+            isinstance(dataset, FileDataset)
+            and not self._study.sources.is_deleted(name)
+            and is_quick(dataset.files)
+        ):
             seconds, (frame, _) = _timed(from_file, dataset)
         elif built.exists():
             seconds, frame = _timed(read_frame, built)
@@ -120,7 +124,7 @@ class Trials:
         logger.info(f"Timing {name} on {dataset}.")
         variant = self._study.variants[name]
         lists = self._study.word_list_file(variant.settings.word_lists or "")
-        settings = variant.settings.given(lists if Path(lists).is_file() else None, None)
+        settings = variant.settings.with_built_inputs(lists if Path(lists).is_file() else None, None)
         if runs_model(settings):
             self.on_gpu()
         mechanism = create_mechanism(settings, variant.budget, self._config.device)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -17,13 +16,14 @@ import pyarrow as pa
 from dpsize_lib.corpora.computed_labels import label_rule
 from dpsize_lib.corpora.subsample import with_texts
 from dpsize_lib.disk.access import closed_bits
-from dpsize_lib.disk.atomic import atomic_path, remove_scratch
+from dpsize_lib.disk.atomic import atomic_path, remove_scratch, write_text
 from dpsize_lib.disk.checksums import digest, key_of
-from dpsize_lib.disk.storage import read_frame, read_record, write_text
+from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.streams import is_compressed
 from dpsize_lib.formats.writers import check_fits, write_rows
 from dpsize_lib.inspection.columns import LABEL
+from dpsize_lib.jobs.rewriting import mechanism_needs
 from dpsize_lib.ledger.place import lock_ledger
 from dpsize_lib.mechanisms import Guarantee, Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.models.truncation import refuse_cuts
@@ -37,8 +37,7 @@ from dpsize_lib.release.writing import write_rewrites
 from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.report.results import Results
 from dpsize_lib.store.work import clear_finished, run_resumably
-from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.variants import describe
+from dpsize_lib.study.layout import Study
 from dpsize_lib.verdict.decision import Verdict, judge
 from dpsize_lib.verdict.limits import Limits
 
@@ -68,15 +67,6 @@ class Request:
     @property
     def datasheet(self) -> Path:
         return self._document_path("datasheet")
-
-
-def _studied_settings(study: Study, variant: str, studied_file: Path) -> dict[str, Any]:
-    """Return the variant's settings with the model's revision in the study. The Hub's may have moved on."""
-    settings = describe(study.config, study.variants[variant])
-    revision = read_record(studied_file)["provenance"].get("model_revision")
-    if "model" in settings["mechanism"] and revision not in (None, "local", "unknown"):
-        settings["mechanism"]["revision"] = revision
-    return settings
 
 
 def _refuse_overwrite(path: Path) -> None:
@@ -116,7 +106,7 @@ class _Release:
             raise DpsizeError(
                 f"{request.variant} has not been studied with its present settings. 'dpsize run' does that."
             )
-        self.settings = _studied_settings(self.study, request.variant, self.studied_file)
+        self.settings = mechanism_needs(self.study, self.study.variants[request.variant]).settings
 
         dataset_digest = digest(Path(self.study.dataset_file(request.dataset)))
         self.identity = key_of([self.settings, dataset_digest, list(request.keep)])

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import binom, ttest_1samp
 
 from dpsize_lib.config.datasets import FileDataset
-from dpsize_lib.corpora.datasets import wanted_rows
+from dpsize_lib.corpora.datasets import mark_wanted_rows
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.public_text import fingerprints, read_public_text, require_separate_source
@@ -20,7 +20,7 @@ from dpsize_lib.mechanisms.randomness.noise import SecretSeed
 from dpsize_lib.report.answer import criterion_lines
 from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.stages.privatize import noise_source, privatize
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.decision import Verdict
 
@@ -51,10 +51,10 @@ def check_source(study: Study, dataset: str, variant_name: str) -> None:
     """Check the filters and the public text against the source. Planning does that only for small ones."""
     root = study.config.root(dataset)
     variant = study.variants[variant_name]
-    if not isinstance(root, FileDataset) or study.source_is_deleted(study.config.root_name(dataset)):
+    if not isinstance(root, FileDataset) or study.sources.is_deleted(study.config.root_name(dataset)):
         return
-    source = study.read_source(dataset)
-    wanted_rows(source, root)  # It raises an error for a filter that cannot be meant.
+    source = study.sources.read(dataset)
+    mark_wanted_rows(source, root)  # It raises an error for a filter that cannot be meant.
     for setting, public_text in variant.settings.public_texts().items():
         key = f"mechanisms.{variant.mechanism}.{setting}"
         public_fingerprints = fingerprints(read_public_text(public_text))

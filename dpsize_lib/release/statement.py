@@ -18,7 +18,7 @@ from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS
 from dpsize_lib.release.markdown import bullet_list, document, text_table
 from dpsize_lib.release.released_file import ReleasedFile
 from dpsize_lib.report import plain_words
-from dpsize_lib.report.context import further_risks, introduction, own_measures
+from dpsize_lib.report.context import further_risks, introduction, variant_measures
 from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.report.results import Results
 from dpsize_lib.report.tables.attacks import attack_table
@@ -28,7 +28,7 @@ from dpsize_lib.report.warnings import study_warnings
 from dpsize_lib.runtime.launch import checkout_commit
 from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.decision import Verdict
-from dpsize_lib.verdict.limits import FLAGS, Limits, option
+from dpsize_lib.verdict.limits import LIMIT_FLAGS, Limits, option
 from dpsize_lib.verdict.wording import quote_names
 
 _LIBRARIES = ("numpy", "torch", "transformers", "sentence-transformers")
@@ -38,8 +38,8 @@ _TO_FILL_IN = ("Purpose", "Recipient", "Terms of use", "Name and role of the sig
 def _describe_limits(limits: Limits) -> str:
     """Say which limits the user has changed, if any."""
     changes = []
-    for name, value in limits.given().items():
-        changes.append(f"{option(name)} {value:g} (default: {FLAGS[name].default})")
+    for name, value in limits.set_by_user().items():
+        changes.append(f"{option(name)} {value:g} (default: {LIMIT_FLAGS[name].default})")
     if not changes:
         return "The limits are dpsize's defaults."
     return f"These limits were changed from dpsize's defaults: {'; '.join(changes)}."
@@ -161,7 +161,7 @@ def _describe_audit(results: Results, variant: str) -> Iterator[str]:
 def _attacks_section(results: Results, dataset: str, variant: str) -> Iterator[str]:
     """Yield the paragraphs and tables on the attacks that saw the rewrites with no kept column."""
     yield bullet_list(further_risks(results, dataset, variant))
-    measures = own_measures(results, dataset, variant)
+    measures = variant_measures(results, dataset, variant)
     for table in (attack_table(measures), length_table(measures)):
         if table.rows:
             yield table.markdown().strip()
@@ -197,7 +197,7 @@ def _describe_provenance(files: FileEvidence, released: ReleasedFile) -> Iterato
     yield f"SHA-256 of {released.name}: {released.sha256}"
     variant = study.variants[released.settings["variant"]]
     inputs = list(variant.settings.all_reads().values())
-    sources = study.source_files(study.config.root_name(files.dataset))
+    sources = study.sources.files(study.config.root_name(files.dataset))
     if len(sources) == 1:
         inputs.insert(0, sources[0])
     for path in inputs:

@@ -75,7 +75,7 @@ class DatasetAnswer:
             words += ["--keep", *verdict.evidence.kept.names]
         if self.attacker != "strongest":
             words += ["--attacker", self.attacker]
-        for name, limit in verdict.limits.given().items():
+        for name, limit in verdict.limits.set_by_user().items():
             words.append(f"{option(name)}={limit!r}".removesuffix(".0"))
         return shlex.join(words)
 

@@ -22,7 +22,7 @@ _FURTHER_RISKS = {
 }
 
 
-def own_measures(results: Results, dataset: str, variant: str) -> pd.DataFrame:
+def variant_measures(results: Results, dataset: str, variant: str) -> pd.DataFrame:
     """Return the measures of one variant of a dataset, at all sizes."""
     measures = results.measures
     return measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
@@ -55,7 +55,7 @@ def not_tried(measures: pd.DataFrame) -> list[str]:
 
 def further_risks(results: Results, dataset: str, variant: str) -> Iterator[str]:
     """Yield a sentence on each risk that was measured and has no limit, and on what was not tried."""
-    measures = own_measures(results, dataset, variant)
+    measures = variant_measures(results, dataset, variant)
     pool_texts = results.study.config.analysis.pool_texts
     for metric, sentence in _FURTHER_RISKS.items():
         rows = select(measures, metric).dropna(subset="value")

@@ -1,6 +1,5 @@
 """Gathering, from a study's results and the ledger, the evidence on which a verdict rests."""
 
-import json
 import logging
 import math
 from collections.abc import Iterator, Sequence
@@ -14,12 +13,12 @@ from dpsize_lib.analysis.flags import split_flags, variant_flags
 from dpsize_lib.analysis.lengths import SUFFIX
 from dpsize_lib.analysis.selection import MeasureRow, at_largest_size, select
 from dpsize_lib.corpora.computed_labels import label_rule
-from dpsize_lib.corpora.subsample import subsample
-from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.disk.storage import count_rows, read_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.inspection.columns import combinations, kept_columns, label_name
 from dpsize_lib.inspection.readings import group_reading, with_lead
 from dpsize_lib.inspection.stored import Inspection
+from dpsize_lib.jobs import measuring
 from dpsize_lib.ledger.account import Account
 from dpsize_lib.report.results import Results
 from dpsize_lib.runtime.job import Job
@@ -121,7 +120,8 @@ class FileEvidence:
     def _inspect_anew(self, variant: str) -> Inspection:
         """Attack a variant's file together with the kept columns."""
         study = self.study
-        inputs = [Path(file) for file in study.inspection_inputs(self.dataset, variant)]
+        specification = measuring.inspect_file(study, self.dataset, variant)
+        inputs = [Path(file) for file in specification.inputs]
         for path in inputs:
             if not path.exists():
                 raise DpsizeError(
@@ -129,8 +129,7 @@ class FileEvidence:
                     "'dpsize run' as a target."
                 )
         logger.info(f"Attacking {variant} together with the kept columns.")
-        settings = json.loads(study.inspection_settings(self.dataset, variant))
-        job = Job(inputs, [], settings, study.config.device, 1, study.config.results)
+        job = Job(inputs, [], specification.settings, study.config.device, 1, study.config.results)
         return inspect_file(job, self.kept.copied)
 
     def _inspection(self, variant: str) -> Inspection:
@@ -166,8 +165,7 @@ class FileEvidence:
         size = at_largest_size(measures)["split"].iloc[0]
         if size == 1:
             return len(self.frame)
-        validation = self.study.validation(self.dataset)
-        return len(subsample(self.frame, size, validation, self.study.config.sample_seed, self.dataset))
+        return count_rows(Path(self.study.split_file(self.dataset, size)))
 
     def _attribute(self, measures: pd.DataFrame, inspection: Inspection) -> list[Reading]:
         """Return the attacks on the attribute, the best first.

@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from dpsize_lib.corpora.near_copies import near_copy_warning
-from dpsize_lib.corpora.subsample import shuffled, subsample, with_texts
+from dpsize_lib.corpora.subsample import shuffled, with_texts
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.mechanisms.text.foresight import common_words
 from dpsize_lib.mechanisms.text.tokens import tokenize_all
 from dpsize_lib.report.results import Results
+from dpsize_lib.stages.sample import rows_of_split
 from dpsize_lib.store.paths import ORIGINAL
 
 _SAMPLED_TEXTS = 10_000
@@ -79,7 +80,7 @@ def loss_warnings(results: Results, name: str) -> Iterator[str]:
 
     measures = results.measures[results.measures["dataset"] == name]
     largest_size = measures.loc[measures["rows"].idxmax(), "split"]
-    sample = subsample(frame, largest_size, study.validation(name), study.config.sample_seed, name)
+    sample = rows_of_split(frame, Path(study.split_file(name, largest_size)))
     warning = near_copy_warning(sample)
     if warning:
         yield f"{name}: {warning}"

@@ -23,7 +23,7 @@ _MOST_LISTED_FILES = 100
 
 
 def _has_one_checksum(study: Study, name: str) -> bool:
-    """Tell whether a dataset's files go unlisted, since they are many or their folders may be people's names."""
+    """Tell whether a dataset's files go unlisted: they are many, or their folders may name people."""
     dataset = study.config.datasets[name]
     if not isinstance(dataset, FileDataset):
         return False

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, Template
 from dpsize_lib.formats.table import Table
 from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.verdict.criterion import Answer
-from dpsize_lib.verdict.limits import FLAGS, option
+from dpsize_lib.verdict.limits import LIMIT_FLAGS, option
 
 
 def _template(name: str) -> Template:
@@ -36,8 +36,8 @@ def render_report(provenance: dict[str, Any], **contents: Any) -> str:
         chart_spec=chart_spec,
         is_finite=math.isfinite,
         format_loss=format_loss,
-        flags=FLAGS,
+        flags=LIMIT_FLAGS,
         outcomes={answer: answer.outcome for answer in Answer},
-        flag_data={name: asdict(flag) | {"option": option(name)} for name, flag in FLAGS.items()},
+        flag_data={name: asdict(flag) | {"option": option(name)} for name, flag in LIMIT_FLAGS.items()},
         **contents,
     )

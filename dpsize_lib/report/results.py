@@ -2,25 +2,23 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from itertools import chain
-from json import loads
 from pathlib import Path
 
 import pandas as pd
 
 from dpsize_lib.analysis.by_epsilon import by_epsilon
 from dpsize_lib.analysis.measures import scores_and_measures
-from dpsize_lib.analysis.trade_offs import above_ceiling
+from dpsize_lib.analysis.trade_offs import refuted_by_linkage
 from dpsize_lib.disk.storage import read_csv, read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.baselines.scrub import ScrubSettings
-from dpsize_lib.report.tables.audit import power_of_each, refuted_variants, verdict_of_each
-from dpsize_lib.store.paths import ORIGINAL
-from dpsize_lib.study.jobs import Study
-from dpsize_lib.study.variants import Variant
 from dpsize_lib.jobs.measuring import score_dataset
 from dpsize_lib.jobs.rewriting import mechanism_needs
+from dpsize_lib.mechanisms.baselines.scrub import ScrubSettings
+from dpsize_lib.report.tables.audit import audit_power_by_variant, audit_verdict_by_variant, refuted_variants
+from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.store.receipts import read_receipt
+from dpsize_lib.study.layout import Study
+from dpsize_lib.study.variants import Variant
 
 
 class Results:
@@ -47,7 +45,7 @@ class Results:
         return self._current_files.issuperset(map(Path, files))
 
     def _finished_inputs(self, dataset: str) -> list[str]:
-        """Return the files of each variant and size whose fits are all there, as are those on original text."""
+        """Return the files of each variant and size that has all its fits, and all of the baseline's."""
         study = self.study
         files = []
         for size in study.sizes:
@@ -55,10 +53,17 @@ class Results:
             if not self.has(*baseline):
                 continue
             for variant in study.variants_of([dataset]):
-                fits = study.fit_files(dataset, variant.name, size) or [study.ranks_file(dataset, variant.name, size)]
+                fits = study.fit_files(dataset, variant.name, size) or [
+                    study.ranks_file(dataset, variant.name, size)
+                ]
                 if not self.has(*fits):
                     continue
-                files += [study.dataset_file(dataset), study.texts_file(dataset, variant.name), *baseline, *fits]
+                files += [
+                    study.dataset_file(dataset),
+                    study.texts_file(dataset, variant.name),
+                    *baseline,
+                    *fits,
+                ]
                 for name in (ORIGINAL, variant.name):
                     files += [file for file in study.attack_files(dataset, name, size) if self.has(file)]
         return list(dict.fromkeys(files))
@@ -67,7 +72,9 @@ class Results:
         """Return the dataset's stored scores and measures, or else those of the part that is finished."""
         scores_file = self.study.file("scores", dataset=dataset)
         if self.has(scores_file):
-            return read_frame(Path(scores_file)), read_frame(Path(self.study.file("measures", dataset=dataset)))
+            return read_frame(Path(scores_file)), read_frame(
+                Path(self.study.file("measures", dataset=dataset))
+            )
         paths = list(map(Path, self._finished_inputs(dataset)))
         if not paths:
             return None
@@ -84,7 +91,7 @@ class Results:
     def _has_audit(self, variant: Variant) -> bool:
         """Tell whether the variant's present mechanism has been audited, under whatever audit settings.
 
-        A refutation has to stand until the mechanism changes. Only a current audit counts in a variant's favour.
+        A refutation stands until the mechanism changes. Only a current audit counts in a variant's favour.
         """
         path = self.study.audit_file(variant)
         if self.has(path):
@@ -106,12 +113,12 @@ class Results:
     def statement(self, dataset: str, variant: str) -> str:
         """Return the variant's guarantee, and what the audit made of it."""
         guarantee = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
-        if variant in above_ceiling(self.measures):
+        if variant in refuted_by_linkage(self.measures):
             return f"{guarantee} REFUTED: more rewrites were linked than it allows."
-        if self.audits is None or variant not in verdict_of_each(self.audits):
+        if self.audits is None or variant not in audit_verdict_by_variant(self.audits):
             return f"{guarantee} Audit: not run."
-        verdict = verdict_of_each(self.audits)[variant]
-        power = power_of_each(self.audits).get(variant, "")
+        verdict = audit_verdict_by_variant(self.audits)[variant]
+        power = audit_power_by_variant(self.audits).get(variant, "")
         return f"{guarantee} Audit: {verdict}. {power}".strip()
 
     def cosines(self) -> dict[tuple[str, str], float]:
@@ -129,7 +136,11 @@ class Results:
 
     def by_epsilon(self) -> pd.DataFrame:
         """Return each variant's utility and risks beside its true epsilon."""
-        scrubs = [name for name, variant in self.study.variants.items() if isinstance(variant.settings, ScrubSettings)]
+        scrubs = [
+            name
+            for name, variant in self.study.variants.items()
+            if isinstance(variant.settings, ScrubSettings)
+        ]
         return by_epsilon(self.measures, self.table("guarantees"), self.cosines(), self.refuted, scrubs)
 
     def variants_of(self, dataset: str) -> list[str]:
@@ -147,7 +158,9 @@ class Results:
         if not self.has(*fits):
             pending.append("the attackers of some sizes")
         for attack in study.config.attacks:
-            if not all(self.has(*study.attack_files(dataset, variant, size, [attack])) for size in study.sizes):
+            if not all(
+                self.has(*study.attack_files(dataset, variant, size, [attack])) for size in study.sizes
+            ):
                 pending.append(attack)
         return pending
 
@@ -165,11 +178,11 @@ class Results:
         """Tell whether a current audit, which could have refuted the guarantee, did not."""
         if self.audits is None or not self.has(self.study.audit_file(self.study.variants[variant])):
             return False
-        return verdict_of_each(self.audits).get(variant) == "not refuted"
+        return audit_verdict_by_variant(self.audits).get(variant) == "not refuted"
 
     def is_refuted(self, variant: str) -> bool:
         """Tell whether the audit or the linkage attack has refuted the variant's guarantee."""
-        return variant in self.refuted or variant in above_ceiling(self.measures)
+        return variant in self.refuted or variant in refuted_by_linkage(self.measures)
 
     @property
     def refuted(self) -> list[str]:

@@ -9,7 +9,7 @@ from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.curves import RowsNeeded
 from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.analysis.selection import MeasureRow, at_largest_size, by_metric, select
-from dpsize_lib.analysis.trade_offs import above_ceiling, trade_offs
+from dpsize_lib.analysis.trade_offs import refuted_by_linkage, trade_offs
 from dpsize_lib.report.size_sentences import size_sentences
 from dpsize_lib.report.tables.attacks import worst_cases
 from dpsize_lib.report.tables.cells import with_interval
@@ -150,7 +150,7 @@ def _largest_size_sentences(
 
 def _attack_sentences(measures: pd.DataFrame) -> Iterator[str]:
     """Yield each refuted guarantee, and what the attacks achieve against each mechanism's smallest budget."""
-    for variant in above_ceiling(measures):
+    for variant in refuted_by_linkage(measures):
         yield f"The guarantee of {variant} is REFUTED: more of its rewrites were linked than it allows."
     worst = worst_cases(measures).dropna(subset="value")
     for _, mechanism_rows in worst[~has_flag(worst, "control")].groupby("mechanism", sort=False):

@@ -7,14 +7,13 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.selection import select
-from dpsize_lib.analysis.trade_offs import above_ceiling
+from dpsize_lib.analysis.trade_offs import refuted_by_linkage
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.corpora.checks.doubts import attribute_doubts, mended_rows
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.report.findings import cautions
 from dpsize_lib.report.losses import loss_warnings
 from dpsize_lib.report.results import Results
-from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.study.config import Config
 
 
@@ -28,11 +27,6 @@ def _measure_warnings(name: str, measures: pd.DataFrame) -> Iterator[str]:
     unbounded = has_flag(select(measures, "gamma_strongest"), "unbounded").sum()
     if unbounded:
         yield f"{name}: in {unbounded} of the scores, {FLAGS['unbounded'].meaning}. Use three seeds or more."
-    if len(select(measures, "reid_1")) < len(select(measures, "nn")):
-        yield (
-            f"{name}: ranks from an earlier dpsize give no re-identification rates. Delete ranks/ to get "
-            "them."
-        )
 
 
 def _corpus_warnings(results: Results, name: str) -> Iterator[str]:
@@ -47,16 +41,6 @@ def _corpus_warnings(results: Results, name: str) -> Iterator[str]:
     if results.study.validation(name).duplicates == "apart" and summary.get("repeated_texts") != 0:
         yield (
             f"{name}: duplicates are not kept together, so a text can stand in both training and validation."
-        )
-
-
-def _fit_warnings(name: str, measures: pd.DataFrame) -> Iterator[str]:
-    """Warn if some models that were trained on rewrites have no predictions for original text."""
-    rewritten = measures[measures["variant"] != ORIGINAL]
-    if len(select(rewritten, "utility_on_original")) < len(select(rewritten, "utility")):
-        yield (
-            f"{name}: some fits are from an earlier dpsize. They have no utility on original text, and "
-            "pool by votes."
         )
 
 
@@ -80,7 +64,7 @@ def _skipped_attacks(measures: pd.DataFrame) -> list[str]:
 
 def study_warnings(results: Results) -> Iterator[str]:
     """Yield all warnings of a study. Refuted guarantees come first."""
-    for variant in above_ceiling(results.measures):
+    for variant in refuted_by_linkage(results.measures):
         yield f"{variant}: THE GUARANTEE IS REFUTED. More rewrites were linked than it allows."
     for variant in results.refuted:
         yield f"{variant}: the audit refuted its guarantee."
@@ -97,4 +81,3 @@ def study_warnings(results: Results) -> Iterator[str]:
         yield from _measure_warnings(name, measures)
         yield from _corpus_warnings(results, name)
         yield from loss_warnings(results, name)
-        yield from _fit_warnings(name, measures)

@@ -12,7 +12,7 @@ from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.values import Batch
 from dpsize_lib.formats.writers import Columns, check_fits, output_format, write_rows
-from dpsize_lib.limits import too_deep
+from dpsize_lib.limits import too_deep_message
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.randomness.noise import SecretSeed
 from dpsize_lib.rewrite.first_pass import FileOutline, FirstPass
@@ -51,7 +51,7 @@ def rewrite_file(
     try:
         write_rows(target, output_names, batches, second_pass.rows.delimiter, mode)
     except RecursionError:
-        raise DpsizeError(too_deep(source)) from None
+        raise DpsizeError(too_deep_message(source)) from None
     return outline.row_count
 
 

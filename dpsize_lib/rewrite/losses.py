@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from dpsize_lib.corpora.checks.doubts import language_finding
+from dpsize_lib.corpora.checks.doubts import check_language
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.models.truncation import Truncation, must_read_whole
 from dpsize_lib.mechanisms.settings import Declaration
@@ -18,7 +18,7 @@ def warn_of_language(mechanism: Mechanism, texts: Sequence[str]) -> None:
     has_own_vocabulary = isinstance(settings, Declaration) and settings.own_vocabulary
     if has_own_vocabulary or not texts:
         return
-    is_foreign, sentence = language_finding(texts)
+    is_foreign, sentence = check_language(texts)
     if is_foreign:
         logger.warning(f"Warning: {sentence}")
 

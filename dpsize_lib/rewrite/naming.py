@@ -12,7 +12,9 @@ from dpsize_lib.mechanisms.external.plugin import PluginMechanismSettings
 from dpsize_lib.mechanisms.settings import Budgeted, Declaration
 
 
-def named_mechanism(name: str, epsilon: float | None, options: dict[str, Any], device: str) -> Mechanism:
+def create_named_mechanism(
+    name: str, epsilon: float | None, options: dict[str, Any], device: str
+) -> Mechanism:
     """Create the mechanism whose settings `named_settings` gives."""
     return create_mechanism(named_settings(name, epsilon, options), epsilon, device)
 

@@ -17,7 +17,7 @@ from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.randomness.noise import SecretSeed
 from dpsize_lib.rewrite.files import rewrite_file
 from dpsize_lib.rewrite.losses import check_truncation, warn_of_language
-from dpsize_lib.rewrite.naming import named_mechanism
+from dpsize_lib.rewrite.naming import create_named_mechanism
 from dpsize_lib.rewrite.stream import stream_rewrites
 
 _FEWEST_TEXTS_FOR_LANGUAGE = 20
@@ -40,7 +40,7 @@ class Rewriter:
     ) -> None:
         self.mechanism: Mechanism
         if isinstance(mechanism, str):
-            self.mechanism = named_mechanism(mechanism, epsilon, options, device)
+            self.mechanism = create_named_mechanism(mechanism, epsilon, options, device)
         elif epsilon is not None or options:
             raise DpsizeError("An object has its epsilon and its options already. Give them to its class.")
         else:

@@ -7,6 +7,7 @@ import fcntl
 import itertools
 import json
 import os
+import signal
 import socket
 import sys
 from typing import Any, NoReturn
@@ -94,4 +95,5 @@ def main(arguments: list[str]) -> NoReturn:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C then ends it without a traceback.
     main(sys.argv[1:])

@@ -1,7 +1,6 @@
 """A running job: how a workflow script gets its specification, and leaves its receipt."""
 
 import argparse
-import json
 import os
 import signal
 import threading
@@ -18,7 +17,7 @@ from dpsize_lib.runtime.job_log import logging_to, record_usage
 from dpsize_lib.runtime.orders import read_order
 from dpsize_lib.store.paths import is_file_of
 from dpsize_lib.store.receipts import Receipt, input_checksums, receipt_path, write_receipt, written_files
-from dpsize_lib.store.specification import PlannedJob, Specification
+from dpsize_lib.store.specification import PlannedJob
 from dpsize_lib.store.work import run_resumably
 
 

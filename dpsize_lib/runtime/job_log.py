@@ -15,6 +15,7 @@ from typing import Any
 
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
 from dpsize_lib.runtime.hardware import describe_hardware, peak_megabytes
+from dpsize_lib.runtime.progress import forecast_handler
 from dpsize_lib.store.specification import PlannedJob
 
 SETTINGS_PREFIX = "settings: "
@@ -65,7 +66,7 @@ def _redirect_output(log: Path) -> None:
 
 @contextmanager
 def logging_to(log: Path, job: PlannedJob) -> Iterator[None]:
-    """Send all output to the log, and dpsize's own messages to the terminal as well. An error ends the process."""
+    """Send all output to the log, and dpsize's messages to the terminal too. An error ends the process."""
     terminal = logging.StreamHandler(os.fdopen(os.dup(2), "w"))
     job_name = job.outputs[0].replace("%", "%%")
     terminal.setFormatter(logging.Formatter(f"{job_name}: %(message)s"))
@@ -73,7 +74,7 @@ def logging_to(log: Path, job: PlannedJob) -> Iterator[None]:
         terminal.addFilter(lambda record: record.name != "dpsize_lib.runtime.progress")
     _redirect_output(log)
     logger = logging.getLogger("dpsize_lib")
-    logger.handlers = [terminal, logging.StreamHandler(sys.stderr)]
+    logger.handlers = [terminal, logging.StreamHandler(sys.stderr), forecast_handler(sys.stderr)]
     logger.setLevel(logging.INFO)
     logger.propagate = False
     settings = {key: value for key, value in job.settings.items() if key not in _UNLOGGED_SETTINGS}

@@ -1,12 +1,12 @@
 """Orders, which are the files through which a run hands each job its specification.
 
-A command line would be too short for some specifications, and Snakemake keeps it in its logs. An order may hold
-people's names, so only its owner can read it, and it is removed when the run ends.
+A command line would be too short for some specifications, and Snakemake keeps it in its logs. An order may
+hold people's names, so only its owner can read it, and it is removed when the run ends.
 """
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path

@@ -11,11 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from dpsize_lib.config.study import EncoderSettings
-from dpsize_lib.disk.storage import read_embeddings, vector_column, vectors_of, write_frame
+from dpsize_lib.disk.storage import vector_column, vectors_of, write_frame
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.encoder import Encoder
 from dpsize_lib.runtime.progress import Progress
-from dpsize_lib.store.checkpoints import Checkpoints, Shard, shard
+from dpsize_lib.store.checkpoints import Checkpoints, Shard, load_or_make_shard
 
 SHARD_SIZE = 2048
 
@@ -51,7 +51,9 @@ def embed(
     long_codes: list[int] = []
     for number, start in enumerate(range(0, len(distinct_texts), SHARD_SIZE)):
         shard_texts = distinct_texts[start : start + SHARD_SIZE].tolist()
-        table, record = shard(checkpoints, number, partial(_embed_shard, encoder, shard_texts, whole))
+        table, record = load_or_make_shard(
+            checkpoints, number, partial(_embed_shard, encoder, shard_texts, whole)
+        )
         shard_vectors.append(vectors_of(table["vector"]))
         long_codes += [start + row for row in record["cut"]]
         progress.advance(len(shard_texts))

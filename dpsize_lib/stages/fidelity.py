@@ -49,13 +49,14 @@ def measure_fidelity(dataset: Path, private: Path, embeddings: Sequence[Path]) -
 def _share_passed_through(mechanism: Mechanism, texts: list[str]) -> float:
     """Return the share of tokens that get no noise, or NaN if that is not known."""
     guarantee = mechanism.guarantee()
+    shard_size = mechanism.shard_size
     if guarantee.notion == "none":
         return math.nan
     if not offers(mechanism, CopiesTokens):
         return math.nan if guarantee.claimed else 0.0
     copied = total = 0
-    for start in range(0, len(texts), mechanism.shard_size):
-        shard_copied, shard_total = mechanism.passed_through(texts[start : start + mechanism.shard_size])
+    for start in range(0, len(texts), shard_size):
+        shard_copied, shard_total = mechanism.passed_through(texts[start : start + shard_size])
         copied += shard_copied
         total += shard_total
     return copied / total if total else math.nan

@@ -8,9 +8,9 @@ from dpsize_lib.corpora.computed_labels import LabelRule
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.disk.storage import read_frame
-from dpsize_lib.inspection.attribute import tell_attribute
+from dpsize_lib.inspection.attribute import measure_attribute_leak
 from dpsize_lib.inspection.columns import combinations
-from dpsize_lib.inspection.linkage import link_file
+from dpsize_lib.inspection.linkage import measure_file_linkage
 from dpsize_lib.inspection.repeats import count_repeats, pool_size
 from dpsize_lib.inspection.stored import Inspection
 from dpsize_lib.inspection.use import closeness, computed_label_use
@@ -37,11 +37,13 @@ def inspect_file(job: Job, copied: pd.DataFrame | None = None) -> Inspection:
 
     readings = {"closeness": [closeness(case, bootstrap)]}
     if "linkage" in settings:
-        readings["linked"] = list(link_file(case, Linkage(**settings["linkage"]), groups, bootstrap))
+        readings["linked"] = list(
+            measure_file_linkage(case, Linkage(**settings["linkage"]), groups, bootstrap)
+        )
     attackers = list(map(read_frame, [*job.inputs_of("predictions"), *job.inputs_of("outcomes")]))
     attackers = [predictions for predictions in attackers if case.scored["id"].isin(predictions["id"]).all()]
     if attackers:
-        readings["attribute"] = list(tell_attribute(rows, groups, attackers, bootstrap))
+        readings["attribute"] = list(measure_attribute_leak(rows, groups, attackers, bootstrap))
     if "label_rule" in settings:
         rule = LabelRule(**settings["label_rule"])
         classifier = LinearSettings(**settings["linear"])

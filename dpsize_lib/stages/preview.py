@@ -1,7 +1,6 @@
 """A few rewrites of each variant beside their originals, to look at before a long run."""
 
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 

@@ -21,7 +21,7 @@ from dpsize_lib.mechanisms.models.truncation import refuse_unchosen_cuts
 from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.randomness.noise import generator
 from dpsize_lib.runtime.progress import Progress
-from dpsize_lib.store.checkpoints import Checkpoints, Shard, shard
+from dpsize_lib.store.checkpoints import Checkpoints, Shard, load_or_make_shard
 
 _COUNTERS = ("truncated", "tokens", "truncated_tokens")
 """The entries of a mechanism's provenance that grow as it rewrites."""
@@ -36,7 +36,7 @@ def noise_source(seed: int, dataset: str, variant: str) -> np.random.SeedSequenc
 def rewrite_in_runs(
     mechanism: Mechanism, texts: Iterable[str], seed: np.random.SeedSequence
 ) -> Iterator[str]:
-    """Yield one shard's rewrites. Long texts reach the mechanism in several calls that share one generator."""
+    """Yield one shard's rewrites. Long texts reach the mechanism in several calls with one generator."""
     rng = generator(seed)
     needs_all_at_once = mechanism.shard_size == sys.maxsize
     runs = [list(texts)] if needs_all_at_once else in_runs(texts, len)
@@ -103,7 +103,7 @@ def privatize_shards(
     for number in numbers:
         shard_texts = texts[shards[number].start : shards[number].stop]
         rewrite = partial(_counted_shard, mechanism, shard_texts, seeds[number])
-        table, provenance = shard(checkpoints, number, rewrite)
+        table, provenance = load_or_make_shard(checkpoints, number, rewrite)
         rewrites += table["text"].to_pylist()
         provenances.append(provenance)
         progress.advance(len(shard_texts))
@@ -132,7 +132,9 @@ def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work
         check_mechanism(mechanism, texts, f"dataset '{settings['dataset']}'")
         refuse_unchosen_cuts(mechanism, texts)
         source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
-        privatized = privatize_shards(mechanism, texts, source, Checkpoints(work), settings.get("part", (0, 1)))
+        privatized = privatize_shards(
+            mechanism, texts, source, Checkpoints(work), settings.get("part", (0, 1))
+        )
     guarantee = mechanism.guarantee()
     record = {
         "settings": settings,

@@ -11,7 +11,7 @@ import pandas as pd
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.metrics.neighbors import TILES, count_all, count_first, ranks_from, ties_from
-from dpsize_lib.neural.models import resolve_device
+from dpsize_lib.neural.devices import resolve_device
 
 _REUSABLE = ["_original_closer", "_original_reach", "_private_closer", "_private_reach"]
 """The columns from which a larger size can go on counting."""

@@ -73,7 +73,7 @@ Shard = tuple[pa.Table, dict]
 """A shard is some rows, and what to record about them."""
 
 
-def shard(pieces: Checkpoints | None, number: int, make: Callable[[], Shard]) -> Shard:
+def load_or_make_shard(pieces: Checkpoints | None, number: int, make: Callable[[], Shard]) -> Shard:
     """Return the shard that an earlier attempt stored, or else make it and store it."""
     if pieces is None:
         return make()

@@ -1,7 +1,7 @@
 """Receipts, each of which says what one finished job was made from and what it wrote.
 
-A receipt outlives its job's outputs, so that files can be deleted to make room. It names files relative to the
-results folder, so that the folder can be moved.
+A receipt outlives its job's outputs, so that files can be deleted to make room. It names files relative to
+the results folder, so that the folder can be moved.
 """
 
 import json

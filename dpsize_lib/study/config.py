@@ -145,7 +145,9 @@ class Config(Settings):
             for name, entry in data["classifiers"].items():
                 if isinstance(entry, dict):
                     types[name] = entry.get("type", name)
-        classifiers = {name: _FAST_CLASSIFIERS[type_] for name, type_ in types.items() if type_ in _FAST_CLASSIFIERS}
+        classifiers = {
+            name: _FAST_CLASSIFIERS[type_] for name, type_ in types.items() if type_ in _FAST_CLASSIFIERS
+        }
         return merged({"neighbors": _FAST_NEIGHBORS, "classifiers": classifiers}, data)
 
     @model_validator(mode="before")
@@ -200,7 +202,7 @@ class Config(Settings):
             if is_vector_file(path):
                 lists_name = f"from_{key_of(path)[:8]}"
                 self.word_lists[lists_name] = WordListSettings.of_file(path)
-                self.mechanisms[name] = mechanism.given(lists_name, None)
+                self.mechanisms[name] = mechanism.with_built_inputs(lists_name, None)
 
     def _add_named_mechanisms(self) -> None:
         """Define the built-in mechanisms and the controls that a dataset names without an entry."""

@@ -136,7 +136,7 @@ class Study:
         return self.config.replays.get(variant.mechanism, variant.settings.replays)
 
     def largest_sizes(self) -> list[str]:
-        """Return the largest fraction and the largest row count. Only the built dataset tells which is more."""
+        """Return the largest fraction and the largest row count. Only the data tells which is more."""
         fractions = [size for size in self.config.sizes if size <= 1]
         row_counts = [size for size in self.config.sizes if size > 1]
         return [number_label(max(sizes)) for sizes in (fractions, row_counts) if sizes]
@@ -151,6 +151,9 @@ class Study:
 
     def dataset_file(self, dataset: str) -> str:
         return self.file("dataset", dataset=dataset)
+
+    def split_file(self, dataset: str, size: float | str) -> str:
+        return self.file("split", dataset=dataset, size=number_label(float(size)))
 
     def texts_file(self, dataset: str, variant: str) -> str:
         """Return the file with a variant's rewrites, or the dataset itself for the original."""

@@ -53,6 +53,7 @@ def changed_inputs(data: Any) -> list[str]:
     for name, checksum in data.get("input_sha256", {}).items():
         if checksum and Path(name).is_file() and fingerprint(Path(name)) != checksum:
             sentences.append(
-                f"{name} differs from the file that the manifest's study read, so the results will differ too."
+                f"{name} differs from the file that the manifest's study read, so the results "
+                "will differ too."
             )
     return sentences

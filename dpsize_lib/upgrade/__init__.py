@@ -4,10 +4,9 @@ Format 1 had no receipts, no stored splits and no pins. The upgrade adds these, 
 """
 
 import os
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from dpsize_lib.config import parse
 from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.jobs.graph import JobGraph
@@ -15,7 +14,6 @@ from dpsize_lib.study.config import Config
 from dpsize_lib.study.layout import Study
 from dpsize_lib.study.pins import PINS_FILE, read_pins, write_pins
 from dpsize_lib.upgrade.adapted_models import link_adapted_models
-from dpsize_lib.upgrade.configuration import upgraded_configuration
 from dpsize_lib.upgrade.format_1 import files_without_receipt, stored_pins
 from dpsize_lib.upgrade.receipts import Receipting
 from dpsize_lib.upgrade.release_notes import enter_release_notes
@@ -33,12 +31,21 @@ def upgrade(config: Config) -> None:
             _upgrade_results(config, old_files)
         except PermissionError:
             raise DpsizeError(
-                f"{config.results} was stored by an earlier version, and has to be writable once in order to be "
+                f"{config.results} was stored by an earlier version, and has to be writable once in "
+                "order to be "
                 "upgraded. Change its permissions, or work on a copy made with 'cp -a'."
             ) from None
     study = Study(config, read_pins(config.results))
     link_adapted_models(study)
-    enter_release_notes(study)
+    enter_release_notes(study, partial(_dataset_is_current, study))
+
+
+def _dataset_is_current(study: Study, dataset: str) -> bool:
+    graph = JobGraph(study)
+    try:
+        return graph.is_current(graph.maker_of(study.dataset_file(dataset)))
+    except DpsizeError:  # Its source is missing or faulty.
+        return False
 
 
 def _upgrade_results(config: Config, old_files: list[Path]) -> None:

@@ -25,13 +25,13 @@ def upgraded_configuration(data: dict[str, Any], is_default_study: bool) -> dict
 
 
 def _has_dp_bart_rewrites(data: dict[str, Any]) -> bool:
-    """Tell whether the default study was stored while DP-BART was part of it. It then goes on showing that."""
+    """Tell whether the default study was stored while DP-BART was part of it. It then keeps it."""
     is_unchanged = data.get("datasets", {}).get("sotu_small", {}).get("mechanisms") == ["dp_prompt"]
     return is_unchanged and any(Path(data["results"], "private/sotu_small").glob("dp_bart-*"))
 
 
 def _upgraded_manifest(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Return a manifest that spells out how its study treated copies and long texts, and its models' commits."""
+    """Return a manifest that spells out its study's commits, and how it treated copies and long texts."""
     config = deepcopy(manifest["config"])
     config.setdefault("validation", {}).setdefault("duplicates", "together")
     for entry in [*config.get("mechanisms", {}).values(), *config.get("classifiers", {}).values()]:

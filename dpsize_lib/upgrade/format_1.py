@@ -64,7 +64,7 @@ def snakemake_note(output: str) -> dict[str, Any]:
 
 
 def cuts_unless_told(options: Mapping[str, Any]) -> bool:
-    """Tell whether these stored settings of a mechanism or classifier cut long texts by being silent on it."""
+    """Tell whether a mechanism's or classifier's stored settings cut long texts by being silent on it."""
     if "long_texts" in options or "type" not in options:
         return False
     return options["type"] == "transformer" or issubclass(declaration_of(options["type"]), Splittable)
@@ -86,7 +86,9 @@ def used_commits(record: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def adapted_records(downloads: Path) -> dict[Path, dict[str, Any]]:
     """Return the record of each adapted model of format 1, by its folder."""
-    records = {path.parent: json.loads(path.read_bytes()) for path in downloads.glob("models/bart-*/dpsize.json")}
+    records = {
+        path.parent: json.loads(path.read_bytes()) for path in downloads.glob("models/bart-*/dpsize.json")
+    }
     return {folder: record for folder, record in records.items() if record["format_version"] == 1}
 
 

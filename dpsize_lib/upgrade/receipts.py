@@ -18,7 +18,7 @@ from dpsize_lib.store.specification import PlannedJob
 from dpsize_lib.upgrade.format_1 import log_of, logged_settings, old_record, snakemake_note, used_commits
 from dpsize_lib.upgrade.old_fingerprints import sources_are_unchanged
 from dpsize_lib.upgrade.old_settings import has_present_split, present_settings
-from dpsize_lib.upgrade.unsound import lost_its_layer_norms
+from dpsize_lib.upgrade.unsound import has_all_columns, lost_its_layer_norms
 
 _DELETED = WrittenFile(size=-1, modified_ns=0, checksum="deleted before the upgrade")
 
@@ -58,7 +58,8 @@ class Receipting:
             return None
         outputs = {}
         for output in map(Path, job.outputs):
-            outputs[stored_name(output, self._results)] = WrittenFile.of(output) if output.exists() else _DELETED
+            written = WrittenFile.of(output) if output.exists() else _DELETED
+            outputs[stored_name(output, self._results)] = written
         receipt = Receipt(settings, job.specification.sources, inputs, outputs)
         write_receipt(receipt, job.outputs[0], self._results)
         return receipt
@@ -77,7 +78,7 @@ class Receipting:
         return read_receipt(planned.outputs[0], self._results)
 
     def _record(self, job: PlannedJob) -> dict[str, Any] | None:
-        """Return how the job's result was made. A deleted file, or word lists, tell that by their log."""
+        """Return how the job's result was made. Deleted files and word lists tell that by their log."""
         output = Path(job.outputs[0])
         logged = logged_settings(log_of(output, self._results))
         if not output.exists():
@@ -88,20 +89,21 @@ class Receipting:
         return record
 
     def _is_sound(self, job: PlannedJob, record: dict[str, Any]) -> bool:
-        """Tell whether the result comes from the study's present sources, split and model commits."""
+        """Tell whether the result is whole, and has the study's present sources, split and commits."""
         pinned_commits = self._study.pins.model_commits
         return (
             sources_are_unchanged(self._study, job, record)
             and has_present_split(self._study, job, record["settings"])
             and all(pinned_commits.get(key) == commit for key, commit in used_commits(record))
+            and has_all_columns(job)
             and not lost_its_layer_norms(record, log_of(Path(job.outputs[0]), self._results))
         )
 
     def _input_checksums(self, job: PlannedJob) -> dict[str, str] | None:
-        """Return the checksums of the job's inputs, or None unless the result was made from these very files."""
+        """Return the checksums of the job's inputs, or None unless the result was made from these files."""
         note = snakemake_note(job.outputs[0])
         for path in note.get("input", ()):
-            if Path(path).is_relative_to(self._results) and self._is_result(path) and path not in job.needed_files:
+            if self._is_result(path) and path not in job.needed_files:
                 return None
         checksums = {}
         for path in job.specification.inputs:
@@ -119,7 +121,7 @@ class Receipting:
         return any(is_file_of(Path(path), self._results, kind) for kind in KINDS if kind != "part")
 
     def _has_changed_since(self, path: str, job: PlannedJob, note: dict[str, Any]) -> bool:
-        """Tell whether an input was made again after the result. Format 1 went by Snakemake's rule for that."""
+        """Tell whether an input was made again after the result. Format 1 left that to Snakemake."""
         input_file, output = Path(path), Path(job.outputs[0])
         if not input_file.is_file() or self._graph.maker_of(path).rule == "split_dataset":
             return False

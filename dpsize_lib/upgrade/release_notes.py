@@ -5,13 +5,14 @@ study's stored datasets. What reads those is imported late, since most studies h
 """
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.ledger.place import create_ledger_folder, ledger_folder
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 
 _UNKNOWN = "unknown"
 """It stands in an origin for a hash that is not known, and equals no real one."""
@@ -31,10 +32,11 @@ class _Note:
     delta: float
 
 
-def enter_release_notes(study: Study) -> None:
+def enter_release_notes(study: Study, is_current: Callable[[str], bool]) -> None:
     """Give each note of a release an entry in the ledger, unless it has one.
 
     Call it before the ledger is read. A note waits for a later call while no stored dataset has its source.
+    `is_current` tells whether the stored dataset of a name is what its source would give now.
     """
     for path in sorted(study.config.results.glob("releases/[!.]*.json")):
         if (ledger_folder(study.config) / f"{path.stem}.parquet").exists():
@@ -42,7 +44,7 @@ def enter_release_notes(study: Study) -> None:
         note = _read_note(path)
         dataset = _find_dataset_of_same_source(study, note)
         if dataset is not None:
-            _enter_note(study, dataset, note)
+            _enter_note(study, dataset, note, is_current(dataset))
 
 
 def _read_note(path: Path) -> _Note:
@@ -86,7 +88,7 @@ def _find_dataset_of_same_source(study: Study, note: _Note) -> str | None:
     return None
 
 
-def _enter_note(study: Study, dataset: str, note: _Note) -> None:
+def _enter_note(study: Study, dataset: str, note: _Note, is_current: bool) -> None:
     """Write a note's entry, with the rows of the released dataset, or of `dataset` if those are gone."""
     from dpsize_lib.disk.storage import read_frame
     from dpsize_lib.ledger.account import origin_of
@@ -97,7 +99,7 @@ def _enter_note(study: Study, dataset: str, note: _Note) -> None:
     rows = hashed_rows(read_frame(Path(study.dataset_file(released_dataset))), person_column)
 
     origin = origin_of(study, dataset)
-    if not study.dataset_is_current(dataset):
+    if not is_current:
         # The stored texts and names may not be the source's any more, so everyone in it has to be charged.
         origin = replace(origin, texts=_UNKNOWN, persons=_UNKNOWN if origin.persons else None)
 

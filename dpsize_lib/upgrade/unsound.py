@@ -1,14 +1,36 @@
-"""Fine-tunings that the first release spoilt.
-
-On resuming, it reset the LayerNorm weights of any model that names them gamma and beta.
-"""
+"""Results of format 1 that have to be made again although nothing behind them has changed."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.store.specification import PlannedJob
+
 _RESUMED = ("Resuming from a checkpoint", "An earlier attempt had finished")
+
+
+def _needed_column(job: PlannedJob) -> str | None:
+    """Return the column that the oldest results of this job lack, if the analysis now needs one."""
+    settings = job.settings
+    if job.rule == "rank_neighbors":
+        return "tied"
+    if job.rule == "audit_variant":
+        return "detectable"
+    if settings.get("role") == "utility":
+        return None if settings["variant"] == ORIGINAL else "predicted_on_original"
+    if "role" in settings and settings["stage"] != "plugin":
+        return "leads"
+    return None
+
+
+def has_all_columns(job: PlannedJob) -> bool:
+    """Tell whether the job's stored result has all that the analysis reads."""
+    from dpsize_lib.disk.storage import column_names
+
+    column = _needed_column(job)
+    return column is None or column in column_names(Path(job.outputs[0]))
 
 
 def _names_gamma_and_beta(model: str, revision: str | None) -> bool:
@@ -29,11 +51,14 @@ def _names_gamma_and_beta(model: str, revision: str | None) -> bool:
 
 
 def lost_its_layer_norms(record: Mapping[str, Any], log: Path) -> bool:
-    """Tell whether a fit may be one of them. A log that shows an unbroken run clears it."""
+    """Tell whether a fine-tuning may have been spoilt. A log that shows an unbroken run clears it.
+
+    On resuming, the first release reset the LayerNorm weights of any model that names them gamma and beta.
+    """
     settings = record["settings"]
     if settings.get("stage") != "transformer" or "whole_resume" in record["provenance"]:
         return False
-    if settings["role"] == "static" and settings["variant"] != "original":  # It only applies an attacker.
+    if settings["role"] == "static" and settings["variant"] != ORIGINAL:  # It only applies an attacker.
         return False
     logged = log.read_text(errors="replace") if log.is_file() else ""
     if "finished in" in logged and not any(line in logged for line in _RESUMED):

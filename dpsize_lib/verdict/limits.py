@@ -34,7 +34,7 @@ def _percentage_flag(label: str, meaning: str, default: str) -> LimitFlag:
     return LimitFlag(label, meaning, default, allowed="a percentage from 0 to 100", ranges=((0, 100),))
 
 
-FLAGS = {
+LIMIT_FLAGS = {
     "max_epsilon": LimitFlag(
         label="Most epsilon",
         meaning="epsilon per person, over all their rows and all releases",
@@ -90,17 +90,17 @@ class Limits:
     min_utility: float | None = None
     min_cosine: float | None = None
 
-    def given(self) -> dict[str, float]:
+    def set_by_user(self) -> dict[str, float]:
         """Return the limits that the user has set, by name."""
         return {name: value for name, value in asdict(self).items() if value is not None}
 
     def check(self) -> None:
         """Raise an error for a limit that cannot be meant."""
-        for name, value in self.given().items():
-            flag = FLAGS[name]
+        for name, value in self.set_by_user().items():
+            flag = LIMIT_FLAGS[name]
             if not flag.allows(value):
                 raise DpsizeError(f"{option(name)} takes {flag.allowed}.")
 
 
-OPEN_LIMITS = Limits(**dict.fromkeys(FLAGS, math.nan))
+OPEN_LIMITS = Limits(**dict.fromkeys(LIMIT_FLAGS, math.nan))
 """Every limit is set, to a number that is not known yet. The page fills in what its reader types."""

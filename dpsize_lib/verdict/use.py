@@ -86,10 +86,7 @@ def _criteria_with_label(evidence: Evidence, limits: Limits) -> Iterator[Criteri
         return
     if math.isnan(evidence.accuracy.value):
         finding = "No model that was trained on the file has been tested on real text."
-        step = (
-            "Finish the study with 'dpsize run'. If it is finished, delete its folders "
-            "predictions/*/*/utility first."
-        )
+        step = "Finish the study with 'dpsize run'."
         yield unmeasured_criterion(USE, finding, step, is_privacy=False)
         return
     if limits.min_utility is None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib import Guarantee
-from dpsize_lib.attacks.attack import Case, Evidence
+from dpsize_lib.attacks.attack import Case, StoredOutcomes
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.mechanisms import mechanism_for_job
 from dpsize_lib.metrics.bootstrap import Bootstrap
@@ -107,7 +107,9 @@ def measured(attack, case, folder, sample_rows=None):
     """By metric, with the value, the interval and the further columns."""
     path = stored(attack, case, folder / f"{attack.name}.parquet")
     bootstrap = Bootstrap(case.rows["id"])
-    evidence = Evidence(read_frame(path), read_record(path), bootstrap, {}, {}, sample_rows or len(case.rows))
+    evidence = StoredOutcomes(
+        read_frame(path), read_record(path), bootstrap, {}, {}, sample_rows or len(case.rows)
+    )
     return {
         one.metric: dict(
             zip(("value", "low", "high"), (one.estimate.value, *one.estimate.interval()), strict=True)

@@ -16,8 +16,7 @@ import numpy as np
 import yaml
 from scipy.stats import chisquare
 
-from dpsize_lib.cli import workflow_folder
-from dpsize_lib.runtime.launch import start_local_run
+from dpsize_lib.runtime.launch import start_local_run, workflow_folder
 
 ROOT = workflow_folder()
 
@@ -120,7 +119,7 @@ def dry_run(folder, *arguments, root=ROOT, **options):
         return snakemake(folder, *arguments, "--dry-run", root=root, **options)
     arguments = [*arguments, "--dry-run", *_config_options(folder, **options)]
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["snakemake.cli", "dpsize_lib.study.jobs", "scipy.stats", "pytest"])
+    forks.set_forkserver_preload(["snakemake.cli", "dpsize_lib.study.layout", "scipy.stats", "pytest"])
     with tempfile.TemporaryDirectory() as scratch:
         process = forks.Process(target=_run_snakemake, args=(folder, arguments, Path(scratch, "output")))
         process.start()

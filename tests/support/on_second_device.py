@@ -12,7 +12,7 @@ import transformers as hf
 from dpsize_lib import Rewriter
 from dpsize_lib.attacks.methods.inversion import invert
 from dpsize_lib.attacks.reconstruction import InverterSettings
-from dpsize_lib.doctor.models import saved_model, texts
+from dpsize_lib.doctor.models import save_random_model, texts
 from dpsize_lib.doctor.trials import TRIALS, share_alike
 from dpsize_lib.mechanisms.models.adaptation.training import Adaptation
 from dpsize_lib.mechanisms.models.dp_bart import AdaptationSettings, DPBartSettings
@@ -21,8 +21,8 @@ from dpsize_lib.mechanisms.text.names import Tagger, TaggerSettings
 from dpsize_lib.store.checkpoints import Checkpoints
 
 folder, gpt, bert = Path(sys.argv[1]), *sys.argv[2:]
-models = {one.model: saved_model(one.model, folder, small=True) for one in TRIALS.values() if one.model}
-draws = token_sampler._draws
+models = {one.model: save_random_model(one.model, folder, small=True) for one in TRIALS.values() if one.model}
+draws = token_sampler._draw_tickets
 
 
 def counted_draws(*arguments):
@@ -60,7 +60,7 @@ def tagged(device):
 labels = {"id2label": {0: "O", 1: "B-PER"}, "dtype": "float32"}
 hf.AutoModelForTokenClassification.from_pretrained(bert, **labels).save_pretrained(folder / "tagger")
 hf.AutoTokenizer.from_pretrained(bert).save_pretrained(folder / "tagger")
-token_sampler._draws = counted_draws
+token_sampler._draw_tickets = counted_draws
 stages = {key: partial(tried, key, models.get(one.model, "")) for key, one in TRIALS.items()}
 stages |= {"adapt": adapted, "invert": inverted, "tag": tagged}
 stages["decoder_only"] = lambda device: Rewriter(

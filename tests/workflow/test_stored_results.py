@@ -12,7 +12,7 @@ from dpsize_lib.cli import main
 from dpsize_lib.disk import checksums
 from dpsize_lib.disk.storage import read_frame, write_frame
 from dpsize_lib.study.config import load_config
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 from dpsize_lib.study.sources import stored_record
 
 SOURCE, STUDY, LEFT = "in {final}.csv", ("--configfile", "study.yaml"), "asked_to_leave"

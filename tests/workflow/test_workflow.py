@@ -19,7 +19,7 @@ from dpsize_lib.config import parse
 from dpsize_lib.disk.storage import read_embeddings, read_frame, read_record
 from dpsize_lib.report.manifest import manifest
 from dpsize_lib.study.config import Config
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 
 VARIANTS = ["diffractor-1", "dp_prompt-8", "dp_bart-500"]
 ANALYSIS = {

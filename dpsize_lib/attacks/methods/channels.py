@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from dpsize_lib.mechanisms.protocols import ChangesWords
-from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary
+from dpsize_lib.mechanisms.text.sequences import Sequences, Vocabulary
 
 _IN_PLACE = 0.5
 """A channel is learned in place if this share of the rewrites are as long as their texts."""

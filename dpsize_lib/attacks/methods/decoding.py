@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dpsize_lib.mechanisms.words.sequences import Sequences
+from dpsize_lib.mechanisms.text.sequences import Sequences
 
 _STATES = 24
 """How many sources are considered for each written token."""

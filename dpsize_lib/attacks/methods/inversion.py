@@ -8,7 +8,9 @@ from transformers import AutoModelForSeq2SeqLM, BatchEncoding, GenerationConfig
 
 from dpsize_lib.attacks.methods.inverter_settings import InverterSettings
 from dpsize_lib.neural.batches import Batcher
-from dpsize_lib.neural.models import load_tokenizer, loading, require_finite, resolve_device
+from dpsize_lib.neural.devices import resolve_device
+from dpsize_lib.neural.hub import loading
+from dpsize_lib.neural.models import load_tokenizer, require_finite
 from dpsize_lib.runtime.progress import Progress
 
 _NO_LABEL = -100

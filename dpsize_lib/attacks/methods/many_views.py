@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from dpsize_lib.attacks.methods.terms import rarity, spellings, tf_idf
-from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary
+from dpsize_lib.mechanisms.text.sequences import Sequences, Vocabulary
 
 _MOST_BIGRAMS = 200_000
 _CLASSES_AT_ONCE = 16

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from dpsize_lib.attacks.methods.terms import damped, rarity, row_norms, spellings, tf_idf
+from dpsize_lib.mechanisms.text.sequences import Sequences, Vocabulary
 from dpsize_lib.mechanisms.text.tokens import PUNCTUATION
-from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary
 
 _CANDIDATES_AT_ONCE = 10_000
 _MASK_NUMBER = 0

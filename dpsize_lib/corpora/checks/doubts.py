@@ -49,7 +49,7 @@ def mended_rows(count: int) -> str:
     return f"Rows in which half of a character, such as a cut emoji, was replaced by U+FFFD: {count:,}."
 
 
-def language_finding(texts: Sequence[str]) -> tuple[bool, str]:
+def check_language(texts: Sequence[str]) -> tuple[bool, str]:
     """Return whether too few of these texts are known to be English, and a sentence on that."""
     if not AVAILABLE:
         return True, f"Whether the texts are English was not checked. {ADVICE}"

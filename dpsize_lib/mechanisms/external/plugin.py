@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from dpsize_lib.config.base import Allowance
-from dpsize_lib.config.plugins import Plugin, plugin_fingerprint
-from dpsize_lib.disk.checksums import fingerprint
+from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import Guarantee
 from dpsize_lib.mechanisms.settings import MaybeBudgeted
@@ -31,11 +30,6 @@ class PluginMechanismSettings(MaybeBudgeted, Plugin):
         arguments = [] if budget is None else [budget]
         instance = instantiate(self.type, MECHANISMS, arguments, self.options, device)
         return PluginMechanism(instance, self.type)
-
-    def fingerprints(self) -> dict[str, str | None]:
-        """Return the fingerprint of the user's code, and one for each list of terms."""
-        of_lists = {f"{key}_fingerprint": fingerprint(path) for key, path in self.all_reads().items()}
-        return {"fingerprint": plugin_fingerprint(self), **of_lists}
 
     @property
     def timed_texts(self) -> int:

@@ -77,7 +77,7 @@ class DPBartSettings(GenerativeSettings):
             "fingerprint": fingerprint(self.adapt.file),
         }
 
-    def given(self, word_lists: str | None, model: str | None) -> Self:
+    def with_built_inputs(self, word_lists: str | None, model: str | None) -> Self:
         if model:
             return self.model_copy(update={"adapt": None, "model": model, "revision": None})
         return self.model_copy(update={"adapt": None})

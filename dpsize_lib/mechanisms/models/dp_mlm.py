@@ -13,7 +13,7 @@ from dpsize_lib.config.base import Allowance, Count, Distinct, Positive, Range
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
 from dpsize_lib.mechanisms.models.truncation import Truncating, Truncation
 from dpsize_lib.mechanisms.randomness.noise import generator
-from dpsize_lib.mechanisms.settings import AROUND, GenerativeSettings, options_for
+from dpsize_lib.mechanisms.settings import WRAPPER_SETTINGS, GenerativeSettings, options_with_budget
 from dpsize_lib.neural.batches import Batcher
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class DPMLMSettings(GenerativeSettings):
     replays = 0  # the attacks use its likelihood instead
 
     def create(self, budget: float | None, device: str) -> "DPMLM":
-        mechanism = DPMLM(budget, device, **self.model_dump(exclude=AROUND))
+        mechanism = DPMLM(budget, device, **self.model_dump(exclude=WRAPPER_SETTINGS))
         mechanism.settings = self  # with what the user chose for long texts
         return mechanism
 
@@ -65,7 +65,7 @@ class DPMLM(Truncating):
     """Replaces a text's tokens from left to right. It is created as a user's own class is, from options."""
 
     def __init__(self, epsilon: float | None, device: str = "auto", **options: Any) -> None:
-        self.settings: DPMLMSettings = parse(DPMLMSettings, options_for(epsilon, options))
+        self.settings: DPMLMSettings = parse(DPMLMSettings, options_with_budget(epsilon, options))
         self.device = device
         self.truncation = Truncation()
         self.shard_size = 8 * self.settings.batch_size

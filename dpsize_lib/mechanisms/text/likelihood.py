@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.mechanisms.protocols import ChangesWords
-from dpsize_lib.mechanisms.words.sequences import Sequences, Vocabulary
+from dpsize_lib.mechanisms.text.sequences import Sequences, Vocabulary
 
 
 def log_likelihood_by_tokens(

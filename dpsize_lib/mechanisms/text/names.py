@@ -59,8 +59,10 @@ class Tagger:
     def __init__(self, settings: ModelSettings, device: str) -> None:
         from transformers import AutoModelForTokenClassification
 
+        from dpsize_lib.neural.devices import resolve_device
+        from dpsize_lib.neural.hub import loading, resolved_revision
         from dpsize_lib.neural.kernels import accelerate
-        from dpsize_lib.neural.models import load_tokenizer, loading, resolve_device, resolved_revision
+        from dpsize_lib.neural.models import load_tokenizer
 
         self.name = settings.model
         self.device = resolve_device(device)

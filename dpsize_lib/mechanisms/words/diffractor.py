@@ -60,7 +60,7 @@ class DiffractorSettings(Budgeted):
         """Whether the lists are the user's, and so need not be English."""
         return self.lists != BUNDLED_LISTS
 
-    def given(self, word_lists: str | None, model: str | None) -> Self:
+    def with_built_inputs(self, word_lists: str | None, model: str | None) -> Self:
         """Return these settings with the lists at this path, or else with the bundled lists."""
         return self.model_copy(update={"lists": word_lists or BUNDLED_LISTS})
 

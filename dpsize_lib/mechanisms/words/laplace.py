@@ -10,7 +10,7 @@ from pydantic import Field
 from dpsize_lib.config import parse
 from dpsize_lib.config.base import Distinct, Positive
 from dpsize_lib.mechanisms.guarantee import NO_NOISE, Guarantee
-from dpsize_lib.mechanisms.settings import AROUND, options_for
+from dpsize_lib.mechanisms.settings import WRAPPER_SETTINGS, options_with_budget
 from dpsize_lib.mechanisms.words.vector_words import VectorSettings, closest_pair
 from dpsize_lib.mechanisms.words.word_by_word import WordMechanism
 
@@ -26,7 +26,7 @@ class LaplaceSettings(VectorSettings):
     """Epsilon per word and unit of Euclidean distance. Other vectors need other budgets."""
 
     def create(self, budget: float | None, device: str) -> "Laplace":
-        return Laplace(budget, **self.model_dump(exclude=AROUND))
+        return Laplace(budget, **self.model_dump(exclude=WRAPPER_SETTINGS))
 
 
 class Laplace(WordMechanism):
@@ -34,7 +34,7 @@ class Laplace(WordMechanism):
 
     def __init__(self, epsilon: float | None, **options: Any) -> None:
         """Take epsilon and options as a user's own class does. An epsilon of None turns the noise off."""
-        settings = parse(LaplaceSettings, options_for(epsilon, options))
+        settings = parse(LaplaceSettings, options_with_budget(epsilon, options))
         words, vectors = settings.read_vocabulary()
         super().__init__(settings, epsilon, words)
         self.vectors = vectors - vectors.mean(axis=0)

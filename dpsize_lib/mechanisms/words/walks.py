@@ -20,7 +20,7 @@ _QUERIES_AT_ONCE = 64
 _GROUP_SIZE = 32
 
 
-def walked_lists(paths: Sequence[Path], most: int, fold_case: bool) -> pd.DataFrame:
+def build_lists_from_vectors(paths: Sequence[Path], most: int, fold_case: bool) -> pd.DataFrame:
     """Return a column of words for each vector file. All hold the same words, as the guarantee requires."""
     # With several files, the `most` common words may stand anywhere, so each file is read whole.
     most_per_file = most if len(paths) == 1 else None

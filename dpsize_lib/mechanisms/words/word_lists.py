@@ -80,11 +80,11 @@ def _read_or_build(source: str) -> pd.DataFrame:
     if not is_vector_file(source):
         return read_frame(Path(source))
 
-    from dpsize_lib.mechanisms.words.walks import walked_lists
+    from dpsize_lib.mechanisms.words.walks import build_lists_from_vectors
 
     settings = WordListSettings.of_file(source)
     require_file(settings.vectors[0], "lists")
-    return walked_lists(settings.vectors, settings.words, settings.fold_case)
+    return build_lists_from_vectors(settings.vectors, settings.words, settings.fold_case)
 
 
 def _unequal_lists_error(source: str) -> DpsizeError:

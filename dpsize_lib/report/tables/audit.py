@@ -40,7 +40,7 @@ def audit_table(checks: pd.DataFrame) -> Table:
             format_loss(check.claimed),
             _rounded_down(check.lower_bound),
             "" if math.isinf(check.reachable) else _rounded_down(check.reachable),
-            _rounded_up(getattr(check, "detectable", math.nan)),
+            _rounded_up(check.detectable),
         ]
         for check in checks.itertuples()
     ]
@@ -50,7 +50,7 @@ def audit_table(checks: pd.DataFrame) -> Table:
         "Reachable: the largest bound that this many trials could show. Detectable: the smallest true "
         "epsilon that they would flag four times in five, if the leak shows in the commonest outputs.",
     ]
-    for variant, power in power_of_each(checks).items():
+    for variant, power in audit_power_by_variant(checks).items():
         notes.append(f"{variant}: {power}")
     tested = checks[~checks["verdict"].isin(["no claim", "not tested"])]
     powerless = (tested["reachable"] <= tested["claimed"]).sum()
@@ -72,7 +72,7 @@ def audit_table(checks: pd.DataFrame) -> Table:
     return Table("Audit of the guarantees", checks, header, rows, notes, text_columns=5)
 
 
-def verdict_of_each(checks: pd.DataFrame) -> dict[str, str]:
+def audit_verdict_by_variant(checks: pd.DataFrame) -> dict[str, str]:
     """Return the audit's verdict on each variant."""
     verdicts = {}
     for variant, variant_checks in checks.groupby("variant", sort=False):
@@ -98,12 +98,12 @@ def _describe_power(checks: pd.DataFrame) -> str:
     return power
 
 
-def power_of_each(checks: pd.DataFrame) -> dict[str, str]:
+def audit_power_by_variant(checks: pd.DataFrame) -> dict[str, str]:
     """Say what the audit could have found, for each variant where it found nothing and recorded its power."""
-    verdicts = verdict_of_each(checks)
+    verdicts = audit_verdict_by_variant(checks)
     powers = {}
     for variant, variant_checks in checks.groupby("variant", sort=False):
-        is_recorded = "detectable" in variant_checks and variant_checks["detectable"].notna().any()
+        is_recorded = variant_checks["detectable"].notna().any()
         if is_recorded and verdicts[variant] in ("not refuted", "inconclusive"):
             powers[variant] = _describe_power(variant_checks)
     return powers
@@ -111,10 +111,10 @@ def power_of_each(checks: pd.DataFrame) -> dict[str, str]:
 
 def audit_verdicts(checks: pd.DataFrame, with_power: bool = False) -> list[str]:
     """Return a line with each variant's verdict and, if asked for, what the audit could have found."""
-    powers = power_of_each(checks) if with_power else {}
+    powers = audit_power_by_variant(checks) if with_power else {}
     return [
         f"{variant}: {verdict}. {powers.get(variant, '')}".strip()
-        for variant, verdict in verdict_of_each(checks).items()
+        for variant, verdict in audit_verdict_by_variant(checks).items()
     ]
 
 

@@ -19,11 +19,11 @@ from dpsize_lib.analysis.published import (
 )
 from dpsize_lib.config.study import AnalysisSettings
 from dpsize_lib.formats.table import Table, fixed, p_value
+from dpsize_lib.jobs.summaries import PAPER_TABLES
 from dpsize_lib.metrics.ranks import chance_rank
 from dpsize_lib.report.tables.cells import with_number_labels
 from dpsize_lib.report.tables.paper import paper_table
 from dpsize_lib.report.tables.statistics import Statistics
-from dpsize_lib.study.layout import PAPER_TABLES
 
 
 def _plain_cell(value: object, digits: int) -> str:

@@ -17,7 +17,7 @@ from dpsize_lib.analysis.posthoc import compare_sizes
 from dpsize_lib.analysis.size_effects import _combined, _corpus_slope, size_effects
 from dpsize_lib.analysis.trade_offs import frontier, trade_offs
 from dpsize_lib.config.study import AnalysisSettings
-from dpsize_lib.metrics.attackers import Attack, pool_texts, strongest
+from dpsize_lib.metrics.attackers import ScoreWithChance, pool_texts, strongest
 from dpsize_lib.metrics.bootstrap import DRAWS, Bootstrap, Estimate
 from dpsize_lib.metrics.f1 import macro_f1_by_row
 from dpsize_lib.metrics.ranks import found_within
@@ -60,7 +60,7 @@ def simulated_coverage(runs, seeds=1, seed_spread=0.0, copies=1):
             )
 
         utility, original, baseline, *rivals = map(fit, (0.75, 0.9, 0.7, 0.35, 0.35, 0.35, 0.35))
-        best = strongest({str(n): Attack(rival, chance) for n, rival in enumerate(rivals)})[1].score
+        best = strongest({str(n): ScoreWithChance(rival, chance) for n, rival in enumerate(rivals)})[1].score
         kept = utility.scaled(1, -50).over(original.scaled(1, -50))
         gamma = 25 / 40 - 35 / 70
         estimates = [
@@ -125,14 +125,14 @@ def test_pooling_counts_votes_or_adds_evidence_and_shares_out_ties():
 def test_a_guess_is_the_strongest_where_no_attacker_beats_it():
     bootstrap = Bootstrap(IDS)
     weak, chance = (bootstrap.mean(IDS, np.arange(300) < count) for count in (100, 180))
-    name, attack = strongest({"static": Attack(weak, chance)})
+    name, attack = strongest({"static": ScoreWithChance(weak, chance)})
     assert (name, attack.score.value, attack.beats_chance) == ("guess", 60, False)
 
 
 def test_the_strongest_reaches_as_high_as_an_uncertain_rival():
     rng, chance = np.random.default_rng(0), Estimate(10, np.full(DRAWS, 10))
     sure, unsure = (Estimate(mean, rng.normal(mean, spread, DRAWS)) for mean, spread in ((42, 1), (38, 7)))
-    name, best = strongest({"sure": Attack(sure, chance), "unsure": Attack(unsure, chance)})
+    name, best = strongest({"sure": ScoreWithChance(sure, chance), "unsure": ScoreWithChance(unsure, chance)})
     assert (name, best.score.interval()[1]) == ("sure", unsure.interval()[1])
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from dpsize_lib.attacks.methods.decoding import Prior, decode
 from dpsize_lib.attacks.reconstruction import Reconstruction
-from dpsize_lib.mechanisms.words.sequences import Sequences
+from dpsize_lib.mechanisms.text.sequences import Sequences
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,8 @@ from dpsize_lib import audit as auditing
 from dpsize_lib.audit import audit
 from dpsize_lib.audit.exact import exact_checks
 from dpsize_lib.audit.game import epsilon_bound, play_game
-from dpsize_lib.cli import VIOLATED, main
+from dpsize_lib.cli import main
+from dpsize_lib.commands.mechanism import VIOLATED
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.mechanisms import Guarantee, create_mechanism
 from dpsize_lib.mechanisms.baselines.controls import ControlSettings

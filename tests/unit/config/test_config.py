@@ -13,7 +13,7 @@ from dpsize_lib.config import parse
 from dpsize_lib.config.files import check_config_file
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.study.config import Config
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 
 MINIMAL = {"datasets": {"d": {"path": "d.csv"}}}
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from dpsize_lib.config.classifiers import LinearSettings, PluginClassifierSettings, TransformerSettings
 from dpsize_lib.config.corpora import CorpusSettings
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset, TextFormat
-from dpsize_lib.mechanisms.catalogue import BY_STAGE
+from dpsize_lib.mechanisms.catalogue import DECLARATION_BY_STAGE
 from dpsize_lib.mechanisms.settings import Budgeted, GenerativeSettings, Splittable
 from dpsize_lib.mechanisms.words.word_lists import WordListSettings
 from dpsize_lib.study.config import Config
@@ -82,7 +82,7 @@ def test_each_table_has_its_keys(section, models):
 @pytest.mark.parametrize(
     ("section", "name", "model"),
     [
-        *(("Mechanisms", name, model) for name, model in BY_STAGE.items()),
+        *(("Mechanisms", name, model) for name, model in DECLARATION_BY_STAGE.items()),
         ("Classifiers", "linear", LinearSettings),
         ("Classifiers", "transformer", TransformerSettings),
         ("Classifiers", "plugin", PluginClassifierSettings),

@@ -9,8 +9,8 @@ import surveys
 
 from dpsize_lib.attacks.attack import Case
 from dpsize_lib.attacks.linkage import Linkage
-from dpsize_lib.inspection.attribute import tell_attribute
-from dpsize_lib.inspection.linkage import link_file, one_to_one
+from dpsize_lib.inspection.attribute import measure_attribute_leak
+from dpsize_lib.inspection.linkage import measure_file_linkage, one_to_one
 from dpsize_lib.inspection.repeats import count_repeats
 from dpsize_lib.inspection.use import covered
 from dpsize_lib.metrics.bootstrap import Bootstrap
@@ -23,7 +23,7 @@ def linked(originals, rewrites, groups=None, mechanism=None, block=3000):
     case = Case(rows)
     vars(case)["mechanism"] = mechanism
     groups = pd.Series(0 if groups is None else groups, rows.index)
-    return next(link_file(case, Linkage(block=block), groups, Bootstrap(rows["id"])))
+    return next(measure_file_linkage(case, Linkage(block=block), groups, Bootstrap(rows["id"])))
 
 
 def test_scaling_names_nearly_the_pairings_that_summing_over_all_permutations_does():
@@ -98,7 +98,7 @@ def attribute_readings(rows, groups, predicted):
         id=rows.index.astype(str), part=np.where(rows.index < len(rows) / 2, "train", "validation")
     )
     predictions = rows[["id"]].assign(predicted=predicted)
-    return list(tell_attribute(rows, pd.Series(groups), [predictions], Bootstrap(rows["id"])))
+    return list(measure_attribute_leak(rows, pd.Series(groups), [predictions], Bootstrap(rows["id"])))
 
 
 def test_text_and_column_together_tell_what_neither_does_alone():
@@ -119,7 +119,7 @@ def test_a_stored_attacker_gains_from_the_kept_column():
     predictions = rows[["id"]].assign(
         predicted=[values[0] for values in leading], leading=leading, leads=[[1, 1, 0]] * 600
     )
-    [reading] = tell_attribute(rows, pd.Series(group), [predictions], Bootstrap(rows["id"]))
+    [reading] = measure_attribute_leak(rows, pd.Series(group), [predictions], Bootstrap(rows["id"]))
     assert reading.value == 100
 
 

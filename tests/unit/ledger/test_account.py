@@ -9,7 +9,7 @@ from dpsize_lib.corpora.datasets import from_file
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.ledger.account import Account
 from dpsize_lib.study.config import Config
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 
 
 @pytest.fixture(autouse=True)

@@ -15,7 +15,7 @@ from dpsize_lib.errors import DpsizeError
 from dpsize_lib.ledger.account import Account
 from dpsize_lib.ledger.place import release_names
 from dpsize_lib.study.config import Config
-from dpsize_lib.study.jobs import Study
+from dpsize_lib.study.layout import Study
 from dpsize_lib.upgrade.release_notes import enter_release_notes
 
 NOTE = Path("out/releases/0123.json")

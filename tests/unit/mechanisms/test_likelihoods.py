@@ -8,7 +8,7 @@ from attacked import built_in
 from checks import follows
 
 from dpsize_lib.mechanisms import mechanism_for_job
-from dpsize_lib.mechanisms.words.sequences import Vocabulary
+from dpsize_lib.mechanisms.text.sequences import Vocabulary
 
 
 def frequent_outputs(mechanism, text, trials, least):

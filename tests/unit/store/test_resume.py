@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from dpsize_lib.study.unsound import lost_its_layer_norms
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel
 
@@ -25,7 +26,6 @@ from dpsize_lib.stages import embed as embeddings
 from dpsize_lib.stages.privatize import join_parts, privatize_dataset
 from dpsize_lib.store.checkpoints import Checkpoints
 from dpsize_lib.store.work import clear_finished, run_resumably
-from dpsize_lib.study.unsound import lost_its_layer_norms
 
 
 class Interrupted(Exception):
@@ -193,7 +193,7 @@ def test_a_resumed_training_keeps_its_layer_norms(legacy, sotu, tmp_path, monkey
     assert torch.equal(fit_weights(legacy, sotu, work), clean)
     assert len(calls) == 49
     model = AutoModel.from_pretrained(legacy.bert)
-    assert not fine_tuning._fits(Path(legacy.bert), model)
+    assert not fine_tuning._has_all_weights(Path(legacy.bert), model)
 
 
 def test_only_fits_that_may_have_lost_them_are_made_again(legacy, models, tmp_path):

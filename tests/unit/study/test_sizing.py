@@ -1,8 +1,8 @@
 """What jobs ask a scheduler for."""
 
 from dpsize_lib.config import parse
+from dpsize_lib.jobs.sizing import Sizing
 from dpsize_lib.study.config import Config
-from dpsize_lib.study.sizing import Sizing
 
 
 def sizing(tmp_path, **settings):

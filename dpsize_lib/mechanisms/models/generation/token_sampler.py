@@ -152,7 +152,7 @@ class TokenSampler(TicketSampler):
         surplus = tickets - base
         surplus_so_far = surplus.cumsum(dim=1)
         ticket_ends = surplus_so_far + base * (kept_tokens + 1)
-        drawn = _draws(ticket_ends[:, -1], rngs)
+        drawn = _draw_tickets(ticket_ends[:, -1], rngs)
 
         # A ticket belongs to the first kept token that ends after it, or to a clipped one before that.
         column = torch.searchsorted(ticket_ends, drawn, right=True)
@@ -169,7 +169,7 @@ def _score_width(sampling: str, bounds: tuple[float, float]) -> float:
     return high - low
 
 
-def _draws(totals: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
+def _draw_tickets(totals: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
     """Return a column with the number of one uniformly drawn ticket for each row's total."""
     drawn = [[uniform_below(total, rng)] for rng, total in zip(rngs, totals.tolist(), strict=True)]
     return torch.tensor(drawn).to(totals.device, non_blocking=True)
@@ -178,7 +178,7 @@ def _draws(totals: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.T
 def draw_tokens(tickets: torch.Tensor, rngs: Sequence[np.random.Generator]) -> torch.Tensor:
     """Draw one ticket per row with that row's generator, and return the tokens that hold them."""
     cumulative = tickets.cumsum(dim=1)
-    drawn = _draws(cumulative[:, -1], rngs)
+    drawn = _draw_tickets(cumulative[:, -1], rngs)
     return torch.searchsorted(cumulative, drawn, right=True)[:, 0]
 
 
