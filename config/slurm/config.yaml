@@ -23,6 +23,7 @@ slurm-status-command: squeue
 
 # Jobs of a few seconds share an allocation.
 groups:
+  split_dataset: samples
   subsample_variant: samples
   describe_dataset: cards
   measure_fidelity: fidelity

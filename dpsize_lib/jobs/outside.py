@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from functools import cache
-from importlib.metadata import packages_distributions, requires, version
+from importlib.metadata import PackageNotFoundError, packages_distributions, requires, version
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -144,7 +144,11 @@ def _installed_versions(module: str) -> dict[str, str]:
 @cache
 def _foreign_packages() -> dict[str, list[str]]:
     """Return the installed packages that dpsize does not depend on, by the modules that they provide."""
-    dependencies = {_normalized(requirement) for requirement in requires("dpsize") or []}
+    try:
+        requirements = requires("dpsize") or []
+    except PackageNotFoundError:  # A conda job has the library on its path, without its metadata.
+        requirements = []
+    dependencies = {_normalized(line) for line in requirements if "extra ==" not in line}
     packages = {}
     for module, names in packages_distributions().items():
         packages[module] = [name for name in names if _normalized(name) not in dependencies]

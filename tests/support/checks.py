@@ -119,7 +119,7 @@ def dry_run(folder, *arguments, root=ROOT, **options):
         return snakemake(folder, *arguments, "--dry-run", root=root, **options)
     arguments = [*arguments, "--dry-run", *_config_options(folder, **options)]
     forks = multiprocessing.get_context("forkserver")
-    forks.set_forkserver_preload(["snakemake.cli", "dpsize_lib.study.layout", "scipy.stats", "pytest"])
+    forks.set_forkserver_preload(["snakemake.cli", "dpsize_lib.opening", "scipy.stats", "pytest"])
     with tempfile.TemporaryDirectory() as scratch:
         process = forks.Process(target=_run_snakemake, args=(folder, arguments, Path(scratch, "output")))
         process.start()

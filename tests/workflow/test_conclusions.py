@@ -14,6 +14,8 @@ from checks import snakemake
 
 from dpsize_lib.cli import main
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
+from dpsize_lib.opening import open_study_files
+from dpsize_lib.runtime.job import leaving_receipt
 
 pytestmark = pytest.mark.slow
 DATASET = {"path": "d.csv", "attribute": "author", "neighbors": False}
@@ -143,11 +145,16 @@ def test_a_refuted_variant_stays_out_when_only_the_audits_settings_change(study,
         )
 
 
-def test_an_attacker_at_chance_makes_privacy_not_measurable_and_never_good(study, dpsize, tmp_path):
+def test_an_attacker_at_chance_makes_privacy_not_measurable_and_never_good(
+    study, dpsize, tmp_path, monkeypatch
+):
     shutil.copytree(study, tmp_path, dirs_exist_ok=True)
-    for path in tmp_path.glob("out/predictions/without/oracle/[as]*/*/*/0.parquet"):
+    monkeypatch.chdir(tmp_path)
+    graph = open_study_files([Path("study.yaml")])
+    for path in Path().glob("out/predictions/without/oracle/[as]*/*/*/0.parquet"):
         rows = read_frame(path)
-        write_frame(rows.assign(predicted=rows["predicted"].to_numpy()[::-1]), path, read_record(path))
+        with leaving_receipt(graph.maker_of(str(path))):
+            write_frame(rows.assign(predicted=rows["predicted"].to_numpy()[::-1]), path, read_record(path))
     answer = dpsize("recommend", "--min-utility=70", "--max-attack=50", folder=tmp_path).split(
         "Dataset without"
     )[1]

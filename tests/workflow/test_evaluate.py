@@ -38,7 +38,7 @@ def test_the_readmes_example_finds_that_copies_hide_nothing(tmp_path, sotu, caps
         "author": rows["president"],
     }
     pd.DataFrame(columns).to_csv(tmp_path / "reviews.csv")
-    printed = follow("../README.md", tmp_path, slice(3, 4))
+    printed = follow("own-mechanism.md", tmp_path, slice(1))
     result = load(tmp_path / "results/evaluation")
     found = values(result)
     assert found["rewritten", "linked"] == found["rewritten", "words_recovered"] == 100

@@ -3,9 +3,10 @@
 import pandas as pd
 import pytest
 import yaml
-from checks import ROOT, planned, snakemake, two_presidents
+from checks import planned, snakemake, two_presidents
 
 from dpsize_lib.cli import main
+from dpsize_lib.opening import open_study_files
 from dpsize_lib.plan import plan
 
 
@@ -23,7 +24,7 @@ def test_the_plan_counts_the_jobs_that_are_left_and_writes_nothing(tmp_path, sot
         "rows_per_job": 100,
     }
     jobs = planned(tmp_path, config=config)
-    steps = plan(ROOT, [tmp_path / "study.yaml"], cores=2).data.set_index("step")
+    steps = plan(open_study_files([tmp_path / "study.yaml"]), cores=2).data.set_index("step")
     assert steps["jobs"].sum() == sum(jobs.values())
     assert steps.loc["Rewrite with dp_bart", "jobs"] == jobs["privatize_part"] > 1
     assert steps.loc["Embed", "megabytes"] == pytest.approx(6 * 200 * 32 * 4 / 1e6)
@@ -31,7 +32,7 @@ def test_the_plan_counts_the_jobs_that_are_left_and_writes_nothing(tmp_path, sot
     assert not (tmp_path / "results").exists()
 
     assert snakemake(tmp_path, "results/study/private/d/shuffle.parquet", config=config).returncode == 0
-    later = plan(ROOT, [tmp_path / "study.yaml"], cores=2).data
+    later = plan(open_study_files([tmp_path / "study.yaml"]), cores=2).data
     assert set(steps.index) - set(later["step"]) == {"Build datasets", "Rewrite with shuffle"}
 
 

@@ -9,7 +9,7 @@ from checks import blocks, copy_checkout, snakemake, two_presidents
 def test_a_new_mechanism_and_a_new_attack_reach_the_report(tmp_path, sotu):
     checkout = copy_checkout(tmp_path / "checkout")
     recipes = {name: code for name, _, code in blocks("development.md") if name}
-    assert list(recipes) == ["dpsize_lib/mechanisms/coin.py", "dpsize_lib/attacks/length.py"]
+    assert list(recipes) == ["dpsize_lib/mechanisms/words/coin.py", "dpsize_lib/attacks/length.py"]
     for name, code in recipes.items():
         (checkout / name).write_text(code)
 

@@ -92,6 +92,11 @@ def test_an_unwritable_folder_is_named(tmp_path, words):
     )
 
 
+READ_ORDER = (
+    "import json, os, pathlib, sys, time\norder = json.load(open(sys.argv[sys.argv.index('--order') + 1]))\n"
+)
+
+
 def test_two_local_jobs_get_a_gpu_each_or_take_turns_on_one(tmp_path, sotu, models):
     """Two stand-ins for jobs note the GPU that they were given, and end once both have."""
     shutil.copytree(ROOT / "workflow_scripts", tmp_path / "checkout/workflow_scripts")
@@ -100,8 +105,7 @@ def test_two_local_jobs_get_a_gpu_each_or_take_turns_on_one(tmp_path, sotu, mode
             ROOT / name, tmp_path / "checkout" / name
         )
     (tmp_path / "checkout/workflow_scripts/audit_variant.py").write_text(
-        "import os, pathlib, sys, time\n"
-        "output = pathlib.Path(sys.argv[sys.argv.index('--output') + 1])\n"
+        READ_ORDER + "output = pathlib.Path(order['job']['outputs'][0])\n"
         "output.write_text(os.environ['CUDA_VISIBLE_DEVICES'])\n"
         "for _ in range(600):\n"
         "    time.sleep(0.1 * (len(list(output.parent.glob('*.parquet'))) < 2))\n"
@@ -115,9 +119,8 @@ def test_two_local_jobs_get_a_gpu_each_or_take_turns_on_one(tmp_path, sotu, mode
     assert sorted((tmp_path / target).read_text() for target in targets) == ["3", "6"]
 
     (tmp_path / "checkout/workflow_scripts/audit_variant.py").write_text(
-        "import os, pathlib, sys, time\n"
-        "os.mkdir('busy'), time.sleep(1), os.rmdir('busy')\n"
-        "pathlib.Path(sys.argv[sys.argv.index('--output') + 1]).touch()\n"
+        READ_ORDER + "os.mkdir('busy'), time.sleep(1), os.rmdir('busy')\n"
+        "pathlib.Path(order['job']['outputs'][0]).touch()\n"
     )
     run = snakemake(tmp_path, *targets, *options, "--force", config=config, env={"CUDA_VISIBLE_DEVICES": "3"})
     assert run.returncode == 0, run.stdout

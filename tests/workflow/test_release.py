@@ -22,11 +22,11 @@ from dpsize_lib.cli import main
 from dpsize_lib.commands.status import Status
 from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.opening import open_study_files
 from dpsize_lib.release import Request
 from dpsize_lib.report.answer import DatasetAnswer
 from dpsize_lib.report.results import Results
-from dpsize_lib.runtime.launch import workflow_folder
-from dpsize_lib.verdict.limits import FLAGS, Limits
+from dpsize_lib.verdict.limits import LIMIT_FLAGS, Limits
 
 pytestmark = pytest.mark.slow
 SEED = 918273645
@@ -76,8 +76,8 @@ def study(tmp_path_factory):
 
 
 def current_results():
-    status = Status(workflow_folder(), [Path("study.yaml")])
-    return Results(status.study, status.finished)
+    graph = open_study_files([Path("study.yaml")])
+    return Results(graph.study, Status(graph).current_files())
 
 
 @pytest.fixture(scope="module")
@@ -309,7 +309,7 @@ def test_a_stored_studys_note_of_a_release_enters_the_ledger(results):
     Path("out/releases/0123.json").write_text(json.dumps(note))
     for _ in range(2):
         with pytest.raises(DpsizeError, match=r"epsilon of 12.*old\.csv \(2026-12-01\)"):
-            release(results)
+            release(current_results())
         Path("out/releases/0123.json").unlink(missing_ok=True)
     Path("ledger/0123.parquet").write_bytes(b"PAR")
     with pytest.raises(DpsizeError, match="cannot be read"):
@@ -436,7 +436,7 @@ def test_no_random_release_gets_a_yes_for_a_file_that_leaks_or_breaks_a_limit(re
 
 
 def type_limits(page, **limits):
-    for name in FLAGS:
+    for name in LIMIT_FLAGS:
         page.fill(f"[data-name=forms] [name={name}]", str(limits.get(name, "")))
 
 

@@ -9,11 +9,10 @@ from checks import assert_plain_error, dry_run, planned, snakemake, two_presiden
 
 from dpsize_lib import load
 from dpsize_lib.cli import main
-from dpsize_lib.disk import checksums
-from dpsize_lib.disk.storage import read_frame, write_frame
+from dpsize_lib.disk import storage
+from dpsize_lib.disk.checksums import digest
+from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.study.config import load_config
-from dpsize_lib.study.layout import Study
-from dpsize_lib.study.sources import stored_record
 
 SOURCE, STUDY, LEFT = "in {final}.csv", ("--configfile", "study.yaml"), "asked_to_leave"
 DATASET = {"path": SOURCE, "label": "era", "attribute": "president", "drop": {"president": [LEFT]}}
@@ -62,20 +61,23 @@ def test_the_report_warns_of_a_placeholder(finished):
     assert "'deleted' (rows: 5)" in load(finished / "out").findings
 
 
-def test_a_dataset_that_was_stored_with_its_filters_is_kept_until_they_change(study):
+def test_a_dataset_that_was_stored_with_its_filters_is_kept_until_they_change(study, monkeypatch):
+    """The first release stored them so."""
     shutil.rmtree(".snakemake")
+    shutil.rmtree("out/receipts")
     path, dataset = study / "out/datasets/d.parquet", load_config([study / "study.yaml"]).datasets["d"]
-    record, before = stored_record(str(path)), path.stat()
+    record = read_record(path)
     del record["settings"]["filters"]
-    record["settings"]["source"] = dataset.content()
+    record["settings"] |= {"source": dataset.content(), "fingerprints": [digest(study / SOURCE)]}
+    monkeypatch.setattr(storage, "FORMAT_VERSION", 1)
     write_frame(read_frame(path), path, record)
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert not planned(study, *STUDY)
+    target = "out/datasets/d.parquet"
+    assert not planned(study, target, *STUDY)
     other = CONFIG["datasets"]["d"] | {"drop": {"president": ["Barack Obama"]}}
-    assert "build_dataset" in planned(study, config=CONFIG | {"datasets": {"d": other}})
+    assert "build_dataset" in planned(study, target, config=CONFIG | {"datasets": {"d": other}})
 
 
-def test_without_snakemakes_notes_the_records_decide(study, capsys):
+def test_without_snakemakes_notes_the_receipts_decide(study, capsys):
     shutil.rmtree(".snakemake")
     assert not planned(study, *STUDY)
     changed = planned(study, config=CONFIG | {"analysis": {"target_utility": 50}})
@@ -88,15 +90,6 @@ def test_without_snakemakes_notes_the_records_decide(study, capsys):
     assert {"build_dataset", "privatize_dataset", "train_model"} <= set(planned(study, config=CONFIG))
     with pytest.raises(SystemExit, match="No size of any variant"):
         main(["recommend", *STUDY])
-
-
-def test_a_large_source_is_compared_by_its_content(study, monkeypatch):
-    monkeypatch.setattr(checksums, "QUICK_BYTES", 10)
-    path, sources = study / "out/datasets/d.parquet", Study(load_config([study / "study.yaml"]))
-    write_frame(read_frame(path), path, {"large_sources": checksums.large_digests([study / SOURCE])})
-    assert not sources.large_source_changed("d")
-    (study / SOURCE).write_text((study / SOURCE).read_text().replace("the", "teh"))
-    assert sources.large_source_changed("d")
 
 
 def test_a_study_opens_once_its_source_is_deleted(study, capsys):
@@ -113,6 +106,7 @@ def test_a_study_opens_once_its_source_is_deleted(study, capsys):
     )
     more = planned(study, config=CONFIG | {"mechanisms": {"diffractor": {"budgets": [1, 3]}}})
     assert (more["privatize_dataset"], more.get("build_dataset")) == (1, None)
+    assert "build_dataset" not in planned(study, "--forceall", config=CONFIG)
     other = CONFIG["datasets"]["d"] | {"top_attributes": 2}
     assert_plain_error(dry_run(study, config=CONFIG | {"datasets": {"d": other}}), "does not exist")
 
@@ -125,18 +119,25 @@ def test_a_cut_table_or_report_is_made_again(study, name, size, rule):
     assert rule in planned(study, *STUDY)
 
 
-def test_a_damaged_attacker_is_named(study):
+def test_a_damaged_attacker_is_trained_again(study):
     os.truncate("out/attackers/d/linear/1/0/weights.npz", 1000)
+    assert {"train_attacker", "apply_attacker"} <= set(planned(study, *STUDY))
+
+
+def test_an_attacker_whose_damage_keeps_its_size_and_date_is_named(study):
+    weights = study / "out/attackers/d/linear/1/0/weights.npz"
+    before = weights.stat()
+    weights.write_bytes(bytes(before.st_size))
+    os.utime(weights, ns=(before.st_atime_ns, before.st_mtime_ns))
     (study / (applied := "out/predictions/d/linear/static/diffractor-3/1/0.parquet")).unlink()
     assert_plain_error(snakemake(study, applied, *STUDY), "out/attackers/d/linear/1/0 is damaged")
 
 
-def test_a_run_from_another_folder_does_not_pass_for_this_ones(study):
-    path = study / "out/datasets/d.parquet"
-    record, before = stored_record(str(path)), path.stat()
-    record["settings"]["fingerprints"] = ["of another corpus"]
-    write_frame(read_frame(path), path, record)
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+def test_a_run_from_another_folder_does_not_pass_for_this_ones(study, tmp_path_factory):
+    other = tmp_path_factory.mktemp("other")
+    (other / SOURCE).write_text((study / SOURCE).read_text().replace("the", "teh"))
+    (other / "out").symlink_to(study / "out")
+    assert snakemake(other, "out/datasets/d.parquet", config=CONFIG).returncode == 0
     assert {"build_dataset", "train_model"} <= set(planned(study, *STUDY))
 
 

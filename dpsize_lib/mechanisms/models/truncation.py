@@ -105,8 +105,3 @@ class Truncating:
         """Count the text's tokens. What looks like one of the model's markers counts as ordinary text."""
         encoded = self._tokenizer(text, add_special_tokens=False, split_special_tokens=True, verbose=False)
         return len(encoded.input_ids)
-
-    @property
-    def truncated(self) -> int:
-        """Return how many texts were cut so far."""
-        return self.truncation.truncated

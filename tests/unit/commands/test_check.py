@@ -10,7 +10,6 @@ from dpsize_lib import Rewriter
 from dpsize_lib.classifiers.fit import Fit
 from dpsize_lib.cli import main
 from dpsize_lib.config.classifiers import LinearSettings, TransformerSettings
-from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.corpora.datasets import write_dataset
 from dpsize_lib.corpora.vader import vader_labels
 from dpsize_lib.disk.storage import read_frame, read_record
@@ -95,8 +94,10 @@ def test_odd_rows_of_a_million_characters_pass_every_stage_and_are_counted(tmp_p
     }.items():
         rewriter = Rewriter(name, 10, long_texts="cut", **options)
         rewriter(texts)
-        assert rewriter.mechanism.truncated == 4
+        assert rewriter.mechanism.provenance()["truncated"] == 4
     for settings in (LinearSettings(), TransformerSettings(model=models.bert, long_texts="cut")):
         assert Fit.train(frame, "label", settings, 0, "cpu").provenance["truncated"] == 4
-    write_embeddings(frame, EncoderSettings(model=models.bert), "cpu", {}, tmp_path / "e.parquet")
+    write_embeddings(
+        frame, {"encoder": {"model": models.bert}, "long_texts": "cut"}, "cpu", tmp_path / "e.parquet"
+    )
     assert read_record(tmp_path / "e.parquet")["truncated"] == 4

@@ -12,6 +12,7 @@ from checks import ROOT
 from dpsize_lib.config import parse
 from dpsize_lib.config.files import check_config_file
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.jobs.rewriting import privatize_dataset
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.layout import Study
 
@@ -67,7 +68,7 @@ def test_a_variants_settings_ignore_its_siblings():
     def settings(budgets, temperatures):
         prompt = {"budgets": budgets, "temperatures": temperatures}
         study = Study(parse(Config, MINIMAL | {"mechanisms": {"dp_prompt": prompt}}))
-        return study.privatize_settings("d", "dp_prompt-2")
+        return privatize_dataset(study, "d", "dp_prompt-2")
 
     assert settings([2], [1.5]) == settings([1, 2], [3, 1.5]) != settings([2], [3])
 
@@ -84,19 +85,24 @@ def test_the_conda_environment_pins_every_dependency_as_the_constraints_do():
     names = [
         {re.split("[=>]", line)[0].lower().replace("_", "-") for line in side} for side in (declared, pins)
     ]
-    assert names[0] - names[1] == {"snakemake", "snakemake-executor-plugin-slurm"}
+    outside_jobs = {
+        "rich",
+        "snakemake",
+        "snakemake-executor-plugin-slurm",
+        "snakemake-interface-logger-plugins",
+    }
+    assert names[0] - names[1] == outside_jobs
 
 
 @pytest.mark.parametrize(
     ("modules", "absent"),
     [
         (
-            "study.jobs study.preflight study.sizing launch.job corpora.readers corpora.subsample",
+            "opening jobs.preflight runtime.job corpora.readers corpora.subsample",
             {"torch", "transformers", "sklearn"},
         ),
         (
-            "mechanisms.diffractor mechanisms.dp_prompt mechanisms.dp_bart classifiers.linear "
-            "classifiers.transformer",
+            "mechanisms.catalogue classifiers.linear classifiers.transformer",
             {"snakemake", "faiss", "nltk", "datasets"},
         ),
     ],

@@ -1,16 +1,16 @@
 """The encoder and the transformer read the end of a long text too."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from dpsize_lib.classifiers import create_classifier
 from dpsize_lib.config.classifiers import TransformerSettings
-from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.disk.storage import read_embeddings, read_record
 from dpsize_lib.stages.embed import write_embeddings
-from dpsize_lib.study.config import Config
-from dpsize_lib.study.unsound import is_unsound
+from dpsize_lib.upgrade.old_settings import _long_texts_of_embeddings
 
 START = "We must work for the people. " * 19
 
@@ -20,21 +20,14 @@ def test_texts_that_differ_at_the_end_get_different_vectors(models, tmp_path, wh
     rows = pd.DataFrame(
         {"id": list("abc"), "text": [START + "War now. " * 30, START + "Peace. " * 30, "Short"]}
     )
-    write_embeddings(
-        rows,
-        EncoderSettings(model=models.bert),
-        "cpu",
-        {"stage": "embed"},
-        path := tmp_path / "e",
-        whole=whole,
-    )
+    settings = {"encoder": {"model": models.bert}, "long_texts": "split" if whole else "cut"}
+    write_embeddings(rows, settings, "cpu", path := tmp_path / "e")
     one, other, _ = vectors = read_embeddings(path, rows["id"])
     assert np.allclose(one, other, atol=1e-5) != whole
     assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-5)
     assert read_record(path)["truncated"] == 2 * (not whole)
-    for asked in ("split", "cut"):
-        config = Config(datasets={"d": {"bundled": "sotu"}}, neighbors={"long_texts": asked})
-        assert is_unsound(read_record(path), tmp_path / "log", config) == ((asked == "split") != whole)
+    job = SimpleNamespace(settings={"long_texts": "cut" if whole else "split"})
+    assert _long_texts_of_embeddings(job, read_record(path)) == settings["long_texts"]
 
 
 @pytest.mark.parametrize("long_texts", ["split", "cut"])

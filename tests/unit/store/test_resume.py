@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from dpsize_lib.study.unsound import lost_its_layer_norms
 from safetensors.torch import load_file, save_file
 from transformers import AutoModel
 
@@ -26,6 +25,7 @@ from dpsize_lib.stages import embed as embeddings
 from dpsize_lib.stages.privatize import join_parts, privatize_dataset
 from dpsize_lib.store.checkpoints import Checkpoints
 from dpsize_lib.store.work import clear_finished, run_resumably
+from dpsize_lib.upgrade.unsound import lost_its_layer_norms
 
 
 class Interrupted(Exception):
@@ -138,11 +138,11 @@ def test_a_damaged_result_is_named(rewrite):
 def test_embedding_resumes(models, sotu, tmp_path, monkeypatch):
     monkeypatch.setattr(embeddings, "SHARD_SIZE", 10)
     embed = partial(embeddings.embed, sotu["text"][:50], EncoderSettings(model=models.bert), "cpu")
-    clean = embed()
+    clean = embed().vectors
     calls = count_calls(monkeypatch, embeddings.Encoder, "__call__", fail_at=4)
     with pytest.raises(Interrupted):
         embed(Checkpoints(tmp_path))
-    assert np.array_equal(embed(Checkpoints(tmp_path)), clean)
+    assert np.array_equal(embed(Checkpoints(tmp_path)).vectors, clean)
     assert len(calls) == 4 + 2
 
 

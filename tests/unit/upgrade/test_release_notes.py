@@ -12,11 +12,13 @@ from dpsize_lib.corpora.datasets import from_file, write_dataset
 from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.jobs.graph import JobGraph
 from dpsize_lib.ledger.account import Account
 from dpsize_lib.ledger.place import release_names
+from dpsize_lib.runtime.job import leaving_receipt
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.layout import Study
-from dpsize_lib.upgrade.release_notes import enter_release_notes
+from dpsize_lib.upgrade import upgrade
 
 NOTE = Path("out/releases/0123.json")
 
@@ -35,8 +37,9 @@ def open_study(name="d", **settings):
 
 
 def store_dataset(study, name="d"):
-    frame, dropped = from_file(study.config.datasets[name])
-    write_dataset(frame, dropped, json.loads(study.dataset_settings(name)), Path(study.dataset_file(name)))
+    job = JobGraph(study).job("build_dataset", {"dataset": name})
+    with leaving_receipt(job):
+        write_dataset(*from_file(study.config.datasets[name]), job.settings, Path(job.outputs[0]))
 
 
 def write_note(mark="d"):
@@ -46,13 +49,13 @@ def write_note(mark="d"):
 
 def spent(study, name="d"):
     """Return the most that a person has lost, after entering the notes."""
-    enter_release_notes(study)
+    upgrade(study.config)
     frame = read_frame(Path(study.dataset_file(name)))
     return Account(study, name, frame).loss(4, 0).earlier_epsilon
 
 
 def test_without_notes_no_ledger_is_made():
-    enter_release_notes(open_study())
+    upgrade(open_study().config)
     assert not Path("user").exists()
 
 
@@ -70,7 +73,7 @@ def test_a_note_counts_once_and_outlives_its_file(person, epsilon):
 def test_a_note_waits_until_a_dataset_of_its_source_is_stored():
     study = open_study("renamed")
     write_note(mark=str(Path("d.csv").resolve()))
-    enter_release_notes(study)
+    upgrade(study.config)
     assert release_names(study.config) == []
     store_dataset(study, "renamed")
     assert spent(study, "renamed") == 8
@@ -90,7 +93,7 @@ def test_everyone_is_charged_if_the_source_changed_before_the_note_was_entered(p
     rows = pd.read_csv("d.csv")
     rows.assign(text="edited " + rows["text"], author="new " + rows["author"]).to_csv("edited.csv")
     study = open_study(person=person, path="edited.csv")
-    enter_release_notes(study)
+    upgrade(study.config)
     store_dataset(study)
     assert spent(study) == epsilon
 
@@ -99,4 +102,4 @@ def test_everyone_is_charged_if_the_source_changed_before_the_note_was_entered(p
 def test_a_damaged_note_is_an_error(content):
     NOTE.write_text(content)
     with pytest.raises(DpsizeError, match="damaged"):
-        enter_release_notes(open_study())
+        upgrade(open_study().config)
