@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from dpsize_lib.commands.steps import Task, traits_of
-from dpsize_lib.commands.terminal import Request, Schedule
+from dpsize_lib.commands.terminal import RunRequest, Schedule
 from dpsize_lib.runtime.job_log import logged_errors
 
 STARTED = time.time()
@@ -24,7 +24,7 @@ def is_whole_study():
 if QUIET and not workflow.output_settings.dryrun:
     logger.info(
         f"The results go to {study.config.results}.",
-        extra={"request": Request(study.config.results, is_whole_study)},
+        extra={"request": RunRequest(study.config.results, is_whole_study)},
     )
 
 

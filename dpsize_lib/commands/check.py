@@ -17,7 +17,7 @@ from dpsize_lib.corpora.checks.doubts import LANGUAGE_TEXTS, attribute_doubts, c
 from dpsize_lib.corpora.checks.telling import GIVEAWAY, telling_value
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.corpora.download import downloaded_files
-from dpsize_lib.corpora.duplicates import count_repeats, crossing
+from dpsize_lib.corpora.duplicates import count_duplicate_rows, crossing
 from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.subsample import shuffled, subsample
@@ -86,7 +86,7 @@ def _count_rows(rows: _DatasetRows) -> Finding:
 
 def _check_duplicates(frame: pd.DataFrame, largest_sample: pd.DataFrame) -> Finding:
     """Warn if copies of one text stand in both training and validation."""
-    copies = count_repeats(frame["text"])
+    copies = count_duplicate_rows(frame["text"])
     if not copies:
         return _ok("No text is repeated.")
     repeated = f"Rows that repeat an earlier text, ignoring case and punctuation: {copies:,}"

@@ -1,7 +1,7 @@
 """The quiet terminal of `dpsize run`, which is a logger plugin of Snakemake.
 
 Snakemake hands the plugin each record of its log, in order and on a thread of its own. rules/terminal.smk
-adds two records with what Snakemake's events do not tell: a `Request` and a `Schedule`.
+adds two records with what Snakemake's events do not tell: a `RunRequest` and a `Schedule`.
 """
 
 import logging
@@ -46,7 +46,7 @@ _LONGEST_ERROR_LINE = 300
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     """What the user asked the workflow for."""
 
     results: Path
@@ -83,7 +83,7 @@ class LogHandler(LogHandlerBase):
             redirect_stderr=False,
         )
         self._began = time.monotonic()
-        self._request: Request | None = None
+        self._request: RunRequest | None = None
         self._tally: Tally | None = None
         self._failed: dict[int, Task] = {}
         self._snakemake_errors: list[str] = []

@@ -3,15 +3,12 @@
 import codecs
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
 from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath
 from dpsize_lib.disk.globs import source_files
-
-if TYPE_CHECKING:
-    from dpsize_lib.config.corpora import CorpusDataset
 
 _BUNDLED_DATA = Path(__file__).parents[1] / "data"
 BUNDLED_PUBLIC_TEXT = _BUNDLED_DATA / "public_text.csv.gz"
@@ -172,8 +169,21 @@ class Dataset(Settings):
         return content
 
 
-def person_column(root: "FileDataset | CorpusDataset") -> str | None:
-    """Return the built dataset's column that tells persons apart, or None if each row is someone else's."""
+class RootDataset(Protocol):
+    """A dataset that is no subset: a user's file, or one of the paper's corpora."""
+
+    @property
+    def attribute(self) -> object: ...
+
+    @property
+    def person(self) -> str | None: ...
+
+
+def person_column(root: RootDataset) -> str | None:
+    """Return the built dataset's column that tells persons apart, or None if each row is someone else's.
+
+    That is 'person', 'attribute' or `BY_TEXT`, and not the name that the column has in the user's file.
+    """
     if root.person is None:
         return "attribute" if root.attribute else BY_TEXT
     if root.person == EACH_ROW:
@@ -181,7 +191,12 @@ def person_column(root: "FileDataset | CorpusDataset") -> str | None:
     return "person"
 
 
-def names_persons(root: "FileDataset | CorpusDataset") -> bool:
+def source_person_column(root: RootDataset) -> Any:
+    """Return the name of the persons' column in the source, for a dataset that `names_persons`."""
+    return root.person or root.attribute
+
+
+def names_persons(root: RootDataset) -> bool:
     """Tell whether a column of the dataset says whose each row is."""
     return person_column(root) not in (None, BY_TEXT)
 

@@ -10,7 +10,7 @@ from nltk import word_tokenize
 
 from dpsize_lib.config.datasets import FileDataset, GivenSplit, KeywordLabel, SubsetDataset, VaderLabel
 from dpsize_lib.corpora.checks.doubts import mended_rows
-from dpsize_lib.corpora.duplicates import count_repeats
+from dpsize_lib.corpora.duplicates import count_duplicate_rows
 from dpsize_lib.corpora.parallel import parallel_map
 from dpsize_lib.corpora.selection import (
     Place,
@@ -247,7 +247,7 @@ def write_dataset(
         "utility_labels": frame["label"].nunique() if "label" in frame else None,
         "privacy_labels": frame["attribute"].nunique() if "attribute" in frame else None,
         "empty_texts": int((frame["text"].str.strip() == "").sum()),
-        "repeated_texts": count_repeats(frame["text"]),
+        "repeated_texts": count_duplicate_rows(frame["text"]),
         "long_texts": int((frame["text"].str.len() > READ_CHARACTERS).sum()),
         "dropped": dropped,
         "malformed_at": list(malformed_at),

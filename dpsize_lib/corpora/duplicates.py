@@ -40,7 +40,7 @@ def first_copies(texts: Iterable[str]) -> np.ndarray:
     return np.array(first_rows, np.int64)
 
 
-def count_repeats(texts: Iterable[str]) -> int:
+def count_duplicate_rows(texts: Iterable[str]) -> int:
     """Count the rows that repeat an earlier one."""
     first_rows = first_copies(texts)
     return int((first_rows != np.arange(len(first_rows))).sum())

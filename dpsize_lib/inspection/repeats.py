@@ -20,14 +20,18 @@ from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.mechanisms.protocols import HasFixedOutputs, Mechanism, offers
 
 _RUN_WORDS = 8
+"""Excerpts are found by runs of this many words. A shorter original is not searched for edited copies."""
 _LONG_EXCERPT_WORDS = 20
+"""An excerpt of this length is a repeat, however long the rewrite around it is."""
 _SHORT_WORDS = 4
+"""An exact repeat of at most this many words may be a coincidence."""
 _STOCK_PERSONS = 3
 """A short text that so many people wrote, such as "Thanks", is nobody's."""
 _NEAR_COSINE = 0.8
 _NEAR_SAMPLE = 2000
 _CELLS_AT_ONCE = 20_000_000
 _FALSE_ALARMS = 1e-3
+"""The chance that coincidences alone exceed what is allowed for them."""
 _NOBODY = -1
 """The number of a person who wrote no original."""
 
@@ -94,7 +98,7 @@ def _beyond_coincidence(repeats: int, expected: float) -> int:
 
 
 def _is_near_repeat(texts: Sequence[str], writers: np.ndarray, originals: pd.DataFrame) -> np.ndarray:
-    """Mark the texts that share most of their telling words with an original that is not by their writer."""
+    """Mark the texts that share most of their rare words with an original that is not by their writer."""
     vectorizer = HashingVectorizer(
         token_pattern=r"\w+", binary=True, norm=None, alternate_sign=False, dtype=np.float32
     )
@@ -115,7 +119,7 @@ def _is_near_repeat(texts: Sequence[str], writers: np.ndarray, originals: pd.Dat
 
 
 def _count_near_repeats(originals: pd.DataFrame, rewrites: pd.Series, pool: int) -> int:
-    """Count, in a sample, the rewrites that are edited copies of an original that is not short.
+    """Count, in a sample, the rewrites that are edited copies of an original of `_RUN_WORDS` or more.
 
     A sample of the originals shows how many such copies chance gives.
     """
@@ -160,7 +164,8 @@ def pool_size(mechanism: Mechanism | None) -> int:
 def count_repeats(originals: pd.Series, rewrites: pd.Series, persons: pd.Series, pool: int = 0) -> int:
     """Return how many distinct rewrites repeat an original, beyond what coincidence explains.
 
-    `pool` is the number of public texts that they were picked from, if they were.
+    `persons` are the numbers that `person_numbers` gives. `pool` is the number of public texts that the
+    rewrites were picked from, if they were. Edited copies are counted in a sample, so the total can be too low.
     """
     plain_originals = pd.DataFrame({"text": _plain(originals), "person": persons}).drop_duplicates()
     plain_originals = plain_originals[plain_originals["text"] != ""]

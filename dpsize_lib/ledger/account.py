@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dpsize_lib.config.datasets import FileDataset, TextFormat, names_persons
+from dpsize_lib.config.datasets import FileDataset, TextFormat, names_persons, source_person_column
 from dpsize_lib.disk.checksums import QUICK_BYTES, fingerprint, key_of
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.ledger.entries import Entry, Origin, hashed_rows
@@ -17,7 +17,10 @@ from dpsize_lib.verdict.evidence import Loss
 
 
 def _content_mark(file: Path) -> str:
-    """Return a file's checksum. A large file goes by its size, as it does in the ledger's entries."""
+    """Return a file's checksum. A file above 50 MB goes by its size.
+
+    Stored entries hold these marks, and a mark of another form would no longer find them.
+    """
     size = file.stat().st_size
     return f"{size} bytes" if size > QUICK_BYTES else fingerprint(file)
 
@@ -38,7 +41,7 @@ def origin_of(study: Study, dataset: str) -> Origin:
 
     persons = None
     if names_persons(root):
-        persons = key_of(getattr(root, str(study.person_column(dataset))))
+        persons = key_of(source_person_column(root))
     reading_keys = {"text", "separator", "lines", *TextFormat.model_fields}
     reading_settings = root.model_dump(mode="json", include=reading_keys)
     return Origin(marks, texts=key_of([contents, reading_settings]), persons=persons)
@@ -71,9 +74,10 @@ class Account:
             if name == without:
                 continue
             entry = Entry.read(path)
-            if entry.shares_corpus(self._rows, self._origin):
+            if entry.may_share_corpus(self._rows, self._origin):
                 self._charge(entry, self._count_rows_in_same_corpus(entry))
             elif path.parent == self._folder:
+                # Another corpus counts only in the study's own ledger, where people are matched by name.
                 self._charge(entry, entry.count_rows_of(self._rows, self._origin))
 
     def _charge(self, entry: Entry, released_rows: pd.Series) -> None:
@@ -98,7 +102,7 @@ class Account:
         source = study.sources.read(root_name)
         columns = {
             "text": source.joined(root.text_columns, root.separator),
-            person_column: source.column(getattr(root, person_column)),
+            person_column: source.column(source_person_column(root)),
         }
         return hashed_rows(pd.DataFrame(columns), person_column)
 
@@ -131,8 +135,8 @@ class Account:
             earlier_files=self._earlier_files,
         )
 
-    def enter(self, name: str, file: str, epsilon: float, delta: float) -> None:
+    def enter(self, release_id: str, file_name: str, epsilon: float, delta: float) -> None:
         """Enter a release of all the dataset's rows in the ledger. The caller holds the ledger's lock."""
         today = f"{datetime.now(UTC):%Y-%m-%d}"
-        entry = Entry(name, file, today, epsilon, delta, self._origin, self._rows)
+        entry = Entry(release_id, file_name, today, epsilon, delta, self._origin, self._rows)
         entry.write(self._folder)

@@ -105,8 +105,8 @@ class Entry:
             rows=rows,
         )
 
-    def shares_corpus(self, rows: pd.DataFrame, origin: Origin) -> bool:
-        """Tell whether these rows share with this release its source, a telling text, or most texts."""
+    def may_share_corpus(self, rows: pd.DataFrame, origin: Origin) -> bool:
+        """Tell whether these rows share with this release its source, one long text, or most texts."""
         if origin.shares_source(self.origin):
             return True
         was_released = rows["text"].isin(self.rows["text"])
@@ -150,7 +150,7 @@ class Entry:
         else:
             counts = pd.Series(0, persons)
             uncounted_rows = rows
-        if self.shares_corpus(rows, origin):
+        if self.may_share_corpus(rows, origin):
             counts += self._count_rows_by_text(uncounted_rows).reindex(persons, fill_value=0)
 
         if origin.shares_source(self.origin) and not origin.knows_people_as(self.origin):

@@ -33,9 +33,12 @@ class Guarantee:
     """What a mechanism promises about the privacy of a text. `str` gives it in sentences."""
 
     notion: Literal["pure", "approximate", "metric", "none"]
-    """The form of differential privacy, or "none" with an infinite epsilon."""
+    """The form of differential privacy, or "none" with an infinite epsilon.
+
+    A mechanism that works word by word is "metric", since its rewrite shows the text's length.
+    """
     unit: str
-    """What one `epsilon` is spent on."""
+    """What one `epsilon` is spent on, such as "word". Only "document" bounds a whole text by itself."""
     epsilon: float
     delta: float = 0.0
     epsilon_per_document: float = math.nan

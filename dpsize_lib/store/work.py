@@ -27,6 +27,8 @@ def work_root(output: Path) -> Path:
 def run_resumably(outputs: Sequence[Path], identity: object, make: Callable[[Path], None]) -> None:
     """Call `make` with the folder that holds whatever earlier attempts with this `identity` left in it.
 
+    `make` must write the `outputs` itself. `identity` is any value that JSON can hold.
+
     Snakemake also deletes a finished output if it died before it could note the job's end. So links to the
     outputs take the place of the work, until `clear_finished` is called.
     """

@@ -108,7 +108,7 @@ class Study:
         return getattr(self.config.root(dataset), "label", True) is not False
 
     def person_column(self, dataset: str) -> str | None:
-        """Return the built dataset's column that tells persons apart, or None if each row is a person."""
+        """Return what `config.datasets.person_column` gives for the dataset's root."""
         return person_column(self.config.root(dataset))
 
     def chosen_attacks(self) -> dict[str, Attack]:

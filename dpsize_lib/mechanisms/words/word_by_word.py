@@ -198,7 +198,11 @@ class WordMechanismWithChances(WordMechanism):
 
     @abstractmethod
     def _likely_sources(self, numbers: np.ndarray) -> np.ndarray:
-        """Return a row for each word, with the numbers of the words that are likeliest to come out as it."""
+        """Return a row for each word, with the numbers of the words that are likeliest to come out as it.
+
+        The attacks consider only these originals, so a row should hold all that are likely. The rows are of
+        equal length and may repeat a word, and ties can be broken in any way.
+        """
 
     def log_probabilities(self, text: str) -> np.ndarray | None:
         """Return the log of the chance of each output word, if `text` is a single word that gets noise."""
