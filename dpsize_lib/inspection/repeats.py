@@ -165,7 +165,7 @@ def count_repeats(originals: pd.Series, rewrites: pd.Series, persons: pd.Series,
     """Return how many distinct rewrites repeat an original, beyond what coincidence explains.
 
     `persons` are the numbers that `person_numbers` gives. `pool` is the number of public texts that the
-    rewrites were picked from, if they were. Edited copies are counted in a sample, so the total can be too low.
+    rewrites were picked from, if they were. Edited copies are counted in a sample, so the total may be low.
     """
     plain_originals = pd.DataFrame({"text": _plain(originals), "person": persons}).drop_duplicates()
     plain_originals = plain_originals[plain_originals["text"] != ""]

@@ -1,7 +1,8 @@
 """All jobs of a study, which of them depends on which, and which are still to do."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -92,15 +93,26 @@ class JobGraph:
                 unvisited += map(self.maker_of, job.needed_files)
         return list(jobs.values())
 
-    def pending_jobs(self, jobs: Iterable[PlannedJob]) -> list[PlannedJob]:
-        """Return the jobs that are not current, and the makers of any deleted files that they read."""
+    def pending_jobs(self, jobs: Sequence[PlannedJob]) -> list[PlannedJob]:
+        """Return those of the jobs that a run would do.
+
+        These are the ones that are not current, the makers of any deleted files that they read, and whatever
+        follows from such a file.
+        """
+        readers = defaultdict(list)
+        for job in jobs:
+            for path in job.needed_files:
+                readers[path].append(job)
         pending: dict[str, PlannedJob] = {}
         unvisited = [job for job in jobs if not self.is_current(job)]
         while unvisited:
             job = unvisited.pop()
-            if job.outputs[0] not in pending:
-                pending[job.outputs[0]] = job
-                unvisited += [self.maker_of(path) for path in job.needed_files if not Path(path).exists()]
+            if job.outputs[0] in pending:
+                continue
+            pending[job.outputs[0]] = job
+            unvisited += [self.maker_of(path) for path in job.needed_files if not Path(path).exists()]
+            for output in job.outputs:
+                unvisited += readers[output]
         return list(pending.values())
 
     def current_files(self, jobs: Iterable[PlannedJob]) -> set[Path]:

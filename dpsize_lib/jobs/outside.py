@@ -74,10 +74,11 @@ def _code_fingerprint(module: str, module_file: Path | None) -> str:
 
     The user's own modules count by their content, and other installed packages by their version.
     """
-    files = set(_own_files(module.partition(".")[0]))
+    top_level = module.partition(".")[0]
+    files = set(_own_files(top_level))
+    versions = {} if files else _installed_versions(top_level)
     if module_file:
         files.update(_python_files(module_file))
-    versions: dict[str, str] = {}
     seen_modules: set[str] = set()
     unread = list(files)
     while unread:

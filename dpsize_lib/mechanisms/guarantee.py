@@ -35,10 +35,10 @@ class Guarantee:
     notion: Literal["pure", "approximate", "metric", "none"]
     """The form of differential privacy, or "none" with an infinite epsilon.
 
-    A mechanism that works word by word is "metric", since its rewrite shows the text's length.
+    One that works word by word is "metric" if its loss grows with a distance between words, and else "pure".
     """
     unit: str
-    """What one `epsilon` is spent on, such as "word". Only "document" bounds a whole text by itself."""
+    """What one `epsilon` is spent on. "document" bounds a whole text, and "word" is audited word by word."""
     epsilon: float
     delta: float = 0.0
     epsilon_per_document: float = math.nan

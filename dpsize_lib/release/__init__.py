@@ -17,7 +17,7 @@ from dpsize_lib.corpora.computed_labels import label_rule
 from dpsize_lib.corpora.subsample import with_texts
 from dpsize_lib.disk.access import closed_bits
 from dpsize_lib.disk.atomic import atomic_path, remove_scratch, write_text
-from dpsize_lib.disk.checksums import digest, key_of
+from dpsize_lib.disk.checksums import digest, fingerprint, key_of
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.streams import is_compressed
@@ -106,10 +106,12 @@ class _Release:
             raise DpsizeError(
                 f"{request.variant} has not been studied with its present settings. 'dpsize run' does that."
             )
-        self.settings = mechanism_needs(self.study, self.study.variants[request.variant]).settings
+        needs = mechanism_needs(self.study, self.study.variants[request.variant])
+        self.settings = needs.settings
 
-        dataset_digest = digest(Path(self.study.dataset_file(request.dataset)))
-        self.identity = key_of([self.settings, dataset_digest, list(request.keep)])
+        inputs = map(Path, [self.study.dataset_file(request.dataset), *needs.inputs])
+        checksums = [fingerprint(path) for path in inputs if path.exists()]
+        self.identity = key_of([self.settings, needs.sources, checksums, list(request.keep)])
         """A hash of all that two attempts must share to be the same release."""
         target_key = key_of(str(request.target.resolve()))
         self.rewrites_file = self.study.config.results / "releases" / f"unpublished-{target_key}.parquet"

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from dpsize_lib.disk.atomic import atomic_path
+from dpsize_lib.disk.atomic import atomic_path, write_text
 from dpsize_lib.jobs.rewriting import adaptation_settings, adapted_model
 from dpsize_lib.study.layout import Study
 from dpsize_lib.study.variants import Variant
@@ -13,13 +13,20 @@ from dpsize_lib.upgrade.format_1 import adapted_records
 from dpsize_lib.upgrade.old_fingerprints import file_fingerprint
 
 
-def _was_adapted_as(study: Study, variant: Variant, record: dict[str, Any]) -> bool:
+def _base_note(folder: Path) -> Path:
+    """Return the file with the fingerprint that a local base model had when the folder was upgraded."""
+    return folder.with_name(f".{folder.name}.base")
+
+
+def _was_adapted_as(study: Study, variant: Variant, folder: Path, record: dict[str, Any]) -> bool:
     """Tell whether the model with this record is the one that the variant would now have trained."""
     present = adaptation_settings(study, variant) or {}
     stored = record["settings"]
     mechanism = {"chunks": 1} | stored["mechanism"]
     if record["model_revision"] != "local":
         mechanism["revision"] = record["model_revision"]
+    elif _base_note(folder).exists() and _base_note(folder).read_text() != present.get("model_fingerprint"):
+        return False
     return (
         mechanism == present["mechanism"]
         and stored["adapt"] == present["adapt"]
@@ -34,7 +41,7 @@ def old_folders(study: Study, variant: Variant) -> list[Path]:
     if not public_text or not public_text.file.is_file():
         return []
     records = adapted_records(study.config.downloads)
-    return [folder for folder, record in records.items() if _was_adapted_as(study, variant, record)]
+    return [folder for folder, record in records.items() if _was_adapted_as(study, variant, folder, record)]
 
 
 def link_adapted_models(study: Study) -> None:
@@ -45,6 +52,8 @@ def link_adapted_models(study: Study) -> None:
             continue
         target = Path(adapted_model(study, variant) or "")
         if not target.exists():
+            if base_fingerprint := (adaptation_settings(study, variant) or {}).get("model_fingerprint"):
+                write_text(base_fingerprint, _base_note(folders[0]))
             with atomic_path(target) as scratch:
                 shutil.copytree(folders[0], scratch, copy_function=_link_or_copy)
 

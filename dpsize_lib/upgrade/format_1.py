@@ -1,5 +1,6 @@
 """Reading how a result of format 1 was made: from its record, its log, and Snakemake's note of its job."""
 
+import ast
 import json
 from base64 import urlsafe_b64encode
 from collections import Counter, defaultdict
@@ -47,13 +48,6 @@ def log_of(output: Path, results: Path) -> Path:
     return (results / "logs" / output.relative_to(results)).with_suffix(".log")
 
 
-def logged_settings(log: Path) -> dict[str, Any] | None:
-    """Return the settings in the log of a job, or None unless that job finished."""
-    if logged_json(log, USAGE_PREFIX) is None:
-        return None
-    return logged_json(log, SETTINGS_PREFIX)
-
-
 def snakemake_note(output: str) -> dict[str, Any]:
     """Return what Snakemake noted of the job that wrote a file, or nothing if that note is lost."""
     name = urlsafe_b64encode(output.encode()).decode()
@@ -61,6 +55,18 @@ def snakemake_note(output: str) -> dict[str, Any]:
         return json.loads(Path(".snakemake/metadata", name).read_bytes())
     except (OSError, ValueError):
         return {}
+
+
+def noted_settings(output: Path, results: Path) -> dict[str, Any] | None:
+    """Return the settings of a finished job from its log or from Snakemake's note, if either is there."""
+    log = log_of(output, results)
+    if logged_json(log, USAGE_PREFIX):
+        return logged_json(log, SETTINGS_PREFIX)
+    try:
+        [parameter] = snakemake_note(output.as_posix())["params"]
+        return json.loads(ast.literal_eval(parameter))
+    except (KeyError, ValueError, SyntaxError):
+        return None
 
 
 def cuts_unless_told(options: Mapping[str, Any]) -> bool:

@@ -60,6 +60,20 @@ def _corpus_is_unchanged(study: Study, name: str, record: Mapping[str, Any]) -> 
     return "large_sources" not in record or record["large_sources"] == list(map(fingerprint, large_files))
 
 
+def deleted_sources(job: PlannedJob, record: Mapping[str, Any]) -> dict[str, str]:
+    """Return the sources of a job whose files are gone, so that its result stays current if they return."""
+    large_files = iter(record.get("large_sources", ()))
+    checksums = []
+    for checksum in record["settings"].get("fingerprints", ()):
+        checksums.append(next(large_files, checksum) if checksum.endswith(" bytes") else checksum)
+    if job.rule != "build_dataset":
+        return job.specification.sources | {"rewrites": key_of(checksums)}
+    is_one_key_for_all = len(checksums) == 1 and len(checksums[0]) == len(key_of(None))
+    if is_one_key_for_all:
+        return {"corpus": checksums[0]}
+    return {"corpus": key_of([checksums, [[] for _ in checksums]])}
+
+
 def sources_are_unchanged(study: Study, job: PlannedJob, record: Mapping[str, Any]) -> bool:
     """Tell whether the job's sources are those that the result with this record was made from."""
     stored = record["settings"]

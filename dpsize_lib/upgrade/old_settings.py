@@ -15,6 +15,7 @@ from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.mechanisms.words.word_lists import WordListSettings
 from dpsize_lib.store.specification import PlannedJob
 from dpsize_lib.study.layout import Study
+from dpsize_lib.study.models import ModelCommits
 from dpsize_lib.upgrade.adapted_models import old_folders
 from dpsize_lib.upgrade.format_1 import cuts_unless_told
 from dpsize_lib.upgrade.old_fingerprints import FINGERPRINT_KEYS
@@ -38,7 +39,8 @@ def _completed(study: Study, model: Any, options: Mapping[str, Any]) -> dict[str
     """Return stored options with the defaults that format 1 left out, and with their models' commits."""
     if cuts_unless_told(options):
         options = {**options, "long_texts": "cut"}
-    return study.models.pinned(parse(model, options)).as_json()
+    stored_commits = ModelCommits({}, study.pins, ask_hub=False)  # The configuration may name others.
+    return stored_commits.pinned(parse(model, options)).as_json()
 
 
 def _dataset_source(stored: Mapping[str, Any]) -> dict[str, Any]:

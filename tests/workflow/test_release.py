@@ -22,6 +22,7 @@ from dpsize_lib.cli import main
 from dpsize_lib.commands.status import Status
 from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.jobs import outside
 from dpsize_lib.opening import open_study_files
 from dpsize_lib.release import Request
 from dpsize_lib.report.answer import DatasetAnswer
@@ -342,6 +343,16 @@ def test_a_mechanism_whose_import_lost_its_noise_is_caught(results, monkeypatch)
     monkeypatch.setattr(surveys, "chance_of_truth", lambda epsilon: 1.0)
     with pytest.raises(DpsizeError, match="does not write the study's rewrites"):
         release(results, despite_verdict=True)
+
+
+def test_a_release_does_not_resume_with_another_mechanisms_rewrites(results, monkeypatch):
+    def identity():
+        return releasing._Release(results, Request("forms", "lottery-4", Path("r.csv"), ("topic",))).identity
+
+    before = identity()
+    assert identity() == before
+    monkeypatch.setattr(outside, "_code_fingerprint", lambda *_: "of edited code")
+    assert identity() != before
 
 
 def test_a_release_resumes_and_gives_each_text_its_own_call_and_secret(results, monkeypatch):

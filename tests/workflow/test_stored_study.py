@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from checks import planned, snakemake
+from receipts import pretend_to_run
 
 from dpsize_lib import load
 from dpsize_lib.classifiers.fit import Fit
@@ -176,3 +177,73 @@ def test_the_upgrade_tells_a_touched_rewrite_from_one_that_was_made_again(by_802
     table = pq.read_table(rewrite)
     pq.write_table(table, rewrite, compression="none")
     assert {"subsample_variant", "train_model", "run_attack"} <= costly_jobs_left()
+
+
+def test_results_that_the_configuration_no_longer_names_are_upgraded_when_it_does_again(by_802a3a6):
+    config = Path("study.yaml").read_text()
+    Path("study.yaml").write_text(config.replace("budgets: [3]", "budgets: [4]"))
+    assert "privatize_dataset" in costly_jobs_left()
+    Path("study.yaml").write_text(config)
+    assert costly_jobs_left() == set()
+
+
+def test_a_source_that_was_away_during_the_upgrade_is_known_when_it_returns(by_802a3a6):
+    Path("speeches.csv").rename("away.csv")
+    assert costly_jobs_left() == set()
+    Path("away.csv").rename("speeches.csv")
+    assert costly_jobs_left() == set()
+    Path("speeches.csv").write_text(Path("speeches.csv").read_text().replace("the", "teh"))
+    assert "build_dataset" in costly_jobs_left()
+
+
+def is_current(path):
+    graph = open_study_files([Path("study.yaml")])
+    return graph.is_current(graph.maker_of(path))
+
+
+ADAPTIVE_FIT = "out/predictions/speeches/linear/adaptive/diffractor-3/1/0.parquet"
+
+
+@pytest.mark.parametrize("rewrite_is_newer", [False, True])
+def test_a_fit_whose_sample_and_log_are_gone_is_kept_unless_its_rewrite_is_newer(
+    by_802a3a6, rewrite_is_newer
+):
+    shutil.rmtree("out/samples")
+    shutil.rmtree("out/logs")
+    if rewrite_is_newer:
+        os.utime("out/private/speeches/diffractor-3.parquet")
+    assert is_current(ADAPTIVE_FIT) != rewrite_is_newer
+
+
+def test_an_old_fit_is_not_taken_for_one_on_a_new_sample(by_802a3a6):
+    Path("speeches.csv").write_text(Path("speeches.csv").read_text().replace("the", "teh"))
+    graph = open_study_files([Path("study.yaml")])
+    for name in (
+        "datasets/speeches",
+        "splits/speeches/1",
+        "private/speeches/diffractor-3",
+        "samples/speeches/diffractor-3/1",
+    ):
+        pretend_to_run(graph.maker_of(f"out/{name}.parquet"))
+    shutil.rmtree("out/samples")
+    for path in Path("out").rglob("*.parquet"):
+        os.utime(path, (0, 0))
+    assert is_current("out/samples/speeches/diffractor-3/1.parquet")
+    assert not is_current(ADAPTIVE_FIT)
+
+
+def test_a_local_model_that_changes_after_the_upgrade_is_adapted_again(by_802a3a6):
+    assert costly_jobs_left() == set()
+    with Path("bart/config.json").open("a") as file:
+        file.write("\n")
+    assert "adapt_bart" in costly_jobs_left()
+
+
+def test_old_results_do_not_pass_for_those_of_another_commit(tmp_path, monkeypatch):
+    extract("release_8575fe4", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    config, embeddings = Path("study.yaml").read_text(), "out/embeddings/speeches/original.parquet"
+    Path("study.yaml").write_text(f"{config}model_commits: {{google/bert_uncased_L-2_H-128_A-2: {'b' * 40}}}")
+    assert not is_current(embeddings)
+    Path("study.yaml").write_text(config)
+    assert is_current(embeddings)

@@ -81,6 +81,14 @@ def test_an_installed_package_counts_by_its_version_unless_dpsize_depends_on_it(
     assert "privatize_dataset" in pending_rules(CONFIG)
 
 
+def test_an_installed_plugin_counts_by_its_version_too(monkeypatch):
+    config = CONFIG | {"mechanisms": {"mine": {"type": "mpmath.rational:mpq"}}}
+    pretend_to_finish(config)
+    assert pending_rules(config) == set()
+    monkeypatch.setattr(outside, "version", lambda name: "100")
+    assert "privatize_dataset" in pending_rules(config)
+
+
 def test_a_changed_local_model_counts():
     replace_unseen("encoder/1_Pooling/config.json")
     pending = pending_rules(CONFIG)
@@ -126,7 +134,7 @@ def test_spare_files_are_made_again_only_for_a_job_that_reads_them():
         shutil.rmtree(f"out/{folder}")
     assert pending_rules(CONFIG) == set()
     Path("out/predictions/d/linear/static/mine/1/0.parquet").unlink()
-    assert {"apply_attacker", "train_attacker", "subsample_variant"} <= pending_rules(CONFIG)
+    assert {"apply_attacker", "train_attacker", "subsample_variant", "train_model"} <= pending_rules(CONFIG)
 
 
 def test_a_deleted_source_is_an_error_only_once_the_dataset_would_change():
