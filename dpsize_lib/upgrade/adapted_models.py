@@ -53,7 +53,8 @@ def link_adapted_models(study: Study) -> None:
         target = Path(adapted_model(study, variant) or "")
         if not target.exists():
             if base_fingerprint := (adaptation_settings(study, variant) or {}).get("model_fingerprint"):
-                write_text(base_fingerprint, _base_note(folders[0]))
+                for folder in [*folders, target]:
+                    write_text(base_fingerprint, _base_note(folder))
             with atomic_path(target) as scratch:
                 shutil.copytree(folders[0], scratch, copy_function=_link_or_copy)
 

@@ -122,7 +122,7 @@ def costly_jobs_left():
 
 
 def test_a_study_by_802a3a6_opens_whole_and_keeps_its_results_and_tables(by_802a3a6):
-    assert len(load("out").measures) > 50
+    assert set(load("out").measures["variant"]) == {"original", "diffractor-3", "dp_bart-500"}
     names = ("scores", "measures", "attacks", "fidelity", "guarantees", "truncation")
     before = {name: pd.read_csv(f"out/tables/{name}.csv") for name in names}
     folders = ("datasets", "private", "replays", "samples", "predictions", "embeddings", "ranks", "attacks")
