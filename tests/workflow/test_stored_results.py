@@ -69,8 +69,9 @@ def test_a_dataset_that_was_stored_with_its_filters_is_kept_until_they_change(st
     record = read_record(path)
     del record["settings"]["filters"]
     record["settings"] |= {"source": dataset.content(), "fingerprints": [digest(study / SOURCE)]}
+    rows = read_frame(path)
     monkeypatch.setattr(storage, "FORMAT_VERSION", 1)
-    write_frame(read_frame(path), path, record)
+    write_frame(rows, path, record)
     target = "out/datasets/d.parquet"
     assert not planned(study, target, *STUDY)
     other = CONFIG["datasets"]["d"] | {"drop": {"president": ["Barack Obama"]}}

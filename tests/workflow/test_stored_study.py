@@ -49,7 +49,8 @@ def test_an_upgrade_repeats_only_incomplete_results_and_keeps_the_scores(stored)
     """The archive of format 1 is older than 8575fe4, and its ranks and most fits lack columns."""
     before = pd.read_csv(stored / "out/tables/scores.csv")
     jobs = planned(stored, "--configfile", "study.yaml")
-    if read_record(stored / "out/datasets/speeches.parquet")["format_version"] > 1:
+    is_format_1 = read_record(stored / "out/datasets/speeches.parquet")["format_version"] == 1
+    if not is_format_1:
         assert not COSTLY & set(jobs)
     else:
         repeated = {rule: jobs[rule] for rule in COSTLY & set(jobs)}
@@ -61,7 +62,8 @@ def test_an_upgrade_repeats_only_incomplete_results_and_keeps_the_scores(stored)
     assert after.query("variant == 'original' and metric == 'static'")["advantage_low"].item() <= 0
     assert after["flags"].dropna().str.contains("not_measurable").all()
     pd.testing.assert_frame_equal(after[before.columns].drop(columns="flags"), before.drop(columns="flags"))
-    assert "duplicates are not kept together" in (stored / "out/findings.txt").read_text()
+    # The older dataset does not say that it has no duplicates.
+    assert ("duplicates are not kept together" in (stored / "out/findings.txt").read_text()) == is_format_1
     assert json.loads((stored / "out/manifest.json").read_text())["model_revisions"]
 
 
