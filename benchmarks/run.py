@@ -16,7 +16,18 @@ from timing import Result
 from dpsize_lib.disk.storage import write_csv
 from dpsize_lib.runtime.hardware import describe_hardware
 
-NAMES = ["words", "word_list", "generation", "metered", "embedding", "ranks", "linear", "training", "study"]
+NAMES = [
+    "words",
+    "word_list",
+    "generation",
+    "metered",
+    "steering",
+    "embedding",
+    "ranks",
+    "linear",
+    "training",
+    "study",
+]
 """The modules in this folder whose `measure` yields rows of the table."""
 
 

@@ -3,6 +3,16 @@
 results: results/demo
 
 datasets:
+  # Each sentence stands for another person's answer to a survey, and its label says what it is about.
+  sotu_answers:
+    bundled: sotu
+    label: &topics
+      keywords:
+        economy: [tax, taxes, budget, deficit, inflation, jobs, economy, spending, prices, wages]
+        security: [war, peace, military, defense, weapons, nuclear, allies, troops, soviet, terrorists]
+        welfare: [school, schools, education, college, teachers, health, medical, medicare, doctors, children]
+    person: row
+    mechanisms: [match, select]
   sotu:
     bundled: sotu
     text: text
@@ -19,16 +29,14 @@ datasets:
   # A coarser task, which a rewrite can serve without keeping the wording: what a sentence is about.
   sotu_topics:
     bundled: sotu
-    label:
-      keywords:
-        economy: [tax, taxes, budget, deficit, inflation, jobs, economy, spending, prices, wages]
-        security: [war, peace, military, defense, weapons, nuclear, allies, troops, soviet, terrorists]
-        welfare: [school, schools, education, college, teachers, health, medical, medicare, doctors, children]
+    label: *topics
     attribute: president
     rows_per_author: 100
     mechanisms: [select, metered, scrub]
 
 mechanisms:
+  match:
+    budgets: [1, 4]
   diffractor:
     budgets: [0.5, 1, 3]
   dp_prompt:

@@ -1,4 +1,4 @@
-"""Evaluate differentially private text rewriting across dataset sizes."""
+"""Evaluate differentially private text across dataset sizes."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from dpsize_lib.evaluation.result import load
     from dpsize_lib.evaluation.scoring import evaluate
     from dpsize_lib.mechanisms.guarantee import Guarantee
+    from dpsize_lib.mechanisms.summary import Summary
     from dpsize_lib.rewrite import Rewriter
 
-__all__ = ["Guarantee", "Rewriter", "__version__", "evaluate", "load"]
+__all__ = ["Guarantee", "Rewriter", "Summary", "__version__", "evaluate", "load"]
 __version__ = "0.1.0"
 _MODULES = {
     "Guarantee": "mechanisms.guarantee",
     "Rewriter": "rewrite",
+    "Summary": "mechanisms.summary",
     "evaluate": "evaluation.scoring",
     "load": "evaluation.result",
 }

@@ -109,11 +109,18 @@ def _add_rewrite(commands: Any) -> None:
 
 def _add_evaluate(commands: Any) -> None:
     evaluate = commands.add_parser(
-        "evaluate", help="attack and score finished rewrites, with no configuration"
+        "evaluate", help="attack and score finished rewrites or a synthetic file, with no configuration"
     )
-    evaluate.add_argument("file", type=Path, help="with each original and its rewrite in one row")
+    evaluate.add_argument("file", type=Path, help="with each original and any rewrite of it in one row")
     evaluate.add_argument("--original", required=True, metavar="COL")
-    evaluate.add_argument("--rewritten", required=True, metavar="COL")
+    texts = evaluate.add_mutually_exclusive_group(required=True)
+    texts.add_argument("--rewritten", metavar="COL")
+    texts.add_argument(
+        "--synthetic", type=Path, metavar="FILE", help="made from the originals, with their columns"
+    )
+    evaluate.add_argument(
+        "--held-out", type=Path, metavar="FILE", help="real rows that the synthetic file was not made from"
+    )
     evaluate.add_argument("--label", metavar="COL", help="what should stay predictable")
     evaluate.add_argument(
         "--attribute", metavar="COL", help="what an attacker must not learn, such as the author"
@@ -121,7 +128,12 @@ def _add_evaluate(commands: Any) -> None:
     evaluate.add_argument(
         "--person", metavar="COL", help="whose each row is, or 'row' (default: the attribute, or else 'row')"
     )
-    evaluate.add_argument("--epsilon", type=float, help="per document, if the rewrites' maker claims pure DP")
+    evaluate.add_argument(
+        "--epsilon",
+        type=float,
+        help="that the maker claims: per document, or for a synthetic file per person",
+    )
+    evaluate.add_argument("--delta", type=float, help="that the maker claims with it (default: 0)")
     evaluate.add_argument(
         "--out", type=Path, default=Path("results/evaluation"), metavar="DIR", help="default: %(default)s"
     )
@@ -135,6 +147,7 @@ def _add_evaluate(commands: Any) -> None:
 def _add_audit(commands: Any) -> None:
     audit = commands.add_parser("audit", help="try to refute a mechanism's guarantee")
     _add_mechanism_options(audit)
+    audit.add_argument("--synthesizer", action="store_true", help="the class has measure() and write()")
     audit.add_argument(
         "--pair", dest="pairs", action="append", nargs=2, metavar="TEXT", help="texts to tell apart"
     )
@@ -188,13 +201,14 @@ def _add_study_commands(commands: Any) -> None:
     )
     compare.add_argument("--out", type=Path, metavar="STEM", help="also write STEM.csv, .md and .tex")
     release = on_study(
-        "release", "rewrite a studied dataset with fresh noise, with a statement and a data sheet"
+        "release", "write a studied variant with fresh noise, with a statement and a data sheet"
     )
     release.add_argument(
         "output", type=Path, metavar="OUT", help="a new CSV, TSV, JSON, Parquet or Excel file"
     )
     release.add_argument("--dataset", metavar="NAME", help="needed if the study has several")
-    release.add_argument("--variant", required=True, help="as the report names it, such as select-8")
+    release.add_argument("--variant", required=True, help="as the report names it, such as match-1")
+    release.add_argument("--rows", type=int, metavar="N", help="how many rows a synthesizer writes")
     release.add_argument(
         "--keep", nargs="+", action="extend", default=[], metavar="COL", help="columns to copy unchanged"
     )
@@ -207,7 +221,9 @@ def _add_study_commands(commands: Any) -> None:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="dpsize", description="Evaluate and apply DP text rewriting.")
+    parser = argparse.ArgumentParser(
+        prog="dpsize", description="Evaluate and release differentially private text."
+    )
     parser.add_argument("--version", action="version", version=f"dpsize {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser(

@@ -20,6 +20,7 @@ dependencies:
       - nltk==3.10.4
       - numba==0.68.1
       - numpy==2.4.6
+      - opendp==0.16.0
       - openpyxl==3.1.5
       - pandas==3.1.2
       - platformdirs==4.16.0

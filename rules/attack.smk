@@ -7,7 +7,7 @@ rule replay_dataset:
     log:
         f"{LOGS}/replays/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=REWRITTEN_VARIANT,
     conda:
         ENVIRONMENT
     threads: threads_of("replay_dataset")
@@ -51,7 +51,7 @@ rule inspect_file:
     log:
         f"{LOGS}/inspections/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=REWRITTEN_VARIANT,
     conda:
         ENVIRONMENT
     threads: threads_of("inspect_file")

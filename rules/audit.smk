@@ -45,7 +45,7 @@ rule audit_variant:
     log:
         f"{LOGS}/audits/{{variant}}.log",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=any_of(study.variants),
     conda:
         ENVIRONMENT
     threads: threads_of("audit_variant")

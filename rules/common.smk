@@ -83,7 +83,8 @@ def any_of(names):
     return "|".join(map(re.escape, names)) or r"\0"
 
 
-PRIVATE_VARIANT = any_of(study.variants)
+REWRITTEN_VARIANT = any_of(name for name in study.variants if not study.is_synthetic(name))
+SYNTHETIC_VARIANT = any_of(filter(study.is_synthetic, study.variants))
 
 
 wildcard_constraints:

@@ -7,7 +7,7 @@ rule preview_variant:
     log:
         f"{LOGS}/preview/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=REWRITTEN_VARIANT,
     conda:
         ENVIRONMENT
     threads: threads_of("preview_variant")
@@ -48,7 +48,7 @@ rule measure_fidelity:
     log:
         f"{LOGS}/fidelity/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=REWRITTEN_VARIANT,
     conda:
         ENVIRONMENT
     resources:

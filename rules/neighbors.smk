@@ -27,7 +27,7 @@ rule rank_neighbors:
     log:
         f"{LOGS}/ranks/{{dataset}}/{{variant}}/{{size}}.log",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=REWRITTEN_VARIANT,
     # Smaller sizes first, since a larger one starts from their counts.
     priority: lambda wildcards: -math.log10(2 + job_rows(wildcards))
     conda:

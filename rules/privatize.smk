@@ -48,7 +48,7 @@ rule privatize_part:
     log:
         f"{LOGS}/private/{{dataset}}/{{variant}}.parts/{{part}}-of-{{parts}}.log",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=REWRITTEN_VARIANT,
         part=r"\d+",
         parts=r"\d+",
     priority: 1
@@ -73,7 +73,7 @@ rule privatize_dataset:
         f"{LOGS}/private/{{dataset}}/{{variant}}.log",
         f"{LOGS}/private/{{dataset}}/{{variant}}.time.tsv",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=REWRITTEN_VARIANT,
     priority: 1
     conda:
         ENVIRONMENT

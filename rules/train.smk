@@ -47,7 +47,7 @@ rule apply_attacker:
     log:
         f"{LOGS}/predictions/{{dataset}}/{{classifier}}/static/{{variant}}/{{size}}/{{seed}}.log",
     wildcard_constraints:
-        variant=PRIVATE_VARIANT,
+        variant=REWRITTEN_VARIANT,
     conda:
         ENVIRONMENT
     threads: threads_of("apply_attacker")

@@ -15,7 +15,8 @@ with workflow_job() as job:
     audits = job.inputs_of("audit")
     refuted = refuted_variants(read_frames(audits)) if audits else []
     conclusions = Conclusions.of(measures, AnalysisSettings(**job.settings["analysis"]))
-    write_csv(tidy_measures(measures), *job.outputs_named("measures"))
+    all_measures = read_frames(job.inputs_of("measures") + job.inputs_of("synthetic_measures"))
+    write_csv(tidy_measures(all_measures), *job.outputs_named("measures"))
     for name, table in conclusion_tables(conclusions).items():
         table.write(job.outputs_named(name))
     for name, charts in study_charts(conclusions, refuted).items():

@@ -37,6 +37,7 @@ FLAGS = {
     "claimed": Flag("q", "this variant's guarantee is claimed, and not verified by dpsize"),
     "misaligned": Flag("w", "the rewrites from this file look misaligned with their originals"),
     "above_ceiling": Flag("r", "more rewrites were linked than the guarantee allows, so it is refuted"),
+    "members_above_ceiling": Flag("s", "more members were told than the guarantee allows, so it is refuted"),
     "no_guarantee": Flag("x", "this variant has no privacy guarantee"),
 }
 VARIANT_FLAGS = ("control", "noise", "claimed", "misaligned", "no_guarantee")

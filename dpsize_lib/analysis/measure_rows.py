@@ -17,7 +17,8 @@ COLUMNS = [
     "advantage", "advantage_low", "advantage_high", "flags", "classifier", "attacker", "variant", "corpus",
     "rows", "units", "macro_f1", "macro_f1_low", "macro_f1_high", "group", "draws", "precision", "not_tried",
 ]  # fmt: skip
-_OPTIONAL_NUMBERS = ("epsilon", "units", "precision")
+_NUMBERS = ("split", "epsilon", "value", "chance", "macro_f1", "units", "precision", *INTERVALS)
+_NAMES = ("dataset", "mechanism", "variant", "metric", "classifier", "flags")
 _OPTIONAL_TEXTS = ("attacker", "group", "not_tried")
 _METRICS_WITH_DRAWS = ("utility", "strongest", "utility_kept", "attack_kept", "gamma_strongest", *HEADINGS)
 """Slopes, curves and comparisons need the bootstrap's draws of these, so the draws are stored."""
@@ -55,6 +56,6 @@ def fit_row(metric: str, fit: ScoreWithChance, flags: Sequence[str] = (), **colu
 
 def measure_frame(rows: Sequence[Row], corpus: str) -> pd.DataFrame:
     """Return the rows as a frame whose columns and types are the same whatever was measured."""
-    types = dict.fromkeys(_OPTIONAL_NUMBERS, float) | dict.fromkeys(_OPTIONAL_TEXTS, "str")
+    types = dict.fromkeys(_NUMBERS, float) | dict.fromkeys([*_NAMES, *_OPTIONAL_TEXTS], "str") | {"rows": int}
     frame = pd.DataFrame(rows, columns=COLUMNS).astype(types)
     return frame.fillna(dict.fromkeys(_OPTIONAL_TEXTS, "")).assign(corpus=corpus)

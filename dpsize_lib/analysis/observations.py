@@ -22,7 +22,7 @@ _DESCRIBED_BY = [
 
 def headline(scores: pd.DataFrame) -> pd.DataFrame:
     """Return the scores of the first classifier."""
-    return scores[scores["classifier"] == scores["classifier"].iloc[0]]
+    return scores[scores["classifier"].isin(scores["classifier"].head(1))]
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ COLUMNS = [
     "rows", "train_rows", "validation_rows", "empty_rewrites", "truncated_texts", "low", "high",
     "mechanism_type", "budget_level", "avg_words", "utility_labels", "privacy_labels",
 ]  # fmt: skip
+_TYPES = {"epsilon": float, "value": float, "metric": "str", "flags": "str"}
+"""A dataset with neither a label nor a rewriter has no scores, from which these could be inferred."""
 
 
 def _row_over_seeds(metric: str, values: Sequence[float], flags: Sequence[str]) -> Row:
@@ -99,7 +101,7 @@ def score_size(files: DatasetFiles, settings: Mapping[str, Any], size: float) ->
             for row in rows + attack_rows:
                 flags = join_flags([*row["flags"], *variant_flags])
                 scores.append(shared | row | {"flags": flags})
-    return pd.DataFrame(scores, columns=COLUMNS).astype({"epsilon": float})
+    return pd.DataFrame(scores, columns=COLUMNS).astype(_TYPES)
 
 
 def by_classifier(sizes: Sequence[pd.DataFrame], settings: Mapping[str, Any]) -> pd.DataFrame:

@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from itertools import chain, cycle, islice
 
 import numpy as np
@@ -13,13 +14,16 @@ from dpsize_lib.audit.checks import Check, Pair
 from dpsize_lib.audit.exact import exact_checks
 from dpsize_lib.audit.game import play_game
 from dpsize_lib.audit.piecewise import piece_checks
+from dpsize_lib.audit.synthesis import synthesizer_checks
 from dpsize_lib.config.audit import AuditSettings
+from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import Mechanism, create_mechanism
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
-from dpsize_lib.mechanisms.protocols import NamesPairs, WritesPieces, check_mechanism, offers
+from dpsize_lib.mechanisms.protocols import NamesPairs, Synthesizer, WritesPieces, check_mechanism, offers
+from dpsize_lib.mechanisms.text_vectors import TextVectors
 
-__all__ = ["audit", "audit_variant", "default_pairs"]
+__all__ = ["audit", "audit_synthesizer", "audit_variant", "default_pairs"]
 
 logger = logging.getLogger(__name__)
 _PAIRS = [
@@ -85,6 +89,17 @@ def _run_checks(
     return checks
 
 
+def _as_table(checks: Sequence[Check]) -> pd.DataFrame:
+    return pd.DataFrame([asdict(check) | {"verdict": check.verdict} for check in checks])
+
+
+def audit_synthesizer(
+    synthesizer: Synthesizer, settings: AuditSettings | None = None, vectors: TextVectors | None = None
+) -> pd.DataFrame:
+    """Try to refute a synthesizer's claim on invented people, and return a row for each check."""
+    return _as_table(synthesizer_checks(synthesizer, settings or AuditSettings(), vectors or TextVectors()))
+
+
 def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.DataFrame:
     """Try to refute the mechanism's claim, and return a row for each check.
 
@@ -96,7 +111,7 @@ def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.Dat
     check_mechanism(mechanism, users_texts, "the audit's pairs")
     trials = settings.trials or _affordable_trials(mechanism, pairs, settings.seconds)
     checks = _run_checks(mechanism, pairs, trials, settings)
-    rows = pd.DataFrame([asdict(check) | {"verdict": check.verdict} for check in checks])
+    rows = _as_table(checks)
     if mechanism.guarantee().claimed and (rows["verdict"] == "no claim").all():
         logger.warning(
             "The claim bounds no pair of texts. Give the class distance(), or epsilon_per_document."
@@ -106,31 +121,39 @@ def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.Dat
 
 
 def audit_variant(
-    mechanism: Mechanism,
     declared: MechanismSettings,
     budget: float | None,
     device: str,
     settings: AuditSettings,
+    vectors: TextVectors,
 ) -> pd.DataFrame:
     """Audit a mechanism at its budget, and a user's class at a small budget too.
 
     A game has no power against a large claim. A class that spends a multiple of its budget shows at a small
-    one. The two audits share the risk of a false alarm.
+    one. The two audits share the risk of a false alarm. Only a synthesizer needs `vectors`.
     """
-    is_users_class = mechanism.guarantee().claimed
-    if not is_users_class or budget is None or budget <= _SMALL_BUDGET:
-        return audit(mechanism, settings)
+
+    def audit_at(budget: float | None) -> Callable[[AuditSettings], pd.DataFrame]:
+        """Create the mechanism, and return the function that audits it."""
+        if declared.synthesizes:
+            synthesizer = declared.create_synthesizer(budget, device, vectors)
+            return partial(audit_synthesizer, synthesizer, vectors=vectors)
+        return partial(audit, create_mechanism(declared, budget, device))
+
+    audit_at_budget = audit_at(budget)
+    if not isinstance(declared, Plugin) or budget is None or budget <= _SMALL_BUDGET:
+        return audit_at_budget(settings)
     try:
-        small_mechanism = create_mechanism(declared, _SMALL_BUDGET, device)
+        audit_at_small_budget = audit_at(_SMALL_BUDGET)
     except DpsizeError:
         logger.warning(
             f"The class does not take the budget {_SMALL_BUDGET:g}, so it is audited at its own alone."
         )
-        return audit(mechanism, settings)
+        return audit_at_budget(settings)
     halved = settings.model_copy(
         update={"confidence": (1 + settings.confidence) / 2, "seconds": settings.seconds / 2}
     )
-    at_budget = audit(mechanism, halved)
-    at_small_budget = audit(small_mechanism, halved)
+    at_budget = audit_at_budget(halved)
+    at_small_budget = audit_at_small_budget(halved)
     at_small_budget["subject"] += f", at budget {_SMALL_BUDGET:g}"
     return pd.concat([at_budget, at_small_budget], ignore_index=True)

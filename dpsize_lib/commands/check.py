@@ -22,20 +22,24 @@ from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.subsample import shuffled, subsample
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
+from dpsize_lib.inspection.forecast import forecast_fit, forecast_people
 from dpsize_lib.jobs.preflight import Preflight, check_model
 from dpsize_lib.jobs.rewriting import mechanism_needs
 from dpsize_lib.limits import READ_CHARACTERS, check_classes, require_two_classes
 from dpsize_lib.mechanisms import Mechanism, create_mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.external.rewritten import Rewritten
+from dpsize_lib.mechanisms.external.synthetic_file import SyntheticFile
 from dpsize_lib.mechanisms.models.truncation import Truncation, must_read_whole
 from dpsize_lib.mechanisms.settings import Budgeted
 from dpsize_lib.mechanisms.text.foresight import masked_words
+from dpsize_lib.mechanisms.text_vectors import TextVectors
 from dpsize_lib.mechanisms.words.walks import build_lists_from_vectors
 from dpsize_lib.stages.privatize import privatize
+from dpsize_lib.stages.synthesize import private_rows
 from dpsize_lib.study.layout import Study
 from dpsize_lib.study.variants import Variant
 from dpsize_lib.verdict.limits import MOST_EPSILON
-from dpsize_lib.verdict.wording import format_budget
+from dpsize_lib.verdict.wording import NAME_THE_PERSONS, format_budget
 
 _FEW_ROWS = 5
 """A class with fewer training rows is too rare."""
@@ -164,7 +168,8 @@ def _count_persons(frame: pd.DataFrame, person_column: str | None) -> Finding:
     budget = format_budget(MOST_EPSILON / most_rows)
     return _ok(
         f"{len(rows_per_person):,} persons have up to {most_rows:,} rows each, so a release needs an epsilon "
-        f"per text of at most {budget}. The keys 'person' and 'rows_per_author' change that."
+        f"per text of at most {budget}, or a synthesizer. The keys 'person' and 'rows_per_author' change "
+        "that."
     )
 
 
@@ -226,6 +231,7 @@ class Checker:
         self.config = study.config
         self.preflight = Preflight(study)
         self._rows_by_dataset: dict[str, _DatasetRows | None] = {}
+        self._vectors = TextVectors(self.config.neighbors.encoder, self.config.device)
 
     def _rows(self, name: str) -> _DatasetRows | None:
         """Return a dataset's rows. They are read once, also if subsets are drawn from them."""
@@ -291,9 +297,9 @@ class Checker:
         yield _ok(f"{variant.name}: {mechanism.guarantee()}")
 
     def _check_mechanisms(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
-        """Check each variant of a dataset. What holds for all budgets is checked at the first one only."""
+        """Check each rewriter of a dataset. What holds for all budgets is checked at the first one only."""
         texts = _sample_texts(frame["text"], _SAMPLED_TEXTS)
-        for variant in self.study.variants_of([name]):
+        for variant in self.study.rewriters_of([name]):
             settings = variant.settings
             self.preflight.check_word_lists(settings.word_lists or "")
             self.preflight.check_variant(variant, name)
@@ -301,6 +307,32 @@ class Checker:
                 yield from self._check_what_is_lost(variant, texts)
             if isinstance(settings, Plugin) or variant.rewritten_files(name):
                 yield from self._check_external_variant(variant, name, frame)
+
+    def _check_synthesizers(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
+        """Check that the largest size has enough people for each budget, and that each pool fits."""
+        samples = [
+            subsample(frame, float(size), self.study.validation(name), self.config.sample_seed, name)
+            for size in self.study.largest_sizes()
+        ]
+        training = max(samples, key=len).query("part == 'train'")
+        rows = private_rows(training, self.study.person_column(name))
+        for variant in self.study.synthesizers_of([name]):
+            settings = variant.settings
+            self.preflight.check_variant(variant, name)
+            synthesizer = settings.create_synthesizer(variant.budget, self.config.device, self._vectors)
+            guarantee = synthesizer.guarantee()
+            if isinstance(synthesizer, SyntheticFile):
+                synthesizer.read(name, training.get("label"))
+            if "threshold" in guarantee.parameters:
+                is_warning, sentence = forecast_people(rows, guarantee.parameters["threshold"])
+                if is_warning and self.study.person_column(name) == "attribute":
+                    sentence += f" {NAME_THE_PERSONS}"
+                yield Finding(is_warning, f"{variant.name}: {sentence}")
+            else:
+                yield _ok(f"{variant.name}: {guarantee}")
+            if variant.level == 1 and "pool" in settings.public_texts():
+                is_warning, sentence = forecast_fit(frame["text"], settings.embedded_texts(), self._vectors)
+                yield Finding(is_warning, f"{variant.mechanism}: {sentence}")
 
     def _check_samples(self, name: str, frame: pd.DataFrame) -> Iterator[Finding]:
         """Check the classes of a dataset, and how its samples are split into training and validation."""
@@ -352,3 +384,5 @@ class Checker:
         yield _check_language(frame["text"])
         yield from _check_lengths(frame["text"])
         yield from self._check_mechanisms(name, frame)
+        if self.study.synthesizers_of([name]):
+            yield from self._check_synthesizers(name, frame)

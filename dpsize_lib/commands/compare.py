@@ -68,6 +68,12 @@ def compare_command(args: argparse.Namespace) -> None:
     results, unfinished = study_results(args)
     dataset = chosen_dataset(args, results)
     names = [args.first, args.second]
+    for variant in results.study.synthesizers_of([dataset]):
+        if variant.name in names or variant.mechanism in names:
+            raise DpsizeError(
+                f"{variant.mechanism} is a synthesizer, and has no pairs to compare. 'dpsize recommend' and "
+                "figures/utility_by_size.png set it beside the other variants."
+            )
     measures = results.measures[results.measures["dataset"] == dataset]
     column = _compared_column(measures, dataset, names, metric)
     measures = _at_largest_common_size(measures, column, names)

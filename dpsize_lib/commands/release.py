@@ -23,6 +23,7 @@ def release_command(args: argparse.Namespace) -> None:
         limits=limits,
         attacker=args.attacker,
         despite_verdict=args.despite_verdict,
+        rows=args.rows,
     )
     verdict = release(results, request)
     if verdict.answer == Answer.YES:
@@ -34,4 +35,7 @@ def release_command(args: argparse.Namespace) -> None:
     for line in criterion_lines(verdict):
         print(line)
     print(f"{request.statement} is for your officer to read and sign. Keep it private.")
-    print("The ledger has noted this release. Another one of the same people adds to their epsilon.")
+    if verdict.evidence.synthetic:
+        print(f"The ledger has noted this release. Another file of {args.variant} costs no further epsilon.")
+    else:
+        print("The ledger has noted this release. Another one of the same people adds to their epsilon.")

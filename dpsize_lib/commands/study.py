@@ -59,13 +59,20 @@ def check_command(args: argparse.Namespace) -> None:
 
 
 def evaluate_command(args: argparse.Namespace) -> None:
-    """Attack and score the finished rewrites in a file, and print the result."""
+    """Attack and score finished rewrites or a synthetic file, and print the result."""
     from dpsize_lib.config.datasets import TextFormat
     from dpsize_lib.evaluation.scoring import evaluate
 
     keys = [*TextFormat.model_fields, "incomplete_rows", "person"]
     settings = {key: getattr(args, key) for key in keys if getattr(args, key) is not None}
-    claim = None if args.epsilon is None else {"epsilon": args.epsilon, "unit": "document"}
+    claim = None
+    if args.epsilon is not None:
+        claim = {"epsilon": args.epsilon, "unit": "person" if args.synthetic else "document"}
+        if args.delta:
+            claim |= {"notion": "approximate", "delta": args.delta}
+    elif args.delta is not None:
+        raise DpsizeError("--delta needs --epsilon.")
+    settings |= {"synthetic": args.synthetic, "held_out": args.held_out}
     columns = (args.original, args.rewritten, args.label, args.attribute)
     print(evaluate(args.file, *columns, guarantee=claim, out=args.out, device=args.device, **settings))
 
@@ -103,7 +110,7 @@ def study_results(args: argparse.Namespace) -> tuple["Results", list[str]]:
 
 def chosen_dataset(args: argparse.Namespace, results: "Results") -> str:
     """Return the dataset that --dataset names, or the only one that has results."""
-    names = list(results.measures["dataset"].unique())
+    names = results.datasets
     if not args.dataset and len(names) > 1:
         raise DpsizeError(f"Choose one of the datasets with --dataset: {', '.join(names)}.")
     if args.dataset and args.dataset not in names:
@@ -142,7 +149,7 @@ def recommend_command(args: argparse.Namespace) -> None:
 
     limits = given_limits(args)
     results, unfinished = study_results(args)
-    names = list(results.measures["dataset"].unique())
+    names = results.datasets
     if args.dataset or args.keep:
         names = [chosen_dataset(args, results)]
     answers = [DatasetAnswer.of(results, name, limits, args.keep, args.attacker) for name in names]

@@ -12,6 +12,7 @@ from dpsize_lib.disk.globs import source_files
 
 _BUNDLED_DATA = Path(__file__).parents[1] / "data"
 BUNDLED_PUBLIC_TEXT = _BUNDLED_DATA / "public_text.csv.gz"
+BUNDLED_POOL = _BUNDLED_DATA / "pool.csv.gz"
 EACH_ROW = "row"
 """As `person`, it says that each row is someone else's."""
 BY_TEXT = "text"
@@ -149,6 +150,15 @@ class PublicText(TextFormat):
     def file(self) -> Path:
         """The user's file, or else the bundled one."""
         return self.path or BUNDLED_PUBLIC_TEXT
+
+
+class Pool(PublicText):
+    path: UserPath | None = None
+    """A file of public text. Unset, the bundled pool of many fields is used."""
+
+    @property
+    def file(self) -> Path:
+        return self.path or BUNDLED_POOL
 
 
 class Dataset(Settings):

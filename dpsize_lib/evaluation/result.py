@@ -10,6 +10,8 @@ from dpsize_lib.disk.storage import read_csv
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.formats.table import Table
 from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
+from dpsize_lib.report.tables.synthesis import synthesis_table
+from dpsize_lib.store.paths import ORIGINAL
 
 _NAMES = (
     "dataset",
@@ -44,10 +46,17 @@ class Result:
         return _read_table(self.folder, name)
 
     def _overview(self) -> list[Table]:
-        """Return the table of all variants by their epsilon, if the folder has it."""
-        if not any(self.folder.glob("tables/by_epsilon*.csv")):
-            return []
-        return [by_epsilon_table(self.table("by_epsilon").fillna({"flags": ""}))]
+        """Return the table of the synthesizers and that of the rewriters, as far as the study has any."""
+        tables = []
+        measures = self.measures.fillna({"flags": "", "classifier": ""})
+        synthesizers = measures.loc[measures["metric"] == "labels_lost", "variant"]
+        is_synthetic = measures["variant"].isin(synthesizers)
+        if is_synthetic.any():
+            tables.append(synthesis_table(measures[is_synthetic].assign(group="", draws=None)))
+        has_rewriters = (measures.loc[~is_synthetic, "variant"] != ORIGINAL).any()
+        if has_rewriters and any(self.folder.glob("tables/by_epsilon*.csv")):
+            tables.append(by_epsilon_table(self.table("by_epsilon").fillna({"flags": ""})))
+        return tables
 
     def __str__(self) -> str:
         tables = [table.markdown() for table in self._overview()]

@@ -1,69 +1,45 @@
-"""Scoring rewrites: a study of one dataset, one variant and one size is written out and run."""
+"""Scoring finished texts: a study of one dataset, one variant and one size is written out and run."""
 
-import os
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import yaml
 from filelock import FileLock, Timeout
 from tqdm.auto import tqdm
 
 from dpsize_lib.config import parse
-from dpsize_lib.config.datasets import EACH_ROW, TextFormat
+from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.config.files import EVALUATION_HEADER
 from dpsize_lib.disk.access import closed_bits
-from dpsize_lib.errors import DpsizeError, suggest
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.evaluation.inputs import (
+    HELD_OUT,
+    PART,
+    column_names,
+    frame_columns,
+    is_path,
+    store_privately,
+    with_held_out,
+)
 from dpsize_lib.evaluation.objects import handed_over
 from dpsize_lib.evaluation.result import Result, load
-from dpsize_lib.formats.saved import as_table
-from dpsize_lib.formats.values import as_text, mended
 from dpsize_lib.rewrite import Rewriter
 from dpsize_lib.runtime.launch import reported_errors, snakemake_command
 from dpsize_lib.store.paths import RECEIPTS, withdraw_verdict
 from dpsize_lib.study.config import Config, merged
 
 VARIANT = "rewritten"
+SYNTHETIC_VARIANT = "synthetic"
 DATASET = "corpus"
 _ROW_CHOICES = ("incomplete_rows", "drop_labels", "label_map", "top_attributes", "person", "rows_per_author")
-
-
-def _as_array(column: pd.Series) -> pa.Array:
-    """Return a frame's column as numbers if it holds nothing else, and otherwise as text."""
-    if column.dtype.kind in "biuf":
-        return pa.array(column)
-    cells = column.astype(object).where(column.notna(), None)
-    if nested_types := {list, dict} & set(map(type, cells)):
-        raise DpsizeError(f"The column '{column.name}' holds a {nested_types.pop().__name__}, and not text.")
-    return pa.array([mended(as_text(cell)) for cell in cells], pa.large_string())
-
-
-def _columns(data: Any, names: Sequence[str]) -> pa.Table:
-    """Return only these columns, so that the rest of a frame is never written anywhere."""
-    if type(data).__module__.startswith("datasets"):
-        table = as_table(data)
-        present: list[Any] = table.schema.names
-    elif isinstance(data, pd.DataFrame):
-        present = list(data.columns)
-    else:
-        raise DpsizeError(f"Give a DataFrame, a Dataset or the path of a file, not {type(data).__name__}.")
-    for name in names:
-        if present.count(name) != 1:
-            hint = suggest(str(name), map(str, present))
-            raise DpsizeError(f"The data has {present.count(name)} columns named '{name}', not one. {hint}")
-    if not isinstance(data, pd.DataFrame):
-        return table.select(names)
-    return pa.table({str(name): _as_array(data[name]) for name in names})
 
 
 def _finished_jobs(folder: Path, since: float) -> int:
@@ -119,10 +95,17 @@ def _held(folder: Path) -> Iterator[None]:
         yield
 
 
-def _check_rewrites(original: str, rewritten: str | None, mechanism: Any, guarantee: object) -> None:
-    """Stop unless the arguments name exactly one way to get the rewrites."""
-    if (rewritten is None) == (mechanism is None):
-        raise DpsizeError("Give either the column 'rewritten' or a 'mechanism'.")
+def _check_texts(
+    original: str, rewritten: str | None, mechanism: Any, synthetic: Any, held_out: Any, guarantee: object
+) -> None:
+    """Stop unless the arguments name exactly one way to get the texts that are to be scored."""
+    if sum(way is not None for way in (rewritten, mechanism, synthetic)) != 1:
+        raise DpsizeError("Give either the column 'rewritten' or a 'mechanism', or else a 'synthetic' file.")
+    if (synthetic is None) != (held_out is None):
+        raise DpsizeError(
+            "A synthetic file is scored on real rows that it was not made from. Give both 'synthetic' and "
+            "'held_out' (--synthetic and --held-out), or neither."
+        )
     if guarantee and mechanism is not None:
         raise DpsizeError("A mechanism states its own guarantee.")
     if rewritten == original:
@@ -132,10 +115,11 @@ def _check_rewrites(original: str, rewritten: str | None, mechanism: Any, guaran
 def _write_study(
     folder: Path, dataset: dict[str, Any], variant: dict[str, Any], settings: dict[str, Any]
 ) -> None:
+    name = SYNTHETIC_VARIANT if variant["type"] == "synthetic_file" else VARIANT
     config = {
         "results": str(folder),
-        "datasets": {DATASET: dataset | {"mechanisms": [VARIANT]}},
-        "mechanisms": {VARIANT: variant},
+        "datasets": {DATASET: dataset | {"mechanisms": [name]}},
+        "mechanisms": {name: variant},
         "sizes": [1],
         "validation": {"share": 0.2},
     }
@@ -144,25 +128,29 @@ def _write_study(
     (folder / "study.yaml").write_text(EVALUATION_HEADER + yaml.safe_dump(config, sort_keys=False), "utf-8")
 
 
-def _store_columns(data: Any, roles: Sequence[Any], person: Any, path: Path) -> None:
-    """Store the columns of a frame that play a role, for the jobs to read. A computed label names none."""
-    if person != EACH_ROW:
-        roles = [*roles, person]
-    names = list(dict.fromkeys(role for role in roles if isinstance(role, str)))
-    table = _columns(data, names)
-    path.touch(0o600)
-    pq.write_table(table, path)
-
-
-def _finished_rewrites(
-    source: Path, column: str | None, text_format: dict[str, Any], guarantee: Mapping[str, Any] | None
-) -> dict[str, Any]:
+def _finished_rewrites(source: Path, column: str | None, text_format: dict[str, Any]) -> dict[str, Any]:
     """Return the entry under `mechanisms` for rewrites that stand in a column beside their originals."""
     entry = {"type": "files", "path": str(source), "text": column, "id": False, **text_format}
-    entry["unknown_ids"] = "ignore"
-    if guarantee:
-        entry["guarantee"] = dict(guarantee)
-    return entry
+    return entry | {"unknown_ids": "ignore"}
+
+
+def _synthetic_file(
+    synthetic: Any, text: str, label: Any, text_format: dict[str, Any], copy: Path
+) -> dict[str, Any]:
+    """Return the entry under `mechanisms` for synthetic rows. A frame is stored at `copy` for the jobs."""
+    entry: dict[str, Any] = {"type": "synthetic_file", "text": text}
+    if label is not None:
+        entry["label"] = label if isinstance(label, str) else "label"
+    if is_path(synthetic):
+        return entry | {"path": str(Path(synthetic).expanduser().absolute()), **text_format}
+    store_privately(frame_columns(synthetic, column_names([text, entry.get("label")])), copy)
+    return entry | {"path": str(copy)}
+
+
+def _mechanism_object(mechanism: Any, pickled: Path) -> dict[str, Any]:
+    """Return the entry under `mechanisms` for an object, which is stored at `pickled` for the jobs."""
+    pickled.touch(0o600)
+    return handed_over(mechanism.mechanism if isinstance(mechanism, Rewriter) else mechanism, pickled)
 
 
 def evaluate(
@@ -173,47 +161,57 @@ def evaluate(
     attribute: str | None = None,
     *,
     mechanism: Any = None,
+    synthetic: Any = None,
+    held_out: Any = None,
     guarantee: Mapping[str, Any] | None = None,
     out: Path | str | None = None,
     **settings: Any,
 ) -> Result:
-    """Attack the rewrites in a column, or those that a `mechanism` object makes, and write the report.
+    """Attack the rewrites in a column, those that a `mechanism` object makes, or a `synthetic` file.
 
-    `data` is a DataFrame, a Dataset or a path. `guarantee` is what a column's maker claims, as in
+    `data`, `synthetic` and `held_out` are each a DataFrame, a Dataset or a path. `held_out` has real rows
+    that `synthetic` was not made from. `guarantee` is what the maker of finished texts claims, as in
     {"epsilon": 5, "unit": "document"}. `settings` are keys of a study, such as attacks, or of reading a file,
     such as encoding. Without `out`, the files lie in a temporary folder that goes when the result does.
     """
     folder = Path(out or tempfile.mkdtemp(prefix="dpsize-")).expanduser().absolute()
-    is_file = isinstance(data, str | os.PathLike)
-    source = Path(data).expanduser().absolute() if is_file else folder / ".input.parquet"
+    data_copy = folder / ".input.parquet"
+    synthetic_copy = folder / ".synthetic.parquet"
     pickled = folder / ".mechanism.pickle"
-    _prepare(folder, closed_bits([source], folder) if is_file else 0o077)
+    is_read_in_place = is_path(data) and held_out is None
+    source = Path(data).expanduser().absolute() if is_read_in_place else data_copy
+    _prepare(folder, closed_bits([source], folder) if is_read_in_place else 0o077)
     with _held(folder):
         try:
             withdraw_verdict(folder)
-            _check_rewrites(original, rewritten, mechanism, guarantee)
+            _check_texts(original, rewritten, mechanism, synthetic, held_out, guarantee)
             text_format = {key: settings.pop(key) for key in TextFormat.model_fields if key in settings}
             choices = {key: settings.pop(key) for key in _ROW_CHOICES if key in settings}
-            if not is_file:
-                _store_columns(data, [original, rewritten, label, attribute], choices.get("person"), source)
-            if mechanism is None:
-                variant = _finished_rewrites(source, rewritten, text_format, guarantee)
-            else:
-                if isinstance(mechanism, Rewriter):
-                    mechanism = mechanism.mechanism
-                pickled.touch(0o600)
-                variant = handed_over(mechanism, pickled)
+            names = column_names([original, rewritten, label, attribute], choices.get("person"))
             dataset = {"path": str(source), "text": original, "label": label, "attribute": attribute}
-            _write_study(folder, dataset | text_format | choices, variant, settings)
+            if synthetic is not None:
+                store_privately(with_held_out(data, held_out, names, parse(TextFormat, text_format)), source)
+                dataset["validation"] = {"column": PART, "value": HELD_OUT}
+                variant = _synthetic_file(synthetic, original, label, text_format, synthetic_copy)
+            else:
+                if not is_read_in_place:
+                    store_privately(frame_columns(data, names), source)
+                dataset |= text_format
+                if mechanism is None:
+                    variant = _finished_rewrites(source, rewritten, text_format)
+                else:
+                    variant = _mechanism_object(mechanism, pickled)
+            if guarantee:
+                variant["guarantee"] = dict(guarantee)
+            _write_study(folder, dataset | choices, variant, settings)
             _run(folder)
         except BaseException:
             if not out:
                 shutil.rmtree(folder)
             raise
         finally:
-            pickled.unlink(missing_ok=True)
-            if not is_file:
-                source.unlink(missing_ok=True)
+            for temporary in (data_copy, synthetic_copy, pickled):
+                temporary.unlink(missing_ok=True)
         result = load(out or folder)
     if not out:
         weakref.finalize(result, shutil.rmtree, folder, ignore_errors=True)

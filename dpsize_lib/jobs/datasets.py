@@ -115,4 +115,7 @@ def sample_inputs(study: Study, dataset: str, variant: str, size: str) -> list[s
 
 def subsample_variant(study: Study, dataset: str, variant: str, size: str) -> Specification:
     settings = job_settings("subsample", dataset=dataset, size=float(size), variant=variant)
+    if study.is_synthetic(variant):
+        synthetic = study.file("synthetic", dataset=dataset, variant=variant, size=size)
+        return Specification(settings, [*sample_inputs(study, dataset, ORIGINAL, size), synthetic])
     return Specification(settings, sample_inputs(study, dataset, variant, size))

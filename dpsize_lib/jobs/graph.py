@@ -15,8 +15,6 @@ from dpsize_lib.store.paths import fields_in
 from dpsize_lib.store.specification import PlannedJob
 from dpsize_lib.study.layout import Study
 
-_WHOLE_STUDY = ("write_report", "compare_mechanisms", "collect_scores", "regress_gamma", "write_manifest")
-
 
 class JobGraph:
     """A job is specified and checked on first use, so that a fault stops only the targets that need it."""
@@ -70,9 +68,15 @@ class JobGraph:
     def default_targets(self) -> list[tuple[str, dict[str, str]]]:
         """Return the rule and the wildcards of each job whose outputs a whole study has."""
         study = self.study
-        targets: list[tuple[str, dict[str, str]]] = [(rule, {}) for rule in _WHOLE_STUDY]
+        rules = ["write_report", "write_manifest"]
+        if study.rewriters_of(study.selected):
+            rules += ["compare_mechanisms", "collect_scores", "regress_gamma"]
+        if study.synthesizers_of(study.selected):
+            rules.append("compare_families")
+        targets: list[tuple[str, dict[str, str]]] = [(rule, {}) for rule in rules]
         for dataset in study.selected:
-            targets.append(("tabulate_dataset", {"dataset": dataset}))
+            if study.rewriters_of([dataset]):
+                targets.append(("tabulate_dataset", {"dataset": dataset}))
             targets.append(("describe_dataset", {"dataset": dataset}))
         if study.config.paper_outputs:
             tables = [name for name, needed in PAPER_TABLES.items() if set(needed) <= set(study.selected)]

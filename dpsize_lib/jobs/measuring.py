@@ -32,7 +32,7 @@ def _fit(
 
 def train_model(study: Study, dataset: str, role: str, variant: str, size: str, **fit: str) -> Specification:
     inputs = [study.file("sample", dataset=dataset, variant=variant, size=size)]
-    if role == "utility" and variant != ORIGINAL:
+    if role == "utility" and variant != ORIGINAL and not study.is_synthetic(variant):
         inputs.append(study.dataset_file(dataset))  # It is also tested on the original texts.
     return _fit(study, inputs, dataset=dataset, role=role, variant=variant, size=size, **fit)
 
@@ -165,7 +165,7 @@ def _score_inputs(study: Study, dataset: str) -> list[str]:
     files = texts_files(study, dataset, names)
     for size in study.sizes:
         files += study.baseline_files(dataset, size)
-    for variant in study.variants_of([dataset]):
+    for variant in study.rewriters_of([dataset]):
         for size in study.sizes:
             files += study.fit_files(dataset, variant.name, size)
     for name in names:
@@ -185,7 +185,7 @@ def score_dataset(study: Study, dataset: str) -> Specification:
             "budget_level": variant.level,
             "control": variant.settings.control,
         }
-        for variant in study.variants_of([dataset])
+        for variant in study.rewriters_of([dataset])
     ]
     settings = job_settings(
         "score",

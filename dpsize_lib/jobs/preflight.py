@@ -76,6 +76,9 @@ class Preflight:
                 check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
         elif rule in ("embed_texts", "preview_variant"):
             check_model(self._config.neighbors.encoder, "neighbors.encoder")
+        elif rule == "embed_public_texts":
+            for variant in study.synthesizers_of(study.selected):
+                check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
 
         if variant_of_job := study.variants.get(wildcards.get("variant", "")):
             self.check_variant(variant_of_job, dataset)

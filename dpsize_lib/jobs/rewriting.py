@@ -44,7 +44,19 @@ def mechanism_needs(study: Study, variant: Variant, adapted: bool = True) -> Mec
         "budget": variant.budget,
         "mechanism": declared.with_built_inputs(word_lists, model).as_json(),
     }
-    return MechanismNeeds(settings, inputs, outside_sources(declared))
+    sources = outside_sources(declared)
+    if declared.synthesizes:
+        neighbors = study.config.neighbors
+        settings["encoder"] = study.models.pinned(neighbors.encoder).as_json()
+        settings["long_texts"] = neighbors.long_texts
+        sources |= outside_sources(neighbors.encoder)
+    return MechanismNeeds(settings, inputs, sources)
+
+
+def public_embeddings_files(study: Study, variant: Variant) -> list[str]:
+    """Return the vectors of a synthesizer's public texts, or none if it has no such texts."""
+    source = variant.settings.embedded_source()
+    return [study.file("public_embeddings", texts=key_of(source))] if source else []
 
 
 def build_word_lists(study: Study, lists: str) -> Specification:
@@ -119,11 +131,12 @@ def rewrites_are_deleted(study: Study, dataset: str, variant: Variant) -> bool:
     files = variant.rewritten_files(dataset)
     if not files or any(file.exists() for file in files):
         return False
-    return Path(study.texts_file(dataset, variant.name)).is_file()
+    kind = "synthetic" if variant.settings.synthesizes else "rewrite"
+    return Path(study.file(kind, dataset=dataset, variant=variant.name, size=1)).is_file()
 
 
 def _whole_rewrite(study: Study, dataset: str, variant: Variant) -> Specification:
-    seed = study.config.noise_seed if variant.settings.can_rewrite else 0  # Finished rewrites draw no noise.
+    seed = study.config.noise_seed if variant.settings.can_run else 0  # Finished rewrites draw no noise.
     return _rewriting(study, dataset, variant, stage_of(variant.settings), seed=seed)
 
 
@@ -175,4 +188,5 @@ def audit_variant(study: Study, variant: str) -> Specification:
         audit=study.config.audit.as_json(),
         audit_version=STAGE_VERSIONS["audit"],
     )
-    return Specification(settings, needs.inputs, needs.sources)
+    inputs = needs.inputs + public_embeddings_files(study, study.variants[variant])
+    return Specification(settings, inputs, needs.sources)

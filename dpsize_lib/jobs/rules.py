@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from dpsize_lib.jobs import datasets, measuring, rewriting, summaries
+from dpsize_lib.jobs import datasets, measuring, rewriting, summaries, synthesis
 from dpsize_lib.jobs.summaries import PAPER_TABLES
 from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.store.specification import Specification
@@ -93,6 +93,10 @@ def rules_of(study: Study) -> dict[str, Rule]:
         "privatize_dataset": rule(rewriting.privatize_dataset, pattern("rewrite")),
         "privatize_part": rule(rewriting.privatize_part, pattern("part")),
         "replay_dataset": rule(rewriting.replay_dataset, pattern("replay")),
+        "embed_public_texts": rule(synthesis.embed_public_texts, pattern("public_embeddings")),
+        "synthesize": rule(synthesis.synthesize, pattern("synthetic")),
+        "attack_synthetic": rule(synthesis.attack_synthetic, pattern("synthetic_outcomes")),
+        "score_synthetic": rule(synthesis.score_synthetic, pattern("synthetic_measures")),
         "preview_variant": rule(rewriting.preview_variant, pattern("preview")),
         "audit_variant": rule(rewriting.audit_variant, pattern("audit")),
         "train_attacker": rule(
@@ -129,6 +133,9 @@ def rules_of(study: Study) -> dict[str, Rule]:
         ),
         "compare_mechanisms": rule(
             summaries.compare_mechanisms, *tables("by_epsilon"), *_figures(results, "by_epsilon")
+        ),
+        "compare_families": rule(
+            summaries.compare_families, *tables("synthesis"), *_figures(results, "utility_by_size")
         ),
         "write_report": rule(summaries.write_report, f"{results}/report.html", f"{results}/findings.txt"),
         "write_manifest": rule(summaries.write_manifest, f"{results}/manifest.json"),

@@ -47,6 +47,7 @@ _MODEL_STAGES = {
     "preview": [],
     "model_attack": _TRANSFORMERS,
     "model_inspection": _TRANSFORMERS,
+    "model_synthetic_attack": ["sentence_transformers"],
     **{
         stage: _TRANSFORMERS
         for stage, settings in DECLARATION_BY_STAGE.items()

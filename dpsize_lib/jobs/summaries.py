@@ -35,10 +35,10 @@ def _summary(inputs: list[str], **settings: Any) -> Specification:
 
 
 def _file_per_variant(study: Study, kind: str) -> list[str]:
-    """Return a file of this kind for each variant of each selected dataset."""
+    """Return a file of this kind for each rewriter of each selected dataset."""
     files = []
     for dataset in study.selected:
-        for variant in study.variants_of([dataset]):
+        for variant in study.rewriters_of([dataset]):
             files.append(study.file(kind, dataset=dataset, variant=variant.name))
     return files
 
@@ -53,21 +53,19 @@ def _guarantee_summary(study: Study, inputs: list[str], **settings: Any) -> Spec
     return Specification(job_settings("report", **settings), list(dict.fromkeys(inputs)), sources)
 
 
-def _unadapted_variants(study: Study, datasets: Iterable[str]) -> list[dict[str, Any]]:
-    return [
-        mechanism_needs(study, variant, adapted=False).settings for variant in study.variants_of(datasets)
-    ]
+def _unadapted(study: Study, variants: Iterable[Variant]) -> list[dict[str, Any]]:
+    return [mechanism_needs(study, variant, adapted=False).settings for variant in variants]
 
 
 def list_guarantees(study: Study) -> Specification:
-    return _guarantee_summary(study, [], variants=_unadapted_variants(study, study.selected))
+    return _guarantee_summary(study, [], variants=_unadapted(study, study.variants_of(study.selected)))
 
 
 def list_exposure(study: Study) -> Specification:
     return _guarantee_summary(
         study,
         [study.dataset_file(dataset) for dataset in study.selected],
-        datasets={dataset: _unadapted_variants(study, [dataset]) for dataset in study.selected},
+        datasets={dataset: _unadapted(study, study.rewriters_of([dataset])) for dataset in study.selected},
         persons={dataset: study.person_column(dataset) for dataset in study.selected},
     )
 
@@ -92,6 +90,8 @@ def _report_audits(study: Study) -> list[str]:
 
 
 def preview(study: Study) -> Specification:
+    if not study.rewriters_of(study.selected):
+        raise DpsizeError("The preview shows rewrites, and this study has only synthesizers.")
     return _summary(_file_per_variant(study, "preview"))
 
 
@@ -103,7 +103,7 @@ def _role_that_reads(study: Study, dataset: str, variant: str) -> str | None:
     """Return one role in which a classifier is trained on the variant, or None if none is."""
     if study.has_label(dataset):
         return "utility"
-    if not study.config.root(dataset).attribute:
+    if not study.runs("static", dataset, variant):
         return None
     return "static" if variant == ORIGINAL else "adaptive"
 
@@ -112,13 +112,15 @@ def _truncation_inputs(study: Study, dataset: str) -> list[str]:
     """Return the results of each stage that may have cut the dataset's texts."""
     names = study.text_names(dataset)
     files = texts_files(study, dataset, names)
+    if study.synthesizers_of([dataset]):
+        files.append(study.file("embeddings", dataset=dataset, variant=ORIGINAL))
     for classifier in study.config.classifier:
         first_seed = study.seeds(classifier)[0]
         for name in names:
             if role := _role_that_reads(study, dataset, name):
                 for size in study.sizes:
                     files.append(study.predictions_file(dataset, classifier, role, name, size, first_seed))
-    return files + study.embeddings_files(dataset, names)
+    return list(dict.fromkeys(files + study.embeddings_files(dataset, names)))
 
 
 def list_truncation(study: Study) -> Specification:
@@ -147,7 +149,13 @@ def analyze_gamma(study: Study) -> Specification:
 
 
 def draw_conclusions(study: Study) -> Specification:
-    return _analysis(study, study.measure_files() + _report_audits(study), study.selected)
+    inputs = study.measure_files() + study.synthetic_measure_files() + _report_audits(study)
+    return _analysis(study, inputs, study.selected)
+
+
+def compare_families(study: Study) -> Specification:
+    """Specify the table of the synthesizers, and the figure that sets them beside the rewriters."""
+    return _summary(study.measure_files() + study.synthetic_measure_files())
 
 
 def tabulate_paper(study: Study, table: str) -> Specification:
@@ -189,16 +197,30 @@ def compare_mechanisms(study: Study) -> Specification:
 
 
 def _report_inputs(study: Study) -> list[str]:
-    files = [f"{study.results}/figures/gamma.svg", f"{study.results}/tables/guarantees.csv"]
-    files += [study.table_file(name) for name in ("exposure", "fidelity", "truncation", "measures")]
+    files = [
+        f"{study.results}/tables/guarantees.csv",
+        study.table_file("truncation"),
+        study.table_file("measures"),
+    ]
+    if study.rewriters_of(study.selected):
+        files += [
+            f"{study.results}/figures/gamma.svg",
+            study.table_file("exposure"),
+            study.table_file("fidelity"),
+        ]
     for dataset in study.selected:
         files += texts_files(study, dataset, study.text_names(dataset))
         files += [study.split_file(dataset, size) for size in study.sizes]
-        for variant in study.variants_of([dataset]):
+        for variant in study.rewriters_of([dataset]):
             files += study.attack_files(dataset, variant.name, study.sizes[0], ["reconstruction"])
             if not variant.settings.control:  # A control is never released.
                 files.append(study.inspection_file(dataset, variant.name))
-    return files + _report_audits(study) + study.score_files() + study.measure_files()
+        for variant in study.synthesizers_of([dataset]):
+            for size in study.synthetic_sizes(variant):
+                files.append(study.file("synthetic", dataset=dataset, variant=variant.name, size=size))
+                files += study.synthetic_outcome_files(dataset, variant.name, size)
+    files += _report_audits(study) + study.score_files() + study.measure_files()
+    return files + study.synthetic_measure_files()
 
 
 def write_report(study: Study) -> Specification:
@@ -220,7 +242,9 @@ def write_manifest(study: Study) -> Specification:
     config["validation"]["duplicates"] = next(
         (way for way in ("apart", "together") if way in used_ways), "near"
     )
-    is_embedding = any(study.config.datasets[name].neighbors for name in study.selected)
+    is_embedding = any(
+        study.config.datasets[name].neighbors or study.synthesizers_of([name]) for name in study.selected
+    )
     for model in used_models(study, with_encoder=is_embedding):
         if commit := study.models.commit_of(model):
             config["model_commits"][model_key(model.model, model.revision)] = commit

@@ -26,6 +26,9 @@ STAGE_VERSIONS = {
     "fidelity": 1,
     "inspection": 1,
     "model_inspection": 1,
+    "synthetic_attack": 1,
+    "model_synthetic_attack": 1,
+    "synthetic_score": 1,
     "score": 6,
     "report": 6,  # This covers statistics, tables and figures, which share code and take seconds.
 }

@@ -120,10 +120,11 @@ class Account:
         is_left_out = ~entry.rows["text"].isin(self._rows["text"])
         return counts + int(is_left_out.sum())
 
-    def loss(self, epsilon: float, delta: float) -> Loss:
-        """Return the totals after one more release at this loss per text."""
-        total_epsilon = self._spent_epsilon + self._rows_per_person * epsilon
-        total_delta = self._spent_delta + self._rows_per_person * delta
+    def loss(self, epsilon: float, delta: float, is_per_person: bool = False) -> Loss:
+        """Return the totals after one more release at this loss per text, or else per person."""
+        charges = 1 if is_per_person else self._rows_per_person
+        total_epsilon = self._spent_epsilon + charges * epsilon
+        total_delta = self._spent_delta + charges * delta
         return Loss(
             epsilon=float(total_epsilon.max()),
             delta=min(1.0, float(total_delta.max())),
@@ -133,10 +134,13 @@ class Account:
             person_column=self._study.person_column(self._dataset),
             earlier_epsilon=float(self._spent_epsilon.max()),
             earlier_files=self._earlier_files,
+            is_per_person=is_per_person,
         )
 
-    def enter(self, release_id: str, file_name: str, epsilon: float, delta: float) -> None:
+    def enter(
+        self, release_id: str, file_name: str, epsilon: float, delta: float, is_per_person: bool = False
+    ) -> None:
         """Enter a release of all the dataset's rows in the ledger. The caller holds the ledger's lock."""
         today = f"{datetime.now(UTC):%Y-%m-%d}"
-        entry = Entry(release_id, file_name, today, epsilon, delta, self._origin, self._rows)
+        entry = Entry(release_id, file_name, today, epsilon, delta, self._origin, self._rows, is_per_person)
         entry.write(self._folder)

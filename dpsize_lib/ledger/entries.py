@@ -12,6 +12,7 @@ from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.corpora.persons import TELLING_WORDS, person_names, person_numbers
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.guarantee import PER_PERSON
 
 
 def _hash_each(values: Iterable[str]) -> np.ndarray:
@@ -68,10 +69,12 @@ class Entry:
     date: str
     epsilon: float
     delta: float
-    """Epsilon and delta are per text."""
+    """Epsilon and delta are per text, unless `is_per_person`."""
     origin: Origin
     rows: pd.DataFrame
     """The released rows, as `hashed_rows` gives them."""
+    is_per_person: bool = False
+    """Whether it was a synthetic file, in which all rows of a person count as one."""
 
     def write(self, folder: Path) -> None:
         """Store the entry in a ledger's folder."""
@@ -82,6 +85,8 @@ class Entry:
             "delta": self.delta,
             "origin": asdict(self.origin),
         }
+        if self.is_per_person:
+            record["unit"] = PER_PERSON
         write_frame(self.rows, folder / f"{self.name}.parquet", record)
 
     @classmethod
@@ -103,7 +108,12 @@ class Entry:
             delta=record["delta"],
             origin=Origin(**record["origin"]),
             rows=rows,
+            is_per_person=record.get("unit") == PER_PERSON,
         )
+
+    def _charged_rows(self, rows: pd.Series) -> pd.Series:
+        """Return how many times its loss this release costs someone with so many rows in it."""
+        return rows.clip(upper=1) if self.is_per_person else rows
 
     def may_share_corpus(self, rows: pd.DataFrame, origin: Origin) -> bool:
         """Tell whether these rows share with this release its source, one long text, or most texts."""
@@ -126,7 +136,8 @@ class Entry:
         # A holder's rows count once for a person. A lone row counts at each match, as copies may be out too.
         is_lone_row = matches["holder_rows"] == 1
         is_first_match = ~matches.duplicated(["person", "holder"])
-        return matches[is_lone_row | is_first_match].groupby("person")["holder_rows"].sum()
+        counted = matches[is_lone_row | is_first_match]
+        return self._charged_rows(counted["holder_rows"]).groupby(counted["person"]).sum()
 
     def _rows_not_released_by_name(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Return the rows that this release does not hold with the same text under the same name."""
@@ -142,7 +153,7 @@ class Entry:
         """
         rows_per_person = rows["person"].value_counts()
         persons = rows_per_person.index
-        released_per_person = self.rows["person"].value_counts()
+        released_per_person = self._charged_rows(self.rows["person"].value_counts())
 
         if origin.persons and self.origin.persons:
             counts = released_per_person.reindex(persons, fill_value=0)

@@ -1,4 +1,4 @@
-"""The mechanisms that rewrite text, by family. Each has one module, which holds its settings and its code."""
+"""The mechanisms, by family. Each has one module, which holds its settings and its code."""
 
 from dpsize_lib.mechanisms.catalogue import create_mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.guarantee import Guarantee

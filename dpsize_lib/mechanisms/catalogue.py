@@ -12,16 +12,19 @@ from pydantic import Tag
 
 from dpsize_lib.config.base import parse
 from dpsize_lib.config.plugins import PLUGIN, by_type
+from dpsize_lib.config.study import EncoderSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.external.plugin import PluginMechanismSettings
-from dpsize_lib.mechanisms.protocols import Mechanism
+from dpsize_lib.mechanisms.guarantee import Guarantee
+from dpsize_lib.mechanisms.protocols import Mechanism, Synthesizer
 from dpsize_lib.mechanisms.settings import Budgeted, Declaration, Splittable
 from dpsize_lib.mechanisms.text.blocked import Blocklist
 from dpsize_lib.mechanisms.text.masking import Masking
 from dpsize_lib.mechanisms.text.pieces import in_pieces
+from dpsize_lib.mechanisms.text_vectors import TextVectors
 from dpsize_lib.plugins import declared_in
 
-FAMILIES = ("words", "models", "baselines", "external")
+FAMILIES = ("words", "models", "synthesis", "baselines", "external")
 """The packages whose modules are searched for mechanisms."""
 
 
@@ -75,12 +78,17 @@ def create_mechanism(settings: MechanismSettings, budget: float | None, device: 
 
     `budget` is None for a control, and for a user's mechanism that has no budgets.
     """
+    if settings.synthesizes:
+        raise DpsizeError(
+            f"{settings.type} writes a new corpus, and rewrites no single text. Name it in a study, and "
+            "write its file with 'dpsize release'."
+        )
     if budget is None and isinstance(settings, Budgeted) and not settings.control:
         raise DpsizeError(f"The mechanism {settings.type} needs a budget.")
     mechanism = settings.create(budget, device)
     if isinstance(settings, Splittable) and settings.splits:
         mechanism = in_pieces(mechanism, settings.piece_tokens)
-    if settings.never_write and settings.can_rewrite:
+    if settings.never_write and settings.can_run:
         mechanism = Masking(mechanism, Blocklist(settings.never_write))
     return mechanism
 
@@ -89,3 +97,21 @@ def mechanism_for_job(variant: dict[str, Any], device: str) -> Mechanism:
     """Create the mechanism that a job's settings describe under `mechanism` and `budget`."""
     settings = parse(MechanismSettings, variant["mechanism"])
     return create_mechanism(settings, variant["budget"], device)
+
+
+def vectors_for_job(variant: dict[str, Any], device: str) -> TextVectors:
+    """Return the encoder that the settings of a synthesizer's job describe."""
+    return TextVectors(EncoderSettings(**variant["encoder"]), device, whole=variant["long_texts"] == "split")
+
+
+def synthesizer_for_job(variant: dict[str, Any], device: str, vectors: TextVectors) -> Synthesizer:
+    """Create the synthesizer that a job's settings describe under `mechanism` and `budget`."""
+    settings = parse(MechanismSettings, variant["mechanism"])
+    return settings.create_synthesizer(variant["budget"], device, vectors)
+
+
+def guarantee_for_job(variant: dict[str, Any]) -> Guarantee:
+    """Return the guarantee of the rewriter or the synthesizer that a job's settings describe."""
+    if parse(MechanismSettings, variant["mechanism"]).synthesizes:
+        return synthesizer_for_job(variant, "cpu", vectors_for_job(variant, "cpu")).guarantee()
+    return mechanism_for_job(variant, "cpu").guarantee()

@@ -9,9 +9,16 @@ NOT_COVERED = (
     "No guarantee covers labels, attributes, a second text or any other column. Losses add up over an "
     "author's texts, and over all variants of a text that are released."
 )
+ALL_COVERED = (
+    "A synthesizer's guarantee covers all of a person's texts and labels, the labels' shares and the number "
+    "of rows."
+)
 NOT_STATEMENTS = (
     "A rewrite is not its author's statement. It can say things, even harmful ones, that they never wrote."
 )
+NOBODYS_ROWS = "A synthetic text stands for no person in the corpus, and is nobody's statement."
+PER_PERSON = "person"
+"""The unit of a synthesizer's guarantee: all that one person has in the corpus, or has not."""
 OWN_DESIGN = "This design is dpsize's own, and is not peer reviewed."
 
 

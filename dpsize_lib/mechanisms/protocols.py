@@ -1,6 +1,7 @@
-"""What every mechanism does, and the further abilities that one may have."""
+"""What a rewriter and a synthesizer do, and the further abilities that one may have."""
 
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeGuard, TypeVar, runtime_checkable
 
 import numpy as np
@@ -8,7 +9,10 @@ import numpy as np
 from dpsize_lib.mechanisms.guarantee import Guarantee
 
 if TYPE_CHECKING:
+    import pandas as pd
     import torch
+
+    from dpsize_lib.mechanisms.summary import Summary
 
 T = TypeVar("T")
 
@@ -27,6 +31,36 @@ class Mechanism(Protocol):
 
     def provenance(self) -> dict[str, Any]:
         """Return what to record beside the rewrites, such as the model's revision."""
+
+
+class Synthesizer(Protocol):
+    """Writes a new corpus, under a guarantee for each person. Only `measure` sees the real one."""
+
+    def guarantee(self) -> Guarantee:
+        """Return what `measure` delivers, with the unit "person". This needs no text and no model weights."""
+
+    def measure(self, rows: "pd.DataFrame", rng: np.random.Generator) -> "Summary":
+        """Return a noisy summary of rows that have a `text`, a `label` and a number as `person`."""
+
+    def write(self, summary: "Summary", rows: int | None, rng: np.random.Generator) -> "pd.DataFrame":
+        """Return so many rows with a `text` and a `label`, or for None as many as it sees fit.
+
+        The summary has at least one label. A data sheet goes by the first rows of each label.
+        """
+
+
+@runtime_checkable
+class AddsGaussianSums(Protocol):
+    """Has a summary whose numbers are sums with Gaussian noise. The audit measures both exactly."""
+
+    gaussian_sums: bool
+
+
+@runtime_checkable
+class ResumesWriting(Protocol):
+    """Can go on writing after a kill, if `work` names a folder for what it has finished."""
+
+    work: Path | None
 
 
 @runtime_checkable

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from dpsize_lib.config.base import Allowance, Count, Distinct, ModelSettings, Positive, Settings, UserPath
 from dpsize_lib.config.datasets import PublicText
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.mechanisms.protocols import Mechanism
+from dpsize_lib.mechanisms.protocols import Mechanism, Synthesizer
+from dpsize_lib.mechanisms.text_vectors import TextVectors
 
 WRAPPER_SETTINGS = {"never_write", "long_texts", "piece_tokens"}
 """`create_mechanism` carries out these settings around a mechanism's own class."""
@@ -22,8 +23,8 @@ class Declaration(Settings):
     """Raise it when the mechanism's rewrites change, and studies make them again."""
     allowance: ClassVar[Allowance] = Allowance()
     """What its jobs ask a cluster for."""
-    can_rewrite: ClassVar[bool] = True
-    """False if it only holds rewrites that were made elsewhere."""
+    can_run: ClassVar[bool] = True
+    """False if it only holds texts that were made elsewhere."""
     only_in_studies: ClassVar[bool] = True
     """Whether `dpsize rewrite` and `Rewriter` refuse it."""
     replays: ClassVar[int] = 8
@@ -57,6 +58,26 @@ class Declaration(Settings):
     def create(self, budget: float | None, device: str) -> Mechanism:
         """Return the mechanism at this budget, without the settings in `WRAPPER_SETTINGS` carried out."""
         raise NotImplementedError
+
+    @property
+    def synthesizes(self) -> bool:
+        """Tell whether it writes a new corpus. Otherwise it rewrites each text."""
+        return False
+
+    def create_synthesizer(self, budget: float | None, device: str, vectors: TextVectors) -> Synthesizer:
+        """Return the synthesizer at this budget, if it `synthesizes`."""
+        raise NotImplementedError
+
+    def embedded_source(self) -> dict[str, Any] | None:
+        """Return the settings of a mechanism with the same `embedded_texts`, or None if it has none.
+
+        They hold only the keys that decide those texts, so that mechanisms can share the vectors.
+        """
+        return None
+
+    def embedded_texts(self) -> list[str]:
+        """Return the public texts whose vectors a synthesizer needs. A study embeds them once."""
+        return []
 
     def downloads(self) -> list[ModelSettings]:
         """Return the models that the target `fetch` gets."""
@@ -116,8 +137,12 @@ class Declaration(Settings):
         """Return how many texts `dpsize plan` rewrites to learn its cost."""
         return 4000
 
+    def seconds_to_write(self, device: str) -> float:
+        """Return how long a synthesizer takes to write one file, for `dpsize plan`."""
+        return 2.0
+
     def substitute(self) -> str | None:
-        """Say what a rewrite is, if it is no new wording of its original."""
+        """Say what one of its texts is, if that is no new wording of an original."""
         return None
 
     def advice_on_use(self) -> str:
@@ -208,14 +233,18 @@ class Splittable(Budgeted):
         return self.long_texts == "split"
 
 
-class GenerativeSettings(Splittable, ModelSettings):
-    """The settings of a mechanism that writes its rewrites with a language model."""
-
-    replays = 1
+class LanguageModelSettings(ModelSettings):
+    """The settings of a model that writes text."""
 
     batch_size: Count = 64
     dtype: Literal["float32", "bfloat16"] = "float32"
     """Precision of the model. float16 is refused because T5 overflows in it."""
+
+
+class GenerativeSettings(Splittable, LanguageModelSettings):
+    """The settings of a mechanism that writes its rewrites with a language model."""
+
+    replays = 1
 
     @property
     def timed_texts(self) -> int:

@@ -53,25 +53,29 @@ def likeliest(logits: torch.Tensor) -> torch.Tensor:
 class _PackedLinear(torch.nn.Module):
     """A linear layer whose weights are laid out for the processor once, and not at every call."""
 
-    def __init__(self, layer: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.weight = layer.weight
-        self.bias = layer.bias
-        self.in_features = layer.in_features
-        self.out_features = layer.out_features
+        self.weight = weight
+        self.bias = bias
+        self.out_features, self.in_features = weight.shape
         self.packed: torch.Tensor | None = None
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         if self.packed is None:
-            self.packed = torch.ops.mkldnn._reorder_linear_weight(self.weight.detach(), _EXPECTED_ROWS)
+            weight = self.weight.detach().contiguous()
+            self.packed = torch.ops.mkldnn._reorder_linear_weight(weight, _EXPECTED_ROWS)
         return torch.ops.mkldnn._linear_pointwise(values, self.packed, self.bias, "none", [], "")
 
 
 def accelerate(model: torch.nn.Module) -> None:
     """Swap in the quicker layers. The model can no longer be trained, saved or moved."""
+    from transformers.pytorch_utils import Conv1D  # here, since the neighbour ranks need no transformers
+
     for parent in list(model.modules()):
         for name, layer in list(parent.named_children()):
             if type(layer) is torch.nn.Linear and on_onednn(layer.weight):
-                setattr(parent, name, _PackedLinear(layer))
+                setattr(parent, name, _PackedLinear(layer.weight, layer.bias))
+            elif isinstance(layer, Conv1D) and on_onednn(layer.weight):  # GPT-2's linear layer, transposed
+                setattr(parent, name, _PackedLinear(layer.weight.T, layer.bias))
             elif type(layer).__name__ == "NewGELUActivation":  # the same formula in one pass, not eight
                 setattr(parent, name, torch.nn.GELU(approximate="tanh"))

@@ -4,9 +4,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from dpsize_lib.config import parse
 from dpsize_lib.config.plugins import runs_model
 from dpsize_lib.corpora.subsample import split_counts
 from dpsize_lib.mechanisms import create_mechanism
+from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.plan.trials import Trials
 from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.store.specification import PlannedJob
@@ -16,7 +18,11 @@ _TEXT_PACKING = 0.45
 """The size of text in a Parquet file, as a share of its bytes."""
 _JOB_SECONDS = 0.35
 """What Snakemake, a fork and a job's small files take. It is too little to be worth timing."""
+_SYNTHETIC_ROWS = 2000
+"""The rows of a usual synthetic file."""
 _FIXED_SECONDS = {
+    "compare_families": 4.0,
+    "score_synthetic": 3.0,
     "plot_gamma": 4.0,
     "plot_paper_figure": 4.0,
     "regress_gamma": 4.0,
@@ -62,6 +68,8 @@ class Costs:
     def _work(self, job: PlannedJob) -> Cost:
         if job.rule == "adapt_bart":
             return self._adaptation(job.settings)
+        if job.rule == "embed_public_texts":
+            return self._public_embedding(job.settings)
         dataset = job.wildcards.get("dataset")
         if dataset is None or job.rule in _FIXED_SECONDS:
             return Cost("Tables and report", _FIXED_SECONDS.get(job.rule, 0.0), 5e4)
@@ -70,6 +78,10 @@ class Costs:
                 return self._fit(job)
             case "privatize_dataset" | "privatize_part" | "replay_dataset" if not job.specification.parts:
                 return self._rewriting(job.settings)
+            case "synthesize":
+                return self._synthesis(job.settings)
+            case "attack_synthetic":
+                return self._synthetic_attack(job.settings)
             case "run_attack":
                 return self._attack(job.settings, job.settings["attack"])
             case "inspect_file":
@@ -121,10 +133,38 @@ class Costs:
             runs_model(mechanism) and self._trials.on_gpu(),
         )
 
+    def _synthesis(self, settings: dict[str, Any]) -> Cost:
+        mechanism = self._study.variants[settings["variant"]].settings
+        training_rows, _ = self._split(settings["dataset"], settings["size"])
+        seconds = self._trials.seconds_to_write(settings["variant"]) + training_rows / 10_000
+        on_gpu = runs_model(mechanism) and self._trials.on_gpu()
+        return Cost(f"Synthesize with {settings['stage']}", seconds, 100 * _SYNTHETIC_ROWS, on_gpu)
+
+    def _synthetic_attack(self, settings: dict[str, Any]) -> Cost:
+        rows = sum(self._split(settings["dataset"], settings["size"]))
+        seconds = 2 + rows / 2000
+        if settings["stage"] == "model_synthetic_attack":
+            seconds += (
+                _SYNTHETIC_ROWS * self._trials.embedding(settings["dataset"], ORIGINAL).seconds_per_text
+            )
+        return Cost("Attack: membership", seconds, 5 * rows)
+
+    def _public_embedding(self, settings: dict[str, Any]) -> Cost:
+        """Scale the time of a dataset's texts by the words of the public ones, each with two markers."""
+        dataset = self._study.selected[0]
+        embedding = self._trials.embedding(dataset, ORIGINAL)
+        words_per_text = self._trials.rows(dataset).frame["text"].head(2000).str.count(" ").mean() + 3
+        texts = parse(MechanismSettings, settings["mechanism"]).embedded_texts()
+        words = sum(text.count(" ") + 3 for text in texts)
+        seconds = embedding.seconds_per_text * words / words_per_text
+        return Cost("Embed", seconds, 4 * embedding.dimensions * len(texts), self._trials.on_gpu())
+
     def _fit(self, job: PlannedJob) -> Cost:
         settings = job.settings
         classifier = self._config.classifiers[settings["classifier"]]
         training_rows, validation_rows = self._split(settings["dataset"], settings["size"])
+        if self._study.is_synthetic(settings["variant"]):
+            training_rows = _SYNTHETIC_ROWS
         target = "label" if settings["role"] == "utility" else "attribute"
         measured = self._trials.fitting(settings["dataset"], settings["classifier"], target)
         # A linear model grows with its terms until it has all that it may have. Any other keeps its size.

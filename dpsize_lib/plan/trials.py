@@ -77,6 +77,7 @@ class Trials:
         self.on_gpu = cache(self._on_gpu)
         self.rows = cache(self._rows)
         self.rewriting = cache(self._rewriting)
+        self.seconds_to_write = cache(self._seconds_to_write)
         self.embedding = cache(self._embedding)
         self.seconds_per_pair = cache(self._seconds_per_pair)
         self.fitting = cache(self._fitting)
@@ -132,6 +133,10 @@ class Trials:
         seconds_to_load, _ = _timed(mechanism.rewrite, texts[:2], rng)
         seconds, rewrites = _timed(mechanism.rewrite, texts[: settings.timed_texts], rng)
         return Rewriting(seconds_to_load, seconds / len(rewrites), rewrites)
+
+    def _seconds_to_write(self, name: str) -> float:
+        logger.info(f"Timing {name}.")
+        return self._study.variants[name].settings.seconds_to_write(self._config.device)
 
     def _warm_encoder(self) -> "Encoder":
         from dpsize_lib.neural.encoder import Encoder

@@ -15,7 +15,7 @@ from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.corpora.public_text import fingerprints, read_public_text, require_separate_source
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.inspection.repeats import count_repeats, pool_size
-from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
+from dpsize_lib.mechanisms import Guarantee, Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.randomness.noise import SecretSeed
 from dpsize_lib.report.answer import criterion_lines
 from dpsize_lib.report.evidence import FileEvidence
@@ -41,10 +41,9 @@ def require_releasable(study: Study, dataset: str, variant_name: str) -> None:
     if variant_name not in variants:
         suggestion = suggest(variant_name, variants)
         raise DpsizeError(f"Dataset '{dataset}' has no variant '{variant_name}'. {suggestion}")
-    if not variants[variant_name].settings.can_rewrite:
-        raise DpsizeError(
-            f"{variant_name} was rewritten elsewhere, so dpsize cannot rewrite it with fresh noise."
-        )
+    if not variants[variant_name].settings.can_run:
+        made = "synthesized" if study.is_synthetic(variant_name) else "rewritten"
+        raise DpsizeError(f"{variant_name} was {made} elsewhere, so dpsize cannot give it fresh noise.")
 
 
 def check_source(study: Study, dataset: str, variant_name: str) -> None:
@@ -80,9 +79,9 @@ def authorize_release(verdict: Verdict, despite_verdict: bool) -> None:
         raise DpsizeError("\n".join(lines))
 
 
-def require_studied_guarantee(mechanism: Mechanism, studied_guarantee: str) -> None:
+def require_studied_guarantee(guarantee: Guarantee, studied_guarantee: str) -> None:
     """Stop unless the mechanism states its guarantee in the words that the study recorded."""
-    if str(mechanism.guarantee()) != studied_guarantee:
+    if str(guarantee) != studied_guarantee:
         raise DpsizeError(
             f"The mechanism states another guarantee than it did in the study. {_MAY_HAVE_CHANGED}"
         )

@@ -14,16 +14,17 @@ from dpsize_lib.disk.checksums import digest
 from dpsize_lib.formats.table import as_markdown
 from dpsize_lib.inspection.columns import combinations
 from dpsize_lib.ledger.place import ledger_folder
-from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS
+from dpsize_lib.mechanisms.guarantee import ALL_COVERED, NOBODYS_ROWS, NOT_STATEMENTS
 from dpsize_lib.release.markdown import bullet_list, document, text_table
 from dpsize_lib.release.released_file import ReleasedFile
 from dpsize_lib.report import plain_words
-from dpsize_lib.report.context import further_risks, introduction, variant_measures
+from dpsize_lib.report.context import further_risks, introduction
 from dpsize_lib.report.evidence import FileEvidence
 from dpsize_lib.report.results import Results
 from dpsize_lib.report.tables.attacks import attack_table
 from dpsize_lib.report.tables.audit import audit_verdicts
 from dpsize_lib.report.tables.lengths import length_table
+from dpsize_lib.report.tables.synthesis import synthesis_table
 from dpsize_lib.report.warnings import study_warnings
 from dpsize_lib.runtime.launch import checkout_commit
 from dpsize_lib.verdict.criterion import Answer
@@ -31,7 +32,7 @@ from dpsize_lib.verdict.decision import Verdict
 from dpsize_lib.verdict.limits import LIMIT_FLAGS, Limits, option
 from dpsize_lib.verdict.wording import quote_names
 
-_LIBRARIES = ("numpy", "torch", "transformers", "sentence-transformers")
+_LIBRARIES = ("numpy", "opendp", "torch", "transformers", "sentence-transformers")
 _TO_FILL_IN = ("Purpose", "Recipient", "Terms of use", "Name and role of the signer", "Date", "Signature")
 
 
@@ -53,8 +54,9 @@ def _conclusion_section(files: FileEvidence, verdict: Verdict, released: Release
         titles = ", ".join(criterion.title.lower() for criterion in verdict.obstacles)
         yield f"**THIS FILE WAS RELEASED AGAINST THE VERDICT, which is {verdict.answer} ({titles}).**"
     variant = files.study.variants[verdict.variant]
+    rows_of = "synthetic rows for" if verdict.evidence.synthetic else "rows of"
     yield as_markdown(
-        f"{released.name} holds {released.rows:,} rows of the dataset '{files.dataset}' in random order, "
+        f"{released.name} holds {released.rows:,} {rows_of} the dataset '{files.dataset}' in random order, "
         f"written on {released.date}. {introduction(variant)} {plain_words.EPSILON}"
     )
     rows = [[criterion.title, criterion.answer.outcome, criterion.sentence] for criterion in verdict.shown]
@@ -98,16 +100,18 @@ def _describe_remaining_risk(files: FileEvidence, verdict: Verdict, released: Re
         giveaway = telling_value(combinations(files.kept.copied), files.frame["attribute"])
         if giveaway:
             yield f"Those columns give the attribute away for some rows: {giveaway}."
-    yield (
-        "No guarantee hides the number of rows, or whether someone is in the corpus. Nor does one cover the "
-        "choice of this variant, or a filter, which looked at the originals."
-    )
+    if verdict.evidence.synthetic:
+        yield ALL_COVERED
+        yield "It does not hide what many people have in common, or what follows from that about one of them."
+    else:
+        yield "No guarantee hides the number of rows, or whether someone is in the corpus."
+    yield "No guarantee covers the choice of this variant, or a filter, which looked at the originals."
     yield "An attacker with other methods or other knowledge may do better than those that were tried."
     yield (
         "The epsilon counts the releases in the ledger, and no file that was handed over in another way. The "
         "attacks saw this file alone."
     )
-    yield NOT_STATEMENTS
+    yield NOBODYS_ROWS if verdict.evidence.synthetic else NOT_STATEMENTS
 
 
 def _decision_section() -> Iterator[str]:
@@ -125,11 +129,21 @@ def _describe_method(files: FileEvidence, verdict: Verdict, provenance: Mapping[
     roles = plain_words.roles(files.study.config.root(files.dataset))
     if roles:
         yield roles
-    yield (
-        "The attacks and the models ran on the study's rewrites, which have the same settings and other "
-        "noise. The released rewrites were then checked to repeat the originals no more than those."
-    )
-    yield "Each text was rewritten by itself, with secret noise from a cryptographic generator."
+    if verdict.evidence.synthetic:
+        yield (
+            "The attacks and the models ran on the study's file, which was made of the training rows with "
+            "other noise, and may have another number of rows."
+        )
+        yield (
+            "All rows were measured once, with secret noise. Any further file that is written from that "
+            "summary adds nothing to anyone's epsilon."
+        )
+    else:
+        yield (
+            "The attacks and the models ran on the study's rewrites, which have the same settings and other "
+            "noise. The released rewrites were then checked to repeat the originals no more than those."
+        )
+        yield "Each text was rewritten by itself, with secret noise from a cryptographic generator."
     if provenance.get("truncated"):
         yield f"{provenance['truncated']:,} texts were too long, and only their start was rewritten."
     variant = files.study.variants[verdict.variant]
@@ -159,17 +173,21 @@ def _describe_audit(results: Results, variant: str) -> Iterator[str]:
 
 
 def _attacks_section(results: Results, dataset: str, variant: str) -> Iterator[str]:
-    """Yield the paragraphs and tables on the attacks that saw the rewrites with no kept column."""
+    """Yield the paragraphs and tables on the attacks that saw the texts with no kept column."""
     yield bullet_list(further_risks(results, dataset, variant))
-    measures = variant_measures(results, dataset, variant)
-    for table in (attack_table(measures), length_table(measures)):
+    measures = results.measures_of(dataset, variant)
+    if results.study.is_synthetic(variant):
+        tables = [synthesis_table(measures)]
+    else:
+        tables = [attack_table(measures), length_table(measures)]
+    for table in tables:
         if table.rows:
             yield table.markdown().strip()
 
 
 def _describe_warnings(results: Results, dataset: str) -> list[str]:
     """Return those of the study's warnings that do not begin with the name of another dataset."""
-    other_datasets = set(results.measures["dataset"].unique()) - {dataset}
+    other_datasets = set(results.datasets) - {dataset}
     warnings = []
     for warning in study_warnings(results):
         subject = warning.replace(":", ",").partition(",")[0]

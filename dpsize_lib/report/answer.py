@@ -113,5 +113,5 @@ class DatasetAnswer:
 
 def answer_each_dataset(results: Results) -> list[DatasetAnswer]:
     """Judge each dataset at the default limits. Those that can be released come first."""
-    answers = [DatasetAnswer.of(results, name, Limits()) for name in results.measures["dataset"].unique()]
+    answers = [DatasetAnswer.of(results, name, Limits()) for name in results.datasets]
     return sorted(answers, key=lambda answer: answer.best.answer.rank)

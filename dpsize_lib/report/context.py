@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from dpsize_lib.analysis.selection import select
+from dpsize_lib.analysis.selection import at_largest_size, select
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.config import number_label
 from dpsize_lib.report.results import Results
@@ -15,6 +15,7 @@ _FURTHER_RISKS = {
         "{value:.1f}% of the names and identifiers get through, where chance gives {chance:.1f}%."
     ),
     "most_exposed": "The most exposed author or group is recognised in {value:.1f}% of their texts.",
+    "membership_hits": ("At {chance:g}% false alarms, the attacker finds {value:.1f}% of the corpus's rows."),
     "pooled": (
         "An attacker who knows that {pool_texts} texts share their attribute tells it in {value:.1f}% of "
         "such sets. --attacker pooled holds that to the limit too."
@@ -22,23 +23,22 @@ _FURTHER_RISKS = {
 }
 
 
-def variant_measures(results: Results, dataset: str, variant: str) -> pd.DataFrame:
-    """Return the measures of one variant of a dataset, at all sizes."""
-    measures = results.measures
-    return measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
-
-
 def introduction(variant: Variant) -> str:
-    """Say what a variant's name stands for, and what its rewrites are."""
-    if not variant.settings.can_rewrite:
-        return f"{variant.name} stands for rewrites that were made elsewhere."
+    """Say what a variant's name stands for, and what its texts are."""
+    synthesizes = variant.settings.synthesizes
+    if not variant.settings.can_run:
+        texts = "a synthetic file that was" if synthesizes else "rewrites that were"
+        return f"{variant.name} stands for {texts} made elsewhere."
+    work = "writes a new corpus" if synthesizes else "rewrites each text"
     budget = "" if variant.budget is None else f" at the budget (epsilon) {number_label(variant.budget)}"
-    sentence = f"{variant.name} rewrites each text with the mechanism {variant.settings.type}{budget}."
+    sentence = f"{variant.name} {work} with the mechanism {variant.settings.type}{budget}."
     return f"{sentence} {variant.settings.substitute() or ''}".strip()
 
 
 def not_tried(measures: pd.DataFrame) -> list[str]:
     """Return the attacks that did not run against a variant, and the methods that the others left out."""
+    if "labels_lost" in set(measures["metric"]):  # It is a synthesizer, whose attacks always run.
+        return []
     has_attribute = "strongest" in set(measures["metric"])
     skipped = []
     for name, attack in OPTIONAL.items():
@@ -55,8 +55,10 @@ def not_tried(measures: pd.DataFrame) -> list[str]:
 
 def further_risks(results: Results, dataset: str, variant: str) -> Iterator[str]:
     """Yield a sentence on each risk that was measured and has no limit, and on what was not tried."""
-    measures = variant_measures(results, dataset, variant)
+    measures = results.measures_of(dataset, variant)
     pool_texts = results.study.config.analysis.pool_texts
+    if results.study.is_synthetic(variant):  # Other sizes are other files, which are not released.
+        measures = at_largest_size(measures)
     for metric, sentence in _FURTHER_RISKS.items():
         rows = select(measures, metric).dropna(subset="value")
         if len(rows):

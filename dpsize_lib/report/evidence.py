@@ -2,29 +2,31 @@
 
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from dpsize_lib.analysis.flags import split_flags, variant_flags
 from dpsize_lib.analysis.lengths import SUFFIX
-from dpsize_lib.analysis.selection import MeasureRow, at_largest_size, select
+from dpsize_lib.analysis.selection import MeasureRow, at_largest_size, by_metric, select
 from dpsize_lib.corpora.computed_labels import label_rule
-from dpsize_lib.disk.storage import count_rows, read_frame
+from dpsize_lib.disk.storage import count_rows, read_frame, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.inspection.columns import combinations, kept_columns, label_name
 from dpsize_lib.inspection.readings import group_reading, with_lead
 from dpsize_lib.inspection.stored import Inspection
 from dpsize_lib.jobs import measuring
+from dpsize_lib.jobs.synthesis import summary_file
 from dpsize_lib.ledger.account import Account
 from dpsize_lib.report.results import Results
 from dpsize_lib.runtime.job import Job
 from dpsize_lib.stages.inspect_file import inspect_file, usual_columns
 from dpsize_lib.store.paths import ORIGINAL
-from dpsize_lib.verdict.evidence import Evidence, Loss, Reading
+from dpsize_lib.verdict.evidence import Evidence, KeptColumns, Loss, Reading, SyntheticFacts
 
 logger = logging.getLogger(__name__)
 _NOT_INSPECTED = Inspection({}, repeats=math.nan, validation_rows=0, label_classes=0)
@@ -81,6 +83,32 @@ def _words_recovered(measures: pd.DataFrame) -> list[Reading]:
     """Return the share of the words that is read back: of all texts, and then by their length."""
     on_all_texts = _readings(at_largest_size(measures), "words_recovered")
     return [*on_all_texts, *_readings_by_length(measures, "words_recovered")]
+
+
+def _synthetic_facts(measures: pd.DataFrame, record: Mapping[str, Any]) -> SyntheticFacts:
+    """Return the facts of a synthesizer's largest size. Copying counts at any size."""
+    largest = by_metric(at_largest_size(measures))
+    membership = Reading()
+    ceiling = math.nan
+    if "membership" in largest:
+        membership = _reading(largest["membership"])
+        ceiling = largest["membership_ceiling"].value
+    fit = Reading()
+    if "corpus_fit" in largest:
+        fit = _reading(largest["corpus_fit"])
+    return SyntheticFacts(
+        rows=record["synthetic_rows"],
+        persons=record["persons"],
+        labels=record["labels"],
+        lost_labels=record["lost_labels"],
+        lost_share=record["lost_share"],
+        threshold=record["guarantee"]["threshold"],
+        membership=membership,
+        membership_ceiling=ceiling,
+        copies=select(measures, "copies_beyond_chance")["value"].max(),
+        fit=fit,
+        on_subject=select(at_largest_size(measures), "corpus_fit")["precision"].max(),
+    )
 
 
 class FileEvidence:
@@ -148,16 +176,26 @@ class FileEvidence:
             return replace(stored, readings=readings)
         return self._inspect_anew(variant)
 
+    def _account_before(self, variant: str) -> Account:
+        """Return what people have spent on other things than this variant's stored summary, if it has one."""
+        if not self.study.is_synthetic(variant):
+            return self.account
+        summary = summary_file(self.study, self.dataset, variant)
+        if not summary.exists():
+            return self.account
+        return Account(self.study, self.dataset, self.frame, read_record(summary)["release"])
+
     def _loss(self, variant: str) -> Loss | None:
         """Return the loss of the person who loses most, or None if the guarantees are not listed yet."""
         if self._guarantees is None:
             return None
         stated = self._guarantees.set_index("variant").loc[variant]
-        epsilon = float(stated["epsilon_per_document"])
+        is_per_person = self.study.is_synthetic(variant)
+        epsilon = float(stated["epsilon" if is_per_person else "epsilon_per_document"])
         delta = float(stated["delta"])
-        if delta and stated["unit"] != "document":  # The deltas of a text's parts would add up.
-            epsilon = math.inf
-        loss = self.account.loss(epsilon, delta)
+        if delta and stated["unit"] != "document" and not is_per_person:
+            epsilon = math.inf  # The deltas of a text's parts would add up.
+        loss = self._account_before(variant).loss(epsilon, delta, is_per_person)
         return replace(loss, is_claimed=bool(stated["claimed"]), is_tested=self.results.passed_audit(variant))
 
     def _studied_rows(self, measures: pd.DataFrame) -> int:
@@ -180,19 +218,17 @@ class FileEvidence:
         readings.sort(key=_value_or_lowest, reverse=True)
         return [*readings, *_readings_by_length(measures, "strongest")]
 
-    def _use(self, measures: pd.DataFrame, inspection: Inspection) -> tuple[Reading, Reading]:
-        """Return the accuracy and the macro-F1 on real text of a model that is trained on the file."""
-        if self._has_computed_label:
-            return _inspected(inspection, "accuracy")[0], _inspected(inspection, "macro_f1")[0]
+    def _use(self, measures: pd.DataFrame, label_classes: int) -> tuple[Reading, Reading]:
+        """Return the accuracy and the macro-F1 on real text of the study's model of the file."""
         fits = select(at_largest_size(measures), "utility_on_original")
-        if fits.empty or not inspection.label_classes:
+        if fits.empty or not label_classes:
             return Reading(), Reading()
         fit = next(fits.itertuples())
         utility = select(self._measures, "utility")
         original = utility[(utility["variant"] == ORIGINAL) & (utility["split"] == fit.split)].iloc[0]
         accuracy = replace(_reading(fit), original=original["value"])
         # Guessing each class as often as it occurs gets one over their number, which no other guess beats.
-        guess = 100 / inspection.label_classes
+        guess = 100 / label_classes
         macro_f1 = Reading(fit.macro_f1, fit.macro_f1_low, fit.macro_f1_high, guess, original["macro_f1"])
         return accuracy, macro_f1
 
@@ -213,33 +249,61 @@ class FileEvidence:
             flags.add("text_pair")
         return frozenset(flags)
 
-    def of(self, variant: str) -> Evidence:
-        """Return the evidence on one variant, with intervals that hold for all the dataset's variants."""
-        measures = self._measures[self._measures["variant"] == variant]
-        inspection = self._inspection(variant)
-        settings = self.study.variants[variant].settings
-        studied_rows = self._studied_rows(measures)
-        accuracy, macro_f1 = self._use(measures, inspection)
-        evidence = Evidence(
-            variant,
-            rows=len(self.frame),
-            studied_rows=studied_rows,
+    def _of_rewrites(self, evidence: Evidence, measures: pd.DataFrame) -> Evidence:
+        """Add what the attacks on pairs and the inspection of the whole file have found."""
+        inspection = self._inspection(evidence.variant)
+        if self._has_computed_label:
+            accuracy = _inspected(inspection, "accuracy")[0]
+            macro_f1 = _inspected(inspection, "macro_f1")[0]
+        else:
+            accuracy, macro_f1 = self._use(measures, inspection.label_classes)
+        return replace(
+            evidence,
             validation_rows=inspection.validation_rows,
-            kept=self.kept.facts,
-            loss=self._loss(variant),
-            linked=_linkage(measures, inspection, at_full_size=studied_rows == len(self.frame)),
+            linked=_linkage(measures, inspection, at_full_size=evidence.studied_rows == evidence.rows),
             words_recovered=_words_recovered(measures),
             attribute=self._attribute(measures, inspection),
             repeats=inspection.repeats,
             accuracy=accuracy,
             macro_f1=macro_f1,
             closeness=_inspected(inspection, "closeness")[0],
-            cosine=self._cosines.get((self.dataset, variant), math.nan),
+            cosine=self._cosines.get((self.dataset, evidence.variant), math.nan),
+        )
+
+    def _of_synthetic_file(self, evidence: Evidence, measures: pd.DataFrame) -> Evidence:
+        """Add what was found on the file of the largest size. It has the label, and never another column."""
+        size = self.results.largest_size(self.dataset, evidence.variant)
+        path = Path(
+            self.study.file("synthetic_outcomes", dataset=self.dataset, variant=evidence.variant, size=size)
+        )
+        record = read_record(path)
+        accuracy, macro_f1 = self._use(measures, record["validation_labels"])
+        return replace(
+            evidence,
+            validation_rows=record["sample"]["validation_rows"],
+            kept=KeptColumns(has_label=evidence.dataset_has_label),
+            repeats=select(measures, "repeats")["value"].max(),
+            accuracy=accuracy,
+            macro_f1=macro_f1,
+            synthetic=_synthetic_facts(measures, record),
+        )
+
+    def of(self, variant: str) -> Evidence:
+        """Return the evidence on one variant, with intervals that hold for all the dataset's variants."""
+        measures = self.results.measures_of(self.dataset, variant)
+        settings = self.study.variants[variant].settings
+        shared = Evidence(
+            variant,
+            rows=len(self.frame),
+            studied_rows=self._studied_rows(measures),
+            kept=self.kept.facts,
+            loss=self._loss(variant),
             flags=self._flags(variant, measures),
             pending=self.results.pending_attacks(self.dataset, variant),
             dataset_has_label=self.study.has_label(self.dataset),
             advice_on_use=settings.advice_on_use(),
-            can_be_released=settings.can_rewrite,
+            can_be_released=settings.can_run,
         )
+        complete = self._of_synthetic_file if settings.synthesizes else self._of_rewrites
         candidates = [rival for rival in self.study.variants_of([self.dataset]) if not rival.settings.control]
-        return evidence.widened(max(1, len(candidates)))
+        return complete(shared, measures).widened(max(1, len(candidates)))

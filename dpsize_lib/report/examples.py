@@ -104,3 +104,25 @@ def dataset_examples(results: Results, dataset: str, count: int) -> Iterator[Exa
             read_back = None if guess is None else mark_changes(original, guess)
             rewrites.append(Rewrite(variant, mark_changes(original, text), read_back))
         yield Example(_shortened(original), rewrites)
+
+
+class SyntheticExamples(NamedTuple):
+    """The first few rows of one synthetic file."""
+
+    dataset: str
+    variant: str
+    labels_and_texts: list[tuple[str, str]]
+
+
+def synthetic_examples(results: Results) -> list[SyntheticExamples]:
+    """Return some rows of each synthesizer's largest size, if the report may show texts."""
+    study = results.study
+    examples = []
+    for dataset, variant in results.synthetic[["dataset", "variant"]].drop_duplicates().to_numpy():
+        size = results.largest_size(dataset, variant)
+        path = Path(study.file("synthetic", dataset=dataset, variant=variant, size=size))
+        rows = read_frame(path).head(study.config.report.examples)
+        if len(rows):
+            pairs = [(row.label, _shortened(row.text)) for row in rows.itertuples()]
+            examples.append(SyntheticExamples(dataset, variant, pairs))
+    return examples

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dpsize_lib.analysis.selection import at_largest_size
 from dpsize_lib.corpora.near_copies import near_copy_warning
 from dpsize_lib.corpora.subsample import shuffled, with_texts
 from dpsize_lib.disk.storage import read_frame, read_record
@@ -78,8 +79,8 @@ def loss_warnings(results: Results, name: str) -> Iterator[str]:
         yield from _cut_warnings(name, counts)
     yield from _rewriting_warnings(results, name, frame)
 
-    measures = results.measures[results.measures["dataset"] == name]
-    largest_size = measures.loc[measures["rows"].idxmax(), "split"]
+    measures = pd.concat([results.measures_of(name, variant) for variant in results.variants_of(name)])
+    largest_size = at_largest_size(measures)["split"].iloc[0]
     sample = rows_of_split(frame, Path(study.split_file(name, largest_size)))
     warning = near_copy_warning(sample)
     if warning:

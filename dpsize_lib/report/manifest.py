@@ -16,6 +16,7 @@ from dpsize_lib.jobs.rewriting import adapted_model
 from dpsize_lib.jobs.versions import STAGE_VERSIONS
 from dpsize_lib.mechanisms.words.word_lists import BUNDLED_LISTS_PATH
 from dpsize_lib.runtime.job_log import USAGE_PREFIX, logged_json
+from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.store.receipts import read_receipt
 from dpsize_lib.study.layout import Study
 
@@ -90,6 +91,8 @@ def _records(study: Study) -> list[dict[str, Any]]:
     for dataset in study.selected:
         files.update(score_dataset(study, dataset).inputs)
         files.update(study.embeddings_files(dataset, study.text_names(dataset)))
+        if study.synthesizers_of([dataset]):
+            files.add(study.file("embeddings", dataset=dataset, variant=ORIGINAL))
     records = [read_record(Path(file)) for file in files if Path(file).exists()]
     for variant in study.variants_of(study.selected):
         folder = adapted_model(study, variant)

@@ -6,9 +6,9 @@ from typing import Any
 from dpsize_lib.config.datasets import KeywordLabel, VaderLabel
 from dpsize_lib.mechanisms.guarantee import NOT_STATEMENTS, format_loss
 
-NOT_PROMISED = f"No guarantee covers other columns or the number of rows. {NOT_STATEMENTS}"
+NOT_PROMISED = f"No rewriter's guarantee covers other columns or the number of rows. {NOT_STATEMENTS}"
 CLAIMED = "What follows is claimed by the mechanism's maker, and dpsize has not verified it."
-EPSILON = "Epsilon bounds what anyone can learn from the rewrites, whatever else they know. Smaller is safer."
+EPSILON = "Epsilon bounds what anyone can learn from the texts, whatever else they know. Smaller is safer."
 _VACUOUS = 20
 """Beyond this epsilon, the odds allow one text to be picked out of hundreds of millions."""
 

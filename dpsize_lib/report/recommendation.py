@@ -8,7 +8,7 @@ from typing import Any
 from dpsize_lib.analysis.curves import Curve
 from dpsize_lib.analysis.selection import at_largest_size, select
 from dpsize_lib.report.answer import DatasetAnswer, criterion_lines
-from dpsize_lib.report.context import not_tried, variant_measures
+from dpsize_lib.report.context import not_tried
 from dpsize_lib.report.tables.conclusions import describe_rows_needed
 from dpsize_lib.verdict.criterion import Answer, Criterion
 from dpsize_lib.verdict.decision import Verdict
@@ -22,7 +22,7 @@ def _rows_for_use(answer: DatasetAnswer) -> Iterator[str]:
     misses_use = any(criterion.title == USE for criterion in verdict.obstacles)
     if not verdict.limits.min_utility or not misses_use:
         return
-    utility = select(variant_measures(answer.results, answer.dataset, verdict.variant), "utility")
+    utility = select(answer.results.measures_of(answer.dataset, verdict.variant), "utility")
     if utility.empty:
         return
     curve = Curve.fit(utility, answer.results.study.config.analysis.backtest_error)
@@ -73,7 +73,7 @@ def _headline_fields(name: str, readings: Sequence[Reading]) -> dict[str, float 
 def _variant_entry(answer: DatasetAnswer, verdict: Verdict) -> dict[str, Any]:
     """Return a variant's figures and criteria and, unless it passes, what stands against it."""
     evidence = verdict.evidence
-    measures = variant_measures(answer.results, answer.dataset, verdict.variant)
+    measures = answer.results.measures_of(answer.dataset, verdict.variant)
     largest = at_largest_size(measures)
     entry: dict[str, Any] = {
         "dataset": answer.dataset,
@@ -91,6 +91,9 @@ def _variant_entry(answer: DatasetAnswer, verdict: Verdict) -> dict[str, Any]:
         "answer": verdict.answer,
         "criteria": [_criterion_entry(criterion) for criterion in verdict.shown],
     }
+    if evidence.synthetic:
+        entry |= _headline_fields("membership", [evidence.synthetic.membership])
+        entry |= _headline_fields("corpus_fit", [evidence.synthetic.fit])
     if verdict.answer != Answer.YES:
         entry["reasons"] = [criterion.sentence for criterion in verdict.obstacles]
         entry["next_steps"] = verdict.next_steps

@@ -7,12 +7,17 @@ from pathlib import Path
 import pandas as pd
 
 from dpsize_lib.analysis.by_epsilon import by_epsilon
+from dpsize_lib.analysis.measure_rows import measure_frame
 from dpsize_lib.analysis.measures import scores_and_measures
+from dpsize_lib.analysis.selection import at_largest_size
+from dpsize_lib.analysis.synthetic import refuted_by_membership, synthetic_measures
 from dpsize_lib.analysis.trade_offs import refuted_by_linkage
+from dpsize_lib.config import number_label
 from dpsize_lib.disk.storage import read_csv, read_frame, read_frames, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.jobs.measuring import score_dataset
 from dpsize_lib.jobs.rewriting import mechanism_needs
+from dpsize_lib.jobs.synthesis import score_synthetic
 from dpsize_lib.mechanisms.baselines.scrub import ScrubSettings
 from dpsize_lib.report.tables.audit import audit_power_by_variant, audit_verdict_by_variant, refuted_variants
 from dpsize_lib.store.paths import ORIGINAL
@@ -33,11 +38,15 @@ class Results:
             if tables := self._scores_and_measures(dataset):
                 scores.append(tables[0])
                 measures.append(tables[1])
+        synthetic = [self._synthetic_measures(dataset) for dataset in study.selected]
+        finished = [frame for frame in synthetic if frame is not None]
+        self.synthetic = pd.concat(finished or [measure_frame([], "")], ignore_index=True)
+        """The measures of the synthesizers. `measures` has those of the originals and of the rewriters."""
         if not scores:
             raise DpsizeError(
                 f"No size of any variant in {study.results} is finished. `dpsize status` says what is."
             )
-        self.scores = pd.concat(scores, ignore_index=True)
+        self.scores = pd.concat([frame for frame in scores if len(frame)] or scores, ignore_index=True)
         self.measures = pd.concat(measures, ignore_index=True)
 
     def has(self, *files: str) -> bool:
@@ -52,7 +61,9 @@ class Results:
             baseline = study.baseline_files(dataset, size)
             if not self.has(*baseline):
                 continue
-            for variant in study.variants_of([dataset]):
+            if self._finished_synthetic(dataset, size):
+                files += [study.dataset_file(dataset), *baseline]
+            for variant in study.rewriters_of([dataset]):
                 fits = study.fit_files(dataset, variant.name, size) or [
                     study.ranks_file(dataset, variant.name, size)
                 ]
@@ -67,6 +78,53 @@ class Results:
                 for name in (ORIGINAL, variant.name):
                     files += [file for file in study.attack_files(dataset, name, size) if self.has(file)]
         return list(dict.fromkeys(files))
+
+    def _finished_synthetic(self, dataset: str, size: str) -> list[str]:
+        """Return the outcomes of each synthesizer that is finished at this size, as the baseline is."""
+        files = []
+        for variant in self.study.synthesizers_of([dataset]):
+            outcomes = self.study.synthetic_outcome_files(dataset, variant.name, size)
+            if self.has(*outcomes, *self.study.baseline_files(dataset, size)):
+                files += outcomes
+        return files
+
+    def _synthetic_measures(self, dataset: str) -> pd.DataFrame | None:
+        """Return the stored measures of the dataset's synthesizers, or those of the part that is finished."""
+        stored = self.study.file("synthetic_measures", dataset=dataset)
+        if self.has(stored):
+            return read_frame(Path(stored))
+        files = [file for size in self.study.sizes for file in self._finished_synthetic(dataset, size)]
+        if not files:
+            return None
+        paths = list(map(Path, [self.study.dataset_file(dataset), *files]))
+        return synthetic_measures(paths, score_synthetic(self.study, dataset).settings)
+
+    @property
+    def datasets(self) -> list[str]:
+        """The datasets of which some variant is finished at some size."""
+        return [dataset for dataset in self.study.selected if self.variants_of(dataset)]
+
+    @property
+    def has_rewrites(self) -> bool:
+        """Whether any rewriter is finished at some size."""
+        return bool((self.measures["variant"] != ORIGINAL).any())
+
+    def measures_of(self, dataset: str, variant: str) -> pd.DataFrame:
+        """Return the measures of one variant of a dataset, at all sizes."""
+        measures = self.synthetic if self.study.is_synthetic(variant) else self.measures
+        return measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
+
+    def largest_size(self, dataset: str, variant: str) -> str:
+        """Return the largest size at which a variant is finished, as it stands in the names of files."""
+        return number_label(at_largest_size(self.measures_of(dataset, variant))["split"].iloc[0])
+
+    def stated_guarantee(self, dataset: str, variant: str) -> str:
+        """Return the variant's guarantee in the words that the study recorded."""
+        path = self.study.texts_file(dataset, variant)
+        if self.study.is_synthetic(variant):
+            size = self.largest_size(dataset, variant)
+            path = self.study.file("synthetic_outcomes", dataset=dataset, variant=variant, size=size)
+        return read_record(Path(path))["guarantee"]["statement"]
 
     def _scores_and_measures(self, dataset: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
         """Return the dataset's stored scores and measures, or else those of the part that is finished."""
@@ -112,7 +170,9 @@ class Results:
 
     def statement(self, dataset: str, variant: str) -> str:
         """Return the variant's guarantee, and what the audit made of it."""
-        guarantee = read_record(Path(self.study.texts_file(dataset, variant)))["guarantee"]["statement"]
+        guarantee = self.stated_guarantee(dataset, variant)
+        if variant in refuted_by_membership(self.synthetic):
+            return f"{guarantee} REFUTED: more members were told than it allows."
         if variant in refuted_by_linkage(self.measures):
             return f"{guarantee} REFUTED: more rewrites were linked than it allows."
         if self.audits is None or variant not in audit_verdict_by_variant(self.audits):
@@ -128,7 +188,7 @@ class Results:
             return table.set_index(["dataset", "variant"])["cosine"].to_dict()
         cosines = {}
         for dataset in self.study.selected:
-            for variant in self.study.variants_of([dataset]):
+            for variant in self.study.rewriters_of([dataset]):
                 path = self.study.file("fidelity", dataset=dataset, variant=variant.name)
                 if self.has(path):
                     cosines[dataset, variant.name] = read_frame(Path(path))["cosine"].item()
@@ -144,9 +204,9 @@ class Results:
         return by_epsilon(self.measures, self.table("guarantees"), self.cosines(), self.refuted, scrubs)
 
     def variants_of(self, dataset: str) -> list[str]:
-        """Return the rewritten variants of which some size is finished."""
-        names = self.measures.loc[self.measures["dataset"] == dataset, "variant"].unique()
-        return [name for name in names if name != ORIGINAL]
+        """Return the dataset's variants of which some size is finished."""
+        names = [variant.name for variant in self.study.variants_of([dataset])]
+        return [name for name in names if not self.measures_of(dataset, name).empty]
 
     def _pending_by_size(self, dataset: str, variant: str) -> list[str]:
         """Return the attacks on the variant's samples that are not finished at every size."""
@@ -166,6 +226,10 @@ class Results:
 
     def pending_attacks(self, dataset: str, variant: str) -> list[str]:
         """Return the attacks that the study asks for and has not finished."""
+        if self.study.is_synthetic(variant):
+            sizes = self.study.synthetic_sizes(self.study.variants[variant])
+            is_finished = self.measures_of(dataset, variant)["split"].nunique() == len(sizes)
+            return [] if is_finished else ["the attacks at some sizes"]
         pending = []
         if not self.has(*self.study.score_files([dataset])):
             pending += self._pending_by_size(dataset, variant)
@@ -181,8 +245,9 @@ class Results:
         return audit_verdict_by_variant(self.audits).get(variant) == "not refuted"
 
     def is_refuted(self, variant: str) -> bool:
-        """Tell whether the audit or the linkage attack has refuted the variant's guarantee."""
-        return variant in self.refuted or variant in refuted_by_linkage(self.measures)
+        """Tell whether the audit or an attack has refuted the variant's guarantee."""
+        by_attacks = [*refuted_by_linkage(self.measures), *refuted_by_membership(self.synthetic)]
+        return variant in self.refuted or variant in by_attacks
 
     @property
     def refuted(self) -> list[str]:

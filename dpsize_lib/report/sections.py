@@ -10,6 +10,7 @@ from dpsize_lib.formats.table import Table
 from dpsize_lib.report.charts.by_epsilon import by_epsilon_charts
 from dpsize_lib.report.charts.chart import Chart
 from dpsize_lib.report.charts.conclusions import study_charts
+from dpsize_lib.report.charts.families import utility_by_size_charts
 from dpsize_lib.report.results import Results
 from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
 from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
@@ -18,6 +19,7 @@ from dpsize_lib.report.tables.fidelity import exposure_table, fidelity_table
 from dpsize_lib.report.tables.guarantees import guarantee_table
 from dpsize_lib.report.tables.scores import dataset_table
 from dpsize_lib.report.tables.statistics import Statistics
+from dpsize_lib.report.tables.synthesis import synthesis_table
 from dpsize_lib.report.tables.truncation import truncation_table
 
 
@@ -96,13 +98,25 @@ def _table_section(results: Results, tables: dict[str, Table], statistics: Stati
     return Section("tables", "Tables", "The last ones follow the paper's method.", blocks=blocks)
 
 
-def report_sections(results: Results, conclusions: Conclusions, statistics: Statistics) -> list[Section]:
-    """Return the sections that have something to show, and always the one on the guarantees."""
+def _synthesis_section(results: Results) -> Section:
+    has_sizes = results.synthetic["split"].nunique() > 1
+    return Section(
+        "synthesis",
+        "Synthetic files against size" if has_sizes else "Synthetic files",
+        "A synthesizer adds its noise to sums over all people, so the more people there are, the less it "
+        "matters. A rewriter's noise is the same at every size. Bars are 95% intervals.",
+        charts=utility_by_size_charts(results.measures, results.synthetic),
+        blocks=[Block(synthesis_table(results.synthetic), is_open=not has_sizes)],
+        is_open=has_sizes,
+    )
+
+
+def _rewriting_sections(results: Results, conclusions: Conclusions, statistics: Statistics) -> list[Section]:
     charts = study_charts(conclusions, results.refuted)
     # A report that may show no texts must not name the attribute's values either.
     tables = conclusion_tables(conclusions, named_groups=bool(results.study.config.report.examples))
     compared = results.by_epsilon()
-    sections = [
+    return [
         Section(
             "curves",
             "Learning curves",
@@ -147,5 +161,12 @@ def report_sections(results: Results, conclusions: Conclusions, statistics: Stat
         ),
         _table_section(results, tables, statistics),
     ]
+
+
+def report_sections(results: Results, conclusions: Conclusions, statistics: Statistics) -> list[Section]:
+    """Return the sections that have something to show, and always the one on the guarantees."""
+    sections = [_synthesis_section(results)]
+    if results.has_rewrites:
+        sections += _rewriting_sections(results, conclusions, statistics)
     shown = [section for section in sections if section.has_contents]
     return [*shown, _guarantee_section(results)]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import FLAGS, has_flag
 from dpsize_lib.analysis.selection import select
+from dpsize_lib.analysis.synthetic import refuted_by_membership
 from dpsize_lib.analysis.trade_offs import refuted_by_linkage
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.corpora.checks.doubts import attribute_doubts, mended_rows
@@ -66,6 +67,8 @@ def study_warnings(results: Results) -> Iterator[str]:
     """Yield all warnings of a study. Refuted guarantees come first."""
     for variant in refuted_by_linkage(results.measures):
         yield f"{variant}: THE GUARANTEE IS REFUTED. More rewrites were linked than it allows."
+    for variant in refuted_by_membership(results.synthetic):
+        yield f"{variant}: THE GUARANTEE IS REFUTED. More members were told than it allows."
     for variant in results.refuted:
         yield f"{variant}: the audit refuted its guarantee."
     yield from cautions(results.scores)
@@ -75,9 +78,9 @@ def study_warnings(results: Results) -> Iterator[str]:
             "Confirm a close verdict without 'fast'."
         )
     skipped = _skipped_attacks(results.measures)
-    if skipped:
+    if skipped and results.has_rewrites:
         yield f"These attacks were not tried, so privacy may be overstated: {', '.join(skipped)}."
-    for name, measures in results.measures.groupby("dataset", sort=False):
-        yield from _measure_warnings(name, measures)
+    for name in results.datasets:
+        yield from _measure_warnings(name, results.measures[results.measures["dataset"] == name])
         yield from _corpus_warnings(results, name)
         yield from loss_warnings(results, name)

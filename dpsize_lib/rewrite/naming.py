@@ -35,7 +35,7 @@ def _built_in_settings(name: str, epsilon: float | None, options: dict[str, Any]
     """Return the settings of a built-in type, which must have an epsilon exactly if it has budgets."""
     declaration = BUILT_IN[name]
     if declaration.only_in_studies:
-        purpose = "a control for studies" if declaration.can_rewrite else "for studies"
+        purpose = "a control for studies" if declaration.can_run else "for studies"
         raise DpsizeError(f"{name} is {purpose}, and takes no epsilon.")
     has_budgets = issubclass(declaration, Budgeted)
     if has_budgets and epsilon is None:

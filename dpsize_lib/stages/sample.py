@@ -40,7 +40,16 @@ def variant_sample(job: Job, variant: str) -> pd.DataFrame:
     return rows_of_split(frame, job.input("split"))
 
 
+def _synthetic_sample(job: Job) -> pd.DataFrame:
+    """Return a synthetic file as the training rows, and the split's real validation rows."""
+    real = variant_sample(job, ORIGINAL)
+    synthetic = read_frame(job.input("synthetic")).assign(id="", part="train")
+    return pd.concat([synthetic, real.loc[real["part"] == "validation", list(synthetic)]], ignore_index=True)
+
+
 def subsample_variant(job: Job) -> None:
     """Store one size of one variant, which is what a classifier is trained and tested on."""
     record = {"settings": job.settings, "sample": read_record(job.input("split"))["sample"]}
-    write_frame(variant_sample(job, job.settings["variant"]), job.output, record)
+    is_synthetic = bool(job.inputs_of("synthetic"))
+    sample = _synthetic_sample(job) if is_synthetic else variant_sample(job, job.settings["variant"])
+    write_frame(sample, job.output, record)

@@ -2,12 +2,25 @@
 
 from pathlib import Path
 
+import pandas as pd
+
 from dpsize_lib.classifiers.fit import Fit
 from dpsize_lib.config.base import parse
 from dpsize_lib.config.classifiers import ClassifierSettings
-from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.runtime.job import Job
 from dpsize_lib.store.paths import ORIGINAL
+
+
+def _write_no_answers(job: Job, validation: pd.DataFrame) -> None:
+    """Store predictions that name no class, for a synthesizer that had too few people to write a row."""
+    predictions = pd.DataFrame({"id": validation["id"], "truth": validation["label"], "predicted": ""})
+    record = {
+        "settings": job.settings,
+        "provenance": {},
+        "sample": read_record(job.input("sample"))["sample"],
+    }
+    write_frame(predictions, job.output_of("predictions"), record)
 
 
 def train_model(job: Job) -> None:
@@ -22,10 +35,14 @@ def train_model(job: Job) -> None:
     is_rewritten = settings["variant"] != ORIGINAL
 
     def train(work: Path) -> None:
-        fit = Fit.train(read_frame(sample), target, options, settings["seed"], job.device, work)
+        rows = read_frame(sample)
+        if not (rows["part"] == "train").any():
+            _write_no_answers(job, rows)
+            return
+        fit = Fit.train(rows, target, options, settings["seed"], job.device, work)
         if target == "attribute" and not is_rewritten:
             fit.save(job.output_of("attacker"), settings)
-        originals = job.input("dataset") if target == "label" and is_rewritten else None
+        originals = job.input("dataset") if job.inputs_of("dataset") else None
         fit.write_predictions(sample, job.output_of("predictions"), settings, originals)
 
     job.resume(train)

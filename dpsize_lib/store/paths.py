@@ -13,6 +13,10 @@ KINDS = {
     "rewrite": "private/{dataset}/{variant}.parquet",
     "part": "private/{dataset}/{variant}.parts/{part}-of-{parts}.parquet",
     "replay": "replays/{dataset}/{variant}.parquet",
+    "synthetic": "synthetic/{dataset}/{variant}/{size}.parquet",
+    "public_embeddings": "public_embeddings/{texts}.parquet",
+    "synthetic_outcomes": "synthetic_attacks/{dataset}/{variant}/{size}.parquet",
+    "synthetic_measures": "synthetic_measures/{dataset}.parquet",
     "sample": "samples/{dataset}/{variant}/{size}.parquet",
     "predictions": "predictions/{dataset}/{classifier}/{attack}/{variant}/{size}/{seed}.parquet",
     "attacker": "attackers/{dataset}/{classifier}/{size}/{seed}",
@@ -26,7 +30,7 @@ KINDS = {
     "scores": "scores/{dataset}.parquet",
     "measures": "measures/{dataset}.parquet",
 }
-SPARE_KINDS = ("word_lists", "part", "replay", "sample", "attacker", "embeddings")
+SPARE_KINDS = ("word_lists", "part", "replay", "sample", "attacker", "embeddings", "public_embeddings")
 """A user may delete these to make room. They are made again only when a job has to read them."""
 RECEIPTS = "receipts"
 PRIVATE_FOLDERS = {RECEIPTS, *(pattern.partition("/")[0] for pattern in KINDS.values())}

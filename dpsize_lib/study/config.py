@@ -244,6 +244,8 @@ class Config(Settings):
             joins_by_order = getattr(self.mechanisms[mechanism], "id", "") is False
             if joins_by_order and getattr(root, "id", None):
                 raise ValueError(f"mechanisms.{mechanism} needs an 'id', since dataset '{name}' has one")
+            if self.mechanisms[mechanism].synthesizes:
+                self._check_synthesizer(mechanism, name)
         has_label = getattr(root, "label", True) is not False
         if isinstance(dataset, SubsetDataset) and dataset.balance_labels and not has_label:
             raise ValueError(f"datasets.{name}.balance_labels needs a dataset with a 'label'")
@@ -257,6 +259,19 @@ class Config(Settings):
                     f"datasets.{name}.rows_per_author needs a dataset with an 'attribute', or a column as "
                     "'person'"
                 )
+
+    def _check_synthesizer(self, mechanism: str, dataset: str) -> None:
+        """Refuse a synthesizer that could not be scored on this dataset."""
+        root = self.root(dataset)
+        if getattr(root, "text_pair", None) or getattr(root, "corpus", None) == "mnli":
+            raise ValueError(f"{mechanism} writes one text for each row, and dataset '{dataset}' has pairs")
+        if self.mechanisms[mechanism].can_run:
+            return
+        if not getattr(self.datasets[dataset], "validation", None) or 1 not in self.sizes:
+            raise ValueError(
+                f"mechanisms.{mechanism} was made elsewhere, so datasets.{dataset}.validation must name the "
+                "rows that its maker did not see, and 'sizes' must hold 1"
+            )
 
     def root_name(self, name: str) -> str:
         """Return the dataset that `name` is in the end a subset of, or `name` itself if it is no subset."""

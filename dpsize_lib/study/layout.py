@@ -78,13 +78,29 @@ class Study:
             variants += [variant for variant in self.variants.values() if variant.mechanism == mechanism]
         return variants
 
+    def rewriters_of(self, datasets: Iterable[str]) -> list[Variant]:
+        """Return those of the datasets' variants that give each row a rewrite."""
+        return [variant for variant in self.variants_of(datasets) if not variant.settings.synthesizes]
+
+    def synthesizers_of(self, datasets: Iterable[str]) -> list[Variant]:
+        """Return those of the datasets' variants that write a new corpus."""
+        return [variant for variant in self.variants_of(datasets) if variant.settings.synthesizes]
+
+    def is_synthetic(self, variant: str) -> bool:
+        """Tell whether this is the name of a synthesizer's variant."""
+        return variant in self.variants and self.variants[variant].settings.synthesizes
+
+    def synthetic_sizes(self, variant: Variant) -> list[str]:
+        """Return the sizes at which a synthesizer is studied. A file from elsewhere was made of all rows."""
+        return self.sizes if variant.settings.can_run else ["1"]
+
     def text_names(self, dataset: str) -> list[str]:
-        """Return 'original' and the names of the dataset's variants."""
-        return [ORIGINAL, *(variant.name for variant in self.variants_of([dataset]))]
+        """Return 'original' and the names of the dataset's rewriters."""
+        return [ORIGINAL, *(variant.name for variant in self.rewriters_of([dataset]))]
 
     def auditable(self) -> list[Variant]:
         """Return the variants whose mechanism dpsize can run."""
-        return [variant for variant in self.variants_of(self.selected) if variant.settings.can_rewrite]
+        return [variant for variant in self.variants_of(self.selected) if variant.settings.can_run]
 
     def seeds(self, classifier: str) -> list[int]:
         """Return a classifier's training seeds. A deterministic one is fitted once."""
@@ -118,6 +134,9 @@ class Study:
     def runs(self, attack_name: str, dataset: str, variant: str) -> bool:
         """Tell whether the study runs this attack against this variant of the dataset."""
         attack = ATTACKS[attack_name]
+        # These attacks need pairs. On a synthetic file, they would make it look harmless whatever it holds.
+        if self.is_synthetic(variant) or not self.rewriters_of([dataset]):
+            return False
         if attack_name in OPTIONAL and attack_name not in self.config.attacks:
             return False
         if variant == ORIGINAL and not attack.on_original:
@@ -131,7 +150,7 @@ class Study:
         if name == ORIGINAL:
             return 0
         variant = self.variants[name]
-        if not variant.settings.can_rewrite:
+        if not variant.settings.can_run:
             return 0
         return self.config.replays.get(variant.mechanism, variant.settings.replays)
 
@@ -195,6 +214,16 @@ class Study:
     def measure_files(self, datasets: Iterable[str] | None = None) -> list[str]:
         """Return the measures of these datasets, or else of all selected ones."""
         return [self.file("measures", dataset=dataset) for dataset in datasets or self.selected]
+
+    def synthetic_measure_files(self) -> list[str]:
+        """Return the measures of the synthesizers, for each selected dataset that has any."""
+        datasets = [dataset for dataset in self.selected if self.synthesizers_of([dataset])]
+        return [self.file("synthetic_measures", dataset=dataset) for dataset in datasets]
+
+    def synthetic_outcome_files(self, dataset: str, variant: str, size: str) -> list[str]:
+        """Return the attacks on one synthetic file, and the predictions of the models trained on it."""
+        attacks = self.file("synthetic_outcomes", dataset=dataset, variant=variant, size=size)
+        return [attacks, *self.fit_files(dataset, variant, size)]
 
     def fit_files(self, dataset: str, variant: str, size: str) -> list[str]:
         """Return the predictions of every utility model and fitted attacker on one sample."""

@@ -9,7 +9,7 @@ from dpsize_lib.mechanisms.catalogue import MechanismSettings
 
 @dataclass(frozen=True)
 class Variant:
-    """One way in which a study rewrites its datasets."""
+    """One way in which a study rewrites its datasets, or synthesizes new ones."""
 
     mechanism: str
     budget: float | None

@@ -10,6 +10,7 @@ from dpsize_lib.verdict.evidence import Evidence
 from dpsize_lib.verdict.guarantee import guarantee_criteria
 from dpsize_lib.verdict.limits import Limits
 from dpsize_lib.verdict.risks import risk_criteria
+from dpsize_lib.verdict.synthetic import synthetic_criteria
 from dpsize_lib.verdict.use import use_criteria
 
 
@@ -66,6 +67,8 @@ class Verdict:
             return f"Not known: {self.variant} breaks no limit, but is not shown to meet them all."
         if self.evidence.can_be_released:
             return f"Yes, within these limits: release it with {self.variant}."
+        if self.evidence.synthetic:
+            return f"Yes, within these limits: the finished file {self.variant} passes."
         return f"Yes, within these limits: the finished rewrites {self.variant} pass."
 
 
@@ -73,14 +76,16 @@ def judge(evidence: Evidence, limits: Limits) -> Verdict:
     """Hold one file against the limits."""
     if "control" in evidence.flags:
         return Verdict(evidence, limits, list(guarantee_criteria(evidence, limits)))
-    criteria = [
-        *study_criteria(evidence),
-        *guarantee_criteria(evidence, limits),
-        *kept_criteria(evidence.kept),
-        *risk_criteria(evidence, limits),
-        repeats_criterion(evidence),
-        *use_criteria(evidence, limits),
-    ]
+    criteria = [*study_criteria(evidence), *guarantee_criteria(evidence, limits)]
+    if evidence.synthetic:
+        criteria += synthetic_criteria(evidence, evidence.synthetic, limits)
+    else:
+        criteria += [
+            *kept_criteria(evidence.kept),
+            *risk_criteria(evidence, limits),
+            repeats_criterion(evidence),
+            *use_criteria(evidence, limits),
+        ]
     return Verdict(evidence, limits, criteria)
 
 
@@ -89,7 +94,7 @@ def use_order(evidence: Evidence) -> list[float]:
 
     The cosine stands in for a use that was not measured. A variant that has neither sorts last.
     """
-    use = evidence.accuracy if evidence.kept.has_label else evidence.closeness
+    use = evidence.use
     if not math.isnan(use.low):
         return [-use.low]
     if not math.isnan(evidence.cosine):

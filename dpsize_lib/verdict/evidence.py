@@ -1,4 +1,4 @@
-"""All that is known about one file: a variant's rewrites of a dataset, with the columns kept beside them."""
+"""All that is known about one file: a variant's texts for a dataset, with the columns kept beside them."""
 
 import math
 from collections.abc import Sequence
@@ -18,6 +18,11 @@ def _as_percent(angle: float) -> float:
     return round(100 * math.sin(angle) ** 2, 9)
 
 
+def _widening(candidates: int) -> float:
+    """Return how much wider an interval must be to hold for so many variants at once (Bonferroni)."""
+    return NormalDist().inv_cdf(0.025 / candidates) / NormalDist().inv_cdf(0.025)
+
+
 @dataclass(frozen=True)
 class Reading:
     """One measured share, in percent, with its 95% interval. What was not measured is NaN."""
@@ -35,8 +40,8 @@ class Reading:
     """Whether the interval would narrow with more rows."""
 
     def widened(self, candidates: int) -> "Reading":
-        """Return the reading with an interval that holds for so many variants at once (Bonferroni)."""
-        factor = NormalDist().inv_cdf(0.025 / candidates) / NormalDist().inv_cdf(0.025)
+        """Return the reading with an interval that holds for so many variants at once."""
+        factor = _widening(candidates)
         return replace(self, low=self._move_end(self.low, factor), high=self._move_end(self.high, factor))
 
     def _move_end(self, end: float, factor: float) -> float:
@@ -67,6 +72,8 @@ class Loss:
     """Whether the guarantee is its maker's statement, which dpsize has not derived."""
     is_tested: bool = False
     """Whether an audit that could have refuted the guarantee did not."""
+    is_per_person: bool = False
+    """Whether the file costs a person one `epsilon_per_text`, however many rows they have."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,40 @@ class KeptColumns:
 
 
 @dataclass(frozen=True)
+class SyntheticFacts:
+    """What is known of a synthetic file, in place of the attacks that need pairs."""
+
+    rows: int
+    persons: int
+    """The persons of the training rows."""
+    labels: int
+    lost_labels: int
+    """The labels that the file lacks."""
+    lost_share: float
+    """The rows that have such a label, in percent."""
+    threshold: float | None
+    """The persons that a label needs, if the synthesizer states that."""
+    membership: Reading
+    """The attacker's hits less its false alarms, in points."""
+    membership_ceiling: float
+    copies: float
+    """The training rows of which the file has a run of words or an identifier, beyond chance."""
+    fit: Reading
+    on_subject: float
+    """The synthetic texts that are near a real one, in percent."""
+
+    @property
+    def is_empty(self) -> bool:
+        return self.rows == 0
+
+    def widened(self, candidates: int) -> "SyntheticFacts":
+        """Widen the intervals. An advantage is no share, so its interval grows on its own scale."""
+        membership = self.membership
+        high = membership.value + _widening(candidates) * (membership.high - membership.value)
+        return replace(self, membership=replace(membership, high=high), fit=self.fit.widened(candidates))
+
+
+@dataclass(frozen=True)
 class Evidence:
     """The measures and facts on which the verdict on one file rests.
 
@@ -99,15 +140,15 @@ class Evidence:
     rows: int
     studied_rows: int
     """The rows of the study's largest sample."""
-    validation_rows: int
     kept: KeptColumns
     loss: Loss | None
     """It is None until the study has tabulated the guarantee."""
-    linked: Sequence[Reading]
-    words_recovered: Sequence[Reading]
-    attribute: Sequence[Reading]
+    validation_rows: int = 0
+    linked: Sequence[Reading] = ()
+    words_recovered: Sequence[Reading] = ()
+    attribute: Sequence[Reading] = ()
     """It is empty if the dataset has no attribute."""
-    repeats: float
+    repeats: float = math.nan
     """The rewrites that repeat an original, beyond coincidence."""
     accuracy: Reading = Reading()
     macro_f1: Reading = Reading()
@@ -122,6 +163,15 @@ class Evidence:
     """What would make this mechanism's rewrites more useful."""
     can_be_released: bool = True
     """Whether dpsize can make the rewrites again, with fresh noise."""
+    synthetic: SyntheticFacts | None = None
+    """It is None for a file of rewrites."""
+
+    @property
+    def use(self) -> Reading:
+        """What the file is good for: a model's accuracy, or else its likeness to the corpus."""
+        if self.kept.has_label:
+            return self.accuracy
+        return self.synthetic.fit if self.synthetic else self.closeness
 
     def widened(self, candidates: int) -> "Evidence":
         """Return the evidence with intervals that hold for so many variants at once.
@@ -136,4 +186,5 @@ class Evidence:
             accuracy=self.accuracy.widened(candidates),
             macro_f1=self.macro_f1.widened(candidates),
             closeness=self.closeness.widened(candidates),
+            synthetic=self.synthetic.widened(candidates) if self.synthetic else None,
         )

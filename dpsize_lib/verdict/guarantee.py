@@ -8,11 +8,11 @@ from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.verdict.criterion import Criterion, failed_criterion, unmeasured_criterion
 from dpsize_lib.verdict.evidence import Evidence, Loss
 from dpsize_lib.verdict.limits import MOST_DELTA_TIMES_PERSONS, MOST_EPSILON, Limits
-from dpsize_lib.verdict.wording import FINISH_THE_STUDY, format_budget, quote_names
+from dpsize_lib.verdict.wording import FINISH_THE_STUDY, NAME_THE_PERSONS, format_budget, quote_names
 
 GUARANTEE = "Guarantee"
 EPSILON = "Epsilon per person"
-_USE_A_BOUNDED_MECHANISM = "Use a mechanism that bounds the loss of a whole text, such as select."
+_USE_A_BOUNDED_MECHANISM = "Use a mechanism that bounds what a person loses, such as match or select."
 
 
 def _describe_loss(loss: Loss) -> str:
@@ -20,7 +20,9 @@ def _describe_loss(loss: Loss) -> str:
     if math.isinf(loss.epsilon_per_text):
         return "The guarantee sets no bound on a whole text, and so none on a person."
     sentences = [f"The person who loses most has an epsilon of {format_loss(loss.epsilon)}."]
-    if loss.most_rows > 1:
+    if loss.is_per_person:
+        sentences.append("That covers all their rows, and whether they are in the corpus at all.")
+    elif loss.most_rows > 1:
         per_text = format_loss(loss.epsilon_per_text)
         sentences.append(f"A person has up to {loss.most_rows:,} rows here, each at {per_text}.")
     if loss.earlier_files:
@@ -32,11 +34,12 @@ def _describe_loss(loss: Loss) -> str:
     return " ".join(sentences)
 
 
-def _describe_smaller_budget(epsilon_left: float) -> str:
+def _describe_smaller_budget(epsilon_left: float, is_per_person: bool = False) -> str:
     """Return a phrase for the budget that one row of each person can still have."""
     if not math.isfinite(epsilon_left):
         return "a smaller budget"
-    return f"an epsilon per text of at most {format_budget(epsilon_left)}"
+    unit = "person" if is_per_person else "text"
+    return f"an epsilon per {unit} of at most {format_budget(epsilon_left)}"
 
 
 def _advise_on_many_rows(loss: Loss, epsilon_left: float) -> str:
@@ -55,10 +58,7 @@ def _advise_on_many_rows(loss: Loss, epsilon_left: float) -> str:
         budget = _describe_smaller_budget(epsilon_left)
         step = f"Set 'rows_per_author: 1' in the dataset, and study a variant with {budget}."
     if loss.person_column == "attribute":
-        step += (
-            " Each value of the attribute counts as one person. If it is a group such as gender, name the "
-            "column of persons under 'person', or set 'person: row' if each row is someone else's."
-        )
+        step += f" {NAME_THE_PERSONS}"
     return step
 
 
@@ -75,9 +75,9 @@ def _advise_on_excess(loss: Loss, limit: float) -> str:
             "Earlier releases have spent the whole budget of these people. Hand over one of those "
             "files again."
         )
-    if loss.most_rows != 1:
+    if loss.most_rows != 1 and not loss.is_per_person:
         return _advise_on_many_rows(loss, epsilon_left)
-    step = f"Study a variant with {_describe_smaller_budget(epsilon_left)}."
+    step = f"Study a variant with {_describe_smaller_budget(epsilon_left, loss.is_per_person)}."
     if loss.earlier_files:
         step += " Or hand over an earlier file again, which costs nothing."
     return step
@@ -106,6 +106,7 @@ def _epsilon_criterion(loss: Loss, limits: Limits, can_be_released: bool) -> Cri
 
 def _delta_criterion(loss: Loss) -> Criterion:
     """Return the rule that each person's delta lies well under one over the number of persons."""
+    cap = "" if loss.is_per_person else ", or cap each person's rows with 'rows_per_author'"
     return Criterion(
         "Delta per person",
         f"The chance that the guarantee fails for a person is up to {format_loss(loss.delta)}.",
@@ -113,7 +114,7 @@ def _delta_criterion(loss: Loss) -> Criterion:
         bound=loss.delta,
         limit=math.nextafter(MOST_DELTA_TIMES_PERSONS / loss.persons, 0),
         rule=f"For {loss.persons:,} persons it must be under {{}}.",
-        step_if_no="Lower the mechanism's 'delta', or cap each person's rows with 'rows_per_author'.",
+        step_if_no=f"Lower the mechanism's 'delta'{cap}.",
     )
 
 
@@ -123,7 +124,7 @@ def _missing_guarantee(evidence: Evidence) -> Criterion | None:
         finding = "It is a control, which a study only compares with."
         return failed_criterion(GUARANTEE, finding, _USE_A_BOUNDED_MECHANISM, is_final=True)
     if "refuted" in evidence.flags:
-        finding = "The audit or linkage refuted its guarantee, so it promises nothing."
+        finding = "The audit or an attack refuted its guarantee, so it promises nothing."
         step = "Mend the mechanism or its claim. The report says how it failed."
         return failed_criterion(GUARANTEE, finding, step, is_final=True)
     if "no_guarantee" in evidence.flags:

@@ -10,6 +10,9 @@ MOST_DELTA_TIMES_PERSONS = 0.1
 MOST_LINKED = 10.0
 MOST_POINTS_ABOVE_CHANCE = 10.0
 LEAST_SHARE_OF_LEAD = 0.5
+MOST_MEMBERSHIP = 10.0
+MOST_ROWS_OF_LOST_LABELS = 20.0
+LEAST_FIT = 25.0
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,16 @@ LIMIT_FLAGS = {
         meaning="the accuracy of the attack on the attribute, in percent",
         default=f"guess + {MOST_POINTS_ABOVE_CHANCE:g}",
     ),
+    "max_membership": _percentage_flag(
+        label="Most membership",
+        meaning="the advantage, in points, of an attacker who tells the rows behind a synthetic file",
+        default=f"{MOST_MEMBERSHIP:g}",
+    ),
+    "min_fit": _percentage_flag(
+        label="Least fit, %",
+        meaning="real texts that have a synthetic one near them, in percent",
+        default=f"{LEAST_FIT:g}",
+    ),
     "min_utility": LimitFlag(
         label="Least accuracy, %",
         meaning="the accuracy on real text of a model that is trained on the file, in percent",
@@ -89,6 +102,8 @@ class Limits:
     max_attack: float | None = None
     min_utility: float | None = None
     min_cosine: float | None = None
+    max_membership: float | None = None
+    min_fit: float | None = None
 
     def set_by_user(self) -> dict[str, float]:
         """Return the limits that the user has set, by name."""

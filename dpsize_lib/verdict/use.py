@@ -77,7 +77,7 @@ def _beats_a_guess_criterion(evidence: Evidence) -> Criterion:
     return criterion
 
 
-def _criteria_with_label(evidence: Evidence, limits: Limits) -> Iterator[Criterion]:
+def criteria_with_label(evidence: Evidence, limits: Limits) -> Iterator[Criterion]:
     """Yield what a model that is trained on the file must reach on real text."""
     if "text_pair" in evidence.flags:
         finding = "Use was measured with the second text, 'text_pair', which no release may hold."
@@ -118,17 +118,21 @@ def _closeness_criterion(evidence: Evidence) -> Criterion:
     return _minimum_criterion(evidence, closeness, finding, _half_the_lead(closeness), rule, "min_cosine")
 
 
+def no_label_criterion(evidence: Evidence) -> Criterion:
+    """Return what becomes of a limit on the accuracy if the file has no label."""
+    finding = "The file has no label, so no model can be trained on it."
+    step = (
+        "Keep the label, with --keep label." if evidence.dataset_has_label else "Give the dataset a 'label'."
+    )
+    return unmeasured_criterion(USE, finding, step, flag="min_utility", is_privacy=False)
+
+
 def _criteria_without_label(evidence: Evidence, limits: Limits) -> Iterator[Criterion]:
     """Yield what a file with no label must keep. A limit on the cosine replaces the one on closeness."""
     if limits.min_cosine is None:
         yield _closeness_criterion(evidence)
     if limits.min_utility is not None:
-        finding = "The file has no label, so no model can be trained on it."
-        if evidence.dataset_has_label:
-            step = "Keep the label, with --keep label."
-        else:
-            step = "Give the dataset a 'label'."
-        yield unmeasured_criterion(USE, finding, step, flag="min_utility", is_privacy=False)
+        yield no_label_criterion(evidence)
 
 
 def _cosine_criterion(evidence: Evidence, min_cosine: float) -> Criterion:
@@ -155,7 +159,7 @@ def _cosine_criterion(evidence: Evidence, min_cosine: float) -> Criterion:
 def use_criteria(evidence: Evidence, limits: Limits) -> Iterator[Criterion]:
     """Yield what the file must keep. Without a label in it, that is closeness to the corpus."""
     if evidence.kept.has_label:
-        yield from _criteria_with_label(evidence, limits)
+        yield from criteria_with_label(evidence, limits)
     else:
         yield from _criteria_without_label(evidence, limits)
     if limits.min_cosine is not None:

@@ -4,6 +4,10 @@ import math
 from collections.abc import Iterable
 
 FINISH_THE_STUDY = "Finish the study with 'dpsize run'."
+NAME_THE_PERSONS = (
+    "Each value of the attribute counts as one person. If it is a group such as gender, name the column of "
+    "persons under 'person', or set 'person: row' if each row is someone else's."
+)
 _MOST_GROWTH = 100
 """The largest factor by which advice asks for the number of rows to grow."""
 

@@ -1,1 +1,1 @@
-"""Mechanisms that users bring: a class of their own, or rewrites that were made elsewhere."""
+"""Mechanisms that users bring: a class of their own, or texts that were made elsewhere."""

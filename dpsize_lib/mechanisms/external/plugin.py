@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from inspect import ismethod
 from typing import Any
 
@@ -11,8 +10,12 @@ import numpy as np
 from dpsize_lib.config.base import Allowance
 from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.external.answers import claimed_guarantee, plain_strings
+from dpsize_lib.mechanisms.external.plugin_synthesizer import PluginSynthesizer
 from dpsize_lib.mechanisms.guarantee import Guarantee
 from dpsize_lib.mechanisms.settings import MaybeBudgeted
+from dpsize_lib.mechanisms.text.blocked import Blocklist
+from dpsize_lib.mechanisms.text_vectors import TextVectors
 from dpsize_lib.plugins import MECHANISMS, calling, instantiate, require_methods
 
 _DEFAULT_SHARD_SIZE = 1000
@@ -21,15 +24,30 @@ _DEFAULT_SHARD_SIZE = 1000
 class PluginMechanismSettings(MaybeBudgeted, Plugin):
     """A user's own class, named as module:Class or by an entry point."""
 
+    synthesizer: bool | None = None
+    """True if the class has measure() and write(), and makes a new corpus."""
+
     group = MECHANISMS
     allowance = Allowance(
         megabytes=8000, megabytes_per_thousand_rows=6, minutes=20, minutes_per_thousand_rows=4
     )
 
-    def create(self, budget: float | None, device: str) -> "PluginMechanism":
+    def _instantiate(self, budget: float | None, device: str) -> Any:
         arguments = [] if budget is None else [budget]
-        instance = instantiate(self.type, MECHANISMS, arguments, self.options, device)
-        return PluginMechanism(instance, self.type)
+        return instantiate(self.type, MECHANISMS, arguments, self.options, device)
+
+    def create(self, budget: float | None, device: str) -> "PluginMechanism":
+        return PluginMechanism(self._instantiate(budget, device), self.type)
+
+    @property
+    def synthesizes(self) -> bool:
+        return bool(self.synthesizer)
+
+    def create_synthesizer(
+        self, budget: float | None, device: str, vectors: TextVectors
+    ) -> PluginSynthesizer:
+        blocklist = Blocklist(self.never_write) if self.never_write else None
+        return PluginSynthesizer(self._instantiate(budget, device), self.type, blocklist)
 
     @property
     def timed_texts(self) -> int:
@@ -40,6 +58,10 @@ class PluginMechanism:
     """Calls a user's object, and turns its failures and wrong answers into errors that quote no text."""
 
     def __init__(self, instance: Any, name: str) -> None:
+        if hasattr(instance, "measure") and not hasattr(instance, "rewrite"):
+            raise DpsizeError(
+                f"'{name}' has measure() and no rewrite(). Set 'synthesizer: true', or give --synthesizer."
+            )
         require_methods(instance, name, "guarantee", "rewrite")
         self.instance = instance
         self.name = name
@@ -64,13 +86,7 @@ class PluginMechanism:
 
     def guarantee(self) -> Guarantee:
         """Return the object's guarantee, marked as claimed since dpsize has not derived it."""
-        with calling(f"guarantee() of '{self.name}'", sees_texts=False):
-            answer = self.instance.guarantee()
-        if not isinstance(answer, Guarantee):
-            raise DpsizeError(
-                f"guarantee() of '{self.name}' returned {type(answer).__name__}, not a dpsize_lib.Guarantee."
-            )
-        return replace(answer, claimed=answer.notion != "none")
+        return claimed_guarantee(self.instance, self.name)
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         """Return the object's rewrites, once they are known to be one string for each text."""
@@ -81,14 +97,7 @@ class PluginMechanism:
             rewrites = list(answer)  # a generator runs the user's code only now
         if len(rewrites) != len(texts):
             raise DpsizeError(f"'{self.name}' returned {len(rewrites):,} rewrites for {len(texts):,} texts.")
-        for rewrite in rewrites:
-            if not isinstance(rewrite, str):
-                raise DpsizeError(
-                    f"'{self.name}' returned a rewrite that is {type(rewrite).__name__}, not str."
-                )
-            if _has_lone_surrogate(rewrite):
-                raise DpsizeError(f"'{self.name}' returned a rewrite with half of a surrogate pair.")
-        return [str(rewrite) for rewrite in rewrites]  # numpy's strings become plain ones
+        return plain_strings(rewrites, self.name, "a rewrite")
 
     def provenance(self) -> dict[str, Any]:
         """Return what the object wants recorded, as values that JSON can hold."""
@@ -108,8 +117,3 @@ def _is_like_a_list(answer: object) -> bool:
     if not isinstance(answer, Iterable) or isinstance(answer, str | bytes | dict | set):
         return False
     return getattr(answer, "ndim", 1) == 1
-
-
-def _has_lone_surrogate(text: str) -> bool:
-    """Return whether the text holds half of a surrogate pair, which UTF-8 cannot store."""
-    return not text.isascii() and text.encode(errors="ignore").decode() != text

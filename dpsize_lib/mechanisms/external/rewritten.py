@@ -22,11 +22,11 @@ logger = logging.getLogger(__name__)
 
 
 class Claim(Settings):
-    """The guarantee that a user states for rewrites that were made elsewhere."""
+    """The guarantee that a user states for texts that were made elsewhere."""
 
     notion: Literal["pure", "approximate", "metric"] = "pure"
     unit: str
-    """What one epsilon is spent on, such as word or document."""
+    """What one epsilon is spent on, such as word, document or person."""
     epsilon: Positive | None = None
     """The variant's budget if unset."""
     delta: Annotated[float, Field(ge=0, lt=1)] = 0.0
@@ -38,20 +38,15 @@ class Claim(Settings):
         return self
 
 
-class FilesSettings(MaybeBudgeted, TextFormat):
-    """Rewrites that were made elsewhere."""
+class FinishedTexts(MaybeBudgeted, TextFormat):
+    """The settings of any texts that were made elsewhere."""
 
-    type: Literal["files"]
     path: UserPath
     """A file or a glob, in which {budget} and {dataset} are filled in."""
-    id: str | Literal[False] = "id"
-    """False if the rows stand in the order of the dataset's source, and the dataset has no `id`."""
     text: str = "text"
-    unknown_ids: Literal["error", "ignore"] = "error"
-    """What to do about rows whose id the dataset lacks."""
     guarantee: Claim | None = None
 
-    can_rewrite = False
+    can_run = False
     replays = 0
 
     @model_validator(mode="after")
@@ -69,8 +64,14 @@ class FilesSettings(MaybeBudgeted, TextFormat):
             raise ValueError("one 'guarantee.epsilon' cannot hold for several 'budgets'")
         return self
 
-    def create(self, budget: float | None, device: str) -> "Rewritten":
-        return Rewritten(self, budget)
+    def claimed_guarantee(self, budget: float | None) -> Guarantee:
+        """Return the guarantee that the configuration claims, if it claims one."""
+        claim = self.guarantee
+        if claim is None:
+            return no_guarantee("The configuration states none for these files.")
+        epsilon = claim.epsilon or budget
+        assert epsilon  # the settings require one of them
+        return Guarantee(claim.notion, claim.unit, epsilon, claim.delta, claimed=True)
 
     def file(self, dataset: str, budget: float | None) -> Path:
         """Return `path` with the dataset and the budget filled in. It may still be a glob."""
@@ -80,6 +81,19 @@ class FilesSettings(MaybeBudgeted, TextFormat):
     def finished_rewrites(self, dataset: str, budget: float | None) -> list[Path]:
         """Return the files that hold the rewrites of this dataset at this budget."""
         return expanded(self.file(dataset, budget))
+
+
+class FilesSettings(FinishedTexts):
+    """Rewrites that were made elsewhere."""
+
+    type: Literal["files"]
+    id: str | Literal[False] = "id"
+    """False if the rows stand in the order of the dataset's source, and the dataset has no `id`."""
+    unknown_ids: Literal["error", "ignore"] = "error"
+    """What to do about rows whose id the dataset lacks."""
+
+    def create(self, budget: float | None, device: str) -> "Rewritten":
+        return Rewritten(self, budget)
 
 
 class Rewritten:
@@ -93,13 +107,7 @@ class Rewritten:
         self.warnings: list[str] = []
 
     def guarantee(self) -> Guarantee:
-        """Return the guarantee that the configuration claims, if it claims one."""
-        claim = self.settings.guarantee
-        if claim is None:
-            return no_guarantee("The configuration states none for these files.")
-        epsilon = claim.epsilon or self.budget
-        assert epsilon  # the settings require one of them
-        return Guarantee(claim.notion, claim.unit, epsilon, claim.delta, claimed=True)
+        return self.settings.claimed_guarantee(self.budget)
 
     def rewrite(self, texts: Sequence[str], rng: np.random.Generator) -> list[str]:
         raise DpsizeError(

@@ -19,3 +19,8 @@ def generator(seed: np.random.SeedSequence) -> np.random.Generator:
 
         return np.random.Generator(ChaCha(seed, rounds=20))
     return np.random.default_rng(seed)
+
+
+def is_secret(rng: np.random.Generator) -> bool:
+    """Tell whether the generator is that of a release, whose noise nobody may repeat."""
+    return isinstance(rng.bit_generator.seed_seq, SecretSeed)

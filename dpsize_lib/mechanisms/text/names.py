@@ -138,7 +138,7 @@ def _find_capitalised_words(text: str) -> list[Span]:
     return [Span(word.start(), word.end(), "name") for word in words if word[0].istitle()]
 
 
-def _find_identifiers(text: str) -> list[Span]:
+def find_identifiers(text: str) -> list[Span]:
     """Return the links, email addresses, handles, street addresses and long numbers."""
     return [Span(match.start(), match.end(), str(match.lastgroup)) for match in _IDENTIFIER.finditer(text)]
 
@@ -172,7 +172,7 @@ def find_name_spans(texts: Sequence[str], tagger: Tagger | None) -> list[list[Sp
         names_by_text = [_find_capitalised_words(text) for text in distinct_texts]
     spans_of = {}
     for text, names in zip(distinct_texts, names_by_text, strict=True):
-        spans_of[text] = _merge_spans(text, names + _find_identifiers(text))
+        spans_of[text] = _merge_spans(text, names + find_identifiers(text))
     return [spans_of[text] for text in texts]
 
 

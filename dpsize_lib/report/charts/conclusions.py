@@ -32,7 +32,7 @@ def _variant_series(points: pd.DataFrame) -> Series:
     return Series(name, first["mechanism"], color, marker, points)
 
 
-def _series_by_size(rows: pd.DataFrame, decimals: int) -> Series:
+def series_by_size(rows: pd.DataFrame, decimals: int) -> Series:
     """Return one variant's values of a measure against the rows."""
     hover = []
     for row in rows.itertuples():
@@ -54,7 +54,7 @@ def _gamma_charts(dataset: str, measures: pd.DataFrame) -> list[Chart]:
     note = ""
     if left_out:
         note = f"{left_out} of {len(gains)} points are left out as unstable, undefined or not measurable."
-    series = [_series_by_size(rows, decimals=2) for _, rows in shown.groupby("variant", sort=False)]
+    series = [series_by_size(rows, decimals=2) for _, rows in shown.groupby("variant", sort=False)]
     return [Chart(dataset, dataset, "Rows", "Gamma (higher is better)", series, note=note)]
 
 
@@ -107,7 +107,7 @@ def _frontier_charts(dataset: str, measures: pd.DataFrame, refuted: Collection[s
 
 def _curve_series(curve: Curve) -> Series:
     """Return a learning curve's points with its fitted band, or joined by lines if it has none."""
-    series = _series_by_size(curve.points, decimals=1)
+    series = series_by_size(curve.points, decimals=1)
     if curve.band.empty:
         return series
     return replace(series, joined=False, band=curve.band)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.analysis.files import Row
-from dpsize_lib.config import number_label
+from dpsize_lib.config import number_label, parse
 from dpsize_lib.formats.table import Table
-from dpsize_lib.mechanisms import mechanism_for_job
-from dpsize_lib.mechanisms.guarantee import NOT_COVERED, format_loss
+from dpsize_lib.mechanisms.catalogue import MechanismSettings, guarantee_for_job
+from dpsize_lib.mechanisms.guarantee import ALL_COVERED, NOT_COVERED, format_loss
 
 _LOSSES = {
     "epsilon": "Epsilon",
@@ -24,8 +24,9 @@ def guarantee_rows(variants: Sequence[dict[str, Any]]) -> pd.DataFrame:
     """Return the guarantee of each variant, which is given by the settings of its rewriting job."""
     rows = []
     for variant in variants:
-        guarantee = mechanism_for_job(variant, "cpu").guarantee()
+        guarantee = guarantee_for_job(variant)
         budget = variant["budget"]
+        is_synthesizer = parse(MechanismSettings, variant["mechanism"]).synthesizes
         parameters = [f"{name}={value:.7g}" for name, value in guarantee.parameters.items()]
         rows.append(
             {
@@ -35,7 +36,7 @@ def guarantee_rows(variants: Sequence[dict[str, Any]]) -> pd.DataFrame:
                 "delta": guarantee.delta,
                 "unit": guarantee.unit,
                 "notion": guarantee.notion,
-                "epsilon_per_document": guarantee.epsilon_per_document,
+                "epsilon_per_document": np.nan if is_synthesizer else guarantee.epsilon_per_document,
                 "parameters": "; ".join(parameters),
                 "caveats": " ".join(guarantee.caveats),
                 "epsilon_per_token": guarantee.epsilon_per_token,
@@ -70,7 +71,11 @@ def _notes(guarantees: pd.DataFrame) -> list[str]:
         notes.append(
             "Claimed: stated by the mechanism's author or the configuration, and not verified by dpsize."
         )
-    notes.append(NOT_COVERED)
+    is_per_person = guarantees["epsilon_per_document"].isna()
+    if is_per_person.any():
+        notes.append(ALL_COVERED)
+    if not is_per_person.all():
+        notes.append(f"For the rewriters: {NOT_COVERED}" if is_per_person.any() else NOT_COVERED)
     notes.append("Studies draw their noise from a seed, and no guarantee holds against someone who knows it.")
     for row in guarantees.dropna(subset="caveats").itertuples():
         if row.caveats:

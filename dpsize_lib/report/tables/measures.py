@@ -1,6 +1,6 @@
 """Tables of the measures that dpsize adds to the paper's, each with its 95% interval."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 import pandas as pd
 
@@ -29,15 +29,23 @@ def tidy_measures(measures: pd.DataFrame) -> pd.DataFrame:
     return with_number_labels(rows.drop(columns=["group", "draws"]).astype({"units": "Int64"}))
 
 
-def _wide_table(title: str, measures: pd.DataFrame, headings: Mapping[str, str], note: str) -> Table:
-    """Return a row per variant and size, and a column for each metric in `headings` that was measured."""
+def wide_table(
+    title: str, measures: pd.DataFrame, headings: Mapping[str, str], note: str, exact: Container[str] = ()
+) -> Table:
+    """Return a row per variant and size, and a column for each metric in `headings` that was measured.
+
+    The `exact` metrics have no interval.
+    """
     chosen = grouped_by_variant(select(measures, *headings))
     metrics = [metric for metric in headings if metric in set(chosen["metric"])]
     rows = []
     for _, at_size in chosen.groupby(["dataset", "variant", "split"], sort=False):
         row_of = by_metric(at_size)
         first = next(iter(row_of.values()))
-        cells = [measure_cell(row_of.get(metric)) for metric in metrics]
+        cells = []
+        for metric in metrics:
+            row = row_of.get(metric)
+            cells.append(fixed(row.value, 1) if row and metric in exact else measure_cell(row))
         rows.append([*name_cells(first), f"{first.rows:,}", *cells])
     header = ["Dataset", "Variant", "Rows", *(headings[metric] for metric in metrics)]
     return Table(title, tidy_measures(chosen), header, rows, [note, *flag_notes(chosen)], text_columns=2)
@@ -57,7 +65,7 @@ def summary_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
         "attacker is the best of all classifiers, static and adaptive, of the informed one if it was tried, "
         "and of a guess."
     )
-    return _wide_table("Utility against the strongest attacker", measures, headings, note)
+    return wide_table("Utility against the strongest attacker", measures, headings, note)
 
 
 def neighbor_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
@@ -73,7 +81,7 @@ def neighbor_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
         "pool grows; the last two do not depend on its size, and their chance is "
         f"{(settings.pool_rows + 1) / 2:g} and 100."
     )
-    return _wide_table("Re-identification by nearest neighbours", measures, headings, note)
+    return wide_table("Re-identification by nearest neighbours", measures, headings, note)
 
 
 def attacker_table(measures: pd.DataFrame) -> Table:

@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM
 
 from dpsize_lib.mechanisms.models.generation.decoders import Decoder
 from dpsize_lib.mechanisms.models.generation.writer import Writer
-from dpsize_lib.mechanisms.settings import GenerativeSettings
+from dpsize_lib.mechanisms.settings import LanguageModelSettings
 
 _PADDING = -1
 _LENGTH_SETTINGS = "max_input_tokens' or 'max_new_tokens"
@@ -55,7 +55,7 @@ class _CausalDecoder:
 class Causal(Writer):
     """A writer that goes on from its prompt, or answers it if the tokenizer has a chat template."""
 
-    def __init__(self, settings: GenerativeSettings, device: str) -> None:
+    def __init__(self, settings: LanguageModelSettings, device: str) -> None:
         super().__init__(settings, device, AutoModelForCausalLM)
         self._is_chat_model = bool(self.tokenizer.chat_template)
         self.end_tokens = self._find_end_tokens()

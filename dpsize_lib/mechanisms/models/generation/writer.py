@@ -12,7 +12,7 @@ import torch
 
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.models.generation.decoders import Decoder
-from dpsize_lib.mechanisms.settings import GenerativeSettings
+from dpsize_lib.mechanisms.settings import LanguageModelSettings
 from dpsize_lib.neural.devices import resolve_device
 from dpsize_lib.neural.hub import loading, resolved_revision
 from dpsize_lib.neural.kernels import accelerate
@@ -30,7 +30,7 @@ class Writer(ABC):
     end_tokens: Sequence[int]
     """These tokens end an answer. The usual one comes first."""
 
-    def __init__(self, settings: GenerativeSettings, device: str, model_class: Any) -> None:
+    def __init__(self, settings: LanguageModelSettings, device: str, model_class: Any) -> None:
         self.name = settings.model
         self.device = resolve_device(device)
         with loading(self.name):
