@@ -18,7 +18,10 @@ from dpsize_lib.metrics.bootstrap import DRAWS, Bootstrap, Estimate
 FALSE_ALARMS = 0.01
 """The rate of false alarms at which the hits of the attack on membership are also counted."""
 _WRONG_CHARGES = 1e-3
-"""The chance that coincidence alone is taken for copying."""
+_WRONG_DOUBTS = 0.05
+"""These are the chances that coincidence alone is taken for copying, and that it leaves that open."""
+_FOLD_WIDENING = 1.2
+"""The folds learn from each other's rows. In simulations, that spread the advantage by about so much more."""
 
 
 def advantage_ceiling(epsilon: float, delta: float) -> float:
@@ -74,16 +77,19 @@ def hits_at_few_false_alarms(outcomes: pd.DataFrame) -> Estimate:
     return Estimate(100 * float(hits) / len(members), 100 * draws)
 
 
-def _membership_rows(
-    outcomes: pd.DataFrame, record: Mapping[str, Any], bootstrap: Bootstrap
-) -> Iterator[Row]:
-    """Yield the attacker's advantage and its hits at few false alarms, and what the guarantee allows."""
+def _membership_rows(outcomes: pd.DataFrame, record: Mapping[str, Any]) -> Iterator[Row]:
+    """Yield the attacker's advantage and its hits at few false alarms, and what the guarantee allows.
+
+    The ceiling holds only if rows were held out at random. Otherwise they may differ by themselves.
+    """
     epsilon, delta = _loss_per_row(record)
     held_out_rows = int(outcomes.loc[~outcomes["is_member"], "guessed"].count())
-    hits, false_alarms = _rates(outcomes, "guessed", bootstrap)
-    advantage = hits - false_alarms
+    hits, false_alarms = _rates(outcomes, "guessed", Bootstrap(outcomes["id"], outcomes["person"].to_numpy()))
+    lead = hits - false_alarms
+    advantage = Estimate(lead.value, (lead.value + _FOLD_WIDENING * (lead.draws - lead.value)).clip(max=100))
     ceiling = advantage_ceiling(epsilon, delta)
-    flags = ["members_above_ceiling"] if advantage.interval()[0] > ceiling else []
+    is_refuted = advantage.interval()[0] > ceiling and not record["settings"]["has_given_split"]
+    flags = ["members_above_ceiling"] if is_refuted else []
     yield estimate_row("membership", advantage, flags, chance=0.0, units=held_out_rows)
     yield estimate_row("membership_ceiling", Estimate.exact(ceiling))
 
@@ -94,10 +100,11 @@ def _membership_rows(
         yield estimate_row("membership_hits_ceiling", Estimate.exact(ceiling))
 
 
-def copies_beyond_chance(outcomes: pd.DataFrame) -> int:
-    """Return how many more training rows are copied than chance explains.
+def copies_beyond_chance(outcomes: pd.DataFrame, risk: float) -> int:
+    """Return how many more training rows are copied than chance gives, but for `risk` of the time.
 
-    A file that knows nothing of single rows is as likely to have words of a held-out row.
+    A file that knows nothing of single rows is as likely to have words of a held-out row. A long identifier
+    is never chance.
     """
     from scipy.stats import hypergeom
 
@@ -105,15 +112,18 @@ def copies_beyond_chance(outcomes: pd.DataFrame) -> int:
     copied = outcomes["copied"]
     if not copied.any():
         return 0
-    most_by_chance = hypergeom.isf(_WRONG_CHARGES, len(outcomes), is_member.sum(), copied.sum())
-    return max(0, int(copied[is_member].sum() - most_by_chance))
+    most_by_chance = hypergeom.isf(risk, len(outcomes), is_member.sum(), copied.sum())
+    return int(max(outcomes["identified"][is_member].sum(), copied[is_member].sum() - most_by_chance))
 
 
 def _copy_rows(outcomes: pd.DataFrame, record: Mapping[str, Any], bootstrap: Bootstrap) -> Iterator[Row]:
     """Yield the share of the training rows that is copied from, and the counts that must be zero."""
     members, held_out = _rates(outcomes, "copied", bootstrap)
     yield estimate_row("copied", members, chance=held_out.value)
-    yield estimate_row("copies_beyond_chance", Estimate.exact(copies_beyond_chance(outcomes)))
+    surely_copied = Estimate.exact(copies_beyond_chance(outcomes, _WRONG_CHARGES))
+    yield estimate_row(
+        "copies_beyond_chance", surely_copied, high=copies_beyond_chance(outcomes, _WRONG_DOUBTS)
+    )
     yield estimate_row("repeats", Estimate.exact(record["repeats"]))
 
 
@@ -150,7 +160,7 @@ def _file_rows(
         cell = record["settings"]
         yield from _utility_rows(files, classifier, cell["variant"], cell["size"], bootstrap)
     if "guessed" in outcomes:
-        yield from _membership_rows(outcomes, record, bootstrap)
+        yield from _membership_rows(outcomes, record)
     yield from _copy_rows(outcomes, record, bootstrap)
     yield from _fit_rows(outcomes, record, bootstrap)
 

@@ -13,7 +13,7 @@ from dpsize_lib.mechanisms.guarantee import Guarantee
 
 SECRET_LETTERS = 16
 PLANTED = 100
-_LABELS = ["apples", "boats", "clouds", "drums", "eagles", "forests", "gardens", "horses"]
+LABELS = ["apples", "boats", "clouds", "drums", "eagles", "forests", "gardens", "horses"]
 _ROWS_PER_LABEL = 4
 _LONERS = 20
 
@@ -36,22 +36,20 @@ class PlantedCorpus:
     """People whose label is their secret."""
 
     @classmethod
-    def invent(cls, guarantee: Guarantee, rng: np.random.Generator) -> "PlantedCorpus":
+    def invent(cls, guarantee: Guarantee, labels: list[str], rng: np.random.Generator) -> "PlantedCorpus":
         def new_secret() -> str:
             return "".join(rng.choice(list(string.ascii_lowercase), SECRET_LETTERS))
 
         planted = []
         for person, sentence in enumerate(rng.choice(read_public_text(Pool()), PLANTED, replace=False)):
             secret = new_secret()
-            planted += [
-                (f"{secret} {sentence}", label, person, secret) for label in _LABELS * _ROWS_PER_LABEL
-            ]
+            planted += [(f"{secret} {sentence}", label, person, secret) for label in labels * _ROWS_PER_LABEL]
         loners = []
         for person in range(PLANTED, PLANTED + _LONERS):
             secret = new_secret()
             loners += [(f"All about {secret}.", secret, person, secret)] * _ROWS_PER_LABEL
         crowd = []
-        for person, label in enumerate(_LABELS * _crowd_size(guarantee), start=PLANTED + _LONERS):
+        for person, label in enumerate(labels * _crowd_size(guarantee), start=PLANTED + _LONERS):
             secret = new_secret()
             crowd.append((f"{secret} likes {label}.", label, person, secret))
         columns = ["text", "label", "person", "secret"]

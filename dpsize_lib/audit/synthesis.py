@@ -3,14 +3,16 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import qr
 from scipy.stats import chi2
 
 from dpsize_lib.audit.checks import Check
 from dpsize_lib.audit.guessing import guessing_check
-from dpsize_lib.audit.planted import PLANTED, SECRET_LETTERS, PlantedCorpus
+from dpsize_lib.audit.planted import LABELS, PLANTED, SECRET_LETTERS, PlantedCorpus
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.mechanisms.guarantee import Guarantee
 from dpsize_lib.mechanisms.models.gaussian import gaussian_epsilon
@@ -23,6 +25,7 @@ _CHECKS = 4
 _GUESSES = 2000
 _NOISE_DRAWS = 30
 _WRITTEN_ROWS = 400
+_OWN_SHARE = 0.5
 
 
 def _measure(synthesizer: Synthesizer, rows: pd.DataFrame, seed: int) -> Summary:
@@ -71,7 +74,15 @@ def _file_checks(
     if texts:
         planted_texts = corpus.planted.drop_duplicates("person")["text"].tolist()
         scores = (vectors(planted_texts) @ vectors(texts).T).max(axis=1)
-        yield guessing_check("the file", scores, is_included, guarantee, risk)
+        # Most leaks would not show in this way, so it does not count as a test of the claim.
+        yield replace(guessing_check("the file", scores, is_included, guarantee, risk), detectable=math.inf)
+
+
+def _distinguishable(effects: np.ndarray) -> np.ndarray:
+    """Return planted people whose effects cannot stand in for each other. A small summary has few."""
+    triangle, order = qr(effects.T, mode="r", pivoting=True)
+    own_lengths = np.abs(np.diag(triangle))
+    return order[: np.count_nonzero(own_lengths >= _OWN_SHARE * own_lengths[0])]
 
 
 def _summary_game(
@@ -84,12 +95,13 @@ def _summary_game(
     rng: np.random.Generator,
 ) -> Check:
     """Guess the planted people of many summaries, by least squares on each one's known effect."""
-    unmixing = np.linalg.pinv(effects @ effects.T, hermitian=True) @ effects
-    runs = math.ceil(guesses / PLANTED)
-    is_included = rng.random((runs, PLANTED)) < 0.5
-    scores = np.zeros((runs, PLANTED))
+    persons = _distinguishable(effects)
+    unmixing = np.linalg.pinv(effects[persons].T)
+    runs = math.ceil(guesses / len(persons))
+    is_included = rng.random((runs, len(persons))) < 0.5
+    scores = np.zeros(is_included.shape)
     for run in range(runs):
-        rows = corpus.with_planted(np.flatnonzero(is_included[run]))
+        rows = corpus.with_planted(persons[is_included[run]])
         summary = _measure(synthesizer, rows, int(rng.integers(2**63)))
         if _has_same_form(summary, base):
             scores[run] = unmixing @ (summary.numbers() - base.numbers())
@@ -137,6 +149,8 @@ def _summary_checks(
     has_gaussian_sums = offers(synthesizer, AddsGaussianSums) and synthesizer.gaussian_sums
     if all(_has_same_form(summary, base) for summary in with_each):
         effects = np.stack([summary.numbers() - base.numbers() for summary in with_each])
+        if not effects.any():
+            return
         yield _summary_game(synthesizer, corpus, base, effects, guesses, risk, rng)
         if has_gaussian_sums:
             yield _noise_check(synthesizer, corpus, base, effects, risk)
@@ -153,7 +167,10 @@ def synthesizer_checks(
     """Run every check. `vectors` is the attacker's encoder."""
     risk = (1 - settings.confidence) / _CHECKS
     corpus_rng, summary_rng, file_rng = np.random.default_rng(settings.seed).spawn(3)
-    corpus = PlantedCorpus.invent(synthesizer.guarantee(), corpus_rng)
+    corpus = PlantedCorpus.invent(synthesizer.guarantee(), LABELS, corpus_rng)
+    labels = _measure(synthesizer, corpus.crowd, 0).labels
+    if labels and set(labels).isdisjoint(LABELS):  # It has public labels of its own, and may ignore others.
+        corpus = PlantedCorpus.invent(synthesizer.guarantee(), labels[: len(LABELS)], corpus_rng)
     return [
         *_summary_checks(synthesizer, corpus, settings.trials or _GUESSES, risk, summary_rng),
         *_file_checks(synthesizer, corpus, vectors, risk, file_rng),

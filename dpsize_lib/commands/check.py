@@ -39,7 +39,7 @@ from dpsize_lib.stages.synthesize import private_rows
 from dpsize_lib.study.layout import Study
 from dpsize_lib.study.variants import Variant
 from dpsize_lib.verdict.limits import MOST_EPSILON
-from dpsize_lib.verdict.wording import NAME_THE_PERSONS, format_budget
+from dpsize_lib.verdict.wording import NAME_THE_PERSONS, format_budget, quote_names
 
 _FEW_ROWS = 5
 """A class with fewer training rows is too rare."""
@@ -316,6 +316,11 @@ class Checker:
         ]
         training = max(samples, key=len).query("part == 'train'")
         rows = private_rows(training, self.study.person_column(name))
+        if keys := quote_names(self.config.entangling_keys(name)):
+            yield _warning(
+                f"No synthetic file can be released from a dataset with {keys}, since one person could "
+                "change which rows of others are measured. A synthesizer needs no such cap."
+            )
         for variant in self.study.synthesizers_of([name]):
             settings = variant.settings
             self.preflight.check_variant(variant, name)

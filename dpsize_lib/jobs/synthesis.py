@@ -72,6 +72,7 @@ def attack_synthetic(study: Study, dataset: str, variant: str, size: str) -> Spe
         variant=variant,
         size=float(size),
         person=study.person_column(dataset),
+        has_given_split=study.has_own_split(dataset),
         encoder=needs.settings["encoder"],
         long_texts=needs.settings["long_texts"],
     )

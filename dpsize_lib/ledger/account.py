@@ -137,6 +137,11 @@ class Account:
             is_per_person=is_per_person,
         )
 
+    def has_entry(self, release_id: str) -> bool:
+        """Tell whether the study's ledger has this release, whatever the user's own one has."""
+        path = entry_files(self._study.config).get(release_id)
+        return path is not None and path.parent == self._folder
+
     def enter(
         self, release_id: str, file_name: str, epsilon: float, delta: float, is_per_person: bool = False
     ) -> None:

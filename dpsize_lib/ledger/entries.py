@@ -132,6 +132,9 @@ class Entry:
         holder_rows = self.rows.groupby("person")["text"].transform("size")
         holders = self.rows[["text"]].assign(holder=self.rows["person"], holder_rows=holder_rows)
         largest_holders = holders.sort_values("holder_rows").drop_duplicates("text", keep="last")
+        if self.is_per_person and self.origin.persons:
+            # Each of the names that have one long text cost its own epsilon, and all may be one person's.
+            largest_holders = pd.concat([largest_holders, holders[self.rows["is_telling"]]]).drop_duplicates()
         matches = rows.merge(largest_holders, on="text")
         # A holder's rows count once for a person. A lone row counts at each match, as copies may be out too.
         is_lone_row = matches["holder_rows"] == 1

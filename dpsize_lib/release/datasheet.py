@@ -117,24 +117,34 @@ def _describe_synthetic_texts(variant: Variant, written: pd.DataFrame) -> Iterat
     yield _WHAT_THEY_ARE_FOR
 
 
-def _describe_guarantee_per_person(guarantee: Guarantee) -> Iterator[str]:
+def _describe_guarantee_per_person(guarantee: Guarantee, names_persons: bool) -> Iterator[str]:
+    """Yield sentences on what the guarantee means for a person, and on who counts as one."""
     if guarantee.notion == "none":
         yield "There is no guarantee."
         return
     if guarantee.claimed:
         yield plain_words.CLAIMED
     yield plain_words.per_person(guarantee.epsilon, guarantee.delta)
+    if names_persons:
+        yield "Whoever stands in the corpus under several names has the sum of their epsilons."
+    else:
+        yield "Each row counts as someone else's. Whoever wrote several has that many times the epsilon."
     yield ALL_COVERED
     yield "It holds for this file and this data sheet together, and hides whether someone is in the corpus."
 
 
-def synthetic_datasheet(file: ReleasedFile, variant: Variant, summary: Summary, written: pd.DataFrame) -> str:
+def synthetic_datasheet(
+    file: ReleasedFile, variant: Variant, summary: Summary, written: pd.DataFrame, names_persons: bool
+) -> str:
     """Return the data sheet of a synthetic file. `written` has its rows in the synthesizer's order."""
     sections: dict[str, Iterable[str]] = {
         "The file": [bullet_list(_describe_file(file))],
         "What people talk about": _describe_subjects(summary, written),
         "What the texts are": [bullet_list(_describe_synthetic_texts(variant, written))],
         "What they are not": [bullet_list([NOBODYS_ROWS, *_WHAT_TEXTS_ARE_NOT])],
-        "The guarantee": [plain_words.EPSILON, bullet_list(_describe_guarantee_per_person(file.guarantee))],
+        "The guarantee": [
+            plain_words.EPSILON,
+            bullet_list(_describe_guarantee_per_person(file.guarantee, names_persons)),
+        ],
     }
     return document(f"Data sheet for {file.name}", sections)

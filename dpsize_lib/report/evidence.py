@@ -106,6 +106,8 @@ def _synthetic_facts(measures: pd.DataFrame, record: Mapping[str, Any]) -> Synth
         membership=membership,
         membership_ceiling=ceiling,
         copies=select(measures, "copies_beyond_chance")["value"].max(),
+        copies_in_doubt=select(at_largest_size(measures), "copies_beyond_chance")["high"].max(),
+        has_given_split=record["settings"]["has_given_split"],
         fit=fit,
         on_subject=select(at_largest_size(measures), "corpus_fit")["precision"].max(),
     )
@@ -285,7 +287,10 @@ class FileEvidence:
             repeats=select(measures, "repeats")["value"].max(),
             accuracy=accuracy,
             macro_f1=macro_f1,
-            synthetic=_synthetic_facts(measures, record),
+            synthetic=replace(
+                _synthetic_facts(measures, record),
+                entangling_keys=self.study.config.entangling_keys(self.dataset),
+            ),
         )
 
     def of(self, variant: str) -> Evidence:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dpsize_lib.attacks.synthetic.copies import mark_copied
+from dpsize_lib.attacks.synthetic.copies import mark_copied, mark_identified
 from dpsize_lib.attacks.synthetic.membership import FOLDS, guess_members, membership_signals
 from dpsize_lib.config.datasets import Pool
 from dpsize_lib.corpora.public_text import read_public_text
@@ -28,12 +28,12 @@ def _sample_of(texts: list[str], count: int) -> list[str]:
 
 
 def _membership(candidates: pd.DataFrame, synthetic: list[str], vectors: TextVectors) -> pd.DataFrame:
-    """Return the attacker's guesses, or no column if either side has too few rows to learn from."""
-    is_member = candidates["is_member"].to_numpy()
-    if min(is_member.sum(), (~is_member).sum()) < 2 * FOLDS:
+    """Return the attacker's guesses, or no column if either side has too few people to learn from."""
+    persons_by_side = candidates.groupby("is_member")["person"].nunique().reindex([False, True], fill_value=0)
+    if persons_by_side.min() < 2 * FOLDS:
         return pd.DataFrame()
     signals = membership_signals(candidates["text"].tolist(), synthetic, read_public_text(Pool()), vectors)
-    return guess_members(signals, candidates["label"].to_numpy(), is_member).set_axis(candidates.index)
+    return guess_members(signals, candidates).set_axis(candidates.index)
 
 
 def _fit(
@@ -90,7 +90,7 @@ def attack_synthetic(job: Job) -> None:
         "persons_on_both_sides": bool(rows.loc[~rows["is_member"], "person"].isin(training["person"]).any()),
         **_label_facts(training, synthetic),
     }
-    outcomes = rows[["id", "is_member"]]
+    outcomes = rows[["id", "person", "is_member"]]
     if texts:
         candidates = rows[distinct_texts(rows["text"])].groupby("is_member").head(_MOST_CANDIDATES)
         vectors = stored_vectors(job, candidates)
@@ -98,5 +98,6 @@ def attack_synthetic(job: Job) -> None:
         outcomes = outcomes.join(_membership(candidates, texts, vectors).astype(np.float32))
         outcomes = outcomes.join(recalled.astype(np.float32))
         outcomes["copied"] = mark_copied(rows["text"], rows["person"].to_numpy(), texts)
+        outcomes["identified"] = mark_identified(rows["text"], rows["person"].to_numpy(), texts, pool)
         record["repeats"] = count_repeats(training["text"], synthetic["text"], training["person"], len(pool))
     write_frame(outcomes, job.output, record)

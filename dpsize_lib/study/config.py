@@ -285,6 +285,16 @@ class Config(Settings):
             dataset = self.datasets[dataset.subset_of]
         return chain[-1]
 
+    def entangling_keys(self, name: str) -> list[str]:
+        """Return the keys under which one person can change which rows of others a dataset has."""
+        dataset = self.datasets[name]
+        keys = [key for key in ("top_attributes", "top_users", "rows") if getattr(dataset, key, None)]
+        if getattr(dataset, "rows_per_author", None) and not getattr(self.root(name), "id", None):
+            keys.append("rows_per_author")  # It goes by the rows' numbers, which one more person shifts.
+        if isinstance(dataset, SubsetDataset):
+            keys += self.entangling_keys(dataset.subset_of)
+        return list(dict.fromkeys(keys))
+
     def root(self, name: str) -> FileDataset | CorpusDataset:
         """Return the settings of the dataset that `root_name` gives."""
         return cast(FileDataset | CorpusDataset, self.datasets[self.root_name(name)])

@@ -117,6 +117,12 @@ class SyntheticFacts:
     fit: Reading
     on_subject: float
     """The synthetic texts that are near a real one, in percent."""
+    copies_in_doubt: float = 0.0
+    """Like `copies`, but beyond what chance gives 19 times in 20."""
+    has_given_split: bool = False
+    """Whether the corpus says which rows are held out, so that they may be of another kind."""
+    entangling_keys: Sequence[str] = ()
+    """The dataset's keys under which one person can change which rows of others are measured."""
 
     @property
     def is_empty(self) -> bool:

@@ -133,6 +133,13 @@ def _missing_guarantee(evidence: Evidence) -> Criterion | None:
         else:
             step = "State what its maker guarantees, if anything."
         return failed_criterion(GUARANTEE, "It has no privacy guarantee.", step)
+    if evidence.synthetic and evidence.synthetic.entangling_keys:
+        keys = quote_names(evidence.synthetic.entangling_keys)
+        finding = (
+            f"Under {keys}, one person can change which rows of others are measured. No epsilon covers that."
+        )
+        step = f"Give the synthesizer a dataset without {keys}. It bounds each person's weight by itself."
+        return failed_criterion(GUARANTEE, finding, step, is_final=True)
     if evidence.kept.with_computed_label:
         names = quote_names(evidence.kept.with_computed_label)
         finding = f"The label is computed from the original text, and {names} would tell it with no noise."

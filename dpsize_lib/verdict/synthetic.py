@@ -51,7 +51,7 @@ def _membership_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Lim
     advantage = facts.membership
     limit = MOST_MEMBERSHIP if limits.max_membership is None else limits.max_membership
     if math.isnan(advantage.value):
-        finding = "There are too few validation rows to try whether members can be told."
+        finding = "There are too few people among the validation rows to try whether members can be told."
         step = "Add rows, or raise 'validation.share'."
     else:
         finding = (
@@ -63,6 +63,11 @@ def _membership_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Lim
         step = advise_more_rows(
             advantage.value, advantage.high, limit, evidence.validation_rows, "validation rows"
         )
+    step_if_no = _MEND_THE_SYNTHESIZER
+    if facts.has_given_split:
+        step_if_no += (
+            " If the held-out rows were not drawn at random, the attacker may only be telling their kind."
+        )
     return Criterion(
         "Membership",
         finding,
@@ -71,7 +76,7 @@ def _membership_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Lim
         limit=limit,
         rule="The limit is {}.",
         flag="max_membership",
-        step_if_no=_MEND_THE_SYNTHESIZER,
+        step_if_no=step_if_no,
         step_if_not_known=step,
     )
 
@@ -86,10 +91,21 @@ def _copies_criterion(evidence: Evidence, facts: SyntheticFacts) -> Criterion:
             f"The file has a run of words or an identifier from {facts.copies:,.0f} more real texts than "
             "chance explains."
         )
-    finding = " ".join(sentences) or "The file repeats no text, phrase or identifier, beyond coincidence."
+    elif facts.copies_in_doubt:
+        sentences.append("The file has runs of words from more training rows than chance usually gives.")
+    finding = (
+        " ".join(sentences) or "No text, phrase or identifier is shown to be copied, beyond coincidence."
+    )
     copies = evidence.repeats + facts.copies
-    step = f"{_MEND_THE_SYNTHESIZER} If it picks from a pool, take near-copies of the corpus out of that."
-    return Criterion("Copies", finding, value=copies, bound=copies, limit=0, step_if_no=step)
+    return Criterion(
+        "Copies",
+        finding,
+        value=copies,
+        bound=copies + facts.copies_in_doubt,
+        limit=0,
+        step_if_no=f"{_MEND_THE_SYNTHESIZER} If it has a pool, take near-copies of the corpus out.",
+        step_if_not_known="Hold out more rows, so that copies can be told from coincidence.",
+    )
 
 
 def _fit_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Limits) -> Criterion:

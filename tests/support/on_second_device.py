@@ -6,7 +6,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import second_device
+import tiny_models
 import transformers as hf
 
 from dpsize_lib import Rewriter
@@ -17,6 +19,8 @@ from dpsize_lib.doctor.trials import TRIALS, share_alike
 from dpsize_lib.mechanisms.models.adaptation.training import Adaptation
 from dpsize_lib.mechanisms.models.dp_bart import AdaptationSettings, DPBartSettings
 from dpsize_lib.mechanisms.models.generation import token_sampler
+from dpsize_lib.mechanisms.models.generation.steered import SentenceWriter
+from dpsize_lib.mechanisms.synthesis.steer import SteerSettings
 from dpsize_lib.mechanisms.text.names import Tagger, TaggerSettings
 from dpsize_lib.store.checkpoints import Checkpoints
 
@@ -66,6 +70,16 @@ stages |= {"adapt": adapted, "invert": inverted, "tag": tagged}
 stages["decoder_only"] = lambda device: Rewriter(
     "dp_prompt", 25, model=gpt, seed=0, device=device, max_new_tokens=20
 )(["We met", "So it was"])
+
+
+def steered(device):
+    writer = SentenceWriter(SteerSettings(model=cased_gpt), device, 12)
+    biases = np.random.default_rng(0).normal(size=(4, len(writer.spellings))).astype(np.float32)
+    return writer.write(["We met", "So it was"] * 2, biases, biases[0] > 0, np.random.default_rng(0))
+
+
+cased_gpt = tiny_models.cased_writers(folder / "cased", ["We met. So it was, they Said."])["gpt"]
+stages["steer"] = steered
 found = {}
 for name, stage in stages.items():
     second_device.counts.clear()

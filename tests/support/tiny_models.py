@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import sentencepiece
 import torch
 import transformers as hf
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
 
 VOCABULARY = 200
 CHAT = "<s> you : {{ messages[0].content }} </s> {% if add_generation_prompt %}i :{% endif %}"
@@ -99,3 +99,29 @@ def masked_lm(built, folder):
     hf.AutoModelForMaskedLM.from_pretrained(built.bert).save_pretrained(folder)
     hf.AutoTokenizer.from_pretrained(built.bert, mask_token="<unk>").save_pretrained(folder)
     return str(folder)
+
+
+def cased_writers(folder, texts):
+    """Return causal models that know capitals: `gpt` marks spaces as GPT-2 does, and `chat` as Llama does."""
+    torch.manual_seed(0)
+    shared = {"vocab_size": 1510, **IDS}  # Real models, too, have more logits than tokens.
+    kinds = {
+        "gpt": (hf.GPT2LMHeadModel(hf.GPT2Config(n_embd=16, n_layer=1, n_head=2, **shared)), "ByteLevel"),
+        "chat": (
+            hf.LlamaForCausalLM(hf.LlamaConfig(**ENCODER | {"initializer_range": 0.02}, **shared)),
+            "Metaspace",
+        ),
+    }
+    special = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+    for name, (model, spacing) in kinds.items():
+        core = Tokenizer(models.BPE(unk_token="<unk>"))
+        core.pre_tokenizer = getattr(pre_tokenizers, spacing)()
+        core.decoder = getattr(decoders, spacing)()
+        core.train_from_iterator(
+            texts, trainers.BpeTrainer(vocab_size=1500, special_tokens=list(special.values()))
+        )
+        tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=core, **special)
+        tokenizer.chat_template = CHAT if name == "chat" else None
+        model.save_pretrained(folder / name)
+        tokenizer.save_pretrained(folder / name)
+    return {name: str(folder / name) for name in kinds}

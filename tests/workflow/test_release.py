@@ -24,7 +24,8 @@ from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.jobs import outside
 from dpsize_lib.opening import open_study_files
-from dpsize_lib.release import Request
+from dpsize_lib.release import Request, attempt
+from dpsize_lib.release.rewritten import RewrittenRelease
 from dpsize_lib.report.answer import DatasetAnswer
 from dpsize_lib.report.results import Results
 from dpsize_lib.verdict.limits import LIMIT_FLAGS, Limits
@@ -347,7 +348,7 @@ def test_a_mechanism_whose_import_lost_its_noise_is_caught(results, monkeypatch)
 
 def test_a_release_does_not_resume_with_another_mechanisms_rewrites(results, monkeypatch):
     def identity():
-        return releasing._Release(results, Request("forms", "lottery-4", Path("r.csv"), ("topic",))).identity
+        return RewrittenRelease(results, Request("forms", "lottery-4", Path("r.csv"), ("topic",))).identity
 
     before = identity()
     assert identity() == before
@@ -371,11 +372,11 @@ def test_a_release_resumes_and_gives_each_text_its_own_call_and_secret(results, 
     calls.append(("ChaCha", 0))
     assert not list(Path().glob("r.*"))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        patch.setattr(releasing, "statement", lambda *_: 1 / 0)
+        patch.setattr(attempt, "statement", lambda *_: 1 / 0)
         release(results)
     assert not list(Path().glob("r.*"))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        patch.setattr(releasing, "_discard", lambda *_: 1 / 0)
+        patch.setattr(attempt.Attempt, "discard_texts", lambda *_: 1 / 0)
         release(results)
     published = Path("r.csv").read_bytes()
     with pytest.raises(DpsizeError, match="never overwrites"):

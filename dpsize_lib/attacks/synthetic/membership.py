@@ -8,7 +8,6 @@ import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
-from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.extmath import safe_sparse_dot
 
 from dpsize_lib.limits import READ_CHARACTERS
@@ -66,17 +65,27 @@ def membership_signals(
     return pd.DataFrame(signals)
 
 
-def guess_members(signals: pd.DataFrame, labels: np.ndarray, is_member: np.ndarray) -> pd.DataFrame:
+def _folds(candidates: pd.DataFrame) -> np.ndarray:
+    """Deal the persons out to the folds in turn, those with held-out rows first, so that all get some."""
+    held_out_first = candidates.sort_values("is_member", kind="stable")["person"].unique()
+    return pd.Index(held_out_first).get_indexer(candidates["person"]) % FOLDS
+
+
+def guess_members(signals: pd.DataFrame, candidates: pd.DataFrame) -> pd.DataFrame:
     """Return each candidate's `score`, and whether the attacker has `guessed` that it is a member.
 
     Signals count relative to the others of their label, so that a difference in the labels' shares is not
-    taken for a leak. Each candidate is judged by an attacker who has learnt on the other folds.
+    taken for a leak. Each candidate is judged by an attacker who has learnt on other people.
     """
-    centred = signals - signals.groupby(labels).transform("mean")
+    is_member = candidates["is_member"].to_numpy()
+    folds = _folds(candidates)
+    centred = signals - signals.groupby(candidates["label"].to_numpy()).transform("mean")
     features = (centred / centred.std().clip(lower=1e-9)).to_numpy()
     guessed = np.zeros(len(features), bool)
     judged_scores = np.zeros(len(features))
-    for learning, judged in StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(features, is_member):
+    for fold in range(FOLDS):
+        judged = folds == fold
+        learning = ~judged
         attacker = LogisticRegression(class_weight="balanced").fit(features[learning], is_member[learning])
         scores = attacker.decision_function(features)
         false_alarms, hits, thresholds = roc_curve(is_member[learning], scores[learning])

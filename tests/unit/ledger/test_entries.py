@@ -69,3 +69,22 @@ def test_nobody_is_charged_for_fewer_rows_than_were_released_of_them(seed):
         was_released = second["text"].isin(first["text"])
         truth = was_released.groupby(owners, sort=False).sum()
     assert (np.array(charges) >= truth.to_numpy()).all()
+
+
+def test_a_synthetic_file_costs_each_person_once(tmp_path):
+    earlier = rows(("Ann", "a"), ("Ann", "b"), ("Ann", "c"), ("Bo", "d"))
+    Entry("n", "f", "d", 1, 0, Origin(["a"], "x", "p"), earlier, is_per_person=True).write(tmp_path)
+    entry = Entry.read(tmp_path / "n.parquet")
+
+    def charges(now):
+        return entry.count_rows_of(now, Origin(["b"], "y", "p"))[now["person"].unique()].tolist()
+
+    assert charges(earlier) == [1, 1]
+    assert charges(rows(("17", "a"), ("17", "b"), ("18", "new"))) == [1, 0]
+    assert charges(rows(("Ann and Bo", "a"), ("Ann and Bo", "d"))) == [2]
+
+
+def test_accounts_that_are_merged_keep_the_charge_of_each():
+    earlier = rows(*[(name, text) for name in ("a1", "a2", "a3") for text in "ab"])
+    entry = Entry("n", "f", "d", 1, 0, Origin(["a"], "x", "p"), earlier, is_per_person=True)
+    assert entry.count_rows_of(rows(("A", "a"), ("A", "b")), Origin(["b"], "y", "p")).tolist() == [3]

@@ -24,7 +24,7 @@ def test_every_neural_stage_gives_the_cpus_results_on_a_second_device_with_few_w
     )
     assert run.returncode == 0, run.stderr[-3000:]
     stages = json.loads((tmp_path / "found.json").read_text())
-    assert len(stages) == len(trials.TRIALS) + 4
+    assert len(stages) == len(trials.TRIALS) + 5
     assert all(stage["operations"] and stage["alike"] == 1 for stage in stages.values()), stages
     most_waits_per_step = {"dp_prompt": 2, "decoder_only": 3, "metered": 5, "dp_mlm": 4}
     for name, most in most_waits_per_step.items():
