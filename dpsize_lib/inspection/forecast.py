@@ -9,7 +9,7 @@ from dpsize_lib.corpora.subsample import shuffled
 from dpsize_lib.mechanisms.synthesis.calibration import GRID
 from dpsize_lib.mechanisms.synthesis.sums import label_counts
 from dpsize_lib.mechanisms.text_vectors import TextVectors
-from dpsize_lib.metrics.corpus_fit import nearness
+from dpsize_lib.metrics.corpus_fit import mark_recalled
 from dpsize_lib.verdict.limits import LEAST_FIT, MOST_ROWS_OF_LOST_LABELS
 
 _TRIED_TEXTS = 100
@@ -50,8 +50,8 @@ def forecast_fit(texts: pd.Series, pool: list[str], vectors: TextVectors) -> For
     distinct_texts = texts.drop_duplicates()
     sample = distinct_texts.iloc[shuffled(len(distinct_texts), 0)[: _TRIED_TEXTS + _COMPARED_TEXTS]].tolist()
     tried_count = math.ceil(len(sample) * _TRIED_TEXTS / (_TRIED_TEXTS + _COMPARED_TEXTS))
-    is_near = nearness(vectors(sample[:tried_count]), vectors(sample[tried_count:]), vectors(pool))
-    fit = 100 * is_near.any(axis=1).mean()
+    is_recalled = mark_recalled(vectors(sample[:tried_count]), vectors(sample[tried_count:]), vectors(pool))
+    fit = 100 * is_recalled.mean()
     sentence = f"About {fit:.0f}% of the texts have one on their subject in the pool."
     if fit >= LEAST_FIT:
         return Forecast(False, sentence)

@@ -14,7 +14,7 @@ from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.inspection.readings import distinct_texts
 from dpsize_lib.inspection.repeats import count_repeats
 from dpsize_lib.mechanisms.text_vectors import TextVectors
-from dpsize_lib.metrics.corpus_fit import MOST_TEXTS, nearness
+from dpsize_lib.metrics.corpus_fit import MOST_TEXTS, mark_on_subject, mark_recalled
 from dpsize_lib.runtime.job import Job
 from dpsize_lib.stages.sample import rows_of_split
 from dpsize_lib.stages.synthesize import private_rows, stored_vectors
@@ -39,7 +39,7 @@ def _membership(candidates: pd.DataFrame, synthetic: list[str], vectors: TextVec
 def _fit(
     candidates: pd.DataFrame, synthetic: list[str], pool: list[str], vectors: TextVectors
 ) -> tuple[pd.DataFrame, dict[str, float]]:
-    """Return which held-out rows have a text near them, and the share of the texts that are near any.
+    """Return which held-out rows have a text near them, and the share of the texts that are on their subject.
 
     That is done for the file, for as many training rows, and for as many random texts of the pool if it has
     one.
@@ -49,14 +49,15 @@ def _fit(
     if held_out.empty or not training:
         return pd.DataFrame(), {}
     real = vectors(held_out["text"].tolist())
+    corpus = vectors(training)
     count = min(len(synthetic), MOST_TEXTS)
     recalled = {}
     precision = {}
     for name, texts in {"file": synthetic, "real": training, "pool": pool}.items():
         if texts:
-            is_near = nearness(real, vectors(training), vectors(_sample_of(texts, count)))
-            recalled[f"near_{name}"] = is_near.any(axis=1)
-            precision[name] = 100 * float(is_near.any(axis=0).mean())
+            tried = vectors(_sample_of(texts, count))
+            recalled[f"near_{name}"] = mark_recalled(real, corpus, tried)
+            precision[name] = 100 * float(mark_on_subject(real, corpus, tried).mean())
     return pd.DataFrame(recalled, held_out.index), precision
 
 

@@ -116,7 +116,7 @@ class SyntheticFacts:
     """The training rows of which the file has a run of words or an identifier, beyond chance."""
     fit: Reading
     on_subject: float
-    """The synthetic texts that are near a real one, in percent."""
+    """The synthetic texts that are on the corpus's subject, in percent."""
     copies_in_doubt: float = 0.0
     """Like `copies`, but beyond what chance gives 19 times in 20."""
     has_given_split: bool = False
