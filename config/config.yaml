@@ -26,7 +26,7 @@ datasets:
     rows: 840
     balance_labels: true # on so few rows, sentiment would otherwise hardly beat a majority guess
     mechanisms: [dp_prompt]
-  # A coarser task, which a rewrite can serve without keeping the wording: what a sentence is about.
+  # The same task, for rewriters that keep no wording, with the presidents as the people to hide.
   sotu_topics:
     bundled: sotu
     label: *topics

@@ -9,14 +9,18 @@ datasets:
     label: {vader: 0.05}  # the column that should stay predictable; here, computed sentiment
     attribute: president  # the column that an attacker infers; omit for utility only
     # person: author      # whose each row is, or  row  if each is someone else's; default: the attribute
-    # rows_per_author: 1  # the epsilons of a person's rows add up
-    # With a bound per document: select, metered, dp_prompt, dp_bart. Without one: laplace, santext, tem,
-    # custext, dp_mlm. Controls: scrub, redact, shuffle, diffractor_no_noise.
+    # rows_per_author: 1  # for rewriters, under which the epsilons of a person's rows add up
+    # Synthesizers, with a bound per person, which need hundreds of people: match, steer, vote.
+    # Rewriters with a bound per document: select, metered, dp_prompt, dp_bart. Without one: laplace,
+    # santext, tem, custext, dp_mlm. Controls: scrub, redact, shuffle, diffractor_no_noise.
     mechanisms: [diffractor]
 
 mechanisms:
   diffractor:
     budgets: [0.5, 1, 3]  # epsilon per word and list step
+  # match:
+  #   budgets: [1, 4]           # epsilon per person
+  #   pool: {path: public.csv}  # public texts from your field to pick from
   # select:
   #   budgets: [3, 5, 8]        # epsilon per document
   #   pool: {path: public.csv}  # public texts from your field to answer with

@@ -21,7 +21,7 @@ def follow_section(page, heading, folder):
 
 def test_the_tutorial_ends_with_a_release(tmp_path):
     printed = follow("tutorial.md", tmp_path)
-    assert "release it with select-6" in printed
+    assert "release it with match-1" in printed
     assert "diffractor-1: No." in printed
     source, written = (pd.read_csv(tmp_path / name) for name in ("answers.csv", "public.csv"))
     assert list(written) == ["text", "label"]
