@@ -27,12 +27,16 @@ def _sample_of(texts: list[str], count: int) -> list[str]:
     return [texts[row] for row in shuffled(len(texts), 0)[:count]]
 
 
-def _membership(candidates: pd.DataFrame, synthetic: list[str], vectors: TextVectors) -> pd.DataFrame:
+def _membership(
+    candidates: pd.DataFrame, real: list[str], synthetic: list[str], vectors: TextVectors
+) -> pd.DataFrame:
     """Return the attacker's guesses, or no column if either side has too few people to learn from."""
     persons_by_side = candidates.groupby("is_member")["person"].nunique().reindex([False, True], fill_value=0)
     if persons_by_side.min() < 2 * FOLDS:
         return pd.DataFrame()
-    signals = membership_signals(candidates["text"].tolist(), synthetic, read_public_text(Pool()), vectors)
+    signals = membership_signals(
+        candidates["text"].tolist(), synthetic, read_public_text(Pool()), real, vectors
+    )
     return guess_members(signals, candidates).set_axis(candidates.index)
 
 
@@ -93,11 +97,12 @@ def attack_synthetic(job: Job) -> None:
     }
     outcomes = rows[["id", "person", "is_member"]]
     if texts:
-        candidates = rows[distinct_texts(rows["text"])].groupby("is_member").head(_MOST_CANDIDATES)
+        distinct = rows[distinct_texts(rows["text"])]
+        candidates = distinct.groupby("is_member").head(_MOST_CANDIDATES)
         vectors = stored_vectors(job, candidates)
         recalled, record["precision"] = _fit(candidates, texts, pool, vectors)
-        outcomes = outcomes.join(_membership(candidates, texts, vectors).astype(np.float32))
-        outcomes = outcomes.join(recalled.astype(np.float32))
+        guesses = _membership(candidates, distinct["text"].tolist(), texts, vectors)
+        outcomes = outcomes.join(guesses.astype(np.float32)).join(recalled.astype(np.float32))
         outcomes["copied"] = mark_copied(rows["text"], rows["person"].to_numpy(), texts)
         outcomes["identified"] = mark_identified(rows["text"], rows["person"].to_numpy(), texts, pool)
         record["repeats"] = count_repeats(training["text"], synthetic["text"], training["person"], len(pool))

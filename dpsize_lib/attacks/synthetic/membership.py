@@ -48,15 +48,20 @@ def membership_signals(
     candidates: Sequence[str],
     synthetic: Sequence[str],
     public: Sequence[str],
+    real: Sequence[str],
     vectors: Callable[[Sequence[str]], np.ndarray],
 ) -> pd.DataFrame:
-    """Return what the attacker sees of each candidate. It knows the file, public text and the candidates."""
+    """Return what the attacker sees of each candidate. It knows the file, public text and all real texts.
+
+    Frequencies among the candidates alone would give away which side was sampled more thinly.
+    """
     candidate_ngrams = _ngrams(candidates)
+    real_ngrams = _ngrams(real)
     synthetic_ngrams = _ngrams(synthetic)
-    weighting = TfidfTransformer().fit(candidate_ngrams)
+    weighting = TfidfTransformer().fit(real_ngrams)
     signals = {
         "against public text": _likelihood_ratios(candidate_ngrams, synthetic_ngrams, _ngrams(public)),
-        "against the candidates": _likelihood_ratios(candidate_ngrams, synthetic_ngrams, candidate_ngrams),
+        "against real text": _likelihood_ratios(candidate_ngrams, synthetic_ngrams, real_ngrams),
         "nearest wording": _nearest_cosines(
             weighting.transform(candidate_ngrams), weighting.transform(synthetic_ngrams)
         ),

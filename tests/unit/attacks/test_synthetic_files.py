@@ -22,7 +22,9 @@ IS_MEMBER = np.arange(1600) < 800
 
 
 def advantage(real, synthetic):
-    signals = membership_signals(real["text"].tolist(), synthetic, ["other words"], VECTORS)
+    signals = membership_signals(
+        real["text"].tolist(), synthetic, ["other words"], real["text"].tolist(), VECTORS
+    )
     guessed = guess_members(signals, real.assign(is_member=IS_MEMBER, person=real.index))["guessed"]
     return guessed[IS_MEMBER].mean() - guessed[~IS_MEMBER].mean()
 
