@@ -10,6 +10,7 @@ def release_command(args: argparse.Namespace) -> None:
     from dpsize_lib.formats.writers import output_format
     from dpsize_lib.release import Request, release
     from dpsize_lib.report.answer import criterion_lines
+    from dpsize_lib.report.plain_words import measured_on_studys_file
     from dpsize_lib.verdict.criterion import Answer
 
     output_format(args.output)  # It raises an error for an unknown format, before the study is read.
@@ -34,6 +35,8 @@ def release_command(args: argparse.Namespace) -> None:
         print(f"Wrote {args.output} and {request.datasheet} AGAINST THE VERDICT, which is: {verdict.answer}.")
     for line in criterion_lines(verdict):
         print(line)
+    if verdict.evidence.synthetic:
+        print(measured_on_studys_file(verdict.evidence.synthetic.rows))
     print(f"{request.statement} is for your officer to read and sign. Keep it private.")
     if verdict.evidence.synthetic:
         print(f"The ledger has noted this release. Another file of {args.variant} costs no further epsilon.")

@@ -150,6 +150,9 @@ class Attempt(ABC):
                 text_column=self.column_names()[0],
                 copied_columns=list(self.files.kept.copied),
                 computed_label=LABEL if self.files.kept.computes_label else None,
+                synthetic_label=next(iter(self.other_columns()), None)
+                if verdict.evidence.synthetic
+                else None,
                 settings=self.settings,
                 guarantee=guarantee,
             )

@@ -20,9 +20,6 @@ from dpsize_lib.report import plain_words
 from dpsize_lib.study.variants import Variant
 from dpsize_lib.verdict.wording import quote_names
 
-_WHAT_THEY_ARE_FOR = (
-    "They are meant for training models and for statistics over many rows. Test a model on real text."
-)
 _WHAT_TEXTS_ARE_NOT = (
     "They are not quotations from the corpus, and no evidence of what anyone said, did or is. Names and "
     "facts in them may be false.",
@@ -34,6 +31,8 @@ def _describe_file(file: ReleasedFile) -> Iterator[str]:
     """Yield sentences on the file's rows, its columns and its checksum."""
     yield f"{file.rows:,} rows in random order, written on {file.date}."
     yield f"'{file.text_column}' holds the texts."
+    if file.synthetic_label:
+        yield f"'{file.synthetic_label}' holds the label that each text was written for."
     if file.copied_columns:
         yield f"Copied from the corpus with no noise: {quote_names(file.copied_columns)}."
     if file.computed_label:
@@ -58,7 +57,7 @@ def _describe_texts(variant: Variant) -> Iterator[str]:
         yield substitute
     if getattr(settings, "long_texts", None) == "cut":
         yield "If an original was too long for the mechanism, only its start was used."
-    yield _WHAT_THEY_ARE_FOR
+    yield "They are meant for training models and for statistics over many rows. Test a model on real text."
 
 
 def _describe_guarantee(guarantee: Guarantee, most_rows: int | None) -> Iterator[str]:
@@ -114,7 +113,11 @@ def _describe_synthetic_texts(variant: Variant, written: pd.DataFrame) -> Iterat
     distinct_texts = written["text"].nunique()
     if distinct_texts < len(written):
         yield f"Only {distinct_texts:,} of them are distinct. Keep copies on one side of any split."
-    yield _WHAT_THEY_ARE_FOR
+    yield "They are meant for training models. Test a model on real text."
+    yield (
+        "Do not count topics in them. Many rows are off the corpus's subject, and smaller topics are "
+        "missing. Nobody has read them, and some may be offensive."
+    )
 
 
 def _describe_guarantee_per_person(guarantee: Guarantee, names_persons: bool) -> Iterator[str]:

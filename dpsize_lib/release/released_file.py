@@ -19,6 +19,8 @@ class ReleasedFile:
     copied_columns: list[str]
     computed_label: str | None
     """The column of a label that was computed from each rewrite."""
+    synthetic_label: str | None
+    """The column of a synthetic file's labels."""
     settings: Mapping[str, Any]
     """The variant's settings, as its job has them."""
     guarantee: Guarantee

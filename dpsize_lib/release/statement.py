@@ -59,6 +59,8 @@ def _conclusion_section(files: FileEvidence, verdict: Verdict, released: Release
         f"{released.name} holds {released.rows:,} {rows_of} the dataset '{files.dataset}' in random order, "
         f"written on {released.date}. {introduction(variant)} {plain_words.EPSILON}"
     )
+    if verdict.evidence.synthetic:
+        yield plain_words.measured_on_studys_file(verdict.evidence.synthetic.rows)
     rows = [[criterion.title, criterion.answer.outcome, criterion.sentence] for criterion in verdict.shown]
     yield text_table(["Criterion", "Outcome", "Finding"], rows)
     yield as_markdown(
@@ -132,7 +134,7 @@ def _describe_method(files: FileEvidence, verdict: Verdict, provenance: Mapping[
     if verdict.evidence.synthetic:
         yield (
             "The attacks and the models ran on the study's file, which was made of the training rows with "
-            "other noise, and may have another number of rows."
+            "other noise."
         )
         yield (
             "All rows were measured once, with secret noise. Any further file that is written from that "

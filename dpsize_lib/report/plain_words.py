@@ -69,3 +69,8 @@ def per_person(epsilon: float, delta: float) -> str:
         return "No bound holds for a person, so safety rests on the attacks that were tried."
     odds = _odds_clause(epsilon, delta)
     return f"A person's texts have an epsilon of up to {format_loss(epsilon)}, {odds}."
+
+
+def measured_on_studys_file(rows: int) -> str:
+    """Say which synthetic file a verdict's figures are of."""
+    return f"Use and fit were measured on the study's file of {rows:,} rows. A smaller file does less well."

@@ -50,6 +50,7 @@ def _membership_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Lim
     """Return the limit on how well an attacker tells training rows from held-out ones."""
     advantage = facts.membership
     limit = MOST_MEMBERSHIP if limits.max_membership is None else limits.max_membership
+    rule = "The limit is {}."
     if math.isnan(advantage.value):
         finding = "There are too few people among the validation rows to try whether members can be told."
         step = "Add rows, or raise 'validation.share'."
@@ -59,7 +60,7 @@ def _membership_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Lim
             f"points more hits than false alarms (up to {advantage.high:z.1f})."
         )
         if facts.membership_ceiling < 100:
-            finding += f" The guarantee allows any attacker {facts.membership_ceiling:.1f}."
+            rule += f" By the guarantee, no attacker can get more than {facts.membership_ceiling:.1f}."
         step = advise_more_rows(
             advantage.value, advantage.high, limit, evidence.validation_rows, "validation rows"
         )
@@ -74,7 +75,7 @@ def _membership_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Lim
         value=advantage.value,
         bound=advantage.high,
         limit=limit,
-        rule="The limit is {}.",
+        rule=rule,
         flag="max_membership",
         step_if_no=step_if_no,
         step_if_not_known=step,
@@ -115,8 +116,8 @@ def _fit_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Limits) ->
     finding = "The fit to the corpus was not measured."
     if not math.isnan(fit.value):
         finding = (
-            f"{facts.on_subject:.0f}% of the file is on the corpus's subject, and that covers "
-            f"{format_share(fit.value, fit.low)} of the real texts."
+            f"About {facts.on_subject:.0f}% of the file is on the corpus's subject. "
+            f"{format_share(fit.value, fit.low)} of the real texts have a roughly similar one in it."
         )
     return Criterion(
         "Fit",
@@ -124,7 +125,7 @@ def _fit_criterion(evidence: Evidence, facts: SyntheticFacts, limits: Limits) ->
         value=fit.value,
         bound=fit.low,
         limit=limit,
-        rule="The limit is {}%.",
+        rule="At least {}% must.",
         flag="min_fit",
         is_minimum=True,
         is_privacy=False,

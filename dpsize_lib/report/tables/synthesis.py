@@ -18,7 +18,8 @@ _HEADINGS = {
     "copied": "Copied",
 }
 _NOTE = (
-    "In percent, with 95% intervals. Utility: the accuracy on real text of a model trained on the file. Fit: "
+    "Rows: the real ones that the file was made from. The rest is in percent, with 95% intervals. "
+    "Utility: the accuracy on real text of a model trained on the file. Fit: "
     "real texts that have a text on their subject in the file, or in as many real or pool texts. "
     "Labels lost: rows whose label the file lacks. Membership: an attacker's hits less its false alarms, and "
     "its hits at 1% false alarms. A ceiling is the most that the guarantee allows. Copied: rows of which the "
