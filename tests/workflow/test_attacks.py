@@ -103,7 +103,7 @@ def test_a_false_claim_is_refuted_loudly(study):
 def test_recommend_rejects_what_can_be_linked_and_says_why(recommend):
     answer = recommend("--min-utility=55", "--max-attack=100")
     assert "No: nothing that was tried meets the limits" in answer
-    assert "liar-1: No.\n  Guarantee: fails. The audit or linkage refuted its guarantee" in answer
+    assert "liar-1: No.\n  Guarantee: fails. The audit or an attack refuted its guarantee" in answer
     assert "of the rewrites to theirs. The limit is 10%" in answer
     with pytest.raises(SystemExit, match=r"^3$"):
         recommend("--strict")

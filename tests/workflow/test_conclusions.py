@@ -138,7 +138,7 @@ def test_a_refuted_variant_stays_out_when_only_the_audits_settings_change(study,
     assert "refuted" not in dpsize("recommend", folder=tmp_path)
     assert snakemake(tmp_path, "out/audits/flat.parquet", config=CONFIG).returncode == 0
     (tmp_path / "study.yaml").write_text(json.dumps(CONFIG | {"audit": {"trials": 40}}))
-    assert "Guarantee: fails. The audit or linkage refuted" in dpsize("recommend", folder=tmp_path)
+    assert "Guarantee: fails. The audit or an attack refuted" in dpsize("recommend", folder=tmp_path)
     with pytest.raises(SystemExit, match=r"--despite-verdict does not change that.* refuted"):
         dpsize(
             "release", "r.csv", "--dataset=without", "--variant=flat", "--despite-verdict", folder=tmp_path
