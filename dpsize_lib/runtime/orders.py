@@ -6,12 +6,13 @@ hold people's names, so only its owner can read it, and it is removed when the r
 
 import json
 import os
+import shutil
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from dpsize_lib.disk.checksums import key_of
+from dpsize_lib.store.locks import is_only_run
 from dpsize_lib.store.specification import PlannedJob, Specification
 
 _FOLDER = ".orders"
@@ -49,8 +50,8 @@ def read_order(path: Path) -> Order:
 
 
 def remove_orders(first_outputs: Iterable[str], results: Path) -> None:
-    """Remove the orders of these jobs, and their folder once it is empty."""
+    """Remove the orders of these jobs. The last run to end also removes those that a killed one left."""
     for first_output in first_outputs:
         order_path(first_output, results).unlink(missing_ok=True)
-    with suppress(OSError):  # Another run's orders are still there.
-        (results / _FOLDER).rmdir()
+    if is_only_run(results):
+        shutil.rmtree(results / _FOLDER, ignore_errors=True)

@@ -55,6 +55,12 @@ def claim_run(folders: Sequence[str], state: Path = Path(".snakemake")) -> bool:
     return freed
 
 
+def is_only_run(results: Path, state: Path = Path(".snakemake")) -> bool:
+    """Tell whether no other live run from this directory has these results. Call this after `claim_run`."""
+    writers = [run for run in _read_runs(state) if run.is_alive and Path(run.results) == results]
+    return len(writers) < 2  # this run is one of them
+
+
 def hold_results(folder: Path, state: Path = Path(".snakemake")) -> None:
     """Keep out runs from other working directories, whose locks Snakemake does not see.
 
@@ -68,8 +74,7 @@ def hold_results(folder: Path, state: Path = Path(".snakemake")) -> None:
     except OSError:  # a file system that cannot lock a folder
         return
     if not is_ours:
-        writers = [run for run in _read_runs(state) if run.is_alive and Path(run.results) == folder]
-        if len(writers) < 2:  # this run is one of them
+        if is_only_run(folder, state):
             os.close(descriptor)
             raise DpsizeError(
                 f"Another run is writing to {folder}. Wait for it, or give this study other 'results'."
