@@ -4,6 +4,7 @@ from dpsize_lib.disk.access import check_writable, close
 from dpsize_lib.jobs.sizing import model_imports, model_threads
 from dpsize_lib.runtime.launch import start_local_run
 from dpsize_lib.runtime.orders import Order, remove_orders, write_order
+from dpsize_lib.store.locks import is_only_run
 from dpsize_lib.store.paths import PRIVATE_FOLDERS, withdraw_verdict
 from dpsize_lib.store.work import clear_finished
 from dpsize_lib.study.pins import read_pins, write_pins
@@ -37,7 +38,8 @@ def clear_away():
     """Remove this run's orders, and the unfinished work of the jobs that have since finished."""
     dag = workflow.dag
     jobs = [job for job in dag.jobs if job.output]
-    remove_orders([job.output[0] for job in jobs], study.config.results)
+    results = study.config.results
+    remove_orders([job.output[0] for job in jobs], results, is_only_run(results))
     settled = [Path(job.output[0]) for job in jobs if dag.finished(job) or not dag.needrun(job)]
     clear_finished([*settled, *study.config.downloads.glob("models/bart-*")])
 

@@ -12,7 +12,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from dpsize_lib.disk.checksums import key_of
-from dpsize_lib.store.locks import is_only_run
 from dpsize_lib.store.specification import PlannedJob, Specification
 
 _FOLDER = ".orders"
@@ -49,9 +48,9 @@ def read_order(path: Path) -> Order:
     return Order(PlannedJob(**job), Path(order["results"]), order["device"], order["model_imports"])
 
 
-def remove_orders(first_outputs: Iterable[str], results: Path) -> None:
+def remove_orders(first_outputs: Iterable[str], results: Path, is_last_run: bool) -> None:
     """Remove the orders of these jobs. The last run to end also removes those that a killed one left."""
     for first_output in first_outputs:
         order_path(first_output, results).unlink(missing_ok=True)
-    if is_only_run(results):
+    if is_last_run:
         shutil.rmtree(results / _FOLDER, ignore_errors=True)
