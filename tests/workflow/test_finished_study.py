@@ -11,9 +11,9 @@ from checks import assert_plain_error, planned, snakemake
 
 from dpsize_lib.cli import main
 from dpsize_lib.commands.status import Status
+from dpsize_lib.opening import open_study_files
 from dpsize_lib.report.answer import DatasetAnswer
 from dpsize_lib.report.results import Results
-from dpsize_lib.runtime.launch import workflow_folder
 from dpsize_lib.verdict.limits import Limits
 
 pytestmark = pytest.mark.slow
@@ -64,8 +64,8 @@ def study(tmp_path_factory, sotu):
 def finished(study):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(study)
-        status = Status(workflow_folder(), [study / "study.yaml"])
-        return status.study, status.finished
+        graph = open_study_files([Path("study.yaml")])
+        return graph.study, Status(graph).current_files()
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_a_failure_shows_its_cause_and_its_log(tmp_path):
     config = {"results": "out", "datasets": {"d": {"path": "d.csv", "neighbors": False}}, "sizes": [1]}
     run = snakemake(tmp_path, config=config, quiet=True)
     assert_plain_error(run, "all duplicates")
-    assert "Its log is out/logs/samples/d/" in run.stdout
+    assert "Its log is out/logs/splits/d/" in run.stdout
     assert len(run.stdout.splitlines()) < 20
 
 
