@@ -3,21 +3,21 @@ BIN := .venv/bin
 READY := .venv/.installed
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-unit test-slow test-slurm bench bench-scale setup lint format
+.PHONY: demo test test-unit test-slow test-slurm bench bench-scale setup bytecode lint format
 
 demo: $(READY)
 	@$(BIN)/dpsize run $(ARGS)
 
-test: $(READY)
+test: bytecode
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-unit: $(READY)
+test-unit: bytecode
 	$(PYTEST) tests/unit $(ARGS)
 
-test-slow: $(READY)
+test-slow: bytecode
 	$(PYTEST) -m slow $(ARGS)
 
-test-slurm: $(READY)
+test-slurm: bytecode
 	$(BIN)/pytest tests/workflow/check_slurm.py $(ARGS)
 
 bench: $(READY)
@@ -40,6 +40,10 @@ format: $(READY)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/snakefmt Snakefile rules
+
+# The tests start the library hundreds of times, and some environments keep Python from saving its bytecode.
+bytecode: $(READY)
+	@$(BIN)/python -m compileall -q dpsize_lib
 
 $(READY): pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dpsize needs Python 3.11 or newer: make PYTHON=python3.11")'

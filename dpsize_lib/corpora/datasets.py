@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from nltk import word_tokenize
 
 from dpsize_lib.config.datasets import FileDataset, GivenSplit, KeywordLabel, SubsetDataset, VaderLabel
 from dpsize_lib.corpora.checks.doubts import mended_rows
@@ -216,6 +215,8 @@ def from_dataset(
 
 def _word_count(text: str) -> int:
     """Count a text's tokens as nltk splits them."""
+    from nltk import word_tokenize  # Planning reads this module, and nltk imports scikit-learn.
+
     pieces = [text]
     if len(text) > 10 * _WORDS_AT_ONCE:  # some of nltk's patterns take time in the square of a run's length
         words = [word[:100] for word in text.split()]

@@ -87,7 +87,9 @@ def leaving_receipt(job: PlannedJob) -> Iterator[None]:
     if job.folder is None:
         yield
         return
-    receipt_path(job.outputs[0], job.folder).unlink(missing_ok=True)
+    receipt = receipt_path(job.outputs[0], job.folder)
+    receipt.unlink(missing_ok=True)
+    remove_scratch(receipt)
     specification = job.specification
     inputs = input_checksums(map(Path, specification.inputs), job.folder)
     yield

@@ -98,7 +98,7 @@ def test_the_conda_environment_pins_every_dependency_as_the_constraints_do():
     ("modules", "absent"),
     [
         (
-            "opening jobs.preflight runtime.job corpora.readers corpora.subsample",
+            "opening jobs.preflight runtime.job corpora.readers corpora.subsample corpora.datasets",
             {"torch", "transformers", "sklearn"},
         ),
         (

@@ -52,6 +52,13 @@ def _finished_study(tmp_path, monkeypatch):
     assert pending_rules(CONFIG) == set()
 
 
+def test_a_job_removes_the_receipt_that_a_kill_left_half_written():
+    half_written = Path("out/receipts/private/d/.partial-1-mine.parquet.json")
+    half_written.write_text("{")
+    pretend_to_run(graph_of(CONFIG).maker_of(REWRITE))
+    assert [path.name for path in half_written.parent.iterdir()] == ["mine.parquet.json"]
+
+
 def replace_unseen(name):
     """Change one character, and keep the file's size and date."""
     before = Path(name).stat()
