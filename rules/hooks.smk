@@ -6,6 +6,7 @@ from dpsize_lib.runtime.launch import start_local_run
 from dpsize_lib.runtime.orders import Order, remove_orders, write_order
 from dpsize_lib.store.locks import is_only_run
 from dpsize_lib.store.paths import PRIVATE_FOLDERS, withdraw_verdict
+from dpsize_lib.store.shared_arrays import remove_shared_arrays
 from dpsize_lib.store.work import clear_finished
 from dpsize_lib.study.pins import read_pins, write_pins
 
@@ -19,6 +20,8 @@ def prepare_results():
     results.mkdir(parents=True, exist_ok=True)
     hold_results(results)
     close([results / folder for folder in PRIVATE_FOLDERS], CLOSED_BITS)
+    if is_only_run(results):  # A local model may have changed since a killed run left them.
+        remove_shared_arrays(results)
     if study.pins != read_pins(results):
         write_pins(study.pins, results)
 
@@ -35,11 +38,14 @@ def hand_out_orders():
 
 
 def clear_away():
-    """Remove this run's orders, and the unfinished work of the jobs that have since finished."""
+    """Remove this run's orders and shared arrays, and the unfinished work of the jobs that have since finished."""
     dag = workflow.dag
     jobs = [job for job in dag.jobs if job.output]
     results = study.config.results
-    remove_orders([job.output[0] for job in jobs], results, is_only_run(results))
+    is_last_run = is_only_run(results)
+    remove_orders([job.output[0] for job in jobs], results, is_last_run)
+    if is_last_run:
+        remove_shared_arrays(results)
     settled = [Path(job.output[0]) for job in jobs if dag.finished(job) or not dag.needrun(job)]
     clear_finished([*settled, *study.config.downloads.glob("models/bart-*")])
 

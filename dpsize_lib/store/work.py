@@ -34,7 +34,7 @@ def run_resumably(outputs: Sequence[Path], identity: object, make: Callable[[Pat
     """
     root = work_root(outputs[0])
     root.mkdir(parents=True, exist_ok=True)
-    with _locked(root, wait=True):
+    with locked(root, wait=True):
         folder = root / key_of(identity)
         _remove_other_work(root, keep=folder)
         links = [folder / f"output-{number}" for number in range(len(outputs))]
@@ -58,12 +58,12 @@ def clear_finished(outputs: Iterable[Path]) -> None:
     for output in outputs:
         root = work_root(output)
         if root.is_dir() and output.exists():
-            with suppress(OSError), _locked(root, wait=False):
+            with suppress(OSError), locked(root, wait=False):
                 shutil.rmtree(root)
 
 
 @contextmanager
-def _locked(root: Path, wait: bool) -> Iterator[None]:
+def locked(root: Path, wait: bool) -> Iterator[None]:
     """Lock a work folder, since a job that outlived its workflow may still be at work in it.
 
     If another process has the lock, wait for it, or else raise `Timeout`, which is an `OSError`.

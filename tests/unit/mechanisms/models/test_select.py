@@ -12,6 +12,8 @@ from sentence_transformers import SentenceTransformer
 from dpsize_lib import Rewriter
 from dpsize_lib.cli import main
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.neural.encoder import Encoder
+from dpsize_lib.store import shared_arrays
 
 TEXT = "we must work for peace in the world"
 
@@ -34,6 +36,28 @@ def test_answers_and_their_likelihood_follow_the_weights(models, pool, sotu):
     assert follows([seen[text] for text in texts], weights)
     stated = np.exp(rewriter.mechanism.log_likelihood([TEXT] * 31, [*texts, TEXT]))
     assert stated == pytest.approx([*weights / weights.sum(), 0])
+
+
+def test_the_jobs_of_a_run_embed_each_text_once_and_rewrite_as_they_would_alone(
+    models, pool, sotu, tmp_path, monkeypatch
+):
+    def rewrite(epsilon, texts, **settings):
+        return Rewriter("select", epsilon, seed=0, model=models.bert, pool_path=pool, **settings)(texts)
+
+    def counting(encoder, texts):
+        embedded.extend(texts)
+        return embed(encoder, texts)
+
+    texts = sotu["text"].tail(20).tolist()
+    jobs = [(3, texts), (8, texts), (8, texts[::-1])]
+    alone = [rewrite(*job) for job in jobs]
+    embedded, embed = [], Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", counting)
+    monkeypatch.setattr(shared_arrays, "_results", tmp_path)
+    assert [rewrite(*job) for job in jobs] == alone
+    assert sorted(embedded) == sorted([*texts, *sotu["text"].head(30)])
+    rewrite(3, texts, batch_size=1)
+    assert len(embedded) == 2 * 50
 
 
 @pytest.mark.parametrize("epsilon", [1e-9, 0.7, 8, 1e6])
