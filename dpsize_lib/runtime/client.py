@@ -12,9 +12,6 @@ import socket
 import sys
 from typing import Any, NoReturn
 
-_COLD_STAGES = {"dataset", "download"}
-"""These start worker processes, or take their settings from the environment on import."""
-
 
 def claim_gpu(gpus: list[str], folder: str) -> str:
     """Return a GPU that the fewest running jobs have claimed.
@@ -70,6 +67,13 @@ def _read_order(arguments: list[str]) -> dict[str, Any]:
         sys.exit(f"dpsize: error: A job's order, {path}, is missing. dpsize cannot run with --no-hooks.")
 
 
+def _needs_own_interpreter(stage: str) -> bool:
+    """Tell whether a job takes its settings from the environment on import, or starts worker processes."""
+    if stage == "dataset":
+        return os.getenv("OMP_NUM_THREADS") != "1"
+    return stage == "download"
+
+
 def main(arguments: list[str]) -> NoReturn:
     # Snakemake takes PYTHONPATH away from jobs that run in a conda environment, so it is set here.
     import_paths = [os.environ["DPSIZE_PATH"], os.getenv("PYTHONPATH")]
@@ -78,7 +82,7 @@ def main(arguments: list[str]) -> NoReturn:
 
     # A local run has a folder. On a cluster there is none, and the scheduler's choice of GPU stands.
     run_folder = os.getenv("DPSIZE_RUN")
-    if not run_folder or order["job"]["specification"]["settings"]["stage"] in _COLD_STAGES:
+    if not run_folder or _needs_own_interpreter(order["job"]["specification"]["settings"]["stage"]):
         _run_cold(arguments)
     gpus = os.getenv("DPSIZE_GPUS")
     if gpus and order["model_imports"] is not None:

@@ -147,7 +147,7 @@ def run(tmp_path_factory, sotu, models):
                 },
                 "dp_bart": {"model": models.bart, "budgets": [500], "adapt": {"steps": 2}},
             },
-            "classifiers": {"transformer": {"model": models.deberta, "learning_rate": 0.005}},
+            "classifiers": {"transformer": {"model": models.deberta, "learning_rate": 0.005, "epochs": 1}},
             "neighbors": {"encoder": {"model": models.bert}},
             "majority_guess": "none",  # so that gamma is defined however little the tiny model learns
             "sizes": [1],
