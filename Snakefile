@@ -4,16 +4,21 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
-# Snakemake merges configurations deeply, so the demo's would leak into a user's if it were always loaded.
-if not workflow.overwrite_configfiles and "datasets" not in config:
+# A study's own Snakefile includes this one, so workflow.basedir may be the study's folder.
+WORKFLOW = Path(workflow.snakefile).absolute().parent
+CONFIG_FILES = [Path(path).absolute() for path in workflow.configfiles]
 
-    configfile: str(Path(workflow.basedir, "config", "config.yaml"))
+# Snakemake merges configurations deeply, so the demo's would leak into a user's if it were always loaded.
+if not CONFIG_FILES and "datasets" not in config:
+
+    configfile: str(WORKFLOW / "config" / "config.yaml")
 
 
 report: "rules/captions/workflow.rst"
 
 
 include: "rules/common.smk"
+include: "rules/cluster.smk"
 include: "rules/terminal.smk"
 include: "rules/files.smk"
 include: "rules/resources.smk"

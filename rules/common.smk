@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
+from snakemake.utils import available_cpu_count
 
 from dpsize_lib.config.files import check_config_file
 from dpsize_lib.disk.access import closed_bits
@@ -40,8 +41,17 @@ def print_note(sentence):
     print(f"dpsize: note: {sentence}", file=sys.stderr)
 
 
+def use_cores(count):
+    """Go on as if the command line had said --cores with this number."""
+    workflow.resource_settings.cores = count
+    workflow.register_resource("_cores", count)
+
+
+# A local run takes all cores. In the default profile, this would overrule the cores of a cluster's profile.
+if workflow.resource_settings.cores is None and workflow.resource_settings.nodes is None:
+    use_cores(available_cpu_count())
+
 IS_REAL_RUN = workflow.is_main_process and not workflow.dryrun
-CONFIG_FILES = list(map(Path, workflow.overwrite_configfiles or ()))
 
 with plain_errors():
     for config_file in CONFIG_FILES:
@@ -54,11 +64,11 @@ study = graph.study
 
 RESULTS = study.results
 LOGS = f"{RESULTS}/logs"
-ENVIRONMENT = os.path.join(workflow.basedir, "envs", "dpsize.yaml")
+ENVIRONMENT = str(WORKFLOW / "envs" / "dpsize.yaml")
 USE_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 CLOSED_BITS = closed_bits(study.private_files(), study.config.results)
 
-os.environ.update(job_environment(Path(workflow.basedir, "workflow_scripts"), USE_CONDA))
+os.environ.update(job_environment(WORKFLOW / "workflow_scripts", USE_CONDA))
 os.umask(CLOSED_BITS | os.umask(0o077))
 if workflow.remote_exec and models_are_fetched(study):
     os.environ.update(HF_HUB_OFFLINE="1")

@@ -77,11 +77,21 @@ def flagged_input(path, job, is_current):
     return path
 
 
+def refuse_touch():
+    """Stop a run with --touch, in which Snakemake would report every job as finished without running it."""
+    if workflow.touch:
+        raise DpsizeError(
+            "--touch cannot make a result current, since dpsize goes by contents and settings, not by dates. "
+            "Run without it, and only what has changed is made again."
+        )
+
+
 def inputs_of(rule_name):
     """Return the rule's input function, which Snakemake calls only for the jobs that the targets need."""
 
     @plain_errors()
     def inputs(wildcards):
+        refuse_touch()  # Snakemake chooses its executor only after it has read the rules.
         known_obstacles = len(graph.preflight.obstacles)
         job = planned_job(rule_name, wildcards)
         if not workflow.is_main_process:

@@ -2,44 +2,55 @@
 
 from snakemake.resources import Resource, Resources
 
+from dpsize_lib.runtime.gpu_request import slurm_gpu_request
 from dpsize_lib.runtime.launch import visible_gpus
+
+DEFAULT_RESOURCES = workflow.resource_settings.default_resources or Resources.default("bare")
+# This gives sizes the names that the rules use, such as mem_mb for mem.
+FOR_GPU_JOBS = {"gpu": 1, **dict(Resources.from_mapping(study.config.gpu_resources).unwrapped_items())}
 
 
 def gpu_resources(gpus, resources):
     """Return a rule's `resources` with `gpu` added, and with the study's `gpu_resources` for jobs that get one.
 
-    `gpus` is the number of GPUs that a job gets, or a function of its wildcards that returns the number.
+    `gpus` is 1 if a job gets a GPU and otherwise 0, or a function of its wildcards that returns this.
     """
-    # What a rule sets hides --default-resources from all its jobs, so those without a GPU get them here.
-    defaults = workflow.resource_settings.default_resources or Resources.default("bare")
-    combined = {**resources, "gpu": gpus}
-    # This gives sizes the names that the rules use, such as mem_mb for mem.
-    for_gpu_jobs = Resources.from_mapping(study.config.gpu_resources)
-    for name, value in for_gpu_jobs.unwrapped_items():
+    combined = {**resources, "gpu": 0}
+    for name in dict.fromkeys([*FOR_GPU_JOBS, "slurm_extra"]):
         if name in combined:
-            without_gpu = Resource(name, combined[name])
-        elif name in defaults:
-            without_gpu = defaults[name]
+            usual = Resource(name, combined[name])
+        elif name in DEFAULT_RESOURCES:
+            usual = DEFAULT_RESOURCES[name]  # What a rule sets hides --default-resources from all its jobs.
         elif name.endswith("_mb"):
-            without_gpu = Resource(name, 0)  # Snakemake refuses None for a size
+            usual = Resource(name, 0)  # Snakemake refuses None for a size
         else:
-            without_gpu = Resource(name, None)
-        combined[name] = resource_by_gpu(gpus, value, without_gpu)
+            usual = Resource(name, None)
+        combined[name] = resource_by_gpu(gpus, name, usual)
     return combined
 
 
-def resource_by_gpu(gpus, with_gpu, without_gpu):
-    """Return a resource function that gives the value `with_gpu`, or evaluates the `Resource` `without_gpu`."""
+def resource_by_gpu(gpus, name, usual):
+    """Return a resource function that evaluates the `Resource` `usual`, unless a GPU job has its own value."""
 
+    @plain_errors()
     def choose(wildcards, input, threads, attempt, rulename, async_run):
-        count = gpus(wildcards) if callable(gpus) else gpus
-        if count:
-            return with_gpu
-        return without_gpu.evaluate(
+        value = usual.evaluate(
             wildcards, input=input, threads=threads, attempt=attempt, rulename=rulename, async_run=async_run
         ).value
+        gets_gpu = gpus(wildcards) if callable(gpus) else gpus
+        if not gets_gpu:
+            return value
+        request = {name: value, **FOR_GPU_JOBS}
+        if is_on_slurm():
+            request = slurm_gpu_request(request)
+        return request[name]
 
     return choose
+
+
+def is_on_slurm():
+    """Tell whether jobs go to SLURM. On a node, a second executor of that family starts them."""
+    return workflow.executor_plugin is not None and workflow.executor_plugin.name.startswith("slurm")
 
 
 def cards_to_share():

@@ -20,6 +20,8 @@ slurm-status-command: squeue
 #   slurm_partition: my_partition
 # For the jobs that get a GPU, put this in the study's own file:
 #   gpu_resources: {slurm_partition: my_gpu_partition, gpu_model: a100}
+# or, where the cluster wants --gres:
+#   gpu_resources: {slurm_partition: my_gpu_partition, gres: "gpu:a100:1"}
 
 # Jobs of a few seconds share an allocation.
 groups:
@@ -36,6 +38,12 @@ groups:
   plot_gamma: analysis
   plot_paper_figure: analysis
   draw_conclusions: analysis
+  score_synthetic: analysis
+  compare_families: analysis
+  compare_mechanisms: analysis
+  tabulate_fidelity: analysis
+  list_guarantees: analysis
+  list_exposure: analysis
   list_truncation: analysis
   write_report: analysis
 group-components:

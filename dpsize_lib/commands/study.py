@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -15,22 +16,39 @@ if TYPE_CHECKING:
 
 NOTHING_QUALIFIES = 3
 """The exit status of `recommend --strict`; 1 and 2 are errors."""
+_SNAKEFILE_NAMES = ("Snakefile", "snakefile", "workflow/Snakefile", "workflow/snakefile")
+_DEFAULT_PROFILE = "profiles/default/config.yaml"
 
 
 def init_command(args: argparse.Namespace) -> None:
-    """Write a configuration to start from, and on request a cluster profile."""
-    shipped = workflow_folder() / "config"
-    templates = {args.file: shipped / "starter.yaml"}
+    """Write those files of a study's folder that it lacks, and on request a cluster profile."""
+    folder = args.file.parent
+    contents = {args.file: _shipped("config/starter.yaml").replace("study.yaml", str(args.file))}
+    # A second Snakefile would hide the first, and the profile would change how that workflow runs.
+    snakefiles = [folder / name for name in _SNAKEFILE_NAMES if (folder / name).exists()]
+    if not snakefiles:
+        contents[folder / "Snakefile"] = _shipped("config/starter.smk").replace(
+            '"study.yaml"', json.dumps(args.file.name, ensure_ascii=False)
+        )
+        contents[folder / _DEFAULT_PROFILE] = _shipped(_DEFAULT_PROFILE)
     if args.slurm:
-        templates[args.file.parent / "slurm" / "config.yaml"] = shipped / "slurm" / "config.yaml"
-    for path in templates:
-        if path.exists():
-            raise DpsizeError(f"{path} exists already, and is not overwritten.")
-    for path, template in templates.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(template.read_text().replace("study.yaml", str(args.file)))
-        print(f"Wrote {path}.")
+        contents[folder / "slurm" / "config.yaml"] = _shipped("config/slurm/config.yaml")
+
+    existing = [path for path in contents if os.path.lexists(path)]
+    if len(existing) == len(contents):
+        raise DpsizeError(f"{existing[-1]} exists already, and is not overwritten.")
+    for path in existing + snakefiles:
+        print(f"Kept {path}, which exists already.")
+    for path, content in contents.items():
+        if path not in existing:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(content, "utf-8")
+            print(f"Wrote {path}.")
     print(f"Edit, then run: dpsize run --configfile {args.file}")
+
+
+def _shipped(name: str) -> str:
+    return (workflow_folder() / name).read_text("utf-8")
 
 
 def schema_command(args: argparse.Namespace) -> None:

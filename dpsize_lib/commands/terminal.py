@@ -20,9 +20,9 @@ from rich.text import Text
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 
+from dpsize_lib.commands.failures import Failure, distinct_causes
 from dpsize_lib.commands.steps import Tally, Task, format_duration
 from dpsize_lib.errors import ERROR_PREFIX
-from dpsize_lib.runtime.job_log import error_lines
 
 _CHATTER = (
     "Building DAG",
@@ -85,7 +85,8 @@ class LogHandler(LogHandlerBase):
         self._began = time.monotonic()
         self._request: RunRequest | None = None
         self._tally: Tally | None = None
-        self._failed: dict[int, Task] = {}
+        self._failed: dict[int, Failure] = {}
+        self._reasons_shown: set[str] = set()
         self._snakemake_errors: list[str] = []
         self._ended = threading.Event()
         self._turn = threading.Lock()
@@ -182,16 +183,23 @@ class LogHandler(LogHandlerBase):
         elif event == LogEvent.JOB_ERROR and fields["jobid"] in tally.unfinished:
             number = fields["jobid"]
             tally.fail(number)
-            self._failed[number] = tally.unfinished[number]
+            self._failed[number] = Failure.of(tally.unfinished[number], fields)
+            self._show_cluster_reason(self._failed[number].cluster_reason)
         elif record.levelno >= logging.ERROR:
             self._snakemake_errors += record.getMessage().splitlines()
         elif record.levelno == logging.WARNING:
             self._print(self.format(record))
 
+    def _show_cluster_reason(self, reason: str | None) -> None:
+        """Show a new reason at once, since other jobs and further attempts may keep the run going for hours."""
+        if reason and reason not in self._reasons_shown:
+            self._reasons_shown.add(reason)
+            self._print(self._with_time(reason))
+
     def _show_outcome(self, tally: Tally) -> None:
         if tally.unfinished:
             # A job that failed may have succeeded on a later attempt.
-            self._show_failures([task for number, task in self._failed.items() if number in tally.unfinished])
+            self._show_failures([self._failed[number] for number in self._failed if number in tally.unfinished])
             self._print("The study is not finished. The same command goes on from here.")
         elif self._is_whole_study():
             self._show_verdict()
@@ -204,17 +212,14 @@ class LogHandler(LogHandlerBase):
             first_paragraph = findings.read_text("utf-8").partition("\n\n")[0]
             self._print(f"\n{first_paragraph}\n\nThe report is {self._results}/report.html")
 
-    def _show_failures(self, failed: list[Task]) -> None:
-        """Show each distinct cause with a log that has it. If no log has one, show Snakemake's errors."""
-        task_by_cause: dict[str, Task] = {}
-        for task in failed:
-            if task.log:
-                for cause in error_lines(task.log):
-                    task_by_cause[cause] = task
-        if not task_by_cause:
+    def _show_failures(self, failures: list[Failure]) -> None:
+        """Show each distinct cause with a log that has it. If no cause is known, show Snakemake's errors."""
+        causes = distinct_causes(failures)
+        if not causes:
             for line in self._snakemake_errors[-_MOST_ERROR_LINES:]:
                 self._print(line[:_LONGEST_ERROR_LINE])
-            for task in failed:
-                task_by_cause[f"{ERROR_PREFIX}A job of the rule {task.rule} failed without a message."] = task
-        for cause, task in list(task_by_cause.items())[:_MOST_FAILURES_SHOWN]:
-            self._print(f"{cause}\n  Its log is {task.log}")
+            for failure in failures:
+                sentence = f"{ERROR_PREFIX}A job of the rule {failure.task.rule} failed without a message."
+                causes[sentence] = [f"Its log is {failure.task.log}"]
+        for sentence, details in list(causes.items())[:_MOST_FAILURES_SHOWN]:
+            self._print("\n  ".join([sentence, *details]))
