@@ -4,6 +4,7 @@ from dpsize_lib.disk.storage import read_frames
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.report.charts.families import utility_by_size_charts
 from dpsize_lib.report.charts.files import chart_figure, save_figure
+from dpsize_lib.report.charts.style import Style
 from dpsize_lib.report.tables.synthesis import synthesis_table
 from dpsize_lib.runtime.job import workflow_job
 
@@ -12,6 +13,7 @@ with workflow_job() as job:
         raise DpsizeError("No dataset of this study has a synthesizer, such as match.")
     synthetic = read_frames(job.inputs_of("synthetic_measures"))
     synthesis_table(synthetic).write(job.outputs_named("synthesis"))
-    charts = utility_by_size_charts(read_frames(job.inputs_of("measures")), synthetic)
-    figure = chart_figure(charts, empty="Nothing to plot: it needs a dataset with a label.")
+    style = Style.of_job(job.settings, "utility_by_size")
+    charts = utility_by_size_charts(read_frames(job.inputs_of("measures")), synthetic, style)
+    figure = chart_figure(charts, style.figure, empty="Nothing to plot: it needs a dataset with a label.")
     save_figure(figure, job.outputs_named("utility_by_size"))

@@ -5,4 +5,5 @@ from dpsize_lib.report.tables.scores import dataset_table
 from dpsize_lib.runtime.job import workflow_job
 
 with workflow_job() as job:
-    dataset_table(read_frames(job.inputs)).write(job.outputs)
+    scores = read_frames(job.inputs_of("scores"))
+    dataset_table(scores, read_frames(job.inputs_of("measures"))).write(job.outputs)

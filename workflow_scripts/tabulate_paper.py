@@ -8,4 +8,5 @@ from dpsize_lib.runtime.job import workflow_job
 with workflow_job() as job:
     analysis = AnalysisSettings(**job.settings["analysis"])
     [name] = {path.stem for path in job.outputs}
-    paper_table(name, read_frames(job.inputs), analysis).write(job.outputs)
+    scores = read_frames(job.inputs_of("scores"))
+    paper_table(name, scores, analysis, read_frames(job.inputs_of("measures"))).write(job.outputs)

@@ -44,22 +44,22 @@ class RowsNeeded(NamedTuple):
         return cls(np.nan, np.nan, np.nan, reason)
 
 
-def _design_matrix(relative_sizes: np.ndarray, exponent: float) -> np.ndarray:
-    """Return the two columns of a power law: a constant, and the sizes to the power of -exponent."""
-    return np.column_stack([np.ones(len(relative_sizes)), relative_sizes**-exponent])
+def _design_matrices(relative_sizes: np.ndarray) -> np.ndarray:
+    """Return for each exponent c the two columns of a power law: a constant, and the sizes to the -c."""
+    powers = relative_sizes ** -_EXPONENTS[:, None]
+    return np.stack([np.ones_like(powers), powers], axis=-1)
 
 
 def power_law(rows: np.ndarray, scores: np.ndarray, at: np.ndarray) -> np.ndarray:
     """Fit a - b n^-c to each column of `scores` by least squares, and evaluate it `at` other sizes."""
-    errors = []
-    predictions = []
-    for exponent in _EXPONENTS:
-        design = _design_matrix(rows / rows.max(), exponent)
-        coefficients = np.linalg.lstsq(design, scores)[0]
-        errors.append(np.square(design @ coefficients - scores).sum(axis=0))
-        predictions.append(_design_matrix(at / rows.max(), exponent) @ coefficients)
-    best_exponents = np.argmin(errors, axis=0)
-    best = np.take_along_axis(np.array(predictions), best_exponents[None, None], axis=0)[0]
+    # Each exponent has its own design matrix, and all of them are solved at once.
+    designs = _design_matrices(rows / rows.max())
+    coefficients = np.linalg.pinv(designs) @ scores
+    errors = np.square(designs @ coefficients - scores).sum(axis=1)
+    best_exponents = errors.argmin(axis=0)
+    constants, factors = coefficients[best_exponents, :, np.arange(scores.shape[1])].T
+    powers = _design_matrices(at / rows.max())[:, :, 1]
+    best = constants + factors * powers[best_exponents].T
     return best.clip(0, 100)
 
 

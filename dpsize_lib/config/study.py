@@ -1,21 +1,24 @@
 """Settings that hold for a whole study."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import (
     Discriminator,
     Field,
     Tag,
+    field_validator,
 )
 
 from dpsize_lib.config.base import (
     Count,
+    Distinct,
     ModelSettings,
     Positive,
     Settings,
 )
 from dpsize_lib.config.corpora import CorpusSettings
 from dpsize_lib.config.datasets import Dataset, FileDataset, SubsetDataset
+from dpsize_lib.errors import suggest
 
 
 def _dataset_kind(value: Any) -> str:
@@ -78,8 +81,44 @@ class AnalysisSettings(Settings):
     """A curve that misses the largest size by more points than this is not extrapolated."""
 
 
+FigureName = Literal[
+    "by_epsilon", "figure1", "frontier", "gamma", "gamma_strongest", "learning_curves", "utility_by_size"
+]
+Inches = Annotated[float, Field(ge=2, le=40)]
+
+
+class FigureSettings(Settings):
+    variants: Distinct[str] | None = None
+    """The variants to show, with 'original' for the unchanged text. A mechanism stands for all its budgets."""
+    datasets: Distinct[str] | None = None
+    """The datasets to show."""
+    width: Inches | None = None
+    """Of the whole figure, in inches."""
+    height: Inches | None = None
+    """Likewise, with the legend and the notes."""
+    title: str | None = None
+    """The title of each chart in the figure. An empty one removes it."""
+    x_title: str | None = None
+    """Likewise for the horizontal axis."""
+    y_title: str | None = None
+    """Likewise for the vertical axis."""
+
+
 class ReportSettings(Settings):
     examples: Annotated[int, Field(ge=0, le=100)] = 0
     """Original texts per dataset that the page shows with their rewrites. Above 0 it names groups too."""
     audit: Literal["quick", "all", "none"] = "quick"
     """Which variants are audited for the page: 'quick' takes those that run no model."""
+    labels: dict[str, str] | None = None
+    """What the figure files call a dataset, a mechanism, a variant or 'original', by its name."""
+    figures: dict[FigureName, FigureSettings] | None = None
+    """What a figure file shows and how large it is, by its name."""
+
+    @field_validator("figures", mode="before")
+    @classmethod
+    def _known_figures(cls, figures: Any) -> Any:
+        if isinstance(figures, dict):
+            for name in figures:
+                if name not in get_args(FigureName):
+                    raise ValueError(f"unknown figure '{name}'. {suggest(str(name), get_args(FigureName))}")
+        return figures

@@ -64,17 +64,24 @@ class Cell:
     """Footnote letters."""
     below: str = ""
     """A second, smaller line. Markdown has no room for it."""
+    aside: str = ""
+    """A second line that no form may leave out. Markdown has it after a semicolon."""
+
+
+class Advice(str):
+    """A note for whoever runs the study, such as what to set or where to look. LaTeX leaves it out."""
 
 
 @dataclass(frozen=True)
 class _Markup:
-    """How one language writes a cell. Each pattern has %s for what it wraps, and `two_lines` has {}."""
+    """How one language writes a cell. Each pattern has %s for what it wraps, and the last two have {}."""
 
     escape: Callable[[str], str]
     bold: str
     italic: str
     marks: str
     two_lines: str
+    with_aside: str
 
     def render(self, cell: Cell | str) -> str:
         if isinstance(cell, str):
@@ -88,6 +95,8 @@ class _Markup:
             text += self.marks % cell.marks
         if cell.below:
             text = self.two_lines.format(text, self.escape(cell.below))
+        if cell.aside:
+            text = self.with_aside.format(text, self.escape(cell.aside))
         return text
 
     def render_all(self, cells: Sequence[Cell | str]) -> list[str]:
@@ -100,13 +109,16 @@ _MARKDOWN = _Markup(
     italic="*%s*",
     marks=" (%s)",
     two_lines="{}",
+    with_aside="{}; {}",
 )
+_LATEX_LINES = r"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{}\\[-3pt]{{\scriptsize {}}}\end{{tabular}}"
 _LATEX = _Markup(
     escape=lambda text: text.translate(_LATEX_ESCAPES),
     bold=r"\textbf{%s}",
     italic=r"\textit{%s}",
     marks=r"\textsuperscript{%s}",
-    two_lines=r"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{}\\[-3pt]{{\scriptsize {}}}\end{{tabular}}",
+    two_lines=_LATEX_LINES,
+    with_aside=_LATEX_LINES,
 )
 _HTML = _Markup(
     escape=html.escape,
@@ -114,6 +126,7 @@ _HTML = _Markup(
     italic="<i>%s</i>",
     marks="<sup>%s</sup>",
     two_lines="{}<br><small>{}</small>",
+    with_aside="{}<br><small>{}</small>",
 )
 
 
@@ -155,6 +168,8 @@ class Table:
     notes: Sequence[str] = ()
     text_columns: int = 1
     """How many columns, from the left, are not numbers."""
+    without_rows: str = "Nothing of this was measured."
+    """The sentence that LaTeX has in place of a table with no rows."""
 
     def _alignments(self) -> list[str]:
         return ["left" if column < self.text_columns else "right" for column in range(len(self.header))]
@@ -174,31 +189,40 @@ class Table:
         paragraphs = [f"**{_MARKDOWN.render(self.title)}**", self.grid(), *_MARKDOWN.render_all(self.notes)]
         return "\n\n".join(paragraphs) + "\n"
 
+    def _latex_tabular(self) -> list[str]:
+        """Return the lines of the cells, without the columns that are blank in every row."""
+        columns = [column for column in range(len(self.header)) if any(row[column] for row in self.rows)]
+        header, *rows = (_latex_row([row[column] for column in columns]) for row in [self.header, *self.rows])
+        # A variant's budget goes below its mechanism, or nine such columns would not fit a page.
+        header = re.sub(r"([\w\\]+)-(\d[^ ]*)", r"\\shortstack[r]{\1\\\\\2}", header)
+        alignments = self._alignments()
+        return [
+            r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.75\textheight}",
+            r"\begin{tabular}{" + "".join(alignments[column][0] for column in columns) + "}",
+            r"\toprule",
+            header,
+            r"\midrule",
+            *rows,
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{adjustbox}",
+        ]
+
     def latex(self, label: str = "") -> str:
         """Return a float to \\input, labelled tab:`label`. It needs the booktabs and adjustbox packages."""
-        # A variant's budget goes below its mechanism, or nine such columns would not fit a page.
-        header = re.sub(r"([\w\\]+)-(\d[^ ]*)", r"\\shortstack[r]{\1\\\\\2}", _latex_row(self.header))
-        column_types = "".join(alignment[0] for alignment in self._alignments())
         label = re.sub("[^A-Za-z0-9_-]+", "-", label or self.title.lower())
-        notes = " ".join(_LATEX.render_all(self.notes))
         lines = [
             r"% Needs \usepackage{booktabs,adjustbox}",
             r"\begin{table*}",
             r"\centering\setlength{\tabcolsep}{4pt}",
-            r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.75\textheight}",
-            r"\begin{tabular}{" + column_types + "}",
-            r"\toprule",
-            header,
-            r"\midrule",
-            *map(_latex_row, self.rows),
-            r"\bottomrule",
-            r"\end{tabular}",
-            r"\end{adjustbox}",
+            *(self._latex_tabular() if self.rows else [_LATEX.render(self.without_rows)]),
             r"\caption{" + _LATEX.render(self.title) + ".}",
             r"\label{tab:" + label + "}",
-            r"\parbox{\linewidth}{\footnotesize " + notes + "}",
-            r"\end{table*}",
         ]
+        notes = [note for note in self.notes if not isinstance(note, Advice)]
+        if notes and self.rows:
+            lines.append(r"\parbox{\linewidth}{\footnotesize " + " ".join(_LATEX.render_all(notes)) + "}")
+        lines.append(r"\end{table*}")
         return "\n".join(lines) + "\n"
 
     def html(self) -> str:

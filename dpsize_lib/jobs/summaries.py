@@ -6,8 +6,9 @@ from typing import Any
 
 from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.config.plugins import runs_model
+from dpsize_lib.config.study import FigureName
 from dpsize_lib.disk.checksums import key_of
-from dpsize_lib.errors import DpsizeError
+from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.jobs.datasets import texts_files, used_models
 from dpsize_lib.jobs.rewriting import mechanism_needs
 from dpsize_lib.jobs.versions import job_settings
@@ -136,39 +137,101 @@ def collect_scores(study: Study) -> Specification:
 
 
 def tabulate_dataset(study: Study, dataset: str) -> Specification:
-    return _summary(study.score_files([dataset]))
+    return _summary(study.score_files([dataset]) + study.measure_files([dataset]))
 
 
-def _analysis(study: Study, inputs: list[str], datasets: Sequence[str]) -> Specification:
-    return _summary(inputs, analysis=study.config.analysis.model_dump(), datasets=list(datasets))
+def mechanism_budgets(study: Study) -> dict[str, list[float]]:
+    """Return the budgets of the mechanisms of all datasets, so that no look depends on which of them run."""
+    budgets: dict[str, list[float]] = {}
+    for variant in study.variants_of(study.config.datasets):
+        budgets.setdefault(variant.mechanism, [])
+        if variant.budget is not None:
+            budgets[variant.mechanism].append(variant.budget)
+    return budgets
+
+
+def _require_names(names: Iterable[str] | None, known: Sequence[str], key: str) -> None:
+    """Refuse a name under this key of `report` that is not among the known ones."""
+    for name in names or ():
+        if name not in known:
+            raise DpsizeError(
+                f"Invalid configuration at report.{key}: the study has no '{name}'. {suggest(name, known)}"
+            )
+
+
+def _check_figure_names(study: Study) -> None:
+    """Refuse a label or a figure's choice that names something which the study does not have."""
+    report = study.config.report
+    datasets = list(study.config.datasets)
+    variants = [variant.name for variant in study.variants_of(datasets)]
+    choices = list(dict.fromkeys([ORIGINAL, *mechanism_budgets(study), *variants]))
+    _require_names(report.labels, choices + datasets, "labels")
+    for name, figure in (report.figures or {}).items():
+        _require_names(figure.variants, choices, f"figures.{name}.variants")
+        _require_names(figure.datasets, datasets, f"figures.{name}.datasets")
+
+
+def _style(study: Study, *figures: FigureName) -> dict[str, Any]:
+    """Return all that shapes the look of these figures, and nothing of any other figure."""
+    _check_figure_names(study)
+    chosen = study.config.report.figures or {}
+    return {
+        "budgets": mechanism_budgets(study),
+        "labels": study.config.report.labels or {},
+        "figures": {name: chosen[name].as_json() for name in figures if name in chosen},
+    }
+
+
+def inspection_files(study: Study) -> list[str]:
+    """Return the attacks on the whole file of each rewriter. A control is never released, and has none."""
+    files = []
+    for dataset in study.selected:
+        for variant in study.rewriters_of([dataset]):
+            if not variant.settings.control:
+                files.append(study.inspection_file(dataset, variant.name))
+    return files
+
+
+def _analysis(study: Study, inputs: list[str], datasets: Sequence[str], **settings: Any) -> Specification:
+    return _summary(inputs, analysis=study.config.analysis.model_dump(), datasets=list(datasets), **settings)
 
 
 def analyze_gamma(study: Study) -> Specification:
     """Specify the regression of gamma, or its plot."""
-    return _analysis(study, study.score_files(), study.selected)
+    return _analysis(study, study.score_files(), study.selected, style=_style(study, "gamma"))
 
 
 def draw_conclusions(study: Study) -> Specification:
-    inputs = study.measure_files() + study.synthetic_measure_files() + _report_audits(study)
-    return _analysis(study, inputs, study.selected)
+    measures = study.measure_files() + study.synthetic_measure_files()
+    inputs = measures + _report_audits(study) + inspection_files(study)
+    style = _style(study, "gamma_strongest", "frontier", "learning_curves")
+    return _analysis(study, inputs, study.selected, style=style)
 
 
 def compare_families(study: Study) -> Specification:
     """Specify the table of the synthesizers, and the figure that sets them beside the rewriters."""
-    return _summary(study.measure_files() + study.synthetic_measure_files())
+    inputs = study.measure_files() + study.synthetic_measure_files()
+    return _summary(inputs, style=_style(study, "utility_by_size"))
 
 
-def tabulate_paper(study: Study, table: str) -> Specification:
+def _paper_datasets(study: Study, table: str) -> Sequence[str]:
+    """Return the datasets of one of the paper's tables, which the study must have."""
     datasets = PAPER_TABLES[table]
     if missing := [name for name in datasets if name not in study.config.datasets]:
         raise DpsizeError(
             f"The paper's {table} needs datasets named {', '.join(missing)}, as in config/paper.yaml."
         )
-    return _analysis(study, study.score_files(datasets), datasets)
+    return datasets
+
+
+def tabulate_paper(study: Study, table: str) -> Specification:
+    datasets = _paper_datasets(study, table)
+    return _analysis(study, study.score_files(datasets) + study.measure_files(datasets), datasets)
 
 
 def plot_paper_figure(study: Study) -> Specification:
-    return tabulate_paper(study, "table4")
+    datasets = _paper_datasets(study, "table4")
+    return _analysis(study, study.score_files(datasets), datasets, style=_style(study, "figure1"))
 
 
 def published(study: Study) -> Specification:
@@ -193,7 +256,9 @@ def report_config(study: Study) -> dict[str, Any]:
 def compare_mechanisms(study: Study) -> Specification:
     tables = [f"{study.results}/tables/guarantees.csv", study.table_file("fidelity")]
     inputs = tables + _report_audits(study) + study.score_files() + study.measure_files()
-    return _summary(inputs, config=report_config(study))
+    config = report_config(study)
+    config["report"].pop("figures", None)  # Another figure's settings must not have this one drawn again.
+    return _summary(inputs + inspection_files(study), config=config, style=_style(study, "by_epsilon"))
 
 
 def _report_inputs(study: Study) -> list[str]:
@@ -213,14 +278,12 @@ def _report_inputs(study: Study) -> list[str]:
         files += [study.split_file(dataset, size) for size in study.sizes]
         for variant in study.rewriters_of([dataset]):
             files += study.attack_files(dataset, variant.name, study.sizes[0], ["reconstruction"])
-            if not variant.settings.control:  # A control is never released.
-                files.append(study.inspection_file(dataset, variant.name))
         for variant in study.synthesizers_of([dataset]):
             for size in study.synthetic_sizes(variant):
                 files.append(study.file("synthetic", dataset=dataset, variant=variant.name, size=size))
                 files += study.synthetic_outcome_files(dataset, variant.name, size)
     files += _report_audits(study) + study.score_files() + study.measure_files()
-    return files + study.synthetic_measure_files()
+    return files + study.synthetic_measure_files() + inspection_files(study)
 
 
 def write_report(study: Study) -> Specification:

@@ -30,7 +30,7 @@ STAGE_VERSIONS = {
     "model_synthetic_attack": 1,
     "synthetic_score": 1,
     "score": 6,
-    "report": 6,  # This covers statistics, tables and figures, which share code and take seconds.
+    "report": 7,  # This covers statistics, tables and figures, which share code and take seconds.
 }
 """An edit to this library reruns nothing by itself. Raise a stage's number when its results change."""
 

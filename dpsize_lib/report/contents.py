@@ -45,8 +45,8 @@ class Report:
         self.datasets = results.datasets
         self.conclusions = Conclusions.of(results.measures, self.config.analysis)
         self.statistics = Statistics.of(observations(results.scores, self.config.analysis))
-        self.findings = conclusion_sentences(self.conclusions, results.refuted)
         self.size_findings = size_sentences(self.conclusions)
+        self.findings = conclusion_sentences(self.conclusions, self.size_findings, results)
         for dataset in self.datasets:
             sentences = list(family_sentences(results, dataset))
             for findings in (self.findings, self.size_findings):

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from dpsize_lib.analysis.selection import at_largest_size, select
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.config import number_label
@@ -35,10 +33,11 @@ def introduction(variant: Variant) -> str:
     return f"{sentence} {variant.settings.substitute() or ''}".strip()
 
 
-def not_tried(measures: pd.DataFrame) -> list[str]:
+def not_tried(results: Results, dataset: str, variant: str) -> list[str]:
     """Return the attacks that did not run against a variant, and the methods that the others left out."""
-    if "labels_lost" in set(measures["metric"]):  # It is a synthesizer, whose attacks always run.
+    if results.study.is_synthetic(variant):  # Its attacks always run.
         return []
+    measures = results.measures_of(dataset, variant)
     has_attribute = "strongest" in set(measures["metric"])
     skipped = []
     for name, attack in OPTIONAL.items():
@@ -64,6 +63,6 @@ def further_risks(results: Results, dataset: str, variant: str) -> Iterator[str]
         if len(rows):
             worst = rows.nlargest(1, "value").iloc[0]
             yield sentence.format(value=worst["value"], chance=worst["chance"], pool_texts=pool_texts)
-    skipped = not_tried(measures)
+    skipped = not_tried(results, dataset, variant)
     if skipped:
         yield f"Not tried, and perhaps stronger: {'; '.join(skipped)}."

@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, Template
 
 from dpsize_lib.formats.table import Table
 from dpsize_lib.mechanisms.guarantee import format_loss
+from dpsize_lib.report.charts.specs import chart_spec
 from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.limits import LIMIT_FLAGS, option
 
@@ -26,8 +27,6 @@ def render_preview(tables: Sequence[Table]) -> str:
 def render_report(provenance: dict[str, Any], **contents: Any) -> str:
     """Return the report's page. `contents` are the further variables of the template report.html."""
     from plotly.offline import get_plotlyjs
-
-    from dpsize_lib.report.charts.specs import chart_spec
 
     return _template("report.html").render(
         provenance=provenance,

@@ -87,7 +87,7 @@ def _variant_entry(answer: DatasetAnswer, verdict: Verdict) -> dict[str, Any]:
         "linked_ceiling": _json_number(select(largest, "linked_ceiling")["value"].max()),
         "cosine": _json_number(evidence.cosine),
         "guarantee": answer.results.statement(answer.dataset, verdict.variant),
-        "not_tried": not_tried(measures),
+        "not_tried": not_tried(answer.results, answer.dataset, verdict.variant),
         "answer": verdict.answer,
         "criteria": [_criterion_entry(criterion) for criterion in verdict.shown],
     }

@@ -17,9 +17,11 @@ from dpsize_lib.disk.storage import read_csv, read_frame, read_frames, read_reco
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.jobs.measuring import score_dataset
 from dpsize_lib.jobs.rewriting import mechanism_needs
+from dpsize_lib.jobs.summaries import inspection_files
 from dpsize_lib.jobs.synthesis import score_synthetic
 from dpsize_lib.mechanisms.baselines.scrub import ScrubSettings
 from dpsize_lib.report.tables.audit import audit_power_by_variant, audit_verdict_by_variant, refuted_variants
+from dpsize_lib.report.whole_file import whole_file_attacks
 from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.store.receipts import read_receipt
 from dpsize_lib.study.layout import Study
@@ -194,6 +196,11 @@ class Results:
                     cosines[dataset, variant.name] = read_frame(Path(path))["cosine"].item()
         return cosines
 
+    @cached_property
+    def whole_file_attacks(self) -> pd.DataFrame:
+        """What the finished attacks on whole files found."""
+        return whole_file_attacks(Path(file) for file in inspection_files(self.study) if self.has(file))
+
     def by_epsilon(self) -> pd.DataFrame:
         """Return each variant's utility and risks beside its true epsilon."""
         scrubs = [
@@ -201,7 +208,9 @@ class Results:
             for name, variant in self.study.variants.items()
             if isinstance(variant.settings, ScrubSettings)
         ]
-        return by_epsilon(self.measures, self.table("guarantees"), self.cosines(), self.refuted, scrubs)
+        guarantees = self.table("guarantees")
+        whole_file = self.whole_file_attacks
+        return by_epsilon(self.measures, guarantees, self.cosines(), self.refuted, scrubs, whole_file)
 
     def variants_of(self, dataset: str) -> list[str]:
         """Return the dataset's variants of which some size is finished."""

@@ -7,10 +7,12 @@ import pandas as pd
 
 from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.formats.table import Table
+from dpsize_lib.jobs.summaries import mechanism_budgets
 from dpsize_lib.report.charts.by_epsilon import by_epsilon_charts
 from dpsize_lib.report.charts.chart import Chart
-from dpsize_lib.report.charts.conclusions import study_charts
+from dpsize_lib.report.charts.conclusions import curve_charts, frontier_charts, gamma_charts
 from dpsize_lib.report.charts.families import utility_by_size_charts
+from dpsize_lib.report.charts.style import Style
 from dpsize_lib.report.results import Results
 from dpsize_lib.report.tables.audit import audit_table, audit_verdicts
 from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
@@ -91,38 +93,41 @@ def _table_section(results: Results, tables: dict[str, Table], statistics: Stati
     blocks = [Block(tables[name]) for name in ("attackers", "neighbors", "groups")]
     blocks += _stored_blocks(results, fidelity=fidelity_table, truncation=truncation_table)
     for (dataset, _), scores in results.scores.groupby(["dataset", "classifier"], sort=False):
-        blocks.append(Block(dataset_table(scores), dataset))
+        blocks.append(Block(dataset_table(scores, results.measures), dataset))
     blocks.append(Block(statistics.regression_table()))
     blocks.append(Block(statistics.dunn_table()))
     blocks.append(Block(statistics.dunn_table(holm=True)))
     return Section("tables", "Tables", "The last ones follow the paper's method.", blocks=blocks)
 
 
-def _synthesis_section(results: Results) -> Section:
+def _synthesis_section(results: Results, style: Style) -> Section:
     has_sizes = results.synthetic["split"].nunique() > 1
     return Section(
         "synthesis",
         "Synthetic files against size" if has_sizes else "Synthetic files",
         "A synthesizer adds its noise to sums over all people, so the more people there are, the less it "
         "matters. A rewriter's noise is the same at every size. Bars are 95% intervals.",
-        charts=utility_by_size_charts(results.measures, results.synthetic),
+        charts=utility_by_size_charts(results.measures, results.synthetic, style),
         blocks=[Block(synthesis_table(results.synthetic), is_open=not has_sizes)],
         is_open=has_sizes,
     )
 
 
-def _rewriting_sections(results: Results, conclusions: Conclusions, statistics: Statistics) -> list[Section]:
-    charts = study_charts(conclusions, results.refuted)
+def _rewriting_sections(
+    results: Results, conclusions: Conclusions, statistics: Statistics, style: Style
+) -> list[Section]:
+    frontiers = frontier_charts(conclusions.measures, style, results.refuted)
     # A report that may show no texts must not name the attribute's values either.
-    tables = conclusion_tables(conclusions, named_groups=bool(results.study.config.report.examples))
+    named_groups = bool(results.study.config.report.examples)
+    tables = conclusion_tables(conclusions, results.whole_file_attacks, named_groups)
     compared = results.by_epsilon()
     return [
         Section(
             "curves",
             "Learning curves",
-            "Points are measured and lines are fitted, with 95% bands. A line goes on, dashed, only if it "
-            "predicted the largest size well from the smaller ones.",
-            charts=charts["learning_curves"],
+            "Points are measured and lines are fitted, with 95% bands. A line goes on a little, dashed, "
+            "only if it predicted the largest size well from the smaller ones.",
+            charts=curve_charts(conclusions, style),
             blocks=[Block(tables["rows_needed"])],
             is_open=True,
         ),
@@ -131,7 +136,7 @@ def _rewriting_sections(results: Results, conclusions: Conclusions, statistics: 
             "Gamma against size",
             "Gamma is the share of utility that rewriting keeps, less the share of the strongest attacker's "
             "success that it keeps. Bars are 95% intervals.",
-            charts=charts["gamma_strongest"],
+            charts=gamma_charts(conclusions.measures, style),
             blocks=[Block(tables["size_effects"])],
             is_open=True,
         ),
@@ -140,7 +145,7 @@ def _rewriting_sections(results: Results, conclusions: Conclusions, statistics: 
             "Mechanisms on one scale",
             "Epsilon per document bounds what any attacker can learn about one text. Further left is safer. "
             "Word-level mechanisms have no such bound.",
-            charts=by_epsilon_charts(compared),
+            charts=by_epsilon_charts(compared, style),
             blocks=[Block(by_epsilon_table(compared), is_open=True)],
         ),
         Section(
@@ -156,8 +161,8 @@ def _rewriting_sections(results: Results, conclusions: Conclusions, statistics: 
             "Privacy and utility",
             "Up and to the left is better. Each line runs from the smallest size to the largest, which is "
             "filled. The frontier joins the sound variants that no other beats in both at that size.",
-            charts=charts["frontier"],
-            blocks=[Block(tables["summary"], is_open=not charts["frontier"])],
+            charts=frontiers,
+            blocks=[Block(tables["summary"], is_open=not frontiers)],
         ),
         _table_section(results, tables, statistics),
     ]
@@ -165,8 +170,9 @@ def _rewriting_sections(results: Results, conclusions: Conclusions, statistics: 
 
 def report_sections(results: Results, conclusions: Conclusions, statistics: Statistics) -> list[Section]:
     """Return the sections that have something to show, and always the one on the guarantees."""
-    sections = [_synthesis_section(results)]
+    style = Style(mechanism_budgets(results.study))
+    sections = [_synthesis_section(results, style)]
     if results.has_rewrites:
-        sections += _rewriting_sections(results, conclusions, statistics)
+        sections += _rewriting_sections(results, conclusions, statistics, style)
     shown = [section for section in sections if section.has_contents]
     return [*shown, _guarantee_section(results)]

@@ -1,7 +1,8 @@
 """The conclusions of a study in plain sentences, each made from its numbers."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -10,8 +11,8 @@ from dpsize_lib.analysis.curves import RowsNeeded
 from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.analysis.selection import MeasureRow, at_largest_size, by_metric, select
 from dpsize_lib.analysis.trade_offs import refuted_by_linkage, trade_offs
-from dpsize_lib.report.size_sentences import size_sentences
-from dpsize_lib.report.tables.attacks import worst_cases
+from dpsize_lib.report.results import Results
+from dpsize_lib.report.tables.attacks import text_attacks
 from dpsize_lib.report.tables.cells import with_interval
 from dpsize_lib.report.tables.conclusions import describe_rows_needed
 from dpsize_lib.store.paths import ORIGINAL
@@ -148,18 +149,23 @@ def _largest_size_sentences(
     yield from _rows_needed_sentences(conclusions, dataset, best.variant)
 
 
-def _attack_sentences(measures: pd.DataFrame) -> Iterator[str]:
+def _attack_clause(row: Any) -> str:
+    """Say what a row of `text_attacks` achieves, and what the same attack achieves at best."""
+    clause = _ATTACK_CLAUSES[row.metric].format(percent=_percent(row), row=row)
+    if row.highest_how:
+        clause += f" (the attack gets {row.highest:.1f}% {row.highest_how})"
+    return clause
+
+
+def _attack_sentences(measures: pd.DataFrame, whole_file: pd.DataFrame) -> Iterator[str]:
     """Yield each refuted guarantee, and what the attacks achieve against each mechanism's smallest budget."""
     for variant in refuted_by_linkage(measures):
         yield f"The guarantee of {variant} is REFUTED: more of its rewrites were linked than it allows."
-    worst = worst_cases(measures).dropna(subset="value")
-    for _, mechanism_rows in worst[~has_flag(worst, "control")].groupby("mechanism", sort=False):
+    attacks = text_attacks(measures, whole_file).dropna(subset="value")
+    for _, mechanism_rows in attacks[~has_flag(attacks, "control")].groupby("mechanism", sort=False):
         variant = mechanism_rows["variant"].iloc[0]
         row_of = by_metric(mechanism_rows[mechanism_rows["variant"] == variant])
-        clauses = []
-        for metric, clause in _ATTACK_CLAUSES.items():
-            if metric in row_of:
-                clauses.append(clause.format(percent=_percent(row_of[metric]), row=row_of[metric]))
+        clauses = [_attack_clause(row_of[metric]) for metric in _ATTACK_CLAUSES if metric in row_of]
         if not clauses:
             continue
         subject = "Of the rewrites"
@@ -170,13 +176,15 @@ def _attack_sentences(measures: pd.DataFrame) -> Iterator[str]:
         yield f"{subject}, {'; '.join(clauses)}."
 
 
-def conclusion_sentences(conclusions: Conclusions, refuted: Collection[str] = ()) -> dict[str, list[str]]:
+def conclusion_sentences(
+    conclusions: Conclusions, on_size: Mapping[str, list[str]], results: Results
+) -> dict[str, list[str]]:
     """Return each dataset's sentences on attacks, size and its best variant. Brackets hold 95% intervals."""
-    sentences = size_sentences(conclusions)
+    sentences = dict(on_size)
     for dataset, measures in conclusions.measures.groupby("dataset", sort=False):
         sentences[dataset] = [
-            *_attack_sentences(measures),
+            *_attack_sentences(measures, results.whole_file_attacks),
             *sentences[dataset],
-            *_largest_size_sentences(conclusions, dataset, at_largest_size(measures), refuted),
+            *_largest_size_sentences(conclusions, dataset, at_largest_size(measures), results.refuted),
         ]
     return sentences

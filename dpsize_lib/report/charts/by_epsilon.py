@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.analysis.flags import has_flag
-from dpsize_lib.report.charts.chart import COLORS, MARKERS, Chart, Level, Series
+from dpsize_lib.report.charts.chart import Chart, Level, Series, Tag
+from dpsize_lib.report.charts.style import Style, budget_text
 from dpsize_lib.report.tables.by_epsilon import describe_loss
 from dpsize_lib.store.paths import ORIGINAL
 
@@ -16,13 +17,13 @@ _Y_TITLES = {
     "linked": "Linked (%, lower is better)",
 }
 _UNBOUNDED_WIDTH = 0.8
-"""The decades over which the mechanisms without a bound are spread."""
+"""The decades over which the variants without a bound are spread."""
 
 
 def _horizontal_axis(rows: pd.DataFrame) -> tuple[pd.Series, dict[float, str]]:
     """Return each variant's place, and the label of each tick.
 
-    Variants with no bound stand to the right of all numbers, in a column for each mechanism.
+    Variants with no bound stand to the right of all numbers, side by side in the order of their budgets.
     """
     losses = rows["epsilon_per_document"]
     bounded = losses[losses < math.inf]
@@ -36,8 +37,9 @@ def _horizontal_axis(rows: pd.DataFrame) -> tuple[pd.Series, dict[float, str]]:
     if not is_unbounded.any():
         return losses, ticks
 
-    columns = pd.factorize(rows["mechanism"].where(is_unbounded))[0]
-    offsets = _UNBOUNDED_WIDTH * ((columns + 0.5) / (columns.max() + 1) - 0.5)
+    unbounded = rows[is_unbounded].sort_values(["mechanism", "epsilon"])
+    columns = pd.Series(range(len(unbounded)), unbounded.index)
+    offsets = _UNBOUNDED_WIDTH * ((columns + 0.5) / len(columns) - 0.5)
     places = losses.mask(is_unbounded, 10 ** (last_power + 1 + offsets))
     if not bounded.max() > 10.0**last_power / 3:  # The last number is not needed, and would touch "no bound".
         ticks.pop(10.0**last_power, None)
@@ -53,50 +55,63 @@ def _points(rows: pd.DataFrame, metric: str, places: pd.Series) -> pd.DataFrame:
     hover = []
     for point in points.itertuples():
         loss = describe_loss(point.epsilon_per_document, point.delta, point.refuted)
-        hover.append(f"{point.variant}: {point.y:.3g}\nepsilon {loss}")
+        hover.append(f"{point.variant}: {point.y:.3g} at {point.rows:,} rows\nepsilon {loss}")
     return points.assign(hover=hover)
 
 
-def _series(mechanism: str, points: pd.DataFrame, number: int) -> Series:
-    """Return a mechanism's series in the style of that number. Only points with a bound are joined."""
-    name = f"{mechanism} (claimed)" if has_flag(points, "claimed").any() else mechanism
-    color = COLORS[number % len(COLORS)]
-    marker = MARKERS[number % len(MARKERS)]
-    is_bounded = bool((points["epsilon_per_document"] < math.inf).all())
-    return Series(name, mechanism, color, marker, points, joined=is_bounded)
+def _series(mechanism: str, points: pd.DataFrame, style: Style) -> Series:
+    """Return a mechanism's series, with each point's budget. Only points with a bound are joined."""
+    tags = []
+    for x, y, budget in zip(points["x"], points["y"], points["epsilon"], strict=True):
+        if text := budget_text(budget):
+            tags.append(Tag(x, y, text))
+    return Series(
+        label=style.label(mechanism),
+        mechanism=mechanism,
+        look=style.looks[mechanism],
+        points=points.assign(size=[style.marker_size(mechanism, budget) for budget in points["epsilon"]]),
+        tags=tags,
+        warnings=["claimed"] if has_flag(points, "claimed").any() else [],
+        joined=bool((points["epsilon_per_document"] < math.inf).all()),
+    )
 
 
-def _chart(dataset: str, rows: pd.DataFrame, metric: str, mechanisms: list[str]) -> Chart | None:
+def _levels(rows: pd.DataFrame, metric: str, style: Style) -> list[Level]:
+    """Return the line of chance, and a line in its own colour for the original text and for scrubbing."""
+    levels = [Level("chance", rows["chance"].iloc[0])] if metric == "utility" else []
+    yardsticks = rows[(rows["variant"] == ORIGINAL) | rows["scrub"]].dropna(subset=metric)
+    for variant, height in zip(yardsticks["variant"], yardsticks[metric], strict=True):
+        dash = "dash" if variant == ORIGINAL else "dashdot"
+        levels.append(Level(style.label(variant), height, dash, style.looks[variant].color))
+    return levels
+
+
+def _chart(dataset: str, rows: pd.DataFrame, metric: str, style: Style) -> Chart | None:
     """Return one dataset's chart of one metric, or None if no variant has a value of it."""
     is_original = rows["variant"] == ORIGINAL
     shown = rows[~has_flag(rows, "control") & ~is_original & (rows["epsilon_per_document"] > 0)]
     if shown[metric].isna().all():
         return None
     places, ticks = _horizontal_axis(shown)
-    series = []
-    for mechanism, points in _points(shown, metric, places).groupby("mechanism", sort=False):
-        series.append(_series(mechanism, points, mechanisms.index(mechanism)))
-    yardsticks = rows[is_original | rows["scrub"]].dropna(subset=metric)
+    mechanisms = _points(shown, metric, places).groupby("mechanism", sort=False)
     return Chart(
         dataset=dataset,
-        title=f"{dataset}: {metric}",
+        title=f"{style.label(dataset)}: {metric}",
         x_title="True epsilon per document",
         y_title=_Y_TITLES[metric],
-        series=series,
-        level=Level("a guess", rows["chance"].iloc[0]) if metric == "utility" else None,
-        references=[Level(row["variant"], row[metric]) for row in yardsticks.to_dict("records")],
+        series=[_series(mechanism, points, style) for mechanism, points in mechanisms],
+        levels=_levels(rows, metric, style),
         ticks=ticks,
-        y_range=(-3, 103) if metric == "linked" else None,
+        y_range=(-3, 106) if metric == "linked" else None,
     )
 
 
-def by_epsilon_charts(compared: pd.DataFrame) -> list[Chart]:
+def by_epsilon_charts(compared: pd.DataFrame, style: Style) -> list[Chart]:
     """Return the charts of each dataset, from what `analysis.by_epsilon` returns."""
-    mechanisms = sorted(compared["mechanism"].dropna().unique(), key=lambda name: (name == ORIGINAL, name))
     charts = []
-    for dataset, rows in compared.groupby("dataset", sort=False):
+    for dataset, rows in style.shown(compared).groupby("dataset", sort=False):
         for metric in _Y_TITLES:
-            chart = _chart(dataset, rows, metric, mechanisms)
+            chart = _chart(dataset, rows, metric, style)
             if chart is not None:
                 charts.append(chart)
     return charts

@@ -2,51 +2,44 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
-from itertools import cycle
 from typing import NamedTuple
-from zlib import crc32
 
 import pandas as pd
 
-COLORS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"]
-"""These are from Okabe and Ito's palette, which stays apart under colour blindness. Markers differ too."""
-_ALL_COLORS = [*COLORS, "#332288", "#882255", "#999933", "#777777", "#663300"]
-MARKERS = ["circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "star"]
+from dpsize_lib.report.charts.style import Look
+
+BUDGET_NOTE = "Numbers beside points are nominal budgets. A mechanism's markers grow with its budget."
 
 
-def _choose(options: Sequence[str], budget: Fraction, offset: int) -> str:
-    """Return the option at the budget modulo their number, which is prime so that a fraction has a place."""
-    count = len(options)
-    residue = budget.numerator * pow(budget.denominator, -1, count)
-    return options[(offset + residue) % count]
+class Tag(NamedTuple):
+    """A budget that is written beside a point."""
 
-
-def style_of(mechanism: str, budget: float) -> tuple[str, str]:
-    """Return a colour and a marker that follow from the variant alone, whatever else a study holds.
-
-    The budget is taken modulo 11 and 7, so two whole budgets look the same only if they are 77 apart.
-    """
-    exact_budget = Fraction(str(budget)) if budget > 0 else Fraction(0)
-    offset = crc32(mechanism.encode())
-    return _choose(_ALL_COLORS, exact_budget, offset), _choose(MARKERS, exact_budget, offset)
+    x: float
+    y: float
+    text: str
 
 
 @dataclass(frozen=True)
 class Series:
     """Points that share an entry in the legend."""
 
-    name: str
+    label: str
     mechanism: str
     """It is empty for a series that every filter shows."""
-    color: str
-    marker: str
+    look: Look
     points: pd.DataFrame
-    """`x` and `y`; perhaps `low`, `high`, `x_low`, `x_high` and `hollow`. The page also needs `hover`."""
+    """`x`, `y` and `size`; perhaps `low`, `high`, `x_low`, `x_high` and `hollow`. The page needs `hover`."""
+    tags: Sequence[Tag] = ()
+    warnings: Sequence[str] = ()
     joined: bool = True
     band: pd.DataFrame | None = None
     """A fitted curve, as in `Curve.band`."""
     dashed: bool = False
+
+    @property
+    def name(self) -> str:
+        """The entry in the legend."""
+        return f"{self.label} ({', '.join(self.warnings)})" if self.warnings else self.label
 
     def curve_parts(self) -> list[tuple[pd.DataFrame, str]]:
         """Return the fitted curve in two parts: "solid" up to the last point, and "dash" beyond it."""
@@ -64,6 +57,7 @@ class Level(NamedTuple):
     label: str
     height: float
     dash: str = "dot"
+    color: str = "#808080"
 
 
 @dataclass(frozen=True)
@@ -76,14 +70,11 @@ class Chart:
     y_title: str
     series: Sequence[Series]
     log_x: bool = True
-    level: Level | None = None
-    """The line of chance, or of no gain."""
+    levels: Sequence[Level] = ()
+    """The line of chance or of no gain, and those of the variants that the series are held against."""
     front: pd.DataFrame | None = None
     """`x` and `y` of the frontier."""
     note: str = ""
-    legend_title: str = ""
-    references: Sequence[Level] = ()
-    """The lines of the variants that the series are held against."""
     ticks: Mapping[float, str] | None = None
     """The labels of the horizontal axis, in place of the usual ones."""
     y_range: tuple[float, float] | None = None
@@ -96,9 +87,11 @@ class Chart:
         return any("hollow" in series.points and series.points["hollow"].any() for series in self.series)
 
     @property
-    def lines(self) -> list[Level]:
-        """All horizontal lines. The references take turns at two dashes, to be told apart."""
-        lines = [self.level] if self.level else []
-        for reference, dash in zip(self.references, cycle(["dash", "dashdot"]), strict=False):
-            lines.append(reference._replace(dash=dash))
-        return lines
+    def has_front(self) -> bool:
+        """Whether the frontier has enough points for a line."""
+        return self.front is not None and len(self.front) > 1
+
+    @property
+    def budget_note(self) -> str:
+        """How to read the budgets, or nothing if no point has one."""
+        return BUDGET_NOTE if any(series.tags for series in self.series) else ""

@@ -1,6 +1,11 @@
-"""Charts as PDF, SVG and PNG, drawn by Matplotlib."""
+"""Charts as PDF, SVG and PNG.
+
+The margins are set here, in inches. A layout engine would measure every label again for each format, which
+takes longer than the drawing.
+"""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,125 +13,194 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
+from matplotlib.lines import Line2D
 
+from dpsize_lib.config.study import FigureSettings
 from dpsize_lib.disk.atomic import atomic_path
-from dpsize_lib.report.charts.chart import Chart, Series
+from dpsize_lib.errors import DpsizeError
+from dpsize_lib.report.charts.axes import draw_chart
+from dpsize_lib.report.charts.chart import Chart
+from dpsize_lib.report.charts.legend import figure_notes, legend_entries
 
-_MARKERS = {
-    "circle": "o",
-    "square": "s",
-    "triangle-up": "^",
-    "diamond": "D",
-    "triangle-down": "v",
-    "cross": "P",
-    "star": "*",
-    "x": "X",
+_TEXT_SIZE = 8
+_TITLE_SIZE = 9
+_NOTE_SIZE = 7
+_PARAMETERS: Any = {
+    "figure.dpi": 160,
+    "savefig.dpi": "figure",
+    "font.size": _TEXT_SIZE,
+    "lines.linewidth": 1.1,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "grid.color": "0.92",
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "xtick.major.pad": 0,
+    "ytick.major.pad": 0,
+    "text.parse_math": False,  # A user's label stays text.
+    "svg.hashsalt": "dpsize",  # It gives the same bytes each time.
+    "pdf.fonttype": 42,  # Publishers refuse Type 3.
 }
-_DASHES = {"solid": "-", "dot": ":", "dash": "--", "dashdot": "-."}
-_SAVING: Any = {"svg.hashsalt": "dpsize", "pdf.fonttype": 42}
-"""A fixed salt gives the same bytes each time. Fonts are TrueType, since publishers refuse Type 3."""
 _NO_DATES: dict[str, dict[str, None]] = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}, ".png": {}}
+_NO_LIGATURES = ("-liga",)
+"""A ligature, as in "diffractor", would embed the font in a PDF a second time."""
+
+_CHART_WIDTH = 3.6
+_CHART_HEIGHT = 2.8
+_NARROWEST_CHART = 2.0
+_LOWEST_AXES = 0.5
+_LEFT_MARGIN = 0.58
+_RIGHT_MARGIN = 0.14
+_TICK_HEIGHT = 0.2
+_EDGE = 0.05
 
 
-def _draw_series(axes: Axes, series: Series) -> None:
-    """Draw a series: its fitted curve, its error bars, and its points over them."""
-    points = series.points
-    color = series.color
-    x = points["x"]
-    y = points["y"]
-    band = series.band
-    if band is not None:
-        axes.fill_between(band["rows"], band["low"], band["high"], color=color, alpha=0.12, linewidth=0)
-    for part, dash in series.curve_parts():
-        axes.plot(part["rows"], part["value"], _DASHES[dash], color=color, linewidth=1.2)
-
-    if "low" in points:
-        x_errors = [x - points["x_low"], points["x_high"] - x] if "x_low" in points else None
-        y_errors = [y - points["low"], points["high"] - y]
-        axes.errorbar(x, y, y_errors, x_errors, fmt="none", ecolor=color, elinewidth=0.9)
-
-    marker = _MARKERS[series.marker]
-    line = ""
-    if series.joined:
-        line = "--" if series.dashed else "-"
-    axes.plot(x, y, marker=marker, linestyle=line, linewidth=1.2, color=color, label=series.name)
-    if "hollow" in points:
-        axes.plot(x[points["hollow"]], y[points["hollow"]], marker, color=color, mfc="white")
+def _line_height(size: float) -> float:
+    """Return the inches that a line of text takes at this font size."""
+    return 1.25 * size / 72
 
 
-def _set_scales(axes: Axes, chart: Chart) -> None:
-    """Set the range and the ticks of both axes."""
-    if chart.log_x and chart.series:
-        axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.xaxis.set_minor_formatter(NullFormatter())
-    if chart.y_range:
-        axes.set_ylim(chart.y_range)
-    if chart.ticks:
-        axes.set_xticks(list(chart.ticks), list(chart.ticks.values()))
-        axes.minorticks_off()
-        axes.set_xlim(right=1.2 * axes.get_xlim()[1])
+def _characters_in(inches: float, size: float) -> int:
+    """Return about how many characters fit into a width at this font size."""
+    return max(1, int(72 * inches / (0.56 * size)))
 
 
-def _add_labels(axes: Axes, chart: Chart) -> None:
-    """Add the titles, the note, the grid and the legend."""
-    axes.set(title=chart.title, xlabel=f"{chart.x_title}\n{chart.note}".strip(), ylabel=chart.y_title)
-    axes.xaxis.label.set_fontsize(8 if chart.note else 10)
-    axes.grid(color="0.92")
-    axes.set_axisbelow(True)
-    axes.spines[["top", "right"]].set_visible(False)
-    if not chart.series:
-        return
-    placement: dict[str, Any] = {}
-    if chart.ticks:
-        placement = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 3}
-    axes.legend(fontsize=8, title=chart.legend_title, title_fontsize=8, **placement)
+def _wrapped(text: str, inches: float, size: float) -> str:
+    return textwrap.fill(text, _characters_in(inches, size))
 
 
-def _draw_chart(axes: Axes, chart: Chart) -> None:
-    for series in chart.series:
-        _draw_series(axes, series)
-    if chart.has_hollow:  # This draws nothing but an entry in the legend.
-        axes.plot([], [], "o", color="0.4", mfc="white", label=chart.hollow)
-    front = chart.front
-    if front is not None and len(front) > 1:
-        axes.plot(front["x"], front["y"], color="0.6", linewidth=5, alpha=0.4, label="frontier", zorder=0)
-    for line in chart.lines:
-        axes.axhline(line.height, color="0.5", linestyle=_DASHES[line.dash], label=line.label)
-    _set_scales(axes, chart)
-    _add_labels(axes, chart)
+def _height_of(texts: Sequence[str], size: float) -> float:
+    """Return the inches that the tallest of these texts takes."""
+    return _line_height(size) * max((len(text.splitlines()) for text in texts), default=0)
+
+
+class _Foot:
+    """The legend and the notes below the charts."""
+
+    def __init__(self, charts: Sequence[Chart], notes: Sequence[str], width: float) -> None:
+        entries = legend_entries(charts)
+        self._names = [_wrapped(name, width - 0.6, _TEXT_SIZE) for name, _ in entries]
+        self._lines = [Line2D([], [], **properties) for _, properties in entries]
+        longest_name = max(map(len, self._names), default=0)
+        most_columns = max(1, _characters_in(width, _TEXT_SIZE) // (longest_name + 7))
+        rows = math.ceil(len(entries) / most_columns)
+        self._columns = math.ceil(len(entries) / max(1, rows))
+        lines = [_wrapped(note, width - 2 * _EDGE, _NOTE_SIZE) for note in [*figure_notes(charts), *notes]]
+        self._notes = "\n".join(lines)
+        self._notes_height = _EDGE + _height_of([self._notes], _NOTE_SIZE)
+        row_height = _height_of(self._names, _TEXT_SIZE) + 0.03
+        self.height = self._notes_height + rows * row_height + _EDGE
+
+    def draw(self, figure: Figure) -> None:
+        """Add the legend and the notes to the foot of a figure."""
+        middle = figure.get_figwidth() / 2
+        inches = figure.dpi_scale_trans
+        text: dict[str, Any] = {"size": _NOTE_SIZE, "color": "0.3", "fontfeatures": _NO_LIGATURES}
+        figure.text(middle, _EDGE, self._notes, transform=inches, ha="center", va="bottom", **text)
+        if not self._names:
+            return
+        legend = figure.legend(
+            self._lines,
+            self._names,
+            loc="lower center",
+            bbox_to_anchor=(middle, self._notes_height + _EDGE / 2),
+            bbox_transform=inches,
+            ncols=self._columns,
+            frameon=False,
+            borderpad=0,
+            borderaxespad=0,
+            labelspacing=0.3,
+            columnspacing=1.2,
+            handletextpad=0.5,
+        )
+        for name in legend.get_texts():
+            name.set_fontfeatures(_NO_LIGATURES)
+
+
+def _chosen(setting: str | None, usual: str) -> str:
+    """Return a title as the user set it, which may be empty, or else the usual one."""
+    return usual if setting is None else setting
+
+
+def _add_titles(axes: Axes, title: str, x_title: str, y_title: str) -> None:
+    """Add the titles at fixed distances from the axes."""
+    width, height = axes.bbox.size / axes.figure.dpi
+    axes.set_title(title, y=1, pad=4, size=_TITLE_SIZE, fontfeatures=_NO_LIGATURES)
+    axes.set_xlabel(x_title, fontfeatures=_NO_LIGATURES)
+    axes.set_ylabel(_wrapped(y_title, height + 0.5, _TEXT_SIZE), va="top", fontfeatures=_NO_LIGATURES)
+    axes.xaxis.set_label_coords(0.5, -_TICK_HEIGHT / height)
+    axes.yaxis.set_label_coords((_EDGE - _LEFT_MARGIN) / width, 0.5)
+
+
+def _draw_figure(
+    charts: Sequence[Chart], settings: FigureSettings, per_row: int, same_scale: bool, notes: Sequence[str]
+) -> Figure:
+    """Lay the charts out in a grid of equal cells above the foot, and draw them."""
+    columns = min(per_row, len(charts))
+    width = settings.width or columns * _CHART_WIDTH
+    columns = min(columns, int(width / _NARROWEST_CHART))
+    rows = math.ceil(len(charts) / columns)
+    foot = _Foot(charts, notes, width)
+    height = settings.height or rows * _CHART_HEIGHT + foot.height
+    cell_width = width / columns
+    cell_height = (height - foot.height) / rows
+
+    axes_width = cell_width - _LEFT_MARGIN - _RIGHT_MARGIN
+    text_width = axes_width + 2 * _RIGHT_MARGIN
+    titles = [_wrapped(_chosen(settings.title, chart.title), text_width, _TITLE_SIZE) for chart in charts]
+    x_titles = [
+        _wrapped(_chosen(settings.x_title, chart.x_title), text_width, _TEXT_SIZE) for chart in charts
+    ]
+    below = _TICK_HEIGHT + _height_of(x_titles, _TEXT_SIZE) + _EDGE
+    axes_height = cell_height - below - _height_of(titles, _TITLE_SIZE) - 2 * _EDGE
+    if axes_height < _LOWEST_AXES:
+        needed = math.ceil(10 * (height + rows * (_LOWEST_AXES - axes_height))) / 10
+        raise DpsizeError(
+            f"A height of {height:g} inches under report.figures is too little for this figure's charts and "
+            f"legend. Give it {needed:g} or more, or choose fewer variants or datasets."
+        )
+
+    figure = Figure(figsize=(width, height))
+    for number, chart in enumerate(charts):
+        row, column = divmod(number, columns)
+        left = column * cell_width + _LEFT_MARGIN
+        bottom = height - (row + 1) * cell_height + below
+        place = (left / width, bottom / height, axes_width / width, axes_height / height)
+        axes = figure.add_axes(place, sharey=figure.axes[0] if same_scale and number else None)
+        _add_titles(axes, titles[number], x_titles[number], _chosen(settings.y_title, chart.y_title))
+        draw_chart(axes, chart)
+    foot.draw(figure)
+    return figure
 
 
 def chart_figure(
     charts: Sequence[Chart],
-    in_one_row: bool = False,
+    settings: FigureSettings,
     empty: str = "Nothing to plot: it needs a dataset with an attribute.",
-    note: str = "",
+    notes: Sequence[str] = (),
     per_row: int = 2,
+    same_scale: bool = False,
 ) -> Figure:
-    """Draw the charts with `per_row` to a row, or else all `in_one_row` and on one vertical scale.
+    """Draw the charts with at most `per_row` to a row, and perhaps all on the same vertical scale.
 
     Without any chart, the figure shows the sentence `empty`.
     """
-    places = max(1, len(charts))
-    columns = places if in_one_row else min(per_row, places)
-    rows = math.ceil(places / columns)
-    chart_width = 4 if columns > 2 else 5.6
-    figure = Figure(figsize=(chart_width * columns, 4.2 * rows), layout="constrained")
-    for number, chart in enumerate(charts, start=1):
-        shared_axes = figure.axes[0] if in_one_row and figure.axes else None
-        _draw_chart(figure.add_subplot(rows, columns, number, sharey=shared_axes), chart)
-    if not charts:
-        figure.text(0.5, 0.5, empty, ha="center")
-    if note:
-        figure.supxlabel(note, fontsize=9)
-    return figure
+    with matplotlib.rc_context(_PARAMETERS):
+        if charts:
+            return _draw_figure(charts, settings, per_row, same_scale, notes)
+        if settings.variants or settings.datasets:
+            empty = "Nothing to plot for the variants and datasets that report.figures chooses."
+        figure = Figure(figsize=(_CHART_WIDTH, 1))
+        sentences = _wrapped(" ".join([empty, *notes]), _CHART_WIDTH, _TEXT_SIZE)
+        figure.text(0.5, 0.5, sentences, ha="center", va="center")
+        return figure
 
 
 def save_figure(figure: Figure, paths: Sequence[Path]) -> None:
     """Write the figure to each path, in the format that its suffix names."""
     for path in paths:
-        with atomic_path(path) as scratch, matplotlib.rc_context(_SAVING):
-            figure.savefig(scratch, dpi=130, metadata=_NO_DATES[path.suffix])
+        with atomic_path(path) as scratch, matplotlib.rc_context(_PARAMETERS):
+            figure.savefig(scratch, metadata=_NO_DATES[path.suffix])

@@ -1,24 +1,28 @@
-"""Charts for the page, as Plotly's figures."""
+"""Charts for the page, as the JSON that Plotly's script draws.
 
-import json
-from collections.abc import Iterator
+They are plain dictionaries, since Plotly's own classes take far longer to check them than to build them.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
 
-from dpsize_lib.report.charts.chart import Chart, Series
+from dpsize_lib.report.charts.chart import Chart, Level, Series
+
+Spec = dict[str, Any]
 
 _AXIS = {"gridcolor": "#e8e8e8", "zerolinecolor": "#bbb", "automargin": True, "fixedrange": True}
-_LEGEND = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0, "font_size": 12}
+_LEGEND = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom", "x": 0, "font": {"size": 12}}
+_PIXELS_PER_POINT = 1.7
 
 
-def _rounded(values: pd.Series) -> list[float | None]:
-    """Return the values with six digits, which keeps the page small, and with None for a missing one."""
-    return [None if pd.isna(value) else float(f"{value:.6g}") for value in values]
+def _rounded(values: Iterable[float]) -> list[float | None]:
+    """Return the values with six digits, which keeps the page small. JSON has only null for the others."""
+    return [float(f"{value:.6g}") if abs(value) < float("inf") else None for value in values]
 
 
-def _error_bars(centre: pd.Series, low: pd.Series, high: pd.Series) -> dict[str, Any]:
+def _error_bars(centre: pd.Series, low: pd.Series, high: pd.Series) -> Spec:
     return {
         "array": _rounded(high - centre),
         "arrayminus": _rounded(centre - low),
@@ -27,49 +31,103 @@ def _error_bars(centre: pd.Series, low: pd.Series, high: pd.Series) -> dict[str,
     }
 
 
-def _identity(series: Series) -> dict[str, Any]:
+def _identity(series: Series) -> Spec:
     """Return what ties a trace to its series: the legend hides it by name, and the page by mechanism."""
-    return {"legendgroup": series.name, "meta": series.mechanism, "name": series.name}
+    return {"type": "scatter", "legendgroup": series.name, "meta": series.mechanism, "name": series.name}
 
 
-def _curve_traces(series: Series) -> Iterator[go.Scatter]:
+def _accessory(series: Series) -> Spec:
+    """Return what all traces of a series have, but for its points."""
+    return _identity(series) | {"showlegend": False, "hoverinfo": "skip"}
+
+
+def _curve_traces(series: Series) -> Iterator[Spec]:
     """Yield the band and the line of a fitted curve, if the series has one."""
     band = series.band
     if band is None:
         return
-    shared = _identity(series) | {"showlegend": False, "hoverinfo": "skip", "mode": "lines"}
+    color = series.look.color
+    shared = _accessory(series) | {"mode": "lines"}
     # The band's outline runs along its low end, and back along its high end.
     x = _rounded(band["rows"])
-    y = _rounded(band["low"]) + _rounded(band["high"])[::-1]
-    yield go.Scatter(
-        x=x + x[::-1], y=y, fill="toself", fillcolor=series.color, opacity=0.12, line_width=0, **shared
-    )
+    outline = {"x": x + x[::-1], "y": _rounded(band["low"]) + _rounded(band["high"])[::-1]}
+    yield shared | outline | {"fill": "toself", "fillcolor": color, "opacity": 0.12, "line": {"width": 0}}
     for part, dash in series.curve_parts():
-        line = {"color": series.color, "dash": dash, "width": 1.5}
-        yield go.Scatter(x=_rounded(part["rows"]), y=_rounded(part["value"]), line=line, **shared)
+        line = {"color": color, "dash": dash, "width": 1.5}
+        yield shared | {"x": _rounded(part["rows"]), "y": _rounded(part["value"]), "line": line}
 
 
-def _point_trace(series: Series) -> go.Scatter:
-    """Return the measured points with their error bars."""
+def _point_trace(series: Series) -> Spec:
+    """Return the measured points with their error bars. The legend shows the first, so none is hollow."""
     points = series.points
+    if "hollow" in points:
+        points = points.iloc[::-1]
+    color, marker = series.look
     hollow = points.get("hollow", [False] * len(points))
-    symbols = [f"{series.marker}-open" if is_hollow else series.marker for is_hollow in hollow]
-    return go.Scatter(
-        x=_rounded(points["x"]),
-        y=_rounded(points["y"]),
-        mode="lines+markers" if series.joined else "markers",
-        line={"color": series.color, "width": 1.5},
-        marker={"symbol": symbols, "size": 9, "color": series.color},
-        error_y=_error_bars(points["y"], points["low"], points["high"]),
-        error_x=_error_bars(points["x"], points["x_low"], points["x_high"]) if "x_low" in points else None,
+    trace = _identity(series) | {
+        "x": _rounded(points["x"]),
+        "y": _rounded(points["y"]),
+        "mode": "lines+markers" if series.joined else "markers",
+        "line": {"color": color, "width": 1.5, "dash": "dash" if series.dashed else "solid"},
+        "marker": {
+            "symbol": [f"{marker}-open" if is_hollow else marker for is_hollow in hollow],
+            "size": _rounded(_PIXELS_PER_POINT * points["size"]),
+            "color": color,
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        "error_y": _error_bars(points["y"], points["low"], points["high"]),
         # <br> is Plotly's own notation for a line break.
-        hovertext=[f"{series.name}\n{text}".replace("\n", "<br>") for text in points["hover"]],
-        hoverinfo="text",
-        **_identity(series),
-    )
+        "hovertext": [f"{series.name}\n{text}".replace("\n", "<br>") for text in points["hover"]],
+        "hoverinfo": "text",
+    }
+    if "x_low" in points:
+        trace["error_x"] = _error_bars(points["x"], points["x_low"], points["x_high"])
+    return trace
 
 
-def _x_scale(chart: Chart) -> dict[str, Any]:
+def _budget_trace(series: Series) -> Spec:
+    """Return the budgets that stand beside the points."""
+    return _accessory(series) | {
+        "x": _rounded(tag.x for tag in series.tags),
+        "y": _rounded(tag.y for tag in series.tags),
+        "text": [f"\N{NO-BREAK SPACE}\N{NO-BREAK SPACE}{tag.text}" for tag in series.tags],
+        "mode": "text",
+        "textposition": "top right",
+        "textfont": {"color": series.look.color, "size": 11},
+        "cliponaxis": False,
+    }
+
+
+def _traces(chart: Chart) -> Iterator[Spec]:
+    """Yield all that a chart draws, but for its horizontal lines."""
+    for series in chart.series:
+        yield from _curve_traces(series)
+        yield _point_trace(series)
+        if series.tags:
+            yield _budget_trace(series)
+    if chart.has_hollow:  # This draws nothing but an entry in the legend.
+        marker = {"symbol": "circle-open", "size": 9, "color": "#666"}
+        yield {"x": [None], "y": [None], "mode": "markers", "marker": marker, "name": chart.hollow}
+    if chart.front is not None and chart.has_front:
+        yield {
+            "x": _rounded(chart.front["x"]),
+            "y": _rounded(chart.front["y"]),
+            "mode": "lines",
+            "line": {"color": "rgba(120,120,120,0.3)", "width": 7},
+            "name": "frontier",
+            "hoverinfo": "skip",
+        }
+
+
+def _level_shape(level: Level) -> Spec:
+    [height] = _rounded([level.height])
+    ends = {"xref": "x domain", "x0": 0, "x1": 1, "yref": "y", "y0": height, "y1": height}
+    line = {"color": level.color, "dash": level.dash, "width": 1}
+    return ends | {"type": "line", "line": line, "name": level.label, "showlegend": True}
+
+
+def _x_scale(chart: Chart) -> Spec:
     """Return the type and the ticks of the horizontal axis."""
     if chart.ticks:
         return {"type": "log", "tickvals": list(chart.ticks), "ticktext": list(chart.ticks.values())}
@@ -78,36 +136,19 @@ def _x_scale(chart: Chart) -> dict[str, Any]:
     return {}
 
 
-def chart_spec(chart: Chart) -> dict[str, Any]:
+def chart_spec(chart: Chart) -> Spec:
     """Return the `data` and the `layout` from which the page's script draws a chart."""
-    traces: list[go.Scatter] = []
-    for series in chart.series:
-        traces += _curve_traces(series)
-        traces.append(_point_trace(series))
-    figure = go.Figure(traces)
-    if chart.has_hollow:  # This draws nothing but an entry in the legend.
-        marker = {"symbol": "circle-open", "size": 9, "color": "#666"}
-        figure.add_scatter(x=[None], y=[None], mode="markers", marker=marker, name=chart.hollow)
-    if chart.front is not None and len(chart.front) > 1:
-        figure.add_scatter(
-            x=_rounded(chart.front["x"]),
-            y=_rounded(chart.front["y"]),
-            mode="lines",
-            line={"color": "rgba(120,120,120,0.3)", "width": 7},
-            name="frontier",
-            hoverinfo="skip",
-        )
-    for level in chart.lines:
-        line = {"color": "#777", "dash": level.dash, "width": 1}
-        figure.add_hline(level.height, line=line, name=level.label, showlegend=True)
-    figure.update_layout(
-        template="none",
-        font={"family": "system-ui, sans-serif", "size": 13},
-        margin={"l": 55, "r": 10, "t": 10, "b": 45},
-        xaxis=_AXIS | _x_scale(chart) | {"title": chart.x_title},
-        yaxis=_AXIS | {"title": chart.y_title, "range": chart.y_range},
-        legend=_LEGEND,
-        showlegend=True,
-        hovermode="closest",
-    )
-    return json.loads(figure.to_json())
+    y_axis: Spec = _AXIS | {"title": {"text": chart.y_title}}
+    if chart.y_range:
+        y_axis["range"] = list(chart.y_range)
+    layout = {
+        "font": {"family": "system-ui, sans-serif", "size": 13},
+        "margin": {"l": 55, "r": 25, "t": 15, "b": 45},
+        "xaxis": _AXIS | _x_scale(chart) | {"title": {"text": chart.x_title}},
+        "yaxis": y_axis,
+        "shapes": [_level_shape(level) for level in chart.levels],
+        "legend": _LEGEND,
+        "showlegend": True,
+        "hovermode": "closest",
+    }
+    return {"data": list(_traces(chart)), "layout": layout}

@@ -4,13 +4,20 @@ import math
 
 import pandas as pd
 
+from dpsize_lib.analysis.by_epsilon import ATTACKS
 from dpsize_lib.analysis.files import Row
-from dpsize_lib.formats.table import Table, fixed
+from dpsize_lib.formats.table import Advice, Table, fixed
 from dpsize_lib.mechanisms.guarantee import format_loss
-from dpsize_lib.report.tables.cells import Cells, flag_notes, variant_cell, with_interval
+from dpsize_lib.report.tables.cells import (
+    HEADINGS,
+    Cells,
+    flag_notes,
+    highest_notes,
+    variant_cell,
+    with_highest,
+    with_interval,
+)
 from dpsize_lib.store.paths import ORIGINAL
-
-_ATTACKS = {"linked": "Linked", "words_recovered": "Words read back", "strongest": "Strongest attacker"}
 
 
 def describe_loss(epsilon: float, delta: float, is_refuted: bool) -> str:
@@ -45,12 +52,15 @@ def _cells(row: Row, has_scrub: bool) -> Cells:
     cells = [
         row["dataset"],
         variant_cell(row["variant"], row["flags"]),
+        f"{row['rows']:,}",
         describe_loss(row["epsilon_per_document"], row["delta"], row["refuted"]),
         _measure(row, "utility"),
         "" if is_original else fixed(row["cosine"], 2),
     ]
-    for attack in _ATTACKS:
-        cells.append("" if is_original and math.isnan(row[attack]) else _measure(row, attack))
+    for attack in ATTACKS:
+        cell = "" if math.isnan(row[attack]) else _measure(row, attack)
+        highest = row.get(f"{attack}_highest", math.nan)
+        cells.append(with_highest(cell, highest, row.get(f"{attack}_highest_how", "")))
     if has_scrub:
         cells.append(_against_scrub(row))
     return cells
@@ -59,18 +69,22 @@ def _cells(row: Row, has_scrub: bool) -> Cells:
 def by_epsilon_table(compared: pd.DataFrame) -> Table:
     """Lay out what `analysis.by_epsilon` returns."""
     has_scrub = bool(compared["utility_less_scrub"].notna().any())
-    header = ["Dataset", "Variant", "Epsilon per document", "Utility", "Cosine", *_ATTACKS.values()]
+    attacks = [HEADINGS[attack] for attack in ATTACKS]
+    header = ["Dataset", "Variant", "Rows", "Epsilon per document", HEADINGS["utility"], "Cosine", *attacks]
+    rows = [_cells(row, has_scrub) for row in compared.to_dict("records")]
     notes = [
-        "Epsilon is the true loss between any two texts, whatever unit a variant's name uses. Utility is "
-        "at the largest size and each attack at its best, in percent with 95% intervals."
+        "Epsilon is the true loss between any two texts, whatever unit a variant's name uses. Utility and "
+        "attacks are in percent with 95% intervals, at the largest size. A blank was not measured.",
+        *highest_notes(rows),
     ]
     if has_scrub:
         header.append("Against scrub")
         notes.append("Against scrub: the points of utility and of linkage, less those of scrubbing names.")
     else:
         notes.append(
-            "Add scrub to a dataset's mechanisms to compare each with scrubbing names, as people do today."
+            Advice(
+                "Add scrub to a dataset's mechanisms to compare each with scrubbing names, as people do today."
+            )
         )
     notes += flag_notes(compared)
-    rows = [_cells(row, has_scrub) for row in compared.to_dict("records")]
     return Table("Mechanisms by epsilon per document", compared, header, rows, notes, text_columns=2)

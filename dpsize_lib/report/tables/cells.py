@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -12,6 +13,20 @@ from dpsize_lib.formats.table import Cell, fixed
 
 Cells = list[Cell | str]
 """One row of a table, or its header."""
+HEADINGS = {
+    "utility": "Utility",
+    "utility_on_original": "Utility on real text",
+    "strongest": "Strongest attacker",
+    "gamma_strongest": "Gamma, strongest",
+    "reid_1": "Found first",
+    "linked": "Linked",
+    "words_recovered": "Words read back",
+}
+"""The one name of each metric that stands in several tables."""
+HIGHEST_NOTE = (
+    "A second figure in a cell is the highest that any attacker reached: at another size, by pooling the "
+    "texts of one author or group, or on the whole file with its labels."
+)
 
 
 def interval_text(low: float, high: float, decimals: int) -> str:
@@ -64,6 +79,21 @@ def measure_cell(row: MeasureRow | None) -> Cell | str:
     else:
         text = with_interval(row.value, row.low, row.high, decimals=2)
     return Cell(text, marks=score_marks(row.flags))
+
+
+def with_highest(cell: Cell | str, highest: float, how: str) -> Cell | str:
+    """Return an attack's cell with the higher result that `analysis.headlines` found, if there is one."""
+    if math.isnan(highest):
+        return cell
+    if isinstance(cell, str):
+        cell = Cell(cell)
+    return replace(cell, aside=f"{fixed(highest, 1)} {how}")
+
+
+def highest_notes(rows: Sequence[Cells]) -> list[str]:
+    """Return the note on the higher results, if any of these rows of a table has one."""
+    has_any = any(isinstance(cell, Cell) and cell.aside for row in rows for cell in row)
+    return [HIGHEST_NOTE] if has_any else []
 
 
 def flag_notes(rows: pd.DataFrame, only: Sequence[str] = tuple(FLAGS)) -> list[str]:

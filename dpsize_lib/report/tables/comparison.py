@@ -5,23 +5,24 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from dpsize_lib.analysis import lengths
 from dpsize_lib.analysis.comparison import Tradeoff, common_levels, estimate_of, paired
 from dpsize_lib.analysis.flags import VARIANT_FLAGS
-from dpsize_lib.analysis.lengths import HEADINGS
 from dpsize_lib.analysis.selection import by_metric, select
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.formats.table import Cell, Table, fixed
+from dpsize_lib.formats.table import Advice, Cell, Table, fixed
 from dpsize_lib.metrics.bootstrap import Estimate
-from dpsize_lib.report.tables.cells import Cells, flag_notes, variant_cell, with_interval
+from dpsize_lib.report.tables.cells import HEADINGS, Cells, flag_notes, variant_cell, with_interval
 
 EPSILON = "epsilon_per_document"
-LEVELS = HEADINGS | {EPSILON: "Epsilon per document"}
+_RISKS = {metric: HEADINGS[metric] for metric in lengths.HEADINGS}
+LEVELS = _RISKS | {EPSILON: "Epsilon per document"}
 """The measures of privacy in which two mechanisms can be made equal, with their names in tables."""
-_MEASURES = {"utility": "Utility", **HEADINGS, "gamma_strongest": "Gamma, strongest"}
+_MEASURES = {metric: HEADINGS[metric] for metric in ["utility", *_RISKS, "gamma_strongest"]}
 _NOTE = (
     "Brackets hold 95% intervals, each by itself. Differences are paired by row and are in bold where their "
     "interval leaves out 0. The intervals do not cover another draw of the training rows. Attacks are those "
-    "at this size, where the verdict takes their best at any size."
+    "on one text at a time, at this size, and may do better at another size or on the whole file."
 )
 
 
@@ -152,13 +153,15 @@ def equal_privacy(
             ]
         )
 
+    no_overlap = (
+        f"The two do not overlap: {first} covers {_describe_span(first_curve, at)}, and {second} "
+        f"{_describe_span(second_curve, at)}."
+    )
     if rows:
         note = f"Utility in percent, read from straight lines between the budgets that were run. {_NOTE}"
     else:
-        note = (
-            f"The two do not overlap: {first} covers {_describe_span(first_curve, at)}, and {second} "
-            f"{_describe_span(second_curve, at)}. Run {first} at "
-            f"{_budget_to_meet(first_curve, second_curve):g} or {second} at "
+        note = Advice(
+            f"{no_overlap} Run {first} at {_budget_to_meet(first_curve, second_curve):g} or {second} at "
             f"{_budget_to_meet(second_curve, first_curve):g} next. That is a guess, and more budgets may be "
             "needed."
         )
@@ -174,4 +177,4 @@ def equal_privacy(
     ]
     notes = [note, *flag_notes(pd.concat([first_measures, second_measures]), VARIANT_FLAGS)]
     title = f"Utility of {first} and {second} at equal privacy, at {measures['rows'].iloc[0]:,} rows"
-    return Table(title, pd.DataFrame(data), header, rows, notes)
+    return Table(title, pd.DataFrame(data), header, rows, notes, without_rows=no_overlap)

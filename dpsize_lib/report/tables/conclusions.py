@@ -3,11 +3,13 @@
 import math
 from typing import NamedTuple
 
+import pandas as pd
+
 from dpsize_lib.analysis.conclusions import Conclusions
 from dpsize_lib.analysis.curves import FEWEST_SIZES, REACH, RowsNeeded
 from dpsize_lib.formats.table import Cell, Table, fixed, p_value
 from dpsize_lib.report.tables.attacks import attack_table
-from dpsize_lib.report.tables.cells import Cells, with_interval
+from dpsize_lib.report.tables.cells import HEADINGS, Cells, with_interval
 from dpsize_lib.report.tables.lengths import length_table
 from dpsize_lib.report.tables.measures import attacker_table, group_table, neighbor_table, summary_table
 
@@ -20,11 +22,11 @@ class _Outcome(NamedTuple):
 
 
 _OUTCOMES = {
-    "gamma_strongest": _Outcome("Gamma, strongest", 3),
+    "gamma_strongest": _Outcome(HEADINGS["gamma_strongest"], 3),
     "utility_kept": _Outcome("Share of utility kept", 3),
     "attack_kept": _Outcome("Share of attack kept", 3),
-    "utility": _Outcome("Utility", 2),
-    "strongest": _Outcome("Strongest attacker", 2),
+    "utility": _Outcome(HEADINGS["utility"], 2),
+    "strongest": _Outcome(HEADINGS["strongest"], 2),
 }
 
 
@@ -54,7 +56,10 @@ def effect_table(conclusions: Conclusions) -> Table:
         "unreadable ones.",
     ]
     header = ["Outcome", "Dataset", "Variant", "Slope", "p", "Holm's p", "Observations"]
-    return Table("Effect of size", conclusions.effects, header, rows, notes, text_columns=3)
+    without_rows = "No effect of size was estimated, since a slope needs three sizes."
+    return Table(
+        "Effect of size", conclusions.effects, header, rows, notes, text_columns=3, without_rows=without_rows
+    )
 
 
 def _two_digits(count: float) -> str:
@@ -97,14 +102,16 @@ def curve_table(conclusions: Conclusions) -> Table:
     return Table("Rows needed for a target", conclusions.needed, header, rows, notes, text_columns=4)
 
 
-def conclusion_tables(conclusions: Conclusions, named_groups: bool = True) -> dict[str, Table]:
+def conclusion_tables(
+    conclusions: Conclusions, whole_file: pd.DataFrame, named_groups: bool = True
+) -> dict[str, Table]:
     """Return all tables that follow from the measures, by the name of their file."""
     measures = conclusions.measures
     return {
         "summary": summary_table(measures, conclusions.settings),
         "size_effects": effect_table(conclusions),
         "rows_needed": curve_table(conclusions),
-        "attacks": attack_table(measures),
+        "attacks": attack_table(measures, whole_file),
         "by_length": length_table(measures),
         "attackers": attacker_table(measures),
         "neighbors": neighbor_table(measures, conclusions.settings),

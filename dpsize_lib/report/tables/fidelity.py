@@ -6,7 +6,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.files import Row
 from dpsize_lib.analysis.flags import FLAGS
-from dpsize_lib.formats.table import Cell, Table, fixed
+from dpsize_lib.formats.table import Advice, Cell, Table, fixed
 from dpsize_lib.mechanisms.guarantee import format_loss
 from dpsize_lib.report.tables.cells import Cells, marks
 
@@ -80,8 +80,8 @@ def exposure_table(measured: pd.DataFrame) -> Table:
         for row in measured.to_dict("records")
     ]
     notes = [
-        "An author is a person, as the dataset's key 'person' defines them, and the loss is that of the one "
-        "with the most texts. A dataset's rows_per_author lowers it.",
+        "An author is a person, and the loss is that of the one with the most texts.",
+        Advice("The dataset's key 'person' defines authors, and its rows_per_author lowers their loss."),
         "Metric DP, and DP that leaves a text's length open, bound no loss between arbitrary texts or per "
         "author.",
         "Passed through: tokens, punctuation included, that are copied with no noise and have no protection.",

@@ -42,6 +42,7 @@ def guarantee_rows(variants: Sequence[dict[str, Any]]) -> pd.DataFrame:
                 "epsilon_per_token": guarantee.epsilon_per_token,
                 "unchanged": guarantee.unchanged,
                 "claimed": guarantee.claimed,
+                "synthesizer": is_synthesizer,
             }
         )
     return pd.DataFrame(rows)
@@ -71,7 +72,7 @@ def _notes(guarantees: pd.DataFrame) -> list[str]:
         notes.append(
             "Claimed: stated by the mechanism's author or the configuration, and not verified by dpsize."
         )
-    is_per_person = guarantees["epsilon_per_document"].isna()
+    is_per_person = guarantees["synthesizer"]
     if is_per_person.any():
         notes.append(ALL_COVERED)
     if not is_per_person.all():

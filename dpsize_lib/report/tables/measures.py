@@ -1,15 +1,17 @@
 """Tables of the measures that dpsize adds to the paper's, each with its 95% interval."""
 
 from collections.abc import Container, Mapping
+from dataclasses import replace
 
 import pandas as pd
 
 from dpsize_lib.analysis.flags import VARIANT_FLAGS
-from dpsize_lib.analysis.selection import at_each_variants_largest_size, by_metric, select
+from dpsize_lib.analysis.selection import MeasureRow, at_each_variants_largest_size, select
 from dpsize_lib.attacks.catalogue import INFERRING
 from dpsize_lib.config.study import AnalysisSettings
-from dpsize_lib.formats.table import Table, fixed
+from dpsize_lib.formats.table import Advice, Table, fixed
 from dpsize_lib.report.tables.cells import (
+    HEADINGS,
     flag_notes,
     grouped_by_variant,
     measure_cell,
@@ -38,9 +40,11 @@ def wide_table(
     """
     chosen = grouped_by_variant(select(measures, *headings))
     metrics = [metric for metric in headings if metric in set(chosen["metric"])]
+    sizes: dict[tuple[str, str, float], dict[str, MeasureRow]] = {}
+    for measure in chosen.itertuples():
+        sizes.setdefault((measure.dataset, measure.variant, measure.split), {})[measure.metric] = measure
     rows = []
-    for _, at_size in chosen.groupby(["dataset", "variant", "split"], sort=False):
-        row_of = by_metric(at_size)
+    for row_of in sizes.values():
         first = next(iter(row_of.values()))
         cells = []
         for metric in metrics:
@@ -54,16 +58,16 @@ def wide_table(
 def summary_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
     """Return utility, the strongest attacker and their gamma, for each variant and size."""
     headings = {
-        "utility": "Utility",
-        "utility_on_original": "Tested on originals",
-        "strongest": "Strongest attacker",
+        "utility": HEADINGS["utility"],
+        "utility_on_original": HEADINGS["utility_on_original"],
+        "strongest": HEADINGS["strongest"],
         "pooled": f"Pooling {settings.pool_texts} texts",
-        "gamma_strongest": "Gamma, strongest",
+        "gamma_strongest": HEADINGS["gamma_strongest"],
     }
     note = (
-        "Accuracy in percent, with 95% intervals. Utility models are trained on the variant. The strongest "
-        "attacker is the best of all classifiers, static and adaptive, of the informed one if it was tried, "
-        "and of a guess."
+        "Accuracy in percent, with 95% intervals. Utility models are trained on the variant, and tested on "
+        "it or on real text. The strongest attacker sees one text and no other column. It is the best of all "
+        "classifiers, static and adaptive, of the informed one if it was tried, and of a guess."
     )
     return wide_table("Utility against the strongest attacker", measures, headings, note)
 
@@ -71,7 +75,7 @@ def summary_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
 def neighbor_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
     """Return how well a search by meaning finds an original's rewrite, for each variant and size."""
     headings = {
-        "reid_1": "Found first (%)",
+        "reid_1": f"{HEADINGS['reid_1']} (%)",
         "reid_10": "Among 10 (%)",
         "nn_fixed_pool": f"Rank among {settings.pool_rows:,}",
         "nn_vs_chance": "Share of chance (%)",
@@ -81,7 +85,8 @@ def neighbor_table(measures: pd.DataFrame, settings: AnalysisSettings) -> Table:
         "pool grows; the last two do not depend on its size, and their chance is "
         f"{(settings.pool_rows + 1) / 2:g} and 100."
     )
-    return wide_table("Re-identification by nearest neighbours", measures, headings, note)
+    table = wide_table("Re-identification by nearest neighbours", measures, headings, note)
+    return replace(table, without_rows="No rewrites were searched by meaning.")
 
 
 def attacker_table(measures: pd.DataFrame) -> Table:
@@ -106,7 +111,10 @@ def attacker_table(measures: pd.DataFrame) -> Table:
     ]
     header = ["Dataset", "Variant", "Attacker", "Rows", "Tested on", "Accuracy", "Chance", "Advantage"]
     data = tidy_measures(attackers)
-    return Table("Every attacker against chance", data, header, rows, notes, text_columns=3)
+    without_rows = "No attacker of an attribute was trained."
+    return Table(
+        "Every attacker against chance", data, header, rows, notes, text_columns=3, without_rows=without_rows
+    )
 
 
 def _groups_beside_original(measures: pd.DataFrame) -> pd.DataFrame:
@@ -134,11 +142,15 @@ def group_table(measures: pd.DataFrame, named: bool = True) -> Table:
             utility = with_interval(row.value, row.low, row.high)
             rows.append([*name_cells(row), row.group, f"{row.units:,.0f}", fixed(row.original, 1), utility])
     notes = [
-        f"At the largest size, for up to {_GROUPS_SHOWN} groups with the lowest utility; the CSV has all. "
-        "Among many small groups, some are lowest by chance.",
+        f"At the largest size, for up to {_GROUPS_SHOWN} groups with the lowest utility. Among many small "
+        "groups, some are lowest by chance.",
+        Advice("tables/groups.csv has all groups and sizes."),
         *flag_notes(groups, VARIANT_FLAGS),
     ]
     columns = ["dataset", "split", "variant", "group", "units", "value", "low", "high", "original"]
     data = with_number_labels(groups[columns]).astype({"units": int})
     header = ["Dataset", "Variant", "Group", "Tested on", "Without rewriting", "Utility"]
-    return Table("Utility by attribute group", data, header, rows, notes, text_columns=3)
+    without_rows = "No dataset that was rewritten has both a label and an attribute."
+    return Table(
+        "Utility by attribute group", data, header, rows, notes, text_columns=3, without_rows=without_rows
+    )

@@ -19,12 +19,14 @@ _TITLES = {
 }
 
 
-def paper_table(name: str, scores: pd.DataFrame, analysis: AnalysisSettings) -> Table:
+def paper_table(
+    name: str, scores: pd.DataFrame, analysis: AnalysisSettings, measures: pd.DataFrame | None = None
+) -> Table:
     """Return one of "table1" to "table5", from the scores of that table's datasets."""
     if name == "table1":
         scores = scores[scores["metric"] == "utility"]
     if name in _TITLES:
-        return score_table(scores, _TITLES[name])
+        return score_table(scores, _TITLES[name], measures)
     statistics = Statistics.of(observations(scores, analysis))
     return statistics.regression_table() if name == "table4" else statistics.dunn_table()
 
@@ -62,4 +64,6 @@ def comparison_table(scores: pd.DataFrame) -> Table:
     notes = [f"({flag.mark}) In some cells, {flag.meaning}." for flag in flags]
     header = ["Dataset", "Metric", "Cells compared", "Mean difference", "Mean absolute", "Largest"]
     data = with_number_labels(cells)
-    return Table("This run less the published values", data, header, rows, notes, text_columns=2)
+    without_rows = "No score of this run has a published counterpart."
+    title = "This run less the published values"
+    return Table(title, data, header, rows, notes, text_columns=2, without_rows=without_rows)

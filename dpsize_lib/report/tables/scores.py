@@ -10,10 +10,12 @@ from dpsize_lib.analysis.files import Row
 from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.analysis.measure_rows import INTERVALS
 from dpsize_lib.analysis.observations import headline
+from dpsize_lib.analysis.selection import select
 from dpsize_lib.attacks.catalogue import ATTACKS, FITTED
 from dpsize_lib.config import number_label
 from dpsize_lib.formats.table import Cell, Table, fixed
 from dpsize_lib.report.tables.cells import (
+    HEADINGS,
     Cells,
     fixed_or_blank,
     flag_notes,
@@ -36,6 +38,7 @@ HIGH_DEVIATION = 0.3
 METRICS = {
     "utility": MetricFormat("Utility", 1),
     **{name: MetricFormat(attack.metrics[name], 1) for name, attack in FITTED.items()},
+    "strongest": MetricFormat(HEADINGS["strongest"], 1),
     **{f"gamma_{name}": MetricFormat(f"Gamma, {name}", 2) for name in FITTED},
     "nn": MetricFormat(ATTACKS["neighbors"].metrics["nn"], 1),
 }
@@ -57,6 +60,18 @@ def tidy_scores(scores: pd.DataFrame) -> pd.DataFrame:
     values = scores.loc[:, :"truncated_texts"].astype(counts)
     intervals = scores.reindex(columns=INTERVALS)
     return with_number_labels(pd.concat([values, intervals], axis=1))
+
+
+def _with_strongest(scores: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
+    """Add the strongest attacker's scores, if it anywhere beats the attackers that the grid has."""
+    keys = ["dataset", "split", "variant"]
+    fitted = scores[scores["metric"].isin(list(FITTED))]
+    best_shown = fitted[["value", "chance"]].max(axis=1).groupby([fitted[key] for key in keys]).max()
+    strongest = select(measures, "strongest").join(best_shown.rename("best_shown"), on=keys, how="inner")
+    if not (strongest["value"].round(1) > strongest["best_shown"].round(1)).any():
+        return scores
+    columns = [*keys, "rows", "metric", "value", "low", "high", "chance", "flags"]
+    return pd.concat([scores, strongest[columns].assign(sampled=False)], ignore_index=True)
 
 
 def _is_best_gain(scores: pd.DataFrame) -> pd.Series:
@@ -114,12 +129,17 @@ def _notes(scores: pd.DataFrame) -> list[str]:
         "Utility and attackers: micro-F1 in percent, mean over seeds. Chance: the share of the most frequent "
         "class among the validation rows, or the expected neighbour rank of an unrelated text."
     ]
+    if (scores["metric"] == "strongest").any():
+        notes.append(
+            "The strongest attacker is the best of all classifiers and of the informed attacker, if that was "
+            "tried. The gammas here do not count it."
+        )
     bold = "Bold: a variant's best gamma over the sizes"
     italic = f"Italic: a standard deviation above {HIGH_DEVIATION}."
     if "low" in scores and scores["low"].notna().any():
         notes.append(
-            f"{bold}, if its interval leaves out all the others. {italic} In LaTeX and HTML, the small "
-            "figures are 95% intervals."
+            f"{bold}, if its interval leaves out all the others. {italic} Where a score has small "
+            "figures below it, they are its 95% interval."
         )
     else:
         notes.append(f"{bold}. {italic}")
@@ -128,9 +148,14 @@ def _notes(scores: pd.DataFrame) -> list[str]:
     return notes + flag_notes(scores)
 
 
-def score_table(scores: pd.DataFrame, title: str) -> Table:
-    """Return the grid with sizes and metrics down, and variants across. Several datasets are stacked."""
+def score_table(scores: pd.DataFrame, title: str, measures: pd.DataFrame | None = None) -> Table:
+    """Return the grid with sizes and metrics down, and variants across. Several datasets are stacked.
+
+    `measures` has the study's further attackers. The paper's own numbers come without any.
+    """
     scores = headline(scores)
+    if measures is not None:
+        scores = _with_strongest(scores, measures)
     scores = scores[scores["metric"].isin(list(METRICS))]
     scores = scores.assign(
         best=_is_best_gain(scores), variant=scores["variant"].replace(ORIGINAL, "baseline")
@@ -140,15 +165,17 @@ def score_table(scores: pd.DataFrame, title: str) -> Table:
 
     data = []
     rows: list[Cells] = []
-    for (dataset, size), at_size in scores.groupby(["dataset", "split"], sort=False):
-        labels = [number_label(size), f"{at_size['rows'].iloc[0]:,}"]
+    scores_by_size: dict[tuple[str, float], list[Row]] = {}
+    for score in scores.to_dict("records"):
+        scores_by_size.setdefault((score["dataset"], score["split"]), []).append(score)
+    for (dataset, size), at_size in scores_by_size.items():
+        labels = [number_label(size), f"{at_size[0]['rows']:,}"]
         if is_stacked:
             labels.insert(0, dataset)
         for metric in METRICS:
-            metric_scores = at_size[at_size["metric"] == metric].to_dict("records")
-            if not metric_scores:
+            score_of = {score["variant"]: score for score in at_size if score["metric"] == metric}
+            if not score_of:
                 continue
-            score_of = {score["variant"]: score for score in metric_scores}
             data.append(_grid_columns(score_of, variants))
             rows.append([*labels, *_grid_cells(score_of, variants)])
             labels = [""] * len(labels)  # Only a size's first row names it.
@@ -166,7 +193,8 @@ def score_table(scores: pd.DataFrame, title: str) -> Table:
     return Table(title, frame, header, rows, _notes(scores), text_columns=text_columns)
 
 
-def dataset_table(scores: pd.DataFrame) -> Table:
+def dataset_table(scores: pd.DataFrame, measures: pd.DataFrame | None = None) -> Table:
     """Return the grid of one dataset's scores, for the first classifier among them."""
     first = scores.iloc[0]
-    return score_table(scores, f"Results on {first['dataset']} with the {first['classifier']} classifier")
+    title = f"Results on {first['dataset']} with the {first['classifier']} classifier"
+    return score_table(scores, title, measures)

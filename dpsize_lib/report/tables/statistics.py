@@ -79,7 +79,9 @@ class Statistics:
         for reason, terms in terms_by_reason.items():
             notes.append(f"Dropped {', '.join(terms)}: {reason}.")
         header = ["Term", "Coefficient", "Std. error", "t", "p"]
-        return Table("OLS regression of mean gamma", fit.table, header, rows, notes)
+        without_rows = f"No regression was fitted, since it needs three observations: {self.coverage()}"
+        title = "OLS regression of mean gamma"
+        return Table(title, fit.table, header, rows, notes, without_rows=without_rows)
 
     def _dunn_notes(self, holm: bool) -> list[str]:
         """Return the test of all bins together, and what to bear in mind about the bins."""
@@ -114,4 +116,5 @@ class Statistics:
             title += ", with Holm's correction"
         header = ["Bin", "Rows", "Observations", *map(str, p_values.columns)]
         data = bins.join(p_values, on="bin")
-        return Table(title, data, header, rows, self._dunn_notes(holm), text_columns=2)
+        notes = self._dunn_notes(holm)
+        return Table(title, data, header, rows, notes, text_columns=2, without_rows=notes[0])

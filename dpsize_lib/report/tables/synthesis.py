@@ -3,10 +3,11 @@
 import pandas as pd
 
 from dpsize_lib.formats.table import Table
+from dpsize_lib.report.tables.cells import HEADINGS
 from dpsize_lib.report.tables.measures import wide_table
 
 _HEADINGS = {
-    "utility_on_original": "Utility",
+    "utility_on_original": HEADINGS["utility_on_original"],
     "corpus_fit": "Fit",
     "corpus_fit_real": "Fit of real texts",
     "corpus_fit_pool": "Fit of the pool",
@@ -19,7 +20,7 @@ _HEADINGS = {
 }
 _NOTE = (
     "Rows: the real ones that the file was made from. The rest is in percent, with 95% intervals. "
-    "Utility: the accuracy on real text of a model trained on the file. Fit: "
+    "Utility on real text: the accuracy of a model trained on the file. Fit: "
     "real texts that have a text on their subject in the file, or in as many real or pool texts. "
     "Labels lost: rows whose label the file lacks. Membership: an attacker's hits less its false alarms, and "
     "its hits at 1% false alarms. A ceiling is the most that the guarantee allows. Copied: rows of which the "
