@@ -54,6 +54,22 @@ def token_limit(model: Any, tokenizer: Any) -> int:
     return min(tokenizer.model_max_length, positions)
 
 
+def decoder_start_token(model: Any, name: str) -> int:
+    """Return the token from which a sequence-to-sequence model starts to write.
+
+    A model that names none, such as T5Gemma, starts from the token that begins any text.
+    """
+    candidates = [
+        getattr(model.config, "decoder_start_token_id", None),
+        model.generation_config.decoder_start_token_id,
+        model.generation_config.bos_token_id,
+    ]
+    for token in candidates:
+        if token is not None:
+            return token
+    raise DpsizeError(f"The model '{name}' names no token from which its decoder starts.")
+
+
 def allow_padding(model: Any, tokenizer: Any) -> None:
     """Give the model and its tokenizer a padding token if they lack one, as GPT-2 and its kin do.
 

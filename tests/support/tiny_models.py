@@ -125,3 +125,60 @@ def cased_writers(folder, texts):
         model.save_pretrained(folder / name)
         tokenizer.save_pretrained(folder / name)
     return {name: str(folder / name) for name in kinds}
+
+
+def recent_model(kind, built, folder):
+    """Return a model of a recent architecture, with the tokenizer of the built chat model."""
+    torch.manual_seed(0)
+    shared = ENCODER | IDS | {"vocab_size": VOCABULARY, "num_hidden_layers": 2, "num_key_value_heads": 1}
+    if kind == "qwen3.5":
+        heads = {"num_key_heads": 2, "num_value_heads": 2, "key_head_dim": 8, "value_head_dim": 8}
+        linear = {f"linear_{key}": value for key, value in heads.items()}
+        layers = ["linear_attention", "full_attention"]
+        model = hf.Qwen3_5ForCausalLM(hf.Qwen3_5TextConfig(layer_types=layers, **linear, **shared))
+    elif kind == "lfm2":
+        model = hf.Lfm2ForCausalLM(hf.Lfm2Config(layer_types=["conv", "full_attention"], **shared))
+    elif kind == "falcon-h1":
+        sizes = {"d_ssm": 32, "n_heads": 4, "d_head": 8, "d_state": 8, "chunk_size": 8}
+        mamba = {f"mamba_{key}": value for key, value in sizes.items()}
+        model = hf.FalconH1ForCausalLM(hf.FalconH1Config(**mamba, **shared))
+    elif kind == "mamba":
+        model = hf.MambaForCausalLM(hf.MambaConfig(**shared))
+    elif kind == "rwkv":
+        model = hf.RwkvForCausalLM(hf.RwkvConfig(**shared))
+    else:
+        # As in the real one, a turn has an end marker of its own, and some layers see only a window.
+        side = shared | {"head_dim": 16, "sliding_window": 8, "eos_token_id": [2, 3]}
+        config = hf.T5GemmaConfig(
+            encoder=side, decoder=side, vocab_size=VOCABULARY, tie_word_embeddings=False
+        )
+        model = hf.T5GemmaForConditionalGeneration(config)
+    model.save_pretrained(folder)
+    hf.AutoTokenizer.from_pretrained(built.chat).save_pretrained(folder)
+    return str(folder)
+
+
+def scripted_writer(folder, lines, chat_template=None):
+    """Return a causal model that follows each token of a line with the next. It also knows every byte."""
+    alphabet = ["<s>", "<pad>", "</s>", *sorted(pre_tokenizers.ByteLevel.alphabet())]
+    core = Tokenizer(models.BPE({token: number for number, token in enumerate(alphabet)}, []))
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = decoders.ByteLevel()
+    tokenizer = hf.PreTrainedTokenizerFast(tokenizer_object=core, eos_token="</s>", pad_token="<pad>")
+    tokenizer.add_tokens([token for line in lines for token in line if len(token) > 1])
+    tokenizer.chat_template = chat_template
+
+    size = len(tokenizer)
+    shape = ENCODER | {"hidden_size": 320, "vocab_size": size}
+    model = hf.LlamaForCausalLM(hf.LlamaConfig(**shape, **IDS)).requires_grad_(False)
+    # The layer adds nothing, so the head sees the last token alone.
+    model.model.embed_tokens.weight.copy_(torch.eye(size, 320))
+    model.model.layers[0].self_attn.o_proj.weight.zero_()
+    model.model.layers[0].mlp.down_proj.weight.zero_()
+    model.lm_head.weight.zero_()
+    for line in lines:
+        ids = [tokenizer.encode(token)[0] for token in line]
+        model.lm_head.weight[ids[1:], ids[:-1]] = 2.0
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import AutoModelForCausalLM
 
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.models.generation.decoders import Decoder
 from dpsize_lib.mechanisms.models.generation.writer import Writer
 from dpsize_lib.mechanisms.settings import LanguageModelSettings
@@ -33,14 +33,21 @@ class _CausalDecoder:
     def _feed_padded(self, ids: torch.Tensor, kept_columns: int) -> torch.Tensor:
         self.mask = torch.cat([self.mask, ids > _PADDING], dim=1)
         positions = (self.mask.cumsum(dim=1) - 1).clamp(min=0)
+        # A model with no attention, such as Mamba, would stretch a new token over the whole mask.
+        lacks_attention = self.cache is not None and all(self.cache.is_linear)
         output = self.model(
             input_ids=ids.clamp(min=0),
-            attention_mask=self.mask,
+            attention_mask=None if lacks_attention else self.mask,
             position_ids=positions[:, -ids.shape[1] :],
             cache=self.cache,
             use_cache=True,
             logits_to_keep=kept_columns,
         )
+        if "cache" not in output:
+            raise DpsizeError(
+                f"The model '{self.model.name_or_path}' keeps its state in a form of its own, in which "
+                "dpsize cannot write. Choose another 'model'."
+            )
         self.cache = output.cache
         return output.logits[:, -kept_columns:]
 
@@ -49,7 +56,7 @@ class _CausalDecoder:
 
     def keep(self, rows: torch.Tensor) -> None:
         self.mask = self.mask[rows]
-        self.cache.batch_select_indices(rows)
+        self.cache.reorder_cache(rows)  # Convolutions and linear attention have no other way to drop rows.
 
 
 class Causal(Writer):
@@ -57,39 +64,41 @@ class Causal(Writer):
 
     def __init__(self, settings: LanguageModelSettings, device: str) -> None:
         super().__init__(settings, device, AutoModelForCausalLM)
-        self._is_chat_model = bool(self.tokenizer.chat_template)
-        self.end_tokens = self._find_end_tokens()
+        # Left to continue a text, a model goes on to further documents, so its answer is one line.
+        self._line_ends = [] if self._is_chat_model else self._find_line_ends()
+        self.end_tokens = [*self._line_ends, *self._end_markers(self.tokenizer.eos_token_id)]
 
-    def _line_break_tokens(self) -> list[int]:
-        """Return the tokens for one line break and for two, as far as the tokenizer has them."""
-        tokens = []
-        for ids in self.tokenizer(["\n", "\n\n"], add_special_tokens=False)["input_ids"]:
-            if ids and self.tokenizer.decode(ids[-1:]).startswith("\n"):
-                tokens.append(ids[-1])
-        return tokens
-
-    def _find_end_tokens(self) -> list[int]:
-        """Return the distinct tokens that end an answer, the usual one first."""
-        tokens = []
-        if not self._is_chat_model:
-            # Left to continue a text, a model goes on to further documents, so its answer is one line.
-            tokens.extend(self._line_break_tokens())
-        tokens.append(self.tokenizer.eos_token_id)
-        tokens.extend(np.ravel(self.model.generation_config.eos_token_id).tolist())
-        return [token for token in dict.fromkeys(tokens) if token is not None]
+    def _find_line_ends(self) -> list[int]:
+        """Return every token that holds a line break, be it behind a full stop, with the shortest first."""
+        spellings = self.tokenizer.batch_decode([[token] for token in range(len(self.tokenizer))])
+        tokens = [token for token, spelling in enumerate(spellings) if "\n" in spelling]
+        return sorted(tokens, key=lambda token: len(spellings[token]))
 
     def prompt_ids(self, prompts: Sequence[str]) -> list[list[int]]:
-        if self._is_chat_model:
-            chats = [[{"role": "user", "content": prompt}] for prompt in prompts]
-            encoded = self.tokenizer.apply_chat_template(chats, add_generation_prompt=True, return_dict=True)
-            return encoded["input_ids"]
         # The model needs a token to go on from, so an end marker stands in for an empty prompt.
         return [ids or list(self.end_tokens[-1:]) for ids in super().prompt_ids(prompts)]
 
+    def _continuation_ids(self, answer: str) -> list[int]:
+        """Return the tokens of an answer that follows a space and ends its line, perhaps within a token."""
+        if not answer:
+            return list(self.end_tokens[:1])
+        line = f" {answer}\n" if self._line_ends else f" {answer}"
+        ids = self.tokenizer(line, add_special_tokens=False, verbose=False)["input_ids"]
+        if ids and ids[-1] in self._line_ends:
+            return ids
+        return [*ids, *self.end_tokens[:1]]
+
     def answer_ids(self, answers: Sequence[str]) -> list[list[int]]:
-        if not self._is_chat_model:  # a continuation starts with a space
-            answers = [f" {answer}" if answer else answer for answer in answers]
-        return super().answer_ids(answers)
+        if self._is_chat_model:
+            return super().answer_ids(answers)
+        return [self._continuation_ids(answer) for answer in answers]
+
+    def to_texts(self, outputs: Sequence[list[int]]) -> list[str]:
+        if self._is_chat_model:
+            return super().to_texts(outputs)
+        # The last token may hold both the end of the line and the start of the next.
+        texts = [self.tokenizer.decode(ids, skip_special_tokens=True) for ids in outputs]
+        return [text.partition("\n")[0].strip() for text in texts]
 
     @torch.inference_mode()
     def start(self, prompts: Sequence[Sequence[int]], steps: int) -> tuple[Decoder, torch.Tensor]:

@@ -49,7 +49,7 @@ class LibraryDecoder:
         self.states = self.states[rows]
         if self.mask is not None:
             self.mask = self.mask[rows]
-        self.cache.batch_select_indices(rows)
+        self.cache.reorder_cache(rows)
 
 
 class _KeysAndValues(NamedTuple):

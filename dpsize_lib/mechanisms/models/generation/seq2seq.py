@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import torch
 from transformers import AutoModelForSeq2SeqLM
+from transformers.modeling_outputs import BaseModelOutput
 
 from dpsize_lib.mechanisms.models.generation.decoders import Decoder, decoder_for
 from dpsize_lib.mechanisms.models.generation.writer import Chooser, Writer
 from dpsize_lib.mechanisms.settings import GenerativeSettings
+from dpsize_lib.neural.models import decoder_start_token
 
 _CPU_ENCODER_ROWS = 16
 
@@ -17,7 +19,8 @@ class Seq2Seq(Writer):
 
     def __init__(self, settings: GenerativeSettings, device: str) -> None:
         super().__init__(settings, device, AutoModelForSeq2SeqLM)
-        self.end_tokens = [self.model.config.eos_token_id]
+        self.end_tokens = self._end_markers(getattr(self.model.config, "eos_token_id", None))
+        self._start_token = decoder_start_token(self.model, self.name)
 
     @torch.inference_mode()
     def encode(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
@@ -50,12 +53,11 @@ class Seq2Seq(Writer):
 
     def _decoder_inputs(self, outputs: Sequence[list[int]]) -> torch.Tensor:
         """Return the outputs shifted right behind the start token, and padded with it to one length."""
-        start_token = self.model.config.decoder_start_token_id
         longest = max(len(output) for output in outputs)
         rows = []
         for output in outputs:
-            padding = [start_token] * (longest - len(output))
-            rows.append([start_token, *output, *padding][:-1])
+            padding = [self._start_token] * (longest - len(output))
+            rows.append([self._start_token, *output, *padding][:-1])
         return torch.tensor(rows)
 
     @torch.inference_mode()
@@ -64,7 +66,7 @@ class Seq2Seq(Writer):
     ) -> list[torch.Tensor]:
         states, mask = self.encode_prompts(prompts)
         logits = self.model(
-            encoder_outputs=(states,),
+            encoder_outputs=BaseModelOutput(last_hidden_state=states),
             attention_mask=mask.to(self.device),
             decoder_input_ids=self._decoder_inputs(outputs).to(self.device),
             use_cache=False,
@@ -82,7 +84,7 @@ class Seq2Seq(Writer):
         if mask is not None:
             mask = mask.to(self.device)
         decoder = decoder_for(self.model, states.to(self.model.dtype), mask, positions)
-        for token in [self.model.config.decoder_start_token_id, *forced]:
+        for token in [self._start_token, *forced]:
             logits = decoder.step(torch.full((len(states),), token, device=self.device))
         return decoder, logits
 

@@ -42,7 +42,6 @@ class SentenceWriter:
 
     def __init__(self, settings: LanguageModelSettings, device: str, max_new_tokens: int) -> None:
         self._writer = Causal(settings, device)
-        self.revision = self._writer.revision
         self._max_new_tokens = max_new_tokens
         # A model may have more logits than its tokenizer has tokens, or fewer.
         logit_count = self._writer.model.get_output_embeddings().out_features

@@ -6,22 +6,27 @@ samples nothing itself, so the caller's choice of token is all there is.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.models.generation.chat import ChatFormat
 from dpsize_lib.mechanisms.models.generation.decoders import Decoder
 from dpsize_lib.mechanisms.settings import LanguageModelSettings
 from dpsize_lib.neural.devices import resolve_device
 from dpsize_lib.neural.hub import loading, resolved_revision
-from dpsize_lib.neural.kernels import accelerate
+from dpsize_lib.neural.kernels import accelerate, likeliest
 from dpsize_lib.neural.models import is_finite, load_tokenizer, not_finite_error, require_finite
 
 STOP = -1
 """In place of a token, this ends a row."""
 Chooser = Callable[[torch.Tensor, list[int]], torch.Tensor]
 """A chooser takes the unfinished rows' logits and their places in the batch, and returns a token for each."""
+_TAG_TOKENS = 6
+"""So many tokens are enough to spell a tag such as <think>."""
 
 
 class Writer(ABC):
@@ -41,6 +46,7 @@ class Writer(ABC):
         accelerate(self.model)
         self.tokenizer = load_tokenizer(self.name, settings.revision)
         self.revision = resolved_revision(self.name, settings.revision)
+        self._is_chat_model = bool(self.tokenizer.chat_template)
 
     @abstractmethod
     def start(self, prompts: Sequence[Sequence[int]], steps: int) -> tuple[Decoder, torch.Tensor]:
@@ -52,8 +58,28 @@ class Writer(ABC):
     ) -> list[torch.Tensor]:
         """Return, for each prompt, the logits from which each token of its output would have been chosen."""
 
+    def _end_markers(self, usual: int | list[int] | None) -> list[int]:
+        """Return the usual end markers, and then any others at which the checkpoint says to stop."""
+        markers = [
+            *np.ravel(np.array(usual)).tolist(),
+            *np.ravel(self.model.generation_config.eos_token_id).tolist(),
+        ]
+        return [token for token in dict.fromkeys(markers) if token is not None]
+
+    def _first_words(self, prompt: list[int]) -> str:
+        """Return the likeliest start of the answer to a prompt, with its markers."""
+        decoder, logits = self.start([prompt], _TAG_TOKENS)
+        [tokens] = self.write(decoder, logits, lambda logits, _: likeliest(logits), [_TAG_TOKENS])
+        return self.tokenizer.decode(tokens)
+
+    @cached_property
+    def _chat(self) -> ChatFormat:
+        return ChatFormat(self.tokenizer, self.name, self._first_words)
+
     def prompt_ids(self, prompts: Sequence[str]) -> list[list[int]]:
-        """Return the tokens that the model reads for each prompt, with its markers."""
+        """Return the tokens that the model reads for each prompt. A chat model gets it as a user's turn."""
+        if self._is_chat_model:
+            return self._chat.prompt_ids(prompts)
         return self.tokenizer(list(prompts))["input_ids"]
 
     def answer_ids(self, answers: Sequence[str]) -> list[list[int]]:
