@@ -1,10 +1,13 @@
 """Fetching raw corpora. A download that is cut short goes on where it stopped."""
 
+import functools
 import hashlib
 import json
+import re
 import zipfile
+from collections.abc import Callable, Mapping, Sequence
 from http.client import HTTPException
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
@@ -21,6 +24,7 @@ from dpsize_lib.runtime.progress import Progress
 _ADVICE = "Run again to resume, or set the dataset's 'path' to a local copy."
 _MEGABYTE = 2**20
 _CSV_COLUMNS = 1000
+_BLANK_NUMBERS = ("", "na", "n/a", "nan", "null")
 
 
 class _Download(NamedTuple):
@@ -30,23 +34,64 @@ class _Download(NamedTuple):
     commit: str | None
 
 
+def _compile_glob(pattern: str) -> re.Pattern[str]:
+    """Return the expression for a glob that starts at a repository's root, where `**` is any folders."""
+    from fsspec.utils import glob_translate  # type: ignore[import-untyped]
+
+    try:
+        return re.compile(glob_translate(PurePosixPath(pattern).as_posix().lstrip("/")))
+    except ValueError:
+        raise DpsizeError(
+            f"In the glob {pattern}, ** must stand alone between slashes, as in data/**/*.csv."
+        ) from None
+
+
 def _download_matching_files(source: dict[str, Any], folder: Path) -> _Download:
     """Download the files of a Hub repository that match the source's glob."""
     repository = source["repository"]
+    glob = _compile_glob(source["files"])
 
     def choose(names: list[str]) -> list[str]:
-        return in_natural_order(name for name in names if Path(name).match(source["files"]))
+        return in_natural_order(name for name in names if glob.match(name))
 
     def describe_failure(cause: str) -> str:
         return f"Downloading {repository} failed ({cause}). {_ADVICE}"
 
     names = list(download_files(repository, choose, describe_failure, source["revision"], "dataset", folder))
     if not names:
-        raise DpsizeError(f"{repository} holds no file like {source['files']}.")
+        raise DpsizeError(
+            f"{repository} holds no file like {source['files']}. A glob starts at the repository's root, "
+            "and **/ stands for any folders."
+        )
     # The commit is the first line of the note that the Hub client keeps on each download.
     note = folder / ".cache/huggingface/download" / f"{names[0]}.metadata"
     commit = note.read_text().split()[0] if note.exists() else None
     return _Download([folder / name for name in names], commit)
+
+
+def _number_in_cell(class_names: Sequence[str], cell: str) -> str | None:
+    """Return a cell in a form that `datasets` can cast to a number or a class, or None if it is blank.
+
+    It stays a string, since a long id would lose digits as a float.
+    """
+    if cell in class_names:
+        return cell
+    number = cell.strip()
+    if number.lower() in _BLANK_NUMBERS:
+        return None
+    return number.removesuffix(".0")  # pandas writes whole numbers so in a column that has a blank.
+
+
+def _csv_converters(features: Mapping[str, Any]) -> dict[int | str, Callable[[str], str | None]]:
+    """Return how each cell of a CSV file is read. Left to pandas, 007 would be 7, and NA missing.
+
+    `features` are the types that the data set's README declares. A column's name overrules its place.
+    """
+    converters: dict[int | str, Callable[[str], str | None]] = dict.fromkeys(range(_CSV_COLUMNS), str)
+    for column, feature in features.items():
+        if "string" not in getattr(feature, "dtype", "string"):
+            converters[column] = functools.partial(_number_in_cell, getattr(feature, "names", ()))
+    return converters
 
 
 def _download_splits(source: dict[str, Any], folder: Path) -> _Download:
@@ -64,9 +109,9 @@ def _download_splits(source: dict[str, Any], folder: Path) -> _Download:
     try:
         commit = HfApi().dataset_info(repository, revision=source["revision"]).sha
         options = {"path": repository, "name": source.get("config"), "revision": commit}
-        if datasets.load_dataset_builder(**options).name == "csv":
-            # Or 007 would be 7, and NA missing.
-            options |= {"converters": dict.fromkeys(range(_CSV_COLUMNS), str), "na_filter": False}
+        builder = datasets.load_dataset_builder(**options)
+        if builder.name == "csv":
+            options |= {"converters": _csv_converters(builder.info.features or {}), "na_filter": False}
         splits = {name: name for name in source["split"].split("+")}
         is_reading_rows = True
         data = datasets.load_dataset(**options, split=splits)

@@ -54,10 +54,12 @@ def test_a_model_is_fetched_whole_from_a_mirror_that_lists_only_its_branch(tmp_p
 def test_a_data_set_comes_from_the_hub_as_its_readme_says(tmp_path, server):
     splits = [{"split": "train", "path": "train.csv"}, {"split": "validation", "path": "dev.csv"}]
     configs = [{"config_name": "new", "data_files": splits}, {"config_name": "old", "data_files": "old/*"}]
+    types = {"text": "string", "label": "int64", "stars": "int64"}
+    info = {"config_name": "new", "features": [{"name": name, "dtype": types[name]} for name in types]}
     files = {
-        "README.md": f"---\n{yaml.safe_dump({'configs': configs})}---\n".encode(),
-        "train.csv": b"text,label\n007,0\n1.50,1\n",
-        "dev.csv": b"text,label\nNA,0\n",
+        "README.md": f"---\n{yaml.safe_dump({'configs': configs, 'dataset_info': [info]})}---\n".encode(),
+        "train.csv": b"text,label,stars\n007,0,\n1.50,1,5\n",
+        "dev.csv": b"text,label,stars\nNA,0,\n",
         "old/train.csv": b"text,label\nstale,0\n",
     }
     publish_data_set(server, "o/n", files)
