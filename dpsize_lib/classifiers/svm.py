@@ -6,6 +6,7 @@ A class's place in its block is called a lane.
 """
 
 import logging
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ def _aligned_zeros(rows: int, width: int) -> np.ndarray:
     return cells[start : start + rows * width].reshape(rows, width)
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@njit(fastmath=True, nogil=True)
 def _descend(
     data: np.ndarray,
     indices: np.ndarray,
@@ -117,6 +118,11 @@ def _descend(
                 for lane in range(width):
                     flat_weights[start + np.uint64(lane)] += value * per_lane[lane]
     return float(steepest)
+
+
+# Numba refuses to cache where it can write neither beside this file nor at home. Each process then compiles.
+with suppress(RuntimeError):
+    _descend.enable_caching()
 
 
 def _fit_block(

@@ -1,12 +1,16 @@
 """The side-by-side solver against scikit-learn's."""
 
+import runpy
+import shutil
+
+import numba
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from dpsize_lib.classifiers import linear, ngrams
+from dpsize_lib.classifiers import linear, ngrams, svm
 from dpsize_lib.classifiers.svm import fit_svm
 from dpsize_lib.config import parse
 from dpsize_lib.config.classifiers import LinearSettings
@@ -24,6 +28,22 @@ def test_it_reaches_the_same_optimum(count, c):
     if count == 2:  # scikit-learn then scores only the second class.
         weights = weights[:, 1:]
     np.testing.assert_allclose(weights, np.vstack([wanted.coef_.T, wanted.intercept_]), atol=2e-3)
+
+
+def test_it_is_cached_where_it_can_be_and_runs_where_nothing_can_be_written(tmp_path, monkeypatch):
+    assert svm._descend.stats.cache_path
+
+    # Permissions do not stop root, but nobody can make a folder in the place of a file.
+    blocked = tmp_path / "__pycache__"
+    blocked.touch()
+    monkeypatch.setenv("HOME", str(blocked))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(blocked))
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    uncached = runpy.run_path(str(shutil.copy(svm.__file__, tmp_path)))
+    assert uncached["_descend"].stats.cache_path is None
+    weights = uncached["fit_svm"](sparse.identity(2, np.float32, "csr"), np.array([0, 1]), 1.0, 1e-4)
+    # Each weight minimises w^2 / 2 + (1 - w)^2.
+    np.testing.assert_allclose(weights[:, 0], [2 / 3, -2 / 3, 0], atol=1e-3)
 
 
 def test_the_classifier_predicts_alike_with_either(sotu, monkeypatch):
