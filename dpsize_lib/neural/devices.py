@@ -10,7 +10,8 @@ import torch
 from dpsize_lib.errors import DpsizeError
 
 logger = logging.getLogger(__name__)
-_BYTES_PER_BATCH = 10 * 2**30
+_BYTES_PER_BATCH = 10 * 10**9
+"""These are decimal gigabytes, since a card of 40 GB reports a little less than 40 GiB."""
 _DRIVER = Path("/dev/nvidiactl")
 
 

@@ -73,6 +73,15 @@ def test_transformers_looks_for_no_kernels_on_the_hub():
     assert run.returncode == 0
 
 
+@pytest.mark.parametrize(
+    ("mebibytes", "batches"), [(8192, 1), (15360, 1), (20470, 2), (40536, 4), (81559, 8)]
+)
+def test_a_card_takes_a_batch_for_every_10_gb_in_its_name(monkeypatch, mebibytes, batches):
+    card = SimpleNamespace(total_memory=mebibytes * 2**20)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: card)
+    assert batch_factor(torch.device("cuda")) == batches
+
+
 @pytest.mark.parametrize(("name", "model"), [("dp_prompt", "t5"), ("dp_bart", "bart")])
 def test_a_larger_card_takes_larger_batches_and_draws_the_same_noise(models, sotu, monkeypatch, name, model):
     def rewriter():
@@ -80,8 +89,6 @@ def test_a_larger_card_takes_larger_batches_and_draws_the_same_noise(models, sot
             name, 20, model=getattr(models, model), batch_size=2, long_texts="cut", seed=0, device="cpu"
         )
 
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda _: SimpleNamespace(total_memory=80e9))
-    assert batch_factor(torch.device("cuda")) == 7
     before = rewriter()(sotu["text"][:8])
     monkeypatch.setattr(devices, "batch_factor", lambda _: 7)
     larger = rewriter()
