@@ -25,4 +25,7 @@ def __getattr__(name: str) -> Any:
     """Import a public name on first use, since every job imports this package and most need none."""
     if name not in _MODULES:
         raise AttributeError(f"module 'dpsize_lib' has no attribute '{name}'")
+    from dpsize_lib.runtime.system import refuse_windows
+
+    refuse_windows()
     return getattr(import_module(f"dpsize_lib.{_MODULES[name]}"), name)

@@ -18,6 +18,7 @@ from dpsize_lib.commands.doctor import doctor_command
 from dpsize_lib.commands.release import release_command
 from dpsize_lib.commands.run import run_command
 from dpsize_lib.errors import ERROR_PREFIX, DpsizeError
+from dpsize_lib.runtime.system import refuse_windows
 from dpsize_lib.verdict.limits import LIMIT_FLAGS, option
 
 _COMMANDS = {
@@ -246,6 +247,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if argv is None:  # In a program of its own, stopping by an exception removes a partial output.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        refuse_windows()
         if arguments[:1] == ["run"]:
             run_command(arguments[1:])
         else:
