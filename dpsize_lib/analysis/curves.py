@@ -110,8 +110,8 @@ class Curve:
 
     def _first_size(self, column: str, target: float) -> float:
         """Return the fewest rows at which a column of the band meets the target, or infinity."""
-        sizes = self.band["rows"][self.band[column] >= target]
-        if sizes.empty:
+        sizes = self.band["rows"].to_numpy()[self.band[column].to_numpy() >= target]
+        if not len(sizes):
             return np.inf
         return float(np.ceil(sizes.round(6)).min())
 

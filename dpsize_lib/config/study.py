@@ -89,7 +89,7 @@ Inches = Annotated[float, Field(ge=2, le=40)]
 
 class FigureSettings(Settings):
     variants: Distinct[str] | None = None
-    """The variants to show, with 'original' for the unchanged text. A mechanism stands for all its budgets."""
+    """The variants to show, 'original' among them. A mechanism stands for all its budgets."""
     datasets: Distinct[str] | None = None
     """The datasets to show."""
     width: Inches | None = None

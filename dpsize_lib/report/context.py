@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from dpsize_lib.analysis.selection import at_largest_size, select
+from dpsize_lib.analysis.selection import at_largest_size, by_metric, select
 from dpsize_lib.attacks.catalogue import OPTIONAL
 from dpsize_lib.config import number_label
 from dpsize_lib.report.results import Results
@@ -41,12 +41,12 @@ def not_tried(results: Results, dataset: str, variant: str) -> list[str]:
     has_attribute = "strongest" in set(measures["metric"])
     skipped = []
     for name, attack in OPTIONAL.items():
-        rows = measures[measures["metric"].isin(list(attack.metrics))]
+        rows = measures.loc[measures["metric"].isin(list(attack.metrics)), "not_tried"]
         if rows.empty:
             if has_attribute or not attack.infers:
                 skipped.append(name)
             continue
-        methods = rows.iloc[0]["not_tried"]
+        methods = rows.iloc[0]
         if methods:
             skipped.append(f"{name} by {methods}")
     return skipped
@@ -58,11 +58,11 @@ def further_risks(results: Results, dataset: str, variant: str) -> Iterator[str]
     pool_texts = results.study.config.analysis.pool_texts
     if results.study.is_synthetic(variant):  # Other sizes are other files, which are not released.
         measures = at_largest_size(measures)
+    risks = select(measures, *_FURTHER_RISKS)[["metric", "value", "chance"]].dropna(subset="value")
+    worst = by_metric(risks.sort_values("value", ascending=False, kind="stable").drop_duplicates("metric"))
     for metric, sentence in _FURTHER_RISKS.items():
-        rows = select(measures, metric).dropna(subset="value")
-        if len(rows):
-            worst = rows.nlargest(1, "value").iloc[0]
-            yield sentence.format(value=worst["value"], chance=worst["chance"], pool_texts=pool_texts)
+        if row := worst.get(metric):
+            yield sentence.format(value=row.value, chance=row.chance, pool_texts=pool_texts)
     skipped = not_tried(results, dataset, variant)
     if skipped:
         yield f"Not tried, and perhaps stronger: {'; '.join(skipped)}."

@@ -45,9 +45,8 @@ def _rewriting_warnings(results: Results, name: str, frame: pd.DataFrame) -> Ite
     """Warn of rewrites that are much shorter, and of common words that a word-level mechanism erases."""
     sampled = shuffled(len(frame), 0)[:_SAMPLED_TEXTS]
     originals = frame["text"].iloc[sampled]
-    common = common_words(originals.tolist())
     original_words = _count_words(originals)
-    fewest_erased: dict[str, int] = {}
+    vocabularies: dict[str, list[set[str]]] = {}
     for variant in results.measures.loc[results.measures["dataset"] == name, "variant"].unique():
         if variant == ORIGINAL or results.study.variants[variant].settings.control:
             continue
@@ -60,10 +59,12 @@ def _rewriting_warnings(results: Results, name: str, frame: pd.DataFrame) -> Ite
         if read_record(path)["guarantee"]["notion"] == "metric":
             mechanism = results.study.variants[variant].mechanism
             tokens = tokenize_all(rewrites.tolist())[0]
-            erased = len(common.keys() - set(tokens))
-            fewest_erased[mechanism] = min(erased, fewest_erased.get(mechanism, erased))
-    for mechanism, count in fewest_erased.items():
-        if count:
+            vocabularies.setdefault(mechanism, []).append(set(tokens))
+    if not vocabularies:
+        return
+    common = common_words(originals.tolist())
+    for mechanism, by_budget in vocabularies.items():
+        if count := min(len(common.keys() - vocabulary) for vocabulary in by_budget):
             yield (
                 f"{name}, {mechanism}: {count:,} of the words that stand in 1% of the texts or more are in "
                 "no rewrite. 'dpsize check' names them, and 'extra_words' adds public terms."

@@ -111,10 +111,16 @@ class Results:
         """Whether any rewriter is finished at some size."""
         return bool((self.measures["variant"] != ORIGINAL).any())
 
+    @cached_property
+    def _measures_by_variant(self) -> dict[tuple[str, str], pd.DataFrame]:
+        """The measures of each dataset and variant, of which the report asks many times."""
+        keys = ["dataset", "variant"]
+        return dict([*self.measures.groupby(keys), *self.synthetic.groupby(keys)])
+
     def measures_of(self, dataset: str, variant: str) -> pd.DataFrame:
         """Return the measures of one variant of a dataset, at all sizes."""
-        measures = self.synthetic if self.study.is_synthetic(variant) else self.measures
-        return measures[(measures["dataset"] == dataset) & (measures["variant"] == variant)]
+        measures = self._measures_by_variant.get((dataset, variant))
+        return self.measures.iloc[:0] if measures is None else measures
 
     def largest_size(self, dataset: str, variant: str) -> str:
         """Return the largest size at which a variant is finished, as it stands in the names of files."""

@@ -178,6 +178,8 @@ def test_names_stay_text_in_latex_and_markdown(study, tmp_path):
     tables = tables.replace(r"\end{table}", r"\end{table}\clearpage")
     labels = re.findall(r"\\label{(.*)}", tables)
     assert len(set(labels)) == len(labels) == len(list(study.glob("out/tables/*.tex")))
+    assert "\\midrule\n\\bottomrule" not in tables
+    assert not re.search(r"csv|CSV|Add scrub|rows\\_per\\_author", tables)
     score = pd.read_csv(study / "out/tables/scores.csv").query("metric == 'utility'").iloc[0]
     assert f"{score['low']:.1f} to {score['high']:.1f}" in (study / "out/tables/with_effect.tex").read_text()
     head = r"\documentclass{article}\usepackage{booktabs,adjustbox}\begin{document}"
@@ -206,6 +208,7 @@ def test_the_page_works_offline_in_a_browser(study):
             return " ".join(page.locator("#tables table:visible").all_inner_texts())
 
         assert page.locator("figure:visible .scatterlayer").count() == 10
+        assert page.locator("#gamma .textpoint").first.text_content().strip() == "1"
         assert "True epsilon per document" in page.text_content("#mechanisms figure")
         assert legends() == {"original", "growing-1 (claimed)", "flat (claimed)", "redact (control)"}
         assert planted.MARKUP in page.inner_text("#examples")

@@ -11,9 +11,9 @@ from matplotlib.transforms import offset_copy
 from dpsize_lib.report.charts.chart import Chart, Series
 from dpsize_lib.report.charts.legend import DASHES, FRONTIER_LINE, MARKERS
 
-_TAG_SIZE = 7
-_TAG_OFFSET = (4.5, 3.5)
-"""How far a budget stands to the right of its point and above it, in points."""
+_TAG_SIZE = 8
+_TAG_OFFSET = (4.5, -4.5)
+"""How far a budget stands to the right of its point and above it, in points. Most lines rise to the right."""
 
 
 def _segments(starts: pd.Series, ends: pd.Series) -> np.ndarray:
@@ -57,7 +57,7 @@ def _log_ticks(axes: Axes) -> LogLocator:
 def _set_scales(axes: Axes, chart: Chart) -> None:
     """Set the range and the ticks of both axes. The right margin leaves room for the budgets."""
     axes.margins(x=0.09, y=0.07)
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     if chart.y_range:
         axes.set_ylim(chart.y_range)
     if chart.log_x and chart.series:
@@ -71,13 +71,13 @@ def _set_scales(axes: Axes, chart: Chart) -> None:
 
 
 def _write_budgets(axes: Axes, chart: Chart) -> None:
-    """Write each budget beside its point. Going down from the top, one that would cover another moves down."""
+    """Write each budget beside its point. One that would cover a higher one moves down."""
     axes.autoscale_view()
     tags = [(tag, series.look.color) for series in chart.series for tag in series.tags]
     taken: list[tuple[float, float, float]] = []
     for tag, color in sorted(tags, key=lambda entry: -entry[0].y):
         left, height = axes.transData.transform((tag.x, tag.y)) * 72 / axes.figure.dpi
-        right = left + 0.65 * _TAG_SIZE * len(tag.text)
+        right = left + 0.55 * _TAG_SIZE * len(tag.text)
         free_height = height
         for other_left, other_right, other_height in taken:
             if left < other_right and other_left < right:

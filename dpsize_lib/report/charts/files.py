@@ -22,12 +22,14 @@ from dpsize_lib.report.charts.axes import draw_chart
 from dpsize_lib.report.charts.chart import Chart
 from dpsize_lib.report.charts.legend import figure_notes, legend_entries
 
-_TEXT_SIZE = 8
-_TITLE_SIZE = 9
-_NOTE_SIZE = 7
+_TEXT_SIZE = 9
+_TITLE_SIZE = 10
+_NOTE_SIZE = 8
 _PARAMETERS: Any = {
     "figure.dpi": 160,
     "savefig.dpi": "figure",
+    # Matplotlib brings both. The first suits a paper set in Times, and is far quicker to embed in a PDF.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": _TEXT_SIZE,
     "lines.linewidth": 1.1,
     "axes.grid": True,
@@ -52,7 +54,7 @@ _CHART_WIDTH = 3.6
 _CHART_HEIGHT = 2.8
 _NARROWEST_CHART = 2.0
 _LOWEST_AXES = 0.5
-_LEFT_MARGIN = 0.58
+_LEFT_MARGIN = 0.55
 _RIGHT_MARGIN = 0.14
 _TICK_HEIGHT = 0.2
 _EDGE = 0.05
@@ -65,7 +67,7 @@ def _line_height(size: float) -> float:
 
 def _characters_in(inches: float, size: float) -> int:
     """Return about how many characters fit into a width at this font size."""
-    return max(1, int(72 * inches / (0.56 * size)))
+    return max(1, int(72 * inches / (0.48 * size)))
 
 
 def _wrapped(text: str, inches: float, size: float) -> str:
@@ -85,7 +87,7 @@ class _Foot:
         self._names = [_wrapped(name, width - 0.6, _TEXT_SIZE) for name, _ in entries]
         self._lines = [Line2D([], [], **properties) for _, properties in entries]
         longest_name = max(map(len, self._names), default=0)
-        most_columns = max(1, _characters_in(width, _TEXT_SIZE) // (longest_name + 7))
+        most_columns = max(1, _characters_in(width, _TEXT_SIZE) // (longest_name + 8))
         rows = math.ceil(len(entries) / most_columns)
         self._columns = math.ceil(len(entries) / max(1, rows))
         lines = [_wrapped(note, width - 2 * _EDGE, _NOTE_SIZE) for note in [*figure_notes(charts), *notes]]

@@ -72,9 +72,11 @@ def by_epsilon_table(compared: pd.DataFrame) -> Table:
     attacks = [HEADINGS[attack] for attack in ATTACKS]
     header = ["Dataset", "Variant", "Rows", "Epsilon per document", HEADINGS["utility"], "Cosine", *attacks]
     rows = [_cells(row, has_scrub) for row in compared.to_dict("records")]
+    # A stored table that lacks the highest results has each attack at its best instead.
+    size = "at the largest size" if "linked_highest" in compared else "with each attack at its best size"
     notes = [
         "Epsilon is the true loss between any two texts, whatever unit a variant's name uses. Utility and "
-        "attacks are in percent with 95% intervals, at the largest size. A blank was not measured.",
+        f"attacks are in percent with 95% intervals, {size}. A blank was not measured.",
         *highest_notes(rows),
     ]
     if has_scrub:
