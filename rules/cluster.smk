@@ -1,18 +1,16 @@
-# What a cluster's nodes and its failures would otherwise not be told. docs/development.md lists these calls.
+# Where a run on a cluster departs from Snakemake's own ways. docs/development.md lists these private calls.
 
-import os
-
-import snakemake_executor_plugin_slurm
 from snakemake.jobs import GroupJob
+from snakemake_executor_plugin_slurm import Executor as SlurmExecutor
 
-# A node that does not know the groups starts one Snakemake for each job in a group, and runs them in turn.
-snakemake_executor_plugin_slurm.common_settings.pass_group_args = True
 
-# A node would work out its jobs' threads from the cores that it sees, and not from those that were asked for.
-if workflow.is_main_process:
-    os.environ["DPSIZE_CORES"] = str(workflow.resource_settings.cores or "")
-elif os.getenv("DPSIZE_CORES"):
-    use_cores(int(os.environ["DPSIZE_CORES"]))
+def run_without_job_steps(executor):
+    """Return no further arguments for a node's Snakemake, which then runs the jobs itself.
+
+    With the executor's own, it would start another Snakemake through srun for each job, even in a group, and
+    one at a time. That one would choose a job's threads by the cores that it sees, not by those asked for.
+    """
+    return ""
 
 
 def log_group_error(group, msg=None, **details):
@@ -21,4 +19,5 @@ def log_group_error(group, msg=None, **details):
         job.log_error(msg, group=group.groupid, **details)
 
 
+SlurmExecutor.additional_general_args = run_without_job_steps
 GroupJob.log_error = log_group_error

@@ -41,15 +41,10 @@ def print_note(sentence):
     print(f"dpsize: note: {sentence}", file=sys.stderr)
 
 
-def use_cores(count):
-    """Go on as if the command line had said --cores with this number."""
-    workflow.resource_settings.cores = count
-    workflow.register_resource("_cores", count)
-
-
 # A local run takes all cores. In the default profile, this would overrule the cores of a cluster's profile.
 if workflow.resource_settings.cores is None and workflow.resource_settings.nodes is None:
-    use_cores(available_cpu_count())
+    workflow.resource_settings.cores = available_cpu_count()
+    workflow.register_resource("_cores", workflow.resource_settings.cores)
 
 IS_REAL_RUN = workflow.is_main_process and not workflow.dryrun
 

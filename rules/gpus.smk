@@ -41,16 +41,11 @@ def resource_by_gpu(gpus, name, usual):
         if not gets_gpu:
             return value
         request = {name: value, **FOR_GPU_JOBS}
-        if is_on_slurm():
+        if workflow.non_local_exec and workflow.executor_plugin.name == "slurm":
             request = slurm_gpu_request(request)
         return request[name]
 
     return choose
-
-
-def is_on_slurm():
-    """Tell whether jobs go to SLURM. On a node, a second executor of that family starts them."""
-    return workflow.executor_plugin is not None and workflow.executor_plugin.name.startswith("slurm")
 
 
 def cards_to_share():

@@ -14,7 +14,7 @@ _FINAL_STATE = re.compile(r"SLURM status is: '(\w+)'")
 _REFUSAL = re.compile(r"sbatch failed\. The error message was '(.*?)'\.\n", re.DOTALL)
 _STOCK_ADVICE = "For further error details"
 _SLURM_ERROR_LINE = re.compile(r"^(?:slurmstepd\S*:|srun:|\[\S+\]) error: .*", re.MULTILINE)
-"""Only such a line tells of a memory kill in a job's step, after which the job's state is just FAILED."""
+"""Some clusters tell of a memory kill only in such a line, and give the job a state that does not name it."""
 _MOST_SLURM_LINES = 3
 
 

@@ -91,10 +91,6 @@ def write_configuration(folder):
     (folder / "gres.conf").write_text("".join(gpus))
     (folder / "munge.key").write_bytes(os.urandom(128))
     (folder / "munge.key").chmod(0o600)
-    # The plugin clears SLURM_CONF before a job's inner srun.
-    srun = shutil.which("srun")
-    (folder / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={folder}/slurm.conf exec {srun} "$@"\n')
-    (folder / "srun").chmod(0o755)
 
 
 class Cluster:
@@ -102,7 +98,7 @@ class Cluster:
 
     def __init__(self, folder, stack):
         self._stack = stack
-        self.env = {"SLURM_CONF": str(folder / "slurm.conf"), "PATH": f"{folder}:{os.environ['PATH']}"}
+        self.env = {"SLURM_CONF": str(folder / "slurm.conf")}
         self.prefix = []
         holder = self._daemon("unshare", "--net", "sleep", "infinity")
         wait_until(lambda: Path(f"/proc/{holder.pid}/comm").read_text() == "sleep\n", holder)
