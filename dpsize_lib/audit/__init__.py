@@ -2,10 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
-from functools import partial
 from itertools import chain, cycle, islice
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,13 @@ from dpsize_lib.audit.game import play_game
 from dpsize_lib.audit.piecewise import piece_checks
 from dpsize_lib.audit.synthesis import synthesizer_checks
 from dpsize_lib.config.audit import AuditSettings
-from dpsize_lib.config.plugins import Plugin
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import Mechanism, create_mechanism
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.mechanisms.protocols import NamesPairs, Synthesizer, WritesPieces, check_mechanism, offers
 from dpsize_lib.mechanisms.text_vectors import TextVectors
 
-__all__ = ["audit", "audit_synthesizer", "audit_variant", "default_pairs"]
+__all__ = ["audit", "audit_synthesizer", "audit_variant", "create_variant", "default_pairs"]
 
 logger = logging.getLogger(__name__)
 _PAIRS = [
@@ -120,40 +119,50 @@ def audit(mechanism: Mechanism, settings: AuditSettings | None = None) -> pd.Dat
     return rows
 
 
+def create_variant(
+    declared: MechanismSettings, budget: float | None, device: str, vectors: TextVectors
+) -> Mechanism | Synthesizer:
+    """Create the rewriter or the synthesizer that the settings declare."""
+    if declared.synthesizes:
+        return declared.create_synthesizer(budget, device, vectors)
+    return create_mechanism(declared, budget, device)
+
+
 def audit_variant(
     declared: MechanismSettings,
     budget: float | None,
     device: str,
     settings: AuditSettings,
     vectors: TextVectors,
+    created: Mechanism | Synthesizer | None = None,
 ) -> pd.DataFrame:
-    """Audit a mechanism at its budget, and a user's class at a small budget too.
+    """Audit a mechanism at its budget, and at a small budget too if its guarantee is only claimed.
 
     A game has no power against a large claim. A class that spends a multiple of its budget shows at a small
-    one. The two audits share the risk of a false alarm. Only a synthesizer needs `vectors`.
+    one. The two audits share the risk of a false alarm. Only a synthesizer needs `vectors`. A caller that
+    already has the result of `create_variant` gives it as `created`.
     """
 
-    def audit_at(budget: float | None) -> Callable[[AuditSettings], pd.DataFrame]:
-        """Create the mechanism, and return the function that audits it."""
+    def audit_one(variant: Mechanism | Synthesizer, settings: AuditSettings) -> pd.DataFrame:
         if declared.synthesizes:
-            synthesizer = declared.create_synthesizer(budget, device, vectors)
-            return partial(audit_synthesizer, synthesizer, vectors=vectors)
-        return partial(audit, create_mechanism(declared, budget, device))
+            return audit_synthesizer(cast(Synthesizer, variant), settings, vectors)
+        return audit(cast(Mechanism, variant), settings)
 
-    audit_at_budget = audit_at(budget)
-    if not isinstance(declared, Plugin) or budget is None or budget <= _SMALL_BUDGET:
-        return audit_at_budget(settings)
+    if created is None:
+        created = create_variant(declared, budget, device, vectors)
+    if not created.guarantee().claimed or budget is None or budget <= _SMALL_BUDGET:
+        return audit_one(created, settings)
     try:
-        audit_at_small_budget = audit_at(_SMALL_BUDGET)
+        with_small_budget = create_variant(declared, _SMALL_BUDGET, device, vectors)
     except DpsizeError:
         logger.warning(
             f"The class does not take the budget {_SMALL_BUDGET:g}, so it is audited at its own alone."
         )
-        return audit_at_budget(settings)
+        return audit_one(created, settings)
     halved = settings.model_copy(
         update={"confidence": (1 + settings.confidence) / 2, "seconds": settings.seconds / 2}
     )
-    at_budget = audit_at_budget(halved)
-    at_small_budget = audit_at_small_budget(halved)
+    at_budget = audit_one(created, halved)
+    at_small_budget = audit_one(with_small_budget, halved)
     at_small_budget["subject"] += f", at budget {_SMALL_BUDGET:g}"
     return pd.concat([at_budget, at_small_budget], ignore_index=True)

@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from dpsize_lib.config import number_label, parse
 from dpsize_lib.config.audit import AuditSettings
@@ -14,7 +14,7 @@ from dpsize_lib.verdict.wording import quote_names
 
 if TYPE_CHECKING:
     from dpsize_lib.mechanisms.catalogue import MechanismSettings
-    from dpsize_lib.mechanisms.text_vectors import TextVectors
+    from dpsize_lib.mechanisms.protocols import Mechanism
 
 VIOLATED = 3
 """The exit status of an audit that refutes a claim. The statuses 1 and 2 are errors."""
@@ -53,28 +53,17 @@ def _audit_settings(args: argparse.Namespace) -> AuditSettings:
     return parse(AuditSettings, options)
 
 
-def _print_claim(args: argparse.Namespace, settings: "MechanismSettings", vectors: "TextVectors") -> None:
-    """Print the mechanism's guarantee, and the pairs on which a rewriter is tried if the user names none."""
+def _print_default_pairs(mechanism: "Mechanism") -> None:
+    """Print the pairs on which a rewriter is tried if the user names none."""
     from dpsize_lib.audit import default_pairs
-    from dpsize_lib.mechanisms import create_mechanism
 
-    if settings.synthesizes:
-        if args.pairs:
-            raise DpsizeError(
-                "--pair is for a mechanism that rewrites. A synthesizer is tried on whole people."
-            )
-        print(f"Claim: {settings.create_synthesizer(args.epsilon, args.device, vectors).guarantee()}")
-        return
-    mechanism = create_mechanism(settings, args.epsilon, args.device)
-    print(f"Claim: {mechanism.guarantee()}")
-    if not args.pairs:
-        for number, pair in enumerate(default_pairs(mechanism), start=1):
-            print(f"Pair {number}: {pair[0]!r} and {pair[1]!r}")
+    for number, pair in enumerate(default_pairs(mechanism), start=1):
+        print(f"Pair {number}: {pair[0]!r} and {pair[1]!r}")
 
 
 def audit_command(args: argparse.Namespace) -> None:
     """Try to refute a mechanism's guarantee, print the outcome, and tell it by the exit status too."""
-    from dpsize_lib.audit import audit_variant
+    from dpsize_lib.audit import audit_variant, create_variant
     from dpsize_lib.mechanisms.text_vectors import TextVectors
     from dpsize_lib.report.tables.audit import audit_table, audit_verdict_by_variant, audit_verdicts
 
@@ -83,12 +72,17 @@ def audit_command(args: argparse.Namespace) -> None:
         if not isinstance(settings, Plugin):
             raise DpsizeError(f"{args.mechanism} is no synthesizer.")
         settings = settings.model_copy(update={"synthesizer": True})
+    if settings.synthesizes and args.pairs:
+        raise DpsizeError("--pair is for a mechanism that rewrites. A synthesizer is tried on whole people.")
     audit_settings = _audit_settings(args)
     vectors = TextVectors(device=args.device)
-    _print_claim(args, settings, vectors)
+    created = create_variant(settings, args.epsilon, args.device, vectors)
+    print(f"Claim: {created.guarantee()}")
+    if not settings.synthesizes and not args.pairs:
+        _print_default_pairs(cast("Mechanism", created))
 
     variant = f"{args.mechanism}-{number_label(args.epsilon)}" if args.epsilon else args.mechanism
-    checks = audit_variant(settings, args.epsilon, args.device, audit_settings, vectors)
+    checks = audit_variant(settings, args.epsilon, args.device, audit_settings, vectors, created)
     checks = checks.assign(variant=variant)
     print()
     print(audit_table(checks).markdown())

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import surveys
 import torch
 from scipy.stats import binom, binomtest
 from transformers import BartConfig
@@ -18,6 +19,7 @@ from dpsize_lib.commands.mechanism import VIOLATED
 from dpsize_lib.config.audit import AuditSettings
 from dpsize_lib.mechanisms import Guarantee, create_mechanism
 from dpsize_lib.mechanisms.baselines.controls import ControlSettings
+from dpsize_lib.mechanisms.guarantee import NO_NOISE
 from dpsize_lib.mechanisms.models.dp_bart import DPBartSettings
 from dpsize_lib.mechanisms.models.dp_prompt import DPPromptSettings
 from dpsize_lib.mechanisms.models.gaussian import analytic_sigma, gaussian_epsilon
@@ -208,6 +210,25 @@ def test_a_class_that_overspends_beyond_the_games_reach_is_caught_at_a_small_bud
     assert status() == 0
     assert status("--trials=8") == 4
     assert "Lottery-8: inconclusive" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("claims", "budgets"), [(True, [8, 1]), (False, [8])])
+def test_a_class_is_built_once_per_budget_and_only_a_claim_gets_the_small_one(
+    capsys, monkeypatch, claims, budgets
+):
+    built = []
+    build = surveys.Lottery.__init__
+
+    def counting(self, epsilon):
+        built.append(epsilon)
+        build(self, epsilon)
+
+    monkeypatch.setattr(surveys.Lottery, "__init__", counting)
+    if not claims:
+        monkeypatch.setattr(surveys.Lottery, "guarantee", lambda _: NO_NOISE)
+    main(["audit", "--mechanism=surveys:Lottery", "--epsilon=8", "--trials=400"])
+    assert built == budgets
+    assert ("at budget 1" in capsys.readouterr().out) == claims
 
 
 def test_the_command_gives_a_verdict_and_an_exit_status(capsys, monkeypatch):
