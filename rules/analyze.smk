@@ -34,6 +34,24 @@ rule collect_scores:
         job_command("collect_scores")
 
 
+rule list_repeats:
+    """Write the measures of each repeat, of which the other tables have the mean."""
+    input:
+        inputs_of("list_repeats"),
+    output:
+        outputs_of("list_repeats"),
+    log:
+        f"{LOGS}/tables/repeats.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **allowance("table"),
+    params:
+        order=order_of,
+    shell:
+        job_command("list_repeats")
+
+
 rule regress_gamma:
     """Test whether size changes gamma: OLS, Kruskal-Wallis and Dunn."""
     input:

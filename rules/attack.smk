@@ -7,7 +7,7 @@ rule replay_dataset:
     log:
         f"{LOGS}/replays/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
-        variant=REWRITTEN_VARIANT,
+        variant=UNREPEATED_REWRITER,
     conda:
         ENVIRONMENT
     threads: threads_of("replay_dataset")

@@ -88,13 +88,13 @@ def any_of(names):
     return "|".join(map(re.escape, names)) or r"\0"
 
 
-REWRITTEN_VARIANT = any_of(name for name in study.variants if not study.is_synthetic(name))
-SYNTHETIC_VARIANT = any_of(filter(study.is_synthetic, study.variants))
+REWRITTEN_VARIANT = any_of(name for name in study.repeats if not study.is_synthetic(name))
+SYNTHETIC_VARIANT = any_of(filter(study.is_synthetic, study.repeats))
 
 
 wildcard_constraints:
     dataset=any_of(study.config.datasets),
-    variant=any_of([ORIGINAL, *study.variants]),
+    variant=any_of([ORIGINAL, *study.repeats]),
     size=any_of(dict.fromkeys([*study.sizes, "1"])),  # The attacks on the whole file need all rows.
     classifier=any_of(study.config.classifiers),
     lists=any_of(study.config.word_lists),

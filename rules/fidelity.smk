@@ -7,7 +7,7 @@ rule preview_variant:
     log:
         f"{LOGS}/preview/{{dataset}}/{{variant}}.log",
     wildcard_constraints:
-        variant=REWRITTEN_VARIANT,
+        variant=UNREPEATED_REWRITER,
     conda:
         ENVIRONMENT
     threads: threads_of("preview_variant")

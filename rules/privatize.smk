@@ -1,3 +1,7 @@
+UNREPEATED_REWRITER = any_of(name for name in study.variants if not study.is_synthetic(name))
+"""The constraint on the variant of a job that is not repeated for each seed of the noise."""
+
+
 rule build_word_lists:
     """Flatten word vectors into lists for 1-Diffractor."""
     input:

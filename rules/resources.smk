@@ -51,7 +51,7 @@ def own_stage(wildcards):
     """Return the stage of the job's classifier if it has one, and otherwise that of its mechanism."""
     if "classifier" in wildcards.keys():
         return stage_of(study.config.classifiers[wildcards.classifier])
-    return stage_of(study.variants[wildcards.variant].settings)
+    return stage_of(study.variant(wildcards.variant).settings)
 
 
 def allowance(stage=own_stage, rows=job_rows):

@@ -12,7 +12,7 @@ from dpsize_lib.upgrade.release_notes import enter_release_notes
 
 with workflow_job() as job:
     shown = job.settings["config"]
-    study = Study(parse(Config, shown), Pins(duplicates=job.settings["duplicates"]))
+    study = Study(parse(Config, shown | job.unrecorded), Pins(duplicates=job.settings["duplicates"]))
     enter_release_notes(study, lambda dataset: dataset in study.selected)  # Its dataset may be new.
     report = Report(Results(study, job.inputs), job.settings["config_files"])
     write_text(report.html(shown), *job.outputs_named("report"))

@@ -38,6 +38,7 @@ FLAGS = {
     "misaligned": Flag("w", "the rewrites from this file look misaligned with their originals"),
     "above_ceiling": Flag("r", "more rewrites were linked than the guarantee allows, so it is refuted"),
     "members_above_ceiling": Flag("s", "more members were told than the guarantee allows, so it is refuted"),
+    "some_repeats": Flag("p", "this is the mean of only some repeats, since the others lack it"),
     "no_guarantee": Flag("x", "this variant has no privacy guarantee"),
 }
 VARIANT_FLAGS = ("control", "noise", "claimed", "misaligned", "no_guarantee")

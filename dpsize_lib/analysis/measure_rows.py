@@ -1,4 +1,7 @@
-"""The columns of a frame of measures, and how an estimate becomes one of its rows."""
+"""The columns of a frame of measures, and how an estimate becomes one of its rows.
+
+Until it joins the frame, a row also holds the estimates behind its columns, so that repeats can be averaged.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -24,10 +27,15 @@ _METRICS_WITH_DRAWS = ("utility", "strongest", "utility_kept", "attack_kept", "g
 """Slopes, curves and comparisons need the bootstrap's draws of these, so the draws are stored."""
 
 
-def interval_columns(name: str, estimate: Estimate) -> Row:
+def _interval_columns(name: str, estimate: Estimate) -> Row:
     """Return the columns `name`, `name_low` and `name_high`."""
     low, high = estimate.interval()
     return {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
+
+
+def macro_f1_columns(estimate: Estimate) -> Row:
+    """Return the columns of a model's macro-F1."""
+    return _interval_columns("macro_f1", estimate) | {"macro_f1_estimate": estimate}
 
 
 def estimate_row(metric: str, estimate: Estimate, flags: Sequence[str] = (), **columns: Any) -> Row:
@@ -42,6 +50,7 @@ def estimate_row(metric: str, estimate: Estimate, flags: Sequence[str] = (), **c
         "low": low,
         "high": high,
         "draws": draws,
+        "estimate": estimate,
         **columns,
     }
 
@@ -50,8 +59,13 @@ def fit_row(metric: str, fit: ScoreWithChance, flags: Sequence[str] = (), **colu
     """Return the row of a model's accuracy, with what a guess gets and the model's lead over that."""
     if fit.one_class:
         flags = [*flags, "one_class"]
-    advantage = interval_columns("advantage", fit.advantage)
-    return estimate_row(metric, fit.score, flags, chance=fit.chance.value, **advantage, **columns)
+    advantage = _interval_columns("advantage", fit.advantage)
+    return estimate_row(metric, fit.score, flags, chance=fit.chance.value, fit=fit, **advantage, **columns)
+
+
+def without_estimates(row: Row) -> Row:
+    """Return what a frame keeps of a row. The rest would fill the memory in a study of many groups."""
+    return {name: value for name, value in row.items() if name in COLUMNS}
 
 
 def measure_frame(rows: Sequence[Row], corpus: str) -> pd.DataFrame:

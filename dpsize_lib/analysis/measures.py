@@ -1,6 +1,6 @@
 """Every measure of a dataset with its interval. The paper's measures take their values from `scores`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,15 @@ from dpsize_lib.analysis.files import NO_CLASSIFIER, DatasetFiles, Row, Scored, 
 from dpsize_lib.analysis.flags import join_flags, split_flags, variant_flags
 from dpsize_lib.analysis.gains import Fits, Gains, attacker_name
 from dpsize_lib.analysis.lengths import HEADINGS, by_length, inferred_by_length, length_groups
-from dpsize_lib.analysis.measure_rows import INTERVALS, estimate_row, fit_row, interval_columns, measure_frame
+from dpsize_lib.analysis.measure_rows import (
+    INTERVALS,
+    estimate_row,
+    fit_row,
+    macro_f1_columns,
+    measure_frame,
+    without_estimates,
+)
+from dpsize_lib.analysis.repeats import mean_rows, mean_scores, numbered
 from dpsize_lib.analysis.scores import by_classifier, score_size
 from dpsize_lib.attacks.attack import StoredOutcomes
 from dpsize_lib.attacks.catalogue import ATTACKS, BASELINE, FITTED, INFERRING
@@ -20,7 +28,7 @@ from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import column_names, read_frame, read_record
 from dpsize_lib.metrics.attackers import ScoreWithChance, pool_texts
 from dpsize_lib.metrics.bootstrap import Bootstrap
-from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.store.paths import ORIGINAL, variant_name
 
 _KEY = ["classifier", "split", "variant", "metric"]
 _VARIANT_COLUMNS = ["dataset", "split", "mechanism", "epsilon", "variant", "rows"]
@@ -40,6 +48,13 @@ class _Models:
         attacker = metric if classifier == NO_CLASSIFIER else ""
         row = fit_row(metric, fit, classifier=classifier, attacker=attacker, **columns)
         self.rows[classifier, metric] = row
+
+    @classmethod
+    def mean_of(cls, repeats: Sequence["_Models"], bootstrap: Bootstrap) -> "_Models":
+        """Return each model's mean over the repeats, so that the strongest is picked once for them all."""
+        means = mean_rows([list(models.rows.values()) for models in repeats], bootstrap)
+        rows = {(row["classifier"], row["metric"]): row for row in means}
+        return cls({key: row["fit"] for key, row in rows.items()}, rows)
 
 
 def _classifiers_that_vote(files: DatasetFiles) -> set[str]:
@@ -72,7 +87,7 @@ class _Measurer:
     def _add_fit(self, models: _Models, classifier: str, metric: str, scored: Scored) -> None:
         """Add a model's accuracy, with its macro-F1 and the number of rows that it is tested on."""
         fit = scored.with_draws(self.bootstrap)
-        macro_f1 = interval_columns("macro_f1", scored.macro_with_draws(self.bootstrap))
+        macro_f1 = macro_f1_columns(scored.macro_with_draws(self.bootstrap))
         models.add(classifier, metric, fit, units=len(scored.ids), **macro_f1)
 
     def _add_pooling(
@@ -151,45 +166,54 @@ class _Measurer:
         gains = scores[is_gain & (scores["classifier"] == self.first_classifier)]
         return [flag for flag in split_flags(*gains["flags"]) if flag in ("unstable", "one_class_utility")]
 
-    def _variant_rows(self, variant: str, size: float, scores: pd.DataFrame, baseline: _Models) -> list[Row]:
-        """Return all measures of one variant at one size. `scores` are the paper's for the same."""
-        models = baseline if variant == ORIGINAL else self._models(variant, size)
+    def _variant_rows(
+        self, size: float, scores: pd.DataFrame, repeat_scores: pd.DataFrame, baseline: _Models
+    ) -> list[Row]:
+        """Return all measures of a variant at one size, given the paper's scores of it and its repeats."""
+        repeats = dict(list(repeat_scores.groupby("variant", sort=False)))
+        is_rewritten = ORIGINAL not in repeats
+        models = baseline
+        if is_rewritten:
+            models = _Models.mean_of([self._models(repeat, size) for repeat in repeats], self.bootstrap)
         gains = Gains(models.fits, baseline.fits, self.classifiers, self.settings["majority_guess"])
         rows = list(models.rows.values())
         utility_flags = self._utility_flags(scores)
         for metric in ("strongest", "pooled"):
             rows += gains.strongest_rows(metric, utility_flags)
-        if variant != ORIGINAL:
+        if is_rewritten:
             rows += gains.paper_rows({(row.classifier, row.metric): row.value for row in scores.itertuples()})
-            rows += self._attack_rows(variant, size, scores)
-        rows += self._group_rows(variant, size)
+            attack_rows = [self._attack_rows(repeat, size, own) for repeat, own in repeats.items()]
+            rows += mean_rows(attack_rows, self.bootstrap)
+        rows += mean_rows([list(self._group_rows(repeat, size)) for repeat in repeats], self.bootstrap)
         return rows
 
-    def _completed(self, rows: list[Row], scores: pd.DataFrame) -> Iterator[Row]:
+    def _completed(self, rows: list[Row], scores: pd.DataFrame, is_mean: bool) -> Iterator[Row]:
         """Yield a variant's rows with the columns and flags that the paper's scores have for them."""
         score_of = {(score.classifier, score.metric): score for score in scores.itertuples()}
         shared_columns = scores.iloc[0][_VARIANT_COLUMNS].to_dict()
         shared_flags = variant_flags(*scores["flags"])
         for row in rows:
-            completed = shared_columns | row
+            completed = shared_columns | without_estimates(row)
             flags = [*row["flags"], *shared_flags]
             classifier = row["classifier"] or self.first_classifier
             score = score_of.get((classifier, row["metric"]))
             if score is not None:
                 completed["chance"] = score.chance
                 flags += split_flags(score.flags)
-                if not np.isnan(score.low):  # It is from a sample of queries, which has its own interval.
+                # A sample of queries has its own interval, which does not cover the noise.
+                if not np.isnan(score.low) and not is_mean:
                     completed["low"] = score.low
                     completed["high"] = score.high
             completed["flags"] = join_flags(flags)
             yield completed
 
-    def size_rows(self, size: float, scores: pd.DataFrame) -> Iterator[Row]:
-        """Yield the measures of each variant that has scores at this size."""
+    def size_rows(self, size: float, variants: Sequence[pd.DataFrame]) -> Iterator[Row]:
+        """Yield the measures at this size of each of the `variants`, which are the scores of its repeats."""
         baseline = self._models(ORIGINAL, size)
-        for variant, variant_scores in scores.groupby("variant", sort=False):
-            rows = self._variant_rows(variant, size, variant_scores, baseline)
-            yield from self._completed(rows, variant_scores)
+        for repeat_scores in variants:
+            scores = mean_scores(repeat_scores)
+            rows = self._variant_rows(size, scores, repeat_scores, baseline)
+            yield from self._completed(rows, scores, is_mean=repeat_scores["variant"].nunique() > 1)
 
 
 def _with_intervals(scores: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFrame:
@@ -207,14 +231,30 @@ def _with_intervals(scores: pd.DataFrame, measures: pd.DataFrame) -> pd.DataFram
 
 
 def scores_and_measures(paths: list[Path], settings: dict) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return a dataset's scores as the paper has them, and all its measures, from one pass over its files."""
+    """Return a dataset's scores as the paper has them, and all its measures, from one pass over its files.
+
+    A variant with several repeats gets their mean.
+    """
     files = DatasetFiles(paths)
     measurer = _Measurer(files, settings)
     scores_by_size = []
     rows: list[Row] = []
     for size in files.ascending_sizes():
         scores = score_size(files, settings, size)
-        scores_by_size.append(scores)
-        rows += measurer.size_rows(size, scores)
+        variants = [repeats for _, repeats in scores.groupby(scores["variant"].map(variant_name), sort=False)]
+        scores_by_size += list(map(mean_scores, variants)) or [scores]
+        rows += measurer.size_rows(size, variants)
     measures = measure_frame(rows, settings["corpus"])
     return _with_intervals(by_classifier(scores_by_size, settings), measures), measures
+
+
+def measures_by_repeat(paths: list[Path], settings: dict) -> pd.DataFrame:
+    """Return the measures that each repeat would have in a study with its seed alone."""
+    files = DatasetFiles(paths)
+    measurer = _Measurer(files, settings)
+    rows: list[Row] = []
+    for size in files.ascending_sizes():
+        scores = score_size(files, settings, size)
+        repeated = scores[scores["variant"].map(variant_name).isin(list(settings["repeats"]))]
+        rows += measurer.size_rows(size, [own for _, own in repeated.groupby("variant", sort=False)])
+    return numbered(measure_frame(rows, settings["corpus"]), settings["repeats"])

@@ -12,7 +12,7 @@ from dpsize_lib.attacks.catalogue import ATTACKS, BASELINE, FITTED
 from dpsize_lib.config.datasets import MajorityGuess
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.metrics.gain import majority_score, relative_gain
-from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.store.paths import ORIGINAL, variant_name
 
 COLUMNS = [
     "dataset", "split", "mechanism", "epsilon", "metric", "value",
@@ -67,19 +67,20 @@ def _gain_rows(fits: dict[str, Scored], baseline: dict[str, Scored], guess: Majo
 
 
 def _describe_variants(files: DatasetFiles, settings: Mapping[str, Any]) -> Iterator[VariantFacts]:
-    """Yield the columns and flags of the original text, and then those of each variant that has a file."""
+    """Yield the columns and flags of the original text, and then those of each repeat that has a file."""
     yield VariantFacts({"variant": ORIGINAL, "mechanism": "baseline"}, [])
     for variant in settings["variants"]:
-        if variant["variant"] not in files.variants:
-            continue
-        columns, flags = files.describe(variant["variant"])
-        if variant.get("control"):  # That it says nothing is its purpose, and deserves no warning.
-            flags = ["control", *(flag for flag in flags if flag != "noise")]
-        yield VariantFacts(variant | columns, flags)
+        for repeat in files.variants:
+            if variant_name(repeat) != variant["variant"]:
+                continue
+            columns, flags = files.describe(repeat)
+            if variant.get("control"):  # That it says nothing is its purpose, and deserves no warning.
+                flags = ["control", *(flag for flag in flags if flag != "noise")]
+            yield VariantFacts(variant | columns | {"variant": repeat}, flags)
 
 
 def score_size(files: DatasetFiles, settings: Mapping[str, Any], size: float) -> pd.DataFrame:
-    """Return the scores of every variant and classifier at one size."""
+    """Return the scores of every classifier at one size. Each repeat is a variant of its own here."""
     scores = []
     for variant_columns, variant_flags in _describe_variants(files, settings):
         variant = variant_columns["variant"]

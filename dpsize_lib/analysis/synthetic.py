@@ -1,6 +1,7 @@
 """The measures of a dataset's synthesizers, with the same columns as those of its rewriters."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ import pandas as pd
 
 from dpsize_lib.analysis.files import DatasetFiles, Row
 from dpsize_lib.analysis.flags import has_flag, join_flags
-from dpsize_lib.analysis.measure_rows import estimate_row, fit_row, interval_columns, measure_frame
+from dpsize_lib.analysis.measure_rows import estimate_row, fit_row, macro_f1_columns, measure_frame
+from dpsize_lib.analysis.repeats import mean_rows, numbered
 from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.metrics.bootstrap import DRAWS, Bootstrap, Estimate
+from dpsize_lib.store.paths import variant_name
 
 FALSE_ALARMS = 0.01
 """The rate of false alarms at which the hits of the attack on membership are also counted."""
@@ -142,7 +145,7 @@ def _utility_rows(
     """Yield how a model that is trained on the file does on real text, if the dataset has a label."""
     scored = files.scored(classifier, variant, size).get("utility")
     if scored:
-        macro_f1 = interval_columns("macro_f1", scored.macro_with_draws(bootstrap))
+        macro_f1 = macro_f1_columns(scored.macro_with_draws(bootstrap))
         fit = scored.with_draws(bootstrap)
         yield fit_row("utility_on_original", fit, classifier=classifier, units=len(scored.ids), **macro_f1)
 
@@ -174,29 +177,48 @@ def _variant_flags(record: Mapping[str, Any], is_control: bool) -> list[str]:
     return flags
 
 
-def synthetic_measures(paths: Sequence[Path], settings: Mapping[str, Any]) -> pd.DataFrame:
-    """Return the measures behind a dataset's file, the attacks on synthetic files, and the fits on them."""
+def _measures(paths: Sequence[Path], settings: Mapping[str, Any], by_repeat: bool) -> pd.DataFrame:
+    """Return the measures of each repeat, or else their mean for each variant."""
     attacks = [path for path in paths if "synthetic_rows" in read_record(path)]
     files = DatasetFiles([path for path in paths if path not in attacks])
     dataset = read_frame(files.dataset, ["id", "text"])
     bootstrap = Bootstrap(dataset["id"], first_copies(dataset["text"]))
-    rows = []
+    averaged_files = defaultdict(list)
     for path in attacks:
-        record = read_record(path)
-        name = record["settings"]["variant"]
-        variant = settings["variants"][name]
+        cell = read_record(path)["settings"]
+        name = cell["variant"] if by_repeat else variant_name(cell["variant"])
+        averaged_files[name, cell["size"]].append(path)
+
+    rows = []
+    for (name, size), repeats in averaged_files.items():
+        record = read_record(repeats[0])
+        variant = settings["variants"][variant_name(name)]
         shared_columns = {
             "dataset": settings["dataset"],
-            "split": record["settings"]["size"],
+            "split": size,
             "rows": record["sample"]["rows"],
             "variant": name,
             "mechanism": variant["mechanism"],
             "epsilon": variant["epsilon"],
         }
         flags = _variant_flags(record, variant["control"])
-        for row in _file_rows(path, files, settings, bootstrap):
+        rows_by_repeat = [list(_file_rows(path, files, settings, bootstrap)) for path in repeats]
+        for row in mean_rows(rows_by_repeat, bootstrap):
             rows.append(shared_columns | row | {"flags": join_flags([*row["flags"], *flags])})
     return measure_frame(rows, settings["corpus"])
+
+
+def synthetic_measures(paths: Sequence[Path], settings: Mapping[str, Any]) -> pd.DataFrame:
+    """Return the measures behind a dataset's file, the attacks on synthetic files, and the fits on them.
+
+    A variant with several repeats gets their mean.
+    """
+    return _measures(paths, settings, by_repeat=False)
+
+
+def synthetic_measures_by_repeat(paths: Sequence[Path], settings: Mapping[str, Any]) -> pd.DataFrame:
+    """Return the measures that each repeat would have in a study with its seed alone."""
+    return numbered(_measures(paths, settings, by_repeat=True), settings["repeats"])
 
 
 def refuted_by_membership(measures: pd.DataFrame) -> list[str]:

@@ -7,7 +7,7 @@ from pydantic import create_model
 from dpsize_lib.attacks.attack import Attack
 from dpsize_lib.config.base import Settings
 from dpsize_lib.plugins import declared_in
-from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.store.paths import ORIGINAL, variant_name
 
 
 def _table_order(attack: type[Attack]) -> tuple[bool, bool, bool]:
@@ -42,6 +42,8 @@ def needed_file(need: str, variant: str) -> tuple[str, dict[str, str]]:
     name = need.removeprefix(f"{ORIGINAL} ")
     if name != need:
         variant = ORIGINAL
+    if name == "replay":  # The attacker's own rewrites serve all repeats of a variant.
+        variant = variant_name(variant)
     if name in ATTACKS:
         return ATTACKS[name].stored_as, {"variant": variant, "attack": name}
     return name, {"variant": variant}

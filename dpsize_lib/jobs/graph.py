@@ -73,6 +73,8 @@ class JobGraph:
             rules += ["compare_mechanisms", "collect_scores", "regress_gamma"]
         if study.synthesizers_of(study.selected):
             rules.append("compare_families")
+        if study.repeat_measure_files():
+            rules.append("list_repeats")
         targets: list[tuple[str, dict[str, str]]] = [(rule, {}) for rule in rules]
         for dataset in study.selected:
             if study.rewriters_of([dataset]):

@@ -5,11 +5,12 @@ from typing import Any
 from dpsize_lib.attacks.catalogue import ATTACKS, FITTED, INFERRING, needed_file
 from dpsize_lib.config.plugins import runs_model, stage_of
 from dpsize_lib.corpora.computed_labels import label_rule
+from dpsize_lib.errors import DpsizeError
 from dpsize_lib.jobs.datasets import sample_inputs, texts_files
 from dpsize_lib.jobs.outside import outside_sources
 from dpsize_lib.jobs.rewriting import mechanism_needs
 from dpsize_lib.jobs.versions import job_settings
-from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.store.paths import ORIGINAL, variant_name
 from dpsize_lib.store.specification import Specification
 from dpsize_lib.study.layout import Study
 
@@ -89,9 +90,9 @@ def _with_mechanism(study: Study, variant: str, specification: Specification) ->
 
     That does not include the seed of the noise, which no attacker knows.
     """
-    needs = mechanism_needs(study, study.variants[variant])
+    needs = mechanism_needs(study, study.variant(variant))
     return Specification(
-        needs.settings | specification.settings,
+        needs.settings | {"variant": variant} | specification.settings,
         specification.inputs + needs.inputs,
         specification.sources | needs.sources,
     )
@@ -104,7 +105,7 @@ def run_attack(study: Study, dataset: str, attack: str, variant: str, size: str)
     adding an attack would repeat the fits on it.
     """
     options = study.chosen_attacks()[attack]
-    mechanism = None if variant == ORIGINAL else study.variants[variant].settings
+    mechanism = None if variant == ORIGINAL else study.variant(variant).settings
     settings = job_settings(
         "model_attack" if options.runs_model(mechanism) else "attack",
         dataset=dataset,
@@ -146,13 +147,13 @@ def _attribute_guesses(study: Study, dataset: str, variant: str) -> list[str]:
 
 def inspect_file(study: Study, dataset: str, variant: str) -> Specification:
     """Specify the attacks on all rows, whatever the study's sizes, since a release holds them all."""
-    stage = "model_inspection" if runs_model(study.variants[variant].settings) else "inspection"
+    stage = "model_inspection" if runs_model(study.variant(variant).settings) else "inspection"
     settings = job_settings(stage, dataset=dataset, size=1.0, person=study.person_column(dataset))
     inputs = [*_fidelity_inputs(study, dataset, variant), study.split_file(dataset, 1)]
     if linkage := study.chosen_attacks().get("linkage"):
         settings["linkage"] = linkage.as_json()
         if study.replays(variant):
-            inputs.append(study.file("replay", dataset=dataset, variant=variant))
+            inputs.append(study.file("replay", dataset=dataset, variant=variant_name(variant)))
     if rule := label_rule(study.config.root(dataset)):
         settings["label_rule"] = rule.as_json()
         settings["linear"] = study.config.classifiers["linear"].as_json()
@@ -161,14 +162,16 @@ def inspect_file(study: Study, dataset: str, variant: str) -> Specification:
 
 
 def _score_inputs(study: Study, dataset: str) -> list[str]:
-    names = study.text_names(dataset)
-    files = texts_files(study, dataset, names)
+    repeats = []
+    for variant in study.rewriters_of([dataset]):
+        repeats += study.repeats_of(variant.name)
+    files = texts_files(study, dataset, repeats)
     for size in study.sizes:
         files += study.baseline_files(dataset, size)
-    for variant in study.rewriters_of([dataset]):
+    for repeat in repeats:
         for size in study.sizes:
-            files += study.fit_files(dataset, variant.name, size)
-    for name in names:
+            files += study.fit_files(dataset, repeat, size)
+    for name in [ORIGINAL, *repeats]:
         for size in study.sizes:
             files += study.attack_files(dataset, name, size)
     return list(dict.fromkeys(files))
@@ -198,4 +201,14 @@ def score_dataset(study: Study, dataset: str) -> Specification:
         pool_texts=config.analysis.pool_texts,
         pool_rows=config.analysis.pool_rows,
     )
+    if study.is_repeated:
+        settings["repeats"] = study.repeated(study.rewriters_of([dataset]))
     return Specification(settings, _score_inputs(study, dataset))
+
+
+def list_repeats(study: Study) -> Specification:
+    """Specify the table of each repeat's own measures."""
+    files = study.repeat_measure_files()
+    if not files:
+        raise DpsizeError("Nothing is repeated. That takes a random mechanism and two or more 'noise_seeds'.")
+    return Specification(job_settings("report"), files)

@@ -17,6 +17,7 @@ from dpsize_lib.jobs.rewriting import rewrites_are_deleted, variants_adapted_as
 from dpsize_lib.limits import check_classes
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.plugins import source_file
+from dpsize_lib.store.paths import variant_name
 from dpsize_lib.study.layout import Study
 from dpsize_lib.study.variants import Variant
 
@@ -80,7 +81,7 @@ class Preflight:
             for variant in study.synthesizers_of(study.selected):
                 check_mechanism_files(variant.settings, f"mechanisms.{variant.mechanism}")
 
-        if variant_of_job := study.variants.get(wildcards.get("variant", "")):
+        if variant_of_job := study.variants.get(variant_name(wildcards.get("variant", ""))):
             self.check_variant(variant_of_job, dataset)
         if classifier := wildcards.get("classifier"):
             check_model(self._config.classifiers[classifier], f"classifiers.{classifier}")

@@ -135,21 +135,23 @@ def rewrites_are_deleted(study: Study, dataset: str, variant: Variant) -> bool:
     return Path(study.file(kind, dataset=dataset, variant=variant.name, size=1)).is_file()
 
 
-def _whole_rewrite(study: Study, dataset: str, variant: Variant) -> Specification:
-    seed = study.config.noise_seed if variant.settings.can_run else 0  # Finished rewrites draw no noise.
-    return _rewriting(study, dataset, variant, stage_of(variant.settings), seed=seed)
+def _whole_rewrite(study: Study, dataset: str, repeat: str) -> Specification:
+    variant = study.variant(repeat)
+    seed = study.repeats[repeat] if variant.settings.can_run else 0  # Finished rewrites draw no noise.
+    specification = _rewriting(study, dataset, variant, stage_of(variant.settings), seed=seed)
+    return replace(specification, settings=specification.settings | {"variant": repeat})
 
 
 def privatize_dataset(study: Study, dataset: str, variant: str) -> Specification:
-    specification = _whole_rewrite(study, dataset, study.variants[variant])
-    if not runs_model(study.variants[variant].settings):
+    specification = _whole_rewrite(study, dataset, variant)
+    if not runs_model(study.variant(variant).settings):
         return specification
     parts = Sizing(study.config).parts(dataset, study.texts_file(dataset, variant))
     return replace(specification, parts=parts)
 
 
 def privatize_part(study: Study, dataset: str, variant: str, part: str, parts: str) -> Specification:
-    whole = _whole_rewrite(study, dataset, study.variants[variant])
+    whole = _whole_rewrite(study, dataset, variant)
     return replace(whole, settings=whole.settings | {"part": [int(part) - 1, int(parts)]})
 
 
@@ -173,7 +175,7 @@ def preview_variant(study: Study, dataset: str, variant: str) -> Specification:
         "preview",
         preview_version=STAGE_VERSIONS["preview"],
         texts=config.preview_texts,
-        seed=config.noise_seed,
+        seed=study.main_seed,
         sample_seed=config.sample_seed,
         encoder=study.models.pinned(config.neighbors.encoder).as_json(),
     )

@@ -81,6 +81,9 @@ def rules_of(study: Study) -> dict[str, Rule]:
     def predictions(role: str, variant: str) -> str:
         return study.predictions_file("{dataset}", "{classifier}", role, variant, "{size}", "{seed}")
 
+    def if_repeated(kind: str) -> list[str]:
+        return [pattern(kind)] if study.is_repeated else []
+
     return {
         "build_dataset": rule(datasets.build_dataset, pattern("dataset")),
         "split_dataset": rule(datasets.split_dataset, pattern("split")),
@@ -96,7 +99,9 @@ def rules_of(study: Study) -> dict[str, Rule]:
         "embed_public_texts": rule(synthesis.embed_public_texts, pattern("public_embeddings")),
         "synthesize": rule(synthesis.synthesize, pattern("synthetic")),
         "attack_synthetic": rule(synthesis.attack_synthetic, pattern("synthetic_outcomes")),
-        "score_synthetic": rule(synthesis.score_synthetic, pattern("synthetic_measures")),
+        "score_synthetic": rule(
+            synthesis.score_synthetic, pattern("synthetic_measures"), *if_repeated("synthetic_repeats")
+        ),
         "preview_variant": rule(rewriting.preview_variant, pattern("preview")),
         "audit_variant": rule(rewriting.audit_variant, pattern("audit")),
         "train_attacker": rule(
@@ -109,7 +114,10 @@ def rules_of(study: Study) -> dict[str, Rule]:
         "run_attack": rule(measuring.run_attack, pattern("outcomes")),
         "measure_fidelity": rule(measuring.measure_fidelity, pattern("fidelity")),
         "inspect_file": rule(measuring.inspect_file, pattern("inspection")),
-        "score_dataset": rule(measuring.score_dataset, pattern("scores"), pattern("measures")),
+        "score_dataset": rule(
+            measuring.score_dataset, pattern("scores"), pattern("measures"), *if_repeated("repeats")
+        ),
+        "list_repeats": rule(measuring.list_repeats, study.table_file("repeats")),
         "list_guarantees": rule(summaries.list_guarantees, *tables("guarantees")),
         "list_exposure": rule(summaries.list_exposure, *tables("exposure")),
         "list_truncation": rule(summaries.list_truncation, *tables("truncation")),

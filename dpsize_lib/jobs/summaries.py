@@ -97,7 +97,12 @@ def preview(study: Study) -> Specification:
 
 
 def tabulate_fidelity(study: Study) -> Specification:
-    return _summary(_file_per_variant(study, "fidelity"))
+    files = []
+    for dataset in study.selected:
+        for variant in study.rewriters_of([dataset]):
+            repeats = study.repeats_of(variant.name)
+            files += [study.file("fidelity", dataset=dataset, variant=repeat) for repeat in repeats]
+    return _summary(files)
 
 
 def _role_that_reads(study: Study, dataset: str, variant: str) -> str | None:
@@ -250,7 +255,7 @@ def _shown_config(study: Study, hidden_keys: set[str]) -> dict[str, Any]:
 
 def report_config(study: Study) -> dict[str, Any]:
     """Return the configuration as the report shows it. The noise seed would let a reader replay the noise."""
-    return _shown_config(study, {"noise_seed"})
+    return _shown_config(study, {"noise_seed", "noise_seeds"})
 
 
 def compare_mechanisms(study: Study) -> Specification:
@@ -282,8 +287,11 @@ def _report_inputs(study: Study) -> list[str]:
             for size in study.synthetic_sizes(variant):
                 files.append(study.file("synthetic", dataset=dataset, variant=variant.name, size=size))
                 files += study.synthetic_outcome_files(dataset, variant.name, size)
+        for variant in study.variants_of([dataset]):
+            files += study.judged_repeat_files(dataset, variant)
     files += _report_audits(study) + study.score_files() + study.measure_files()
-    return files + study.synthetic_measure_files() + inspection_files(study)
+    files += study.synthetic_measure_files() + study.repeat_measure_files() + inspection_files(study)
+    return list(dict.fromkeys(files))
 
 
 def write_report(study: Study) -> Specification:
@@ -294,7 +302,11 @@ def write_report(study: Study) -> Specification:
         config_files=study.config_files,
         duplicates={dataset: study.validation(dataset).duplicates for dataset in study.selected},
     )
-    return Specification(settings, _report_inputs(study), {"ledger": key_of(release_names(study.config))})
+    ledger = {"ledger": key_of(release_names(study.config))}
+    seeds = {}
+    if study.is_repeated:  # They name the files of the repeats, and the page does not show them.
+        seeds = {"noise_seed": study.main_seed, "noise_seeds": study.noise_seeds}
+    return Specification(settings, _report_inputs(study), ledger, unrecorded=seeds)
 
 
 def write_manifest(study: Study) -> Specification:

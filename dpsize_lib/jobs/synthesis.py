@@ -39,15 +39,15 @@ def _original_embeddings(study: Study, dataset: str) -> str:
 
 def synthesize(study: Study, dataset: str, variant: str, size: str) -> Specification:
     """Specify the file that a synthesizer makes of one size's training rows."""
-    declared = study.variants[variant]
+    declared = study.variant(variant)
     needs = mechanism_needs(study, declared)
     settings = job_settings(
         stage_of(declared.settings),
-        **needs.settings,
+        **(needs.settings | {"variant": variant}),
         dataset=dataset,
         size=float(size),
         person=study.person_column(dataset),
-        seed=study.config.noise_seed,
+        seed=study.repeats[variant],
     )
     inputs = [study.dataset_file(dataset), study.split_file(dataset, size)]
     if public_embeddings := public_embeddings_files(study, declared):
@@ -63,7 +63,7 @@ def synthesize(study: Study, dataset: str, variant: str, size: str) -> Specifica
 
 def attack_synthetic(study: Study, dataset: str, variant: str, size: str) -> Specification:
     """Specify the attacks on a synthetic file, and its fit. A pool's texts have their vectors already."""
-    declared = study.variants[variant]
+    declared = study.variant(variant)
     needs = mechanism_needs(study, declared)
     picks_from_pool = "pool" in declared.settings.public_texts()
     settings = job_settings(
@@ -99,7 +99,8 @@ def score_synthetic(study: Study, dataset: str) -> Specification:
             "control": variant.settings.control,
         }
         for size in study.synthetic_sizes(variant):
-            inputs += study.synthetic_outcome_files(dataset, variant.name, size)
+            for repeat in study.repeats_of(variant.name):
+                inputs += study.synthetic_outcome_files(dataset, repeat, size)
     settings = job_settings(
         "synthetic_score",
         dataset=dataset,
@@ -107,6 +108,8 @@ def score_synthetic(study: Study, dataset: str) -> Specification:
         classifiers=study.config.classifier,
         corpus=study.config.root_name(dataset),
     )
+    if study.is_repeated:
+        settings["repeats"] = study.repeated(study.synthesizers_of([dataset]))
     return Specification(settings, inputs)
 
 

@@ -64,6 +64,14 @@ class Declaration(Settings):
         """Tell whether it writes a new corpus. Otherwise it rewrites each text."""
         return False
 
+    @property
+    def is_random(self) -> bool:
+        """Tell whether another seed may give other texts. Even a control may draw its rows or some words."""
+        if not self.can_run:
+            return False
+        draws_words = any(getattr(self, key, None) == "random" for key in ("stop_words", "unknown_words"))
+        return not self.control or self.synthesizes or draws_words
+
     def create_synthesizer(self, budget: float | None, device: str, vectors: TextVectors) -> Synthesizer:
         """Return the synthesizer at this budget, if it `synthesizes`."""
         raise NotImplementedError

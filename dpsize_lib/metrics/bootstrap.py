@@ -1,10 +1,11 @@
-"""A paired bootstrap over a dataset's rows and over training seeds.
+"""A paired bootstrap over a dataset's rows, over training seeds and over repeats of a mechanism.
 
 Every score of a dataset gets the same random weights, so differences and ratios of draws are paired. The
 weights are exponential (Rubin's Bayesian bootstrap), and a share gets Jeffreys' prior. So no draw loses all
 rows of a small sample, and 0 of 20 does not get an interval of width zero.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 DRAWS = 1000
+PERCENT = (0.0, 100.0)
+"""The bounds of a share."""
 _BLOCKS = 4096
 """Rows beyond this many share their weights at random, which leaves the variance of a mean as it is."""
 
@@ -75,12 +78,13 @@ class Bootstrap:
         self._seed = seed
         self._seed_weights = cache(self._draw_seed_weights)
 
-    def _draw_seed_weights(self, seeds: int) -> np.ndarray:
+    def _draw_seed_weights(self, seeds: int, of_noise: bool = False) -> np.ndarray:
         """Return weights that turn the scores of the seeds into Student's t times their standard error.
 
-        Resampling three seeds would give far too narrow an interval.
+        Resampling three seeds would give far too narrow an interval. The weights for the seeds of the
+        noise are independent of those for the training seeds.
         """
-        rng = np.random.default_rng([self._seed, seeds])
+        rng = np.random.default_rng([self._seed, seeds, 1] if of_noise else [self._seed, seeds])
         normal = rng.normal(size=(seeds, DRAWS))
         chi_square = rng.chisquare(max(1, seeds - 1), DRAWS)
         return (normal - normal.mean(axis=0)) / np.sqrt(seeds * chi_square)
@@ -124,6 +128,19 @@ class Bootstrap:
         """Return the mean of `values[seed, row]` or of `values[row]`. A `share` is given in percent."""
         one_part = np.zeros(len(ids), dtype=int)
         return self.means(ids, values, one_part, share)[0]
+
+    def mean_over_repeats(
+        self, repeats: Sequence[Estimate], bounds: tuple[float, float] = PERCENT
+    ) -> Estimate:
+        """Return the mean of one quantity, which lies within `bounds`, over independent runs of a mechanism.
+
+        The repeats are averaged within each draw, so the error of the rows, which they share, does not
+        shrink with their number. The error of the noise is Student's t times their standard error.
+        """
+        values = np.array([repeat.value for repeat in repeats])
+        draws = np.mean([repeat.draws for repeat in repeats], axis=0)
+        draws += (values - values[0]) @ self._seed_weights(len(repeats), of_noise=True)
+        return Estimate(round(float(values.mean()), 10), draws.clip(*bounds))
 
     def ratio(self, ids: pd.Series, counts: np.ndarray, totals: np.ndarray) -> Estimate:
         """Return the sum of the rows' `counts` in percent of the sum of their `totals`."""

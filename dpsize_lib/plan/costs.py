@@ -10,7 +10,7 @@ from dpsize_lib.corpora.subsample import split_counts
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.plan.trials import Trials
-from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.store.paths import ORIGINAL, variant_name
 from dpsize_lib.store.specification import PlannedJob
 from dpsize_lib.study.layout import Study
 
@@ -87,7 +87,7 @@ class Costs:
             case "inspect_file":
                 return self._inspection(job.settings)
             case "embed_texts":
-                return self._embedding(dataset, job.wildcards["variant"])
+                return self._embedding(dataset, variant_name(job.wildcards["variant"]))
             case "rank_neighbors":
                 return self._ranking(job.settings)
         return self._storing(job, dataset)
@@ -119,11 +119,11 @@ class Costs:
 
     def _rewriting(self, settings: dict[str, Any]) -> Cost:
         dataset = settings["dataset"]
-        mechanism = self._study.variants[settings["variant"]].settings
+        mechanism = self._study.variant(settings["variant"]).settings
         replays = settings.get("replays", 1)
         _, parts = settings.get("part", (0, 1))
         texts = self._trials.rows(dataset).total * replays // parts
-        rewriting = self._trials.rewriting(dataset, settings["variant"])
+        rewriting = self._trials.rewriting(dataset, variant_name(settings["variant"]))
         model_runs = texts / replays if mechanism.quick_likelihood else texts
         verb = "Replay" if "replays" in settings else "Rewrite with"
         return Cost(
@@ -134,9 +134,9 @@ class Costs:
         )
 
     def _synthesis(self, settings: dict[str, Any]) -> Cost:
-        mechanism = self._study.variants[settings["variant"]].settings
+        mechanism = self._study.variant(settings["variant"]).settings
         training_rows, _ = self._split(settings["dataset"], settings["size"])
-        seconds = self._trials.seconds_to_write(settings["variant"]) + training_rows / 10_000
+        seconds = self._trials.seconds_to_write(variant_name(settings["variant"])) + training_rows / 10_000
         on_gpu = runs_model(mechanism) and self._trials.on_gpu()
         return Cost(f"Synthesize with {settings['stage']}", seconds, 100 * _SYNTHETIC_ROWS, on_gpu)
 
@@ -189,8 +189,8 @@ class Costs:
         seconds = attack.seconds(pool)
         if settings["stage"] not in ("model_attack", "model_inspection"):
             return Cost(f"Attack: {name}", seconds, 15 * pool)
-        variant = self._study.variants.get(settings["variant"])
-        rewriting = self._trials.rewriting(settings["dataset"], settings["variant"])
+        variant = self._study.variants.get(variant_name(settings["variant"]))
+        rewriting = self._trials.rewriting(settings["dataset"], variant_name(settings["variant"]))
         if variant is None:
             seconds += attack.model_seconds(pool, None, rewriting.seconds_per_text)
         elif variant.settings.quick_likelihood and not attack.downloads():

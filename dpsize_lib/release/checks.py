@@ -99,7 +99,7 @@ def _writes_studied_rewrites(
 
 def require_studied_class(files: FileEvidence, settings: dict[str, Any], studied: pd.Series) -> None:
     """Stop unless a user's class writes the study's first rewrites from its seed, and only from that."""
-    study_seed = noise_source(files.study.config.noise_seed, files.dataset, settings["variant"])
+    study_seed = noise_source(files.study.main_seed, files.dataset, settings["variant"])
     if not _writes_studied_rewrites(files, settings, studied, study_seed):
         studied_file = files.study.texts_file(files.dataset, settings["variant"])
         raise DpsizeError(

@@ -30,6 +30,7 @@ from dpsize_lib.runtime.launch import checkout_commit
 from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.decision import Verdict
 from dpsize_lib.verdict.limits import LIMIT_FLAGS, Limits, option
+from dpsize_lib.verdict.repeats import describe_repeats
 from dpsize_lib.verdict.wording import quote_names
 
 _LIBRARIES = ("numpy", "opendp", "torch", "transformers", "sentence-transformers")
@@ -146,6 +147,8 @@ def _describe_method(files: FileEvidence, verdict: Verdict, provenance: Mapping[
             "noise. The released rewrites were then checked to repeat the originals no more than those."
         )
         yield "Each text was rewritten by itself, with secret noise from a cryptographic generator."
+    if repeats := describe_repeats(verdict.evidence):
+        yield repeats
     if provenance.get("truncated"):
         yield f"{provenance['truncated']:,} texts were too long, and only their start was rewritten."
     variant = files.study.variants[verdict.variant]

@@ -11,6 +11,7 @@ from dpsize_lib.report.results import Results
 from dpsize_lib.verdict.criterion import Answer
 from dpsize_lib.verdict.decision import Verdict, best_first, judge, risk_order, use_order
 from dpsize_lib.verdict.limits import OPEN_LIMITS, Limits, option
+from dpsize_lib.verdict.repeats import describe_repeats
 
 
 def criterion_lines(verdict: Verdict) -> Iterator[str]:
@@ -56,8 +57,9 @@ class DatasetAnswer:
         return self.best.headline(self.best.answer)
 
     def introduction(self, verdict: Verdict) -> str:
-        """Say what the verdict's variant is."""
-        return introduction(self.results.study.variants[verdict.variant])
+        """Say what the verdict's variant is, and whether it was repeated."""
+        variant = self.results.study.variants[verdict.variant]
+        return f"{introduction(variant)} {describe_repeats(verdict.evidence)}".rstrip()
 
     def further_risks(self, verdict: Verdict) -> list[str]:
         """Return the sentences on the variant's risks that have no limit."""

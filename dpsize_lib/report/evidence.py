@@ -12,6 +12,7 @@ import pandas as pd
 
 from dpsize_lib.analysis.flags import split_flags, variant_flags
 from dpsize_lib.analysis.lengths import SUFFIX
+from dpsize_lib.analysis.repeats import stretched_over
 from dpsize_lib.analysis.selection import MeasureRow, at_largest_size, by_metric, select
 from dpsize_lib.corpora.computed_labels import label_rule
 from dpsize_lib.disk.storage import count_rows, read_frame, read_record
@@ -27,6 +28,7 @@ from dpsize_lib.runtime.job import Job
 from dpsize_lib.stages.inspect_file import inspect_file, usual_columns
 from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.verdict.evidence import Evidence, KeptColumns, Loss, Reading, SyntheticFacts
+from dpsize_lib.verdict.repeats import least_favourable
 
 logger = logging.getLogger(__name__)
 _NOT_INSPECTED = Inspection({}, repeats=math.nan, validation_rows=0, label_classes=0)
@@ -251,9 +253,16 @@ class FileEvidence:
             flags.add("text_pair")
         return frozenset(flags)
 
-    def _of_rewrites(self, evidence: Evidence, measures: pd.DataFrame) -> Evidence:
+    def _cosine(self, repeat: str) -> float:
+        """Return the repeat's own mean cosine, since the table of fidelity has the mean of all repeats."""
+        path = self.study.file("fidelity", dataset=self.dataset, variant=repeat)
+        if self.results.has(path):
+            return read_frame(Path(path))["cosine"].item()
+        return self._cosines.get((self.dataset, repeat), math.nan)
+
+    def _of_rewrites(self, evidence: Evidence, measures: pd.DataFrame, repeat: str) -> Evidence:
         """Add what the attacks on pairs and the inspection of the whole file have found."""
-        inspection = self._inspection(evidence.variant)
+        inspection = self._inspection(repeat)
         if self._has_computed_label:
             accuracy = _inspected(inspection, "accuracy")[0]
             macro_f1 = _inspected(inspection, "macro_f1")[0]
@@ -269,15 +278,13 @@ class FileEvidence:
             accuracy=accuracy,
             macro_f1=macro_f1,
             closeness=_inspected(inspection, "closeness")[0],
-            cosine=self._cosines.get((self.dataset, evidence.variant), math.nan),
+            cosine=self._cosine(repeat),
         )
 
-    def _of_synthetic_file(self, evidence: Evidence, measures: pd.DataFrame) -> Evidence:
+    def _of_synthetic_file(self, evidence: Evidence, measures: pd.DataFrame, repeat: str) -> Evidence:
         """Add what was found on the file of the largest size. It has the label, and never another column."""
         size = self.results.largest_size(self.dataset, evidence.variant)
-        path = Path(
-            self.study.file("synthetic_outcomes", dataset=self.dataset, variant=evidence.variant, size=size)
-        )
+        path = Path(self.study.file("synthetic_outcomes", dataset=self.dataset, variant=repeat, size=size))
         record = read_record(path)
         accuracy, macro_f1 = self._use(measures, record["validation_labels"])
         return replace(
@@ -293,9 +300,9 @@ class FileEvidence:
             ),
         )
 
-    def of(self, variant: str) -> Evidence:
-        """Return the evidence on one variant, with intervals that hold for all the dataset's variants."""
-        measures = self.results.measures_of(self.dataset, variant)
+    def _of_repeat(self, repeat: str, measures: pd.DataFrame) -> Evidence:
+        """Return the evidence on one repeat, with intervals that hold for all the dataset's variants."""
+        variant = self.study.variant(repeat).name
         settings = self.study.variants[variant].settings
         shared = Evidence(
             variant,
@@ -311,4 +318,29 @@ class FileEvidence:
         )
         complete = self._of_synthetic_file if settings.synthesizes else self._of_rewrites
         candidates = [rival for rival in self.study.variants_of([self.dataset]) if not rival.settings.control]
-        return complete(shared, measures).widened(max(1, len(candidates)))
+        return complete(shared, measures, repeat).widened(max(1, len(candidates)))
+
+    def of(self, variant: str) -> Evidence:
+        """Return the evidence on one variant. If it has several repeats, that is the least favourable."""
+        study = self.study
+        measures = self.results.measures_of(self.dataset, variant)
+        repeats = study.repeats_of(variant)
+        if len(repeats) == 1:
+            return self._of_repeat(variant, measures)
+        path = study.file(
+            "synthetic_repeats" if study.is_synthetic(variant) else "repeats", dataset=self.dataset
+        )
+        if self.results.has(path):
+            stored = read_frame(Path(path))
+            own = stretched_over(stored[stored["variant"] == variant], measures)
+            evidence = least_favourable(
+                [
+                    self._of_repeat(name, own[own["repeat"] == number])
+                    for number, name in enumerate(repeats, 1)
+                ]
+            )
+        else:  # Until the dataset is scored, `measures` are those of the main seed alone.
+            evidence = self._of_repeat(variant, measures)
+        if self.results.has(path, *study.judged_repeat_files(self.dataset, study.variants[variant])):
+            return evidence
+        return replace(evidence, pending=[*evidence.pending, "the repeats with other noise"])

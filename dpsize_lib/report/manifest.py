@@ -150,7 +150,11 @@ def manifest(study: Study, shown_config: dict[str, Any]) -> dict[str, Any]:
             "model_revisions": _model_revisions(study),
             "dataset_commits": _dataset_commits(study),
             "input_sha256": _input_checksums(study),
-            "seeds": {"training": config.seeds, "sample": config.sample_seed, "noise": config.noise_seed},
+            "seeds": {
+                "training": config.seeds,
+                "sample": config.sample_seed,
+                "noise": config.noise_seeds or config.noise_seed,
+            },
             "stages": _stages(usages),
             "config": shown_config,
         }

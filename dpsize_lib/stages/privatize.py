@@ -22,6 +22,7 @@ from dpsize_lib.mechanisms.protocols import check_mechanism
 from dpsize_lib.mechanisms.randomness.noise import generator
 from dpsize_lib.runtime.progress import Progress
 from dpsize_lib.store.checkpoints import Checkpoints, Shard, load_or_make_shard
+from dpsize_lib.store.paths import variant_name
 
 _COUNTERS = ("truncated", "tokens", "truncated_tokens")
 """The entries of a mechanism's provenance that grow as it rewrites."""
@@ -131,7 +132,7 @@ def privatize_dataset(dataset: Path, settings: dict[str, Any], device: str, work
         texts = frame["text"].tolist()
         check_mechanism(mechanism, texts, f"dataset '{settings['dataset']}'")
         refuse_unchosen_cuts(mechanism, texts)
-        source = noise_source(settings["seed"], settings["dataset"], settings["variant"])
+        source = noise_source(settings["seed"], settings["dataset"], variant_name(settings["variant"]))
         privatized = privatize_shards(
             mechanism, texts, source, Checkpoints(work), settings.get("part", (0, 1))
         )

@@ -21,6 +21,7 @@ from dpsize_lib.stages.embed import embed
 from dpsize_lib.stages.privatize import noise_source
 from dpsize_lib.stages.sample import rows_of_split
 from dpsize_lib.store.checkpoints import Checkpoints
+from dpsize_lib.store.paths import variant_name
 
 
 def embed_public_texts(job: Job) -> None:
@@ -95,7 +96,7 @@ def synthesize(job: Job, work: Path) -> None:
         written = synthesizer.read(settings["dataset"], training.get("label"))
     else:
         check_mechanism(synthesizer, sample["text"], f"dataset '{settings['dataset']}'")
-        stream = f"{settings['variant']}/{settings['size']}"
+        stream = f"{variant_name(settings['variant'])}/{settings['size']}"
         rng = np.random.default_rng(noise_source(settings["seed"], settings["dataset"], stream))
         summary = synthesizer.measure(private_rows(training, settings["person"]), rng)
         written = write_from_summary(synthesizer, summary, settings["mechanism"].get("rows"), rng, work)

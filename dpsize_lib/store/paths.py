@@ -29,12 +29,24 @@ KINDS = {
     "audit": "audits/{variant}.parquet",
     "scores": "scores/{dataset}.parquet",
     "measures": "measures/{dataset}.parquet",
+    "repeats": "repeats/{dataset}.parquet",
+    "synthetic_repeats": "synthetic_repeats/{dataset}.parquet",
 }
 SPARE_KINDS = ("word_lists", "part", "replay", "sample", "attacker", "embeddings", "public_embeddings")
 """A user may delete these to make room. They are made again only when a job has to read them."""
 RECEIPTS = "receipts"
 PRIVATE_FOLDERS = {RECEIPTS, *(pattern.partition("/")[0] for pattern in KINDS.values())}
 """The folders that are kept as private as the corpus."""
+
+
+def repeat_name(variant: str, seed: int) -> str:
+    """Return what stands for {variant} in the files of a repeat with a further seed."""
+    return f"{variant}@{seed}"
+
+
+def variant_name(repeat: str) -> str:
+    """Return the variant that a repeat is of. The repeat with the study's main seed has that very name."""
+    return repeat.partition("@")[0]
 
 
 @cache

@@ -111,6 +111,8 @@ class Config(Settings):
     """Seeds the shuffle behind subsets, sizes and validation."""
     noise_seed: Annotated[int, Field(ge=0)] = 42
     """Seeds the mechanisms. Whoever knows it can replay the noise."""
+    noise_seeds: Distinct[Annotated[int, Field(ge=0)]] | None = None
+    """In place of `noise_seed`: each random mechanism runs once per seed, and intervals cover its noise."""
     validation: ValidationSettings = ValidationSettings()
     majority_guess: MajorityGuess = "majority_share"
     """The utility that gamma counts as zero."""

@@ -9,7 +9,7 @@ from dpsize_lib.attacks.catalogue import ATTACKS, FITTED, OPTIONAL
 from dpsize_lib.config import number_label
 from dpsize_lib.config.datasets import person_column
 from dpsize_lib.config.study import ValidationSettings
-from dpsize_lib.store.paths import KINDS, ORIGINAL
+from dpsize_lib.store.paths import KINDS, ORIGINAL, repeat_name, variant_name
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.models import ModelCommits
 from dpsize_lib.study.pins import Pins
@@ -36,7 +36,11 @@ def _with_cuts(catalogue: Mapping[str, Any], names: Iterable[str]) -> dict[str, 
 
 
 class Study:
-    """The variants and files of a study. Paths are strings, as Snakemake takes them."""
+    """The variants and files of a study. Paths are strings, as Snakemake takes them.
+
+    A repeat is one run of a variant, with one seed of the noise. It has files of its own, so a method that
+    takes the name of a variant for a file also takes that of a repeat.
+    """
 
     def __init__(
         self,
@@ -67,6 +71,30 @@ class Study:
             for budget in settings.variant_budgets:
                 variant = Variant(name, budget, settings)
                 self.variants[variant.name] = variant
+        self.noise_seeds = config.noise_seeds or [config.noise_seed]
+        self.main_seed = config.noise_seed if config.noise_seed in self.noise_seeds else self.noise_seeds[0]
+        """The seed of the repeats that bear their variant's name, as in a study with no other seed."""
+        self.is_repeated = len(self.noise_seeds) > 1
+        self.repeats: dict[str, int] = {}
+        """The seed of every repeat of every variant, by the repeat's name."""
+        for variant in self.variants.values():
+            is_repeated = self.is_repeated and variant.settings.is_random
+            for seed in self.noise_seeds if is_repeated else [self.main_seed]:
+                name = variant.name if seed == self.main_seed else repeat_name(variant.name, seed)
+                self.repeats[name] = seed
+
+    def variant(self, repeat: str) -> Variant:
+        """Return the variant that this is a repeat of."""
+        return self.variants[variant_name(repeat)]
+
+    def repeats_of(self, variant: str) -> list[str]:
+        """Return the names of a variant's repeats, in the order of their seeds in the configuration."""
+        return [name for name in self.repeats if variant_name(name) == variant]
+
+    def repeated(self, variants: Iterable[Variant]) -> dict[str, list[str]]:
+        """Return the repeats of each of these variants that has several."""
+        repeats = {variant.name: self.repeats_of(variant.name) for variant in variants}
+        return {variant: names for variant, names in repeats.items() if len(names) > 1}
 
     def variants_of(self, datasets: Iterable[str]) -> list[Variant]:
         """Return the variants of these datasets, in the order in which they name their mechanisms."""
@@ -87,8 +115,8 @@ class Study:
         return [variant for variant in self.variants_of(datasets) if variant.settings.synthesizes]
 
     def is_synthetic(self, variant: str) -> bool:
-        """Tell whether this is the name of a synthesizer's variant."""
-        return variant in self.variants and self.variants[variant].settings.synthesizes
+        """Tell whether this is the name of a synthesizer's variant, or of a repeat of one."""
+        return variant in self.repeats and self.variant(variant).settings.synthesizes
 
     def synthetic_sizes(self, variant: Variant) -> list[str]:
         """Return the sizes at which a synthesizer is studied. A file from elsewhere was made of all rows."""
@@ -149,7 +177,7 @@ class Study:
         """Return how many fresh rewrites of each text the attacks on this variant get."""
         if name == ORIGINAL:
             return 0
-        variant = self.variants[name]
+        variant = self.variant(name)
         if not variant.settings.can_run:
             return 0
         return self.config.replays.get(variant.mechanism, variant.settings.replays)
@@ -219,6 +247,28 @@ class Study:
         """Return the measures of the synthesizers, for each selected dataset that has any."""
         datasets = [dataset for dataset in self.selected if self.synthesizers_of([dataset])]
         return [self.file("synthetic_measures", dataset=dataset) for dataset in datasets]
+
+    def repeat_measure_files(self) -> list[str]:
+        """Return the measures of single repeats, for each selected dataset and each family that has any."""
+        files = []
+        for dataset in self.selected:
+            if self.repeated(self.rewriters_of([dataset])):
+                files.append(self.file("repeats", dataset=dataset))
+            if self.repeated(self.synthesizers_of([dataset])):
+                files.append(self.file("synthetic_repeats", dataset=dataset))
+        return files
+
+    def judged_repeat_files(self, dataset: str, variant: Variant) -> list[str]:
+        """Return what a verdict reads of a variant's repeats, which is nothing unless it has several."""
+        files = []
+        for repeat in self.repeated([variant]).get(variant.name, []):
+            if variant.settings.synthesizes:
+                for size in self.sizes:
+                    files.append(self.file("synthetic_outcomes", dataset=dataset, variant=repeat, size=size))
+            elif not variant.settings.control:  # A control is never released.
+                files.append(self.inspection_file(dataset, repeat))
+                files.append(self.file("fidelity", dataset=dataset, variant=repeat))
+        return files
 
     def synthetic_outcome_files(self, dataset: str, variant: str, size: str) -> list[str]:
         """Return the attacks on one synthetic file, and the predictions of the models trained on it."""

@@ -171,6 +171,8 @@ class Evidence:
     """Whether dpsize can make the rewrites again, with fresh noise."""
     synthetic: SyntheticFacts | None = None
     """It is None for a file of rewrites."""
+    noise_seeds: int = 1
+    """The runs of the mechanism, each with its own noise, of which this is the least favourable evidence."""
 
     @property
     def use(self) -> Reading:

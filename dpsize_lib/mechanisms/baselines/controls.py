@@ -21,6 +21,10 @@ class ControlSettings(Declaration):
     variant_budgets: ClassVar[list[float | None]] = [None]
     replays = 0
 
+    @property
+    def is_random(self) -> bool:
+        return self.type == "shuffle"
+
     def create(self, budget: float | None, device: str) -> "Redact | Shuffle":
         if self.type == "redact":
             return Redact(self)

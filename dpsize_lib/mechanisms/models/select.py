@@ -54,6 +54,11 @@ class SelectSettings(Splittable, EncoderSettings):
     def create(self, budget: float | None, device: str) -> "Select":
         return Select(self, budget, device)
 
+    @property
+    def is_random(self) -> bool:
+        """Tell whether it draws. Without noise it still does, among several favoured texts."""
+        return self.noise or (self.favoured or 1) > 1
+
     def reads(self) -> dict[str, Path]:
         return {"pool.path": self.pool.file}
 

@@ -10,8 +10,9 @@ from scipy.stats import beta
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.inspection.readings import group_reading
 from dpsize_lib.verdict.decision import best_first, judge
-from dpsize_lib.verdict.evidence import Evidence, KeptColumns, Loss, Reading
+from dpsize_lib.verdict.evidence import Evidence, KeptColumns, Loss, Reading, SyntheticFacts
 from dpsize_lib.verdict.limits import Limits
+from dpsize_lib.verdict.repeats import least_favourable
 
 
 def around(value, chance=math.nan, original=math.nan, reach=1):
@@ -176,3 +177,61 @@ def test_a_group_of_lengths_can_fail_where_the_average_passes(texts, low, fails)
 def test_a_limit_that_cannot_be_meant_is_an_error(values):
     with pytest.raises(DpsizeError, match="takes"):
         Limits(**values).check()
+
+
+FILE = SyntheticFacts(
+    rows=100,
+    persons=1000,
+    labels=2,
+    lost_labels=0,
+    lost_share=0,
+    threshold=None,
+    membership=around(1),
+    membership_ceiling=50,
+    copies=0,
+    fit=around(60),
+    on_subject=80,
+)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"linked": [around(11)]},
+        {"linked": [around(4, reach=7)]},
+        {"words_recovered": [around(8, chance=4), around(30, chance=4)]},
+        {"attribute": [around(31, chance=20)]},
+        {"repeats": 1},
+        {"accuracy": around(69, 50, 90)},
+        {"macro_f1": around(81, 50, 90, reach=12)},
+        {"cosine": 0.3},
+        {"flags": frozenset({"one_class"})},
+        {"pending": ["linkage"]},
+        {"synthetic": replace(FILE, membership=around(11))},
+        {"synthetic": replace(FILE, membership=around(0, reach=11))},
+        {"synthetic": replace(FILE, copies=1)},
+        {"synthetic": replace(FILE, copies_in_doubt=1)},
+        {"synthetic": replace(FILE, lost_share=30, lost_labels=1)},
+        {"synthetic": replace(FILE, fit=around(20))},
+        {"synthetic": replace(FILE, rows=0, lost_share=100, membership=Reading(), fit=Reading())},
+    ],
+)
+def test_what_one_repeat_fails_the_variant_fails(changes):
+    is_synthetic = "synthetic" in changes
+    safe = replace(SAFE, synthetic=FILE) if is_synthetic else SAFE
+    limits = Limits() if is_synthetic else Limits(min_cosine=0.4)
+    assert judge(least_favourable([safe] * 3), limits).answer == "Yes"
+    alone = obstacles(limits, **changes)
+    assert alone
+    for place in range(3):
+        repeats = [safe, safe]
+        repeats.insert(place, replace(safe, **changes))
+        verdict = judge(least_favourable(repeats), limits)
+        assert {criterion.title: criterion.answer for criterion in verdict.obstacles} == alone
+
+
+def test_the_repeat_with_the_highest_risk_is_the_one_that_is_shown():
+    evidence = least_favourable([SAFE, replace(SAFE, linked=[around(7)]), SAFE])
+    [linked] = [criterion for criterion in judge(evidence, Limits()).shown if criterion.title == "Linked"]
+    assert linked.finding.startswith("In repeat 2, an attacker")
+    assert linked.value == 7
