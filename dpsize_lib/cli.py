@@ -165,7 +165,7 @@ def _add_setup_commands(commands: Any) -> None:
     doctor.add_argument("--small", action="store_true", help="with tiny models, which say nothing of speed")
     _add_device_option(doctor)
 
-    init = commands.add_parser("init", help="write a commented configuration to start from")
+    init = commands.add_parser("init", help="write a configuration and a Snakefile to start from")
     init.add_argument("file", nargs="?", type=Path, default=Path("study.yaml"))
     init.add_argument("--slurm", action="store_true", help="also write a cluster profile to slurm/")
 

@@ -38,7 +38,7 @@ def hand_out_orders():
 
 
 def clear_away():
-    """Remove this run's orders and shared arrays, and the unfinished work of the jobs that have since finished."""
+    """Remove this run's orders and shared arrays, and the work folders of the jobs that have finished."""
     dag = workflow.dag
     jobs = [job for job in dag.jobs if job.output]
     results = study.config.results

@@ -33,7 +33,9 @@ class Failure:
         if not event["rule_msg"]:
             return cls(task)
         extras = event["aux"]
-        job = f"a job of the group {extras['group']}" if "group" in extras else f"a job of the rule {task.rule}"
+        job = (
+            f"a job of the group {extras['group']}" if "group" in extras else f"a job of the rule {task.rule}"
+        )
         # The executor puts the cluster's log after the job's own. A job that was refused has none.
         cluster_log = Path(event["log"][-1]) if "external_jobid" in extras else None
         return cls(task, _cluster_reason(event["rule_msg"], job), cluster_log)
@@ -47,7 +49,7 @@ class Failure:
         if self.cluster_log is None or not self.cluster_log.is_file():
             return {ERROR_PREFIX + self.cluster_reason: []}
 
-        # The job's own log may be that of an earlier attempt, but the cluster's repeats the errors of this one.
+        # The job's own log may be that of an earlier attempt, but the cluster's has the errors of this one.
         cluster_log = f"SLURM's log is {self.cluster_log}"
         causes = {}
         for sentence in error_lines(self.cluster_log):

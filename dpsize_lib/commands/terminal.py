@@ -191,7 +191,7 @@ class LogHandler(LogHandlerBase):
             self._print(self.format(record))
 
     def _show_cluster_reason(self, reason: str | None) -> None:
-        """Show a new reason at once, since other jobs and further attempts may keep the run going for hours."""
+        """Show a new reason at once, since other jobs and attempts may keep the run going for hours."""
         if reason and reason not in self._reasons_shown:
             self._reasons_shown.add(reason)
             self._print(self._with_time(reason))
@@ -199,7 +199,9 @@ class LogHandler(LogHandlerBase):
     def _show_outcome(self, tally: Tally) -> None:
         if tally.unfinished:
             # A job that failed may have succeeded on a later attempt.
-            self._show_failures([self._failed[number] for number in self._failed if number in tally.unfinished])
+            self._show_failures(
+                [self._failed[number] for number in self._failed if number in tally.unfinished]
+            )
             self._print("The study is not finished. The same command goes on from here.")
         elif self._is_whole_study():
             self._show_verdict()

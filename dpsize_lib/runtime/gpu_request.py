@@ -22,13 +22,17 @@ def slurm_gpu_request(resources: Mapping[str, Any]) -> dict[str, Any]:
     kind, *details = str(request.get("gres") or "").split(":")
     if kind in _KINDS_OF_GPU:
         if request.get("gpu_model"):
-            raise DpsizeError("In gpu_resources, both 'gres' and 'gpu_model' ask for a GPU. Keep one of them.")
+            raise DpsizeError(
+                "In gpu_resources, both 'gres' and 'gpu_model' ask for a GPU. Keep one of them."
+            )
         request["gpu"] = 0
         if kind == "gpu" and details and not _TYPE_THAT_SNAKEMAKE_TAKES.fullmatch(details[0]):
             gpu_type, count = [*details, "1"][:2]
             return _asking_per_node(request | {"gres": None}, gpu_type, count)
     elif request.get("gpu_model"):
-        gpu_type = request["gpu_model"] = str(request["gpu_model"])  # YAML reads a type such as 4090 as a number.
+        gpu_type = request["gpu_model"] = str(
+            request["gpu_model"]
+        )  # YAML reads a type such as 4090 as a number.
         if not _TYPE_THAT_SNAKEMAKE_TAKES.fullmatch(gpu_type):
             return _asking_per_node(request | {"gpu": 0, "gpu_model": None}, gpu_type, request["gpu"])
     return request

@@ -73,7 +73,9 @@ def obstacle():
 
 
 def write_configuration(folder):
-    nodes = [f"NodeName={name} NodeHostname={name} NodeAddr=127.0.0.2 Port={port}" for name, port in NODES.items()]
+    nodes = [
+        f"NodeName={name} NodeHostname={name} NodeAddr=127.0.0.2 Port={port}" for name, port in NODES.items()
+    ]
     (folder / "slurm.conf").write_text(
         CONFIGURATION.format(
             folder=folder,
@@ -106,7 +108,13 @@ class Cluster:
         self.run("ip", "link", "set", "lo", "up")
         self.run("ip", "address", "add", "127.0.0.2/8", "dev", "lo")
 
-        files = {"socket": "socket", "key-file": "key", "pid-file": "pid", "log-file": "log", "seed-file": "seed"}
+        files = {
+            "socket": "socket",
+            "key-file": "key",
+            "pid-file": "pid",
+            "log-file": "log",
+            "seed-file": "seed",
+        }
         options = [f"--{option}={folder}/munge.{suffix}" for option, suffix in files.items()]
         munge = self._daemon("munged", "-F", "-f", *options)
         wait_until((folder / "munge.socket").exists, munge)
@@ -115,7 +123,9 @@ class Cluster:
         wait_until(lambda: self.run("sinfo", "-h", "-o", "%T").strip() == "idle", controller, seconds=120)
 
     def _daemon(self, *command):
-        process = self._stack.enter_context(subprocess.Popen([*self.prefix, *command], env=os.environ | self.env))
+        process = self._stack.enter_context(
+            subprocess.Popen([*self.prefix, *command], env=os.environ | self.env)
+        )
         self._stack.callback(process.kill)
         return process
 
@@ -126,11 +136,13 @@ class Cluster:
     def jobs(self):
         """Every job so far, in the order in which they were submitted."""
         columns = ",".join(f"{column}:|" for column in JOB_COLUMNS.values())
-        lines = self.run("squeue", "--noheader", "--states=all", "--sort=i", f"--Format={columns}").splitlines()
+        lines = self.run(
+            "squeue", "--noheader", "--states=all", "--sort=i", f"--Format={columns}"
+        ).splitlines()
         return [Job(*line.split("|")[: len(JOB_COLUMNS)]) for line in lines]
 
     def lose(self, node):
-        """Kill all of a node's processes at once, and tell the controller what it would find out in minutes."""
+        """Kill all of a node's processes, and tell the controller what it would find out in minutes."""
         self._nodes[node].kill()
         self._nodes[node].wait()
         self.run("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=lost")

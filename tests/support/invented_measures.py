@@ -3,6 +3,7 @@
 import numpy as np
 
 from dpsize_lib.analysis.measure_rows import measure_frame
+from dpsize_lib.metrics.bootstrap import DRAWS
 
 SIZES = {0.1: 100, 0.25: 250, 0.5: 500, 1.0: 1000}
 BUDGETS = {"diffractor": [0.5, 3.0], "mine": [2.0, 8.0], "scrub": []}
@@ -12,7 +13,12 @@ STATIC, ADAPTIVE, INFORMED = 25.0, 27.2, 36.9
 
 
 def _row(metric, value, **columns):
-    interval = {"value": value, "low": value - 1, "high": value + 1, "draws": value + np.linspace(-1, 1, 20)}
+    interval = {
+        "value": value,
+        "low": value - 1,
+        "high": value + 1,
+        "draws": value + np.linspace(-1, 1, DRAWS),
+    }
     advantage = {"advantage": value - 20, "advantage_low": value - 21, "advantage_high": value - 19}
     usual = {"metric": metric, "classifier": "", "flags": "", "units": 200, "chance": 20.0}
     return usual | interval | advantage | columns

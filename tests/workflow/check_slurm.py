@@ -27,7 +27,13 @@ COMPARED = ["out/private/d/dp_prompt-8.parquet", "out/tables/scores.csv", "out/t
 def small_study(folder, sotu, models):
     folder.mkdir(exist_ok=True)
     two_presidents(sotu[sotu["text"].str.len() < 100], 128).to_csv(folder / "d.csv")
-    rewriter = {"model": models.t5, "budgets": [8], "batch_size": 1, "max_new_tokens": 20, "long_texts": "cut"}
+    rewriter = {
+        "model": models.t5,
+        "budgets": [8],
+        "batch_size": 1,
+        "max_new_tokens": 20,
+        "long_texts": "cut",
+    }
     return {
         "results": "out",
         "datasets": {"d": {"path": "d.csv", "label": "era", "mechanisms": ["dp_prompt"]}},
@@ -62,7 +68,7 @@ def stored_shards(folder):
 
 
 def wait_for_more_shards(folder, earlier, process):
-    """Return the shards once there are three more, after checking that the earlier ones were not made again."""
+    """Return the shards once there are three more, and check that the earlier ones were kept."""
 
     def more():
         shards = stored_shards(folder)
@@ -86,7 +92,9 @@ def cancel_a_job_and_lose_a_node(slurm, folder, process):
     wait_for_more_shards(folder, stored_shards(folder), process)
 
 
-def test_a_study_runs_offline_on_two_nodes_and_outlives_a_cancelled_job_and_a_lost_node(tmp_path, sotu, models):
+def test_a_study_runs_offline_on_two_nodes_and_outlives_a_cancelled_job_and_a_lost_node(
+    tmp_path, sotu, models
+):
     local, remote = tmp_path / "local", tmp_path / "cluster"
     small_study(local, sotu, models)
     config = small_study(remote, sotu, models) | {"gpu_resources": {"gpu_model": "a100-80gb"}}
@@ -119,7 +127,11 @@ def test_a_study_runs_offline_on_two_nodes_and_outlives_a_cancelled_job_and_a_lo
     fits = [job for job in jobs if "train_model" in job.comment]
     assert {(job.gpus_per_job, job.gpus_per_node) for job in fits} == {("N/A", "N/A")}
     usage = (remote / "out/logs/embeddings/d/original.log").read_text().partition("usage: ")[2]
-    assert {int(job.cpus) for job in jobs if "embed_texts" in job.comment} == {json.loads(usage)["threads"]} == {2}
+    assert (
+        {int(job.cpus) for job in jobs if "embed_texts" in job.comment}
+        == {json.loads(usage)["threads"]}
+        == {2}
+    )
     assert len(jobs) < len(list(remote.glob("out/logs/**/*.log"))) - 4  # the groups
 
     run = snakemake(local, *COMPARED, "--cores=4", config=config, env=env)
@@ -134,7 +146,12 @@ def test_the_quiet_terminal_says_why_slurm_refused_or_ended_a_job(tmp_path, sotu
     config["neighbors"] = {"encoder": {"model": models.bert}}
     # These jobs have no inputs. Each sleeps before its Snakemake would start.
     arguments = [
-        *("out/datasets/d.parquet", "out/audits/dp_prompt-8.parquet", "out/tables/guarantees.csv", "published"),
+        *(
+            "out/datasets/d.parquet",
+            "out/audits/dp_prompt-8.parquet",
+            "out/tables/guarantees.csv",
+            "published",
+        ),
         *PROFILE,
         *("--retries=0", "--precommand=sleep 600", "--groups", "list_guarantees=small", "published=astray"),
         *("--set-resources", "audit_variant:runtime=1", "list_guarantees:mem_mb=1"),

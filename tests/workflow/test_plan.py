@@ -1,9 +1,15 @@
 """The commands that come before a run. How close the planned times are is a benchmark, not a test."""
 
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pytest
 import yaml
-from checks import planned, snakemake, two_presidents
+from checks import planned, shared_servers, snakemake, two_presidents
 
 from dpsize_lib.cli import main
 from dpsize_lib.opening import open_study_files
@@ -47,13 +53,22 @@ def test_a_faulty_study_is_not_planned(tmp_path, monkeypatch):
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     main(["init", "--slurm"])
-    less = {"datasets": {"speeches": {"keep": {"year": [1985, 2010]}, "neighbors": False}}, "sizes": [1]}
-    (tmp_path / "less.yaml").write_text(yaml.safe_dump(less))
-    run = snakemake(tmp_path, "--configfile", "study.yaml", "less.yaml")
+    config = yaml.safe_load((tmp_path / "study.yaml").read_text())
+    config["datasets"]["speeches"] |= {"keep": {"year": [1985, 2010]}, "neighbors": False}
+    (tmp_path / "study.yaml").write_text(yaml.safe_dump(config | {"sizes": [1]}))
+    run = snakemake(tmp_path, "--configfile", "study.yaml")
     assert run.returncode == 0, run.stdout
     scores = pd.read_csv(tmp_path / "results/study/tables/scores.csv").query("metric == 'adaptive'")
     assert scores["variant"].tolist() == ["original", "diffractor-0.5", "diffractor-1", "diffractor-3"]
     assert "diffractor-3" in (tmp_path / "results/study/report.html").read_text()
+    table = tmp_path / "results/study/tables/speeches.md"
+    written = table.read_text()
+    table.unlink()
+    plain = [Path(sys.executable).with_name("snakemake"), table.relative_to(tmp_path)]
+    run = subprocess.run(plain, env=os.environ | shared_servers(), capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert re.search(r"^total +1$", run.stderr, re.MULTILINE)
+    assert table.read_text() == written
     assert yaml.safe_load((tmp_path / "slurm/config.yaml").read_text())["executor"] == "slurm"
     (tmp_path / "study.yaml").write_text("mine")
     with pytest.raises(SystemExit, match="exists already"):

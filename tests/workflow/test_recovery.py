@@ -140,6 +140,13 @@ def test_only_jobs_with_a_gpu_get_the_resources_for_one(tmp_path, sotu, models):
     }
 
 
+def test_touch_is_refused_and_nothing_is_called_done(tmp_path, words):
+    run = snakemake(tmp_path, "--touch", config=words, quiet=True)
+    assert_plain_error(run, "--touch")
+    assert "done" not in run.stdout
+    assert not list(tmp_path.glob("out/**/*.parquet"))
+
+
 def test_a_rewrite_that_snakemake_has_no_record_of_is_checked_against_the_settings(tmp_path, words):
     assert snakemake(tmp_path, REWRITE, config=words).returncode == 0
     shutil.rmtree(tmp_path / ".snakemake/metadata")

@@ -73,7 +73,9 @@ def test_seeds_are_added_to_a_study_which_is_then_judged_and_released(tmp_path, 
 
     own = pd.read_csv("out/tables/repeats.csv")
     columns = ["value", "low", "high"]
-    assert own.loc[own["repeat"] == 1, columns].to_numpy() == pytest.approx(alone[columns].to_numpy(), abs=1e-3)
+    assert own.loc[own["repeat"] == 1, columns].to_numpy() == pytest.approx(
+        alone[columns].to_numpy(), abs=1e-3
+    )
     utilities = own.loc[own["metric"] == "utility", "value"]
     assert utilities.nunique() > 1
     measures = read_frame(Path("out/measures/forms.parquet"))

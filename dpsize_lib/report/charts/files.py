@@ -129,7 +129,8 @@ def _chosen(setting: str | None, usual: str) -> str:
 
 def _add_titles(axes: Axes, title: str, x_title: str, y_title: str) -> None:
     """Add the titles at fixed distances from the axes."""
-    width, height = axes.bbox.size / axes.figure.dpi
+    width = axes.bbox.width / axes.figure.dpi
+    height = axes.bbox.height / axes.figure.dpi
     axes.set_title(title, y=1, pad=4, size=_TITLE_SIZE, fontfeatures=_NO_LIGATURES)
     axes.set_xlabel(x_title, fontfeatures=_NO_LIGATURES)
     axes.set_ylabel(_wrapped(y_title, height + 0.5, _TEXT_SIZE), va="top", fontfeatures=_NO_LIGATURES)

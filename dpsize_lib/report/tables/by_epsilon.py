@@ -84,9 +84,7 @@ def by_epsilon_table(compared: pd.DataFrame) -> Table:
         notes.append("Against scrub: the points of utility and of linkage, less those of scrubbing names.")
     else:
         notes.append(
-            Advice(
-                "Add scrub to a dataset's mechanisms to compare each with scrubbing names, as people do today."
-            )
+            Advice("Add scrub to a dataset's mechanisms to compare each with the usual scrubbing of names.")
         )
     notes += flag_notes(compared)
     return Table("Mechanisms by epsilon per document", compared, header, rows, notes, text_columns=2)

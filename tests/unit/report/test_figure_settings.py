@@ -8,7 +8,7 @@ from dpsize_lib.report.charts.style import Style
 from dpsize_lib.study.config import Config
 from dpsize_lib.study.layout import Study
 
-DATASET = {"bundled": "sotu", "label": "party", "attribute": "president", "neighbors": False}
+DATASET = {"bundled": "sotu", "label": {"vader": 0.05}, "attribute": "president", "neighbors": False}
 
 
 def study(**report):
