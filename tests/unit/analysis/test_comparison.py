@@ -7,7 +7,6 @@ from scipy.stats import binom
 
 from dpsize_lib.analysis.comparison import Tradeoff, common_levels, paired
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
-from dpsize_lib.report.charts.chart import style_of
 
 TRIALS = 400
 
@@ -64,8 +63,3 @@ def test_curves_that_do_not_meet_name_the_next_budget():
     assert common_levels(low, high) == []
     assert (low.next_budget(30), high.next_budget(20)) == (4.4, 40)
     assert low.budget_at(15) == pytest.approx(2**0.5)
-
-
-def test_usual_budgets_look_different():
-    for budgets in ([0.5, 1, 2, 3], [22, 25, 32], [3, 5, 8], [50, 100, 200], [500, 1000, 1500]):
-        assert len({style_of("any", float(budget))[0] for budget in budgets}) == len(budgets)

@@ -10,12 +10,14 @@ from dpsize_lib.analysis.posthoc import compare_sizes
 from dpsize_lib.analysis.regression import CORPUS_TERMS, PAPER_TERMS, regress
 from dpsize_lib.formats.table import Cell, Table
 from dpsize_lib.report.charts.gain import gain_figure
+from dpsize_lib.report.charts.style import Style
 from dpsize_lib.report.findings import size_effect
 from dpsize_lib.report.tables.statistics import Statistics
 
 CORPUS_COLUMNS = ("avg_words", "utility_labels", "privacy_labels")
 CORPORA = {"a": (1e3, 10, 2, 2), "b": (1e4, 50, 2, 50), "c": (1e5, 20, 3, 1000), "d": (1e6, 25, 3, 100)}
 PAPER = ("diffractor", "dp_prompt", "dp_bart")
+STYLE = Style(dict.fromkeys(PAPER, (1, 2, 3)))
 
 
 def grid(corpora="abcd", mechanisms=PAPER, splits=(0.1, 0.25, 0.5, 0.75, 1)):
@@ -27,6 +29,7 @@ def grid(corpora="abcd", mechanisms=PAPER, splits=(0.1, 0.25, 0.5, 0.75, 1)):
         columns=["dataset", "split", "mechanism", "budget_level", "rows", *CORPUS_COLUMNS],
     )
     noise = np.random.default_rng(0).normal(scale=0.01, size=len(rows))
+    rows["variant"] = rows["mechanism"] + "-" + rows["budget_level"].astype(str)
     return rows.assign(gamma=0.2 * np.log(rows["rows"]) + noise, epsilon=rows["budget_level"], flags="")
 
 
@@ -110,12 +113,12 @@ def test_too_little_data_gives_an_explanation(count):
     assert "could not be estimated" in size_effect(statistics)
     assert "2 more were left out" in statistics.regression_table().markdown()
     assert "need two size bins" in statistics.dunn_table().markdown()
-    assert len(gain_figure(used).axes) == min(count, 1)
+    assert len(gain_figure(used, STYLE).axes) == min(count, 1)
 
 
 def test_the_plot_shows_the_mean_over_datasets():
     rows = grid("ab", ["diffractor"])
-    line = gain_figure(Observations(rows, 0, 0)).axes[0].lines[0]
+    line = gain_figure(Observations(rows, 0, 0), STYLE).axes[0].lines[0]
     assert list(line.get_xdata()) == [10, 25, 50, 75, 100]
     assert np.allclose(line.get_ydata(), rows[rows["epsilon"] == 1].groupby("split")["gamma"].mean())
 
