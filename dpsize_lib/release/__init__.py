@@ -17,6 +17,7 @@ def release(results: Results, request: Request) -> Verdict:
     """Write the file with its statement and data sheet, and return the verdict on it."""
     study = results.study
     checks.require_releasable(study, request.dataset, request.variant)
+    checks.require_scored_repeats(results, request.dataset, request.variant)
     checks.check_source(study, request.dataset, request.variant)
     family = SyntheticRelease if study.is_synthetic(request.variant) else RewrittenRelease
     with lock_ledger(study.config):

@@ -19,6 +19,7 @@ from dpsize_lib.mechanisms import Guarantee, Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.randomness.noise import SecretSeed
 from dpsize_lib.report.answer import criterion_lines
 from dpsize_lib.report.evidence import FileEvidence
+from dpsize_lib.report.results import Results
 from dpsize_lib.stages.privatize import noise_source, privatize
 from dpsize_lib.study.layout import Study
 from dpsize_lib.verdict.criterion import Answer
@@ -44,6 +45,16 @@ def require_releasable(study: Study, dataset: str, variant_name: str) -> None:
     if not variants[variant_name].settings.can_run:
         made = "synthesized" if study.is_synthetic(variant_name) else "rewritten"
         raise DpsizeError(f"{variant_name} was {made} elsewhere, so dpsize cannot give it fresh noise.")
+
+
+def require_scored_repeats(results: Results, dataset: str, variant: str) -> None:
+    """Stop while the verdict cannot see all of the variant's repeats, since one of them may refute it."""
+    study = results.study
+    if len(study.repeats_of(variant)) > 1 and not results.has(study.repeat_measures_file(dataset, variant)):
+        raise DpsizeError(
+            f"{variant} is not released, and --despite-verdict does not change that. Its repeats with other "
+            "noise are not scored yet, and one of them may refute its guarantee. Finish the study first."
+        )
 
 
 def check_source(study: Study, dataset: str, variant_name: str) -> None:

@@ -327,9 +327,7 @@ class FileEvidence:
         repeats = study.repeats_of(variant)
         if len(repeats) == 1:
             return self._of_repeat(variant, measures)
-        path = study.file(
-            "synthetic_repeats" if study.is_synthetic(variant) else "repeats", dataset=self.dataset
-        )
+        path = study.repeat_measures_file(self.dataset, variant)
         if self.results.has(path):
             stored = read_frame(Path(path))
             own = stretched_over(stored[stored["variant"] == variant], measures)

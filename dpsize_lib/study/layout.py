@@ -248,6 +248,10 @@ class Study:
         datasets = [dataset for dataset in self.selected if self.synthesizers_of([dataset])]
         return [self.file("synthetic_measures", dataset=dataset) for dataset in datasets]
 
+    def repeat_measures_file(self, dataset: str, variant: str) -> str:
+        """Return the file with the measures of each of the variant's repeats."""
+        return self.file("synthetic_repeats" if self.is_synthetic(variant) else "repeats", dataset=dataset)
+
     def repeat_measure_files(self) -> list[str]:
         """Return the measures of single repeats, for each selected dataset and each family that has any."""
         files = []

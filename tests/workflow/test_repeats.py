@@ -12,6 +12,7 @@ from checks import snakemake
 
 from dpsize_lib.cli import main
 from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.inspection.stored import Inspection
 from dpsize_lib.stages.privatize import noise_source, privatize
 
 pytestmark = pytest.mark.slow
@@ -85,13 +86,21 @@ def test_seeds_are_added_to_a_study_which_is_then_judged_and_released(tmp_path, 
     assert pd.read_csv("out/tables/fidelity.csv")["variant"].tolist() == ["lottery-4"]
 
     # A limit between the mean and the worst repeat is broken.
-    on_original = own.loc[own["metric"] == "utility_on_original", "value"]
-    limit = np.mean([on_original.min(), on_original.mean()])
+    inspections = [Inspection.read(Path(f"out/inspections/forms/{name}.parquet")) for name in SEEDS]
+    linked = np.array([inspection.readings["linked"][0].value for inspection in inspections])
+    assert linked.mean() < linked.max()
     capsys.readouterr()
-    main(["recommend", "--configfile=study.yaml", "--json", f"--min-utility={limit}"])
+    limit = (linked.mean() + linked.max()) / 2
+    main(["recommend", "--configfile=study.yaml", "--json", f"--max-linked={limit}"])
     [entry] = json.loads(capsys.readouterr().out)["rejected"]
-    assert entry["utility"] == pytest.approx(on_original.min(), abs=1e-3)
-    assert {criterion["title"]: criterion["answer"] for criterion in entry["criteria"]}["Use"] == "No"
+    [criterion] = [criterion for criterion in entry["criteria"] if criterion["title"] == "Linked"]
+    assert (criterion["value"], criterion["answer"]) == (pytest.approx(linked.max()), "No")
+
+    # With one more seed the scores are stale, and a refutation by a finished repeat would go unseen.
+    Path("more.yaml").write_text(json.dumps(CONFIG | {"noise_seeds": [*SEEDS.values(), 11]}))
+    with pytest.raises(SystemExit, match="not scored yet"):
+        main(["release", "r.csv", "--configfile=more.yaml", "--variant=lottery-4", "--despite-verdict"])
+    assert not Path("r.csv").exists()
 
     main(["release", "r.csv", "--configfile=study.yaml", "--variant=lottery-4", "--despite-verdict"])
     assert len(pd.read_csv("r.csv")) == len(corpus)

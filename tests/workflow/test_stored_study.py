@@ -92,9 +92,10 @@ def test_a_study_by_8575fe4_keeps_its_tables_when_all_are_made_again(tmp_path):
     assert {path: path.stat().st_mtime_ns for path in costly} == costly
     assert len(before) > 15
     for name, table in before.items():
-        pd.testing.assert_frame_equal(
-            pd.read_csv(tmp_path / "out/tables" / name)[list(table)], table, obj=name
-        )
+        after = pd.read_csv(tmp_path / "out/tables" / name)
+        if name == "speeches.csv":  # It gains a row for the strongest attacker at each size.
+            after = after[after["metric"] != "strongest"].reset_index(drop=True)
+        pd.testing.assert_frame_equal(after[list(table)], table, obj=name)
 
 
 def test_a_study_by_8575fe4_is_not_recommended_until_it_has_met_the_new_attacks(
