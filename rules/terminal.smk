@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from dpsize_lib.commands.steps import Task, traits_of
+from dpsize_lib.commands.steps import Task
 from dpsize_lib.commands.terminal import RunRequest, Schedule
 from dpsize_lib.runtime.job_log import logged_errors
 
@@ -36,7 +36,7 @@ def announce_start():
     for job in workflow.dag.needrun_jobs():
         if job.output:
             log = Path(job.log[0]) if job.log else None
-            tasks[job.jobid] = Task(job.rule.name, traits_of(dict(job.wildcards.items())), job.threads, log)
+            tasks[job.jobid] = Task(job.rule.name, dict(job.wildcards.items()), job.threads, log)
     if workflow.local_exec:
         cores = workflow.resource_settings.cores
     else:

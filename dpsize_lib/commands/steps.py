@@ -37,6 +37,7 @@ REST = "Tables and report"
 """The step of every other rule. Its jobs are short."""
 
 _SECONDS_OF_UNTIMED_JOB = 2.0
+Kind = tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,7 @@ class Task:
     """What the terminal knows about one job."""
 
     rule: str
-    traits: tuple[str, ...]
-    """What makes jobs of one rule take equally long, with the most telling trait first."""
+    wildcards: Mapping[str, str]
     threads: int
     log: Path | None
 
@@ -54,17 +54,18 @@ class Task:
         return STEPS.get(self.rule, REST)
 
     @property
-    def peer_groups(self) -> list[tuple[str, ...]]:
-        """The groups of jobs like this one, from those with all its traits to all those of its rule."""
-        return [(self.rule, *self.traits[:length]) for length in range(len(self.traits), -1, -1)]
+    def kind(self) -> Kind:
+        """What jobs share that take about equally long at one size.
 
+        A budget hardly matters to the time, and neither does the mechanism whose texts a classifier reads.
+        """
+        attack, classifier, dataset = map(self.wildcards.get, ("attack", "classifier", "dataset"))
+        mechanism = None if classifier else self.wildcards.get("variant", "").partition("-")[0]
+        return (self.rule, attack, classifier, dataset, mechanism)
 
-def traits_of(wildcards: Mapping[str, str]) -> tuple[str, ...]:
-    """Return a job's `Task.traits`. A variant counts by its mechanism, since its budget hardly matters."""
-    mechanism = wildcards.get("variant", "").partition("-")[0]
-    values = {**wildcards, "mechanism": mechanism}
-    names = ("attack", "classifier", "dataset", "mechanism", "size")
-    return tuple(values[name] for name in names if name in values)
+    @property
+    def size(self) -> float:
+        return float(self.wildcards.get("size", 1))
 
 
 def format_duration(seconds: float) -> str:
@@ -96,7 +97,7 @@ class Tally:
         self._done = Counter[str]()
         self._cores = cores
         self._running_since: dict[int, float] = {}
-        self._durations: dict[tuple[str, ...], list[float]] = defaultdict(list)
+        self._durations: dict[tuple[Kind, float], list[float]] = defaultdict(list)
 
     def start(self, number: int, now: float) -> None:
         """Note that the job is running."""
@@ -113,27 +114,30 @@ class Tally:
             return None
         task = self.unfinished.pop(number)
         duration = now - self._running_since.pop(number, now)
-        for group in task.peer_groups:
-            self._durations[group].append(duration)
+        self._durations[task.kind, task.size].append(duration)
         self._done[task.step] += 1
         if self._done[task.step] == self.total[task.step]:
             return task.step
         return None
 
     def time_left(self, now: float) -> TimeLeft:
-        """Add up each job's own forecast, or else the mean time of the finished jobs most like it."""
-        mean_durations = {group: fmean(durations) for group, durations in self._durations.items()}
+        """Add up each job's own forecast, or else the time that finished jobs of its kind took."""
+        mean_durations: dict[Kind, dict[float, float]] = defaultdict(dict)
+        for (kind, size), durations in self._durations.items():
+            mean_durations[kind][size] = fmean(durations)
         core_seconds = 0.0
         longest = 0.0
         all_timed = True
         for number, task in self.unfinished.items():
             seconds = self._forecast_by_job(number)
             if seconds is None:
-                usual = _usual_duration(task, mean_durations)
-                if usual is None and task.step != REST:
+                usual = _SECONDS_OF_UNTIMED_JOB
+                if task.kind in mean_durations:
+                    usual = _usual_duration(task.size, mean_durations[task.kind])
+                elif task.step != REST:
                     all_timed = False
                 elapsed = now - self._running_since.get(number, now)
-                seconds = max(0.0, (usual or _SECONDS_OF_UNTIMED_JOB) - elapsed)
+                seconds = max(0.0, usual - elapsed)
             core_seconds += seconds * task.threads
             longest = max(longest, seconds)
         return TimeLeft(max(longest, core_seconds / self._cores), all_timed)
@@ -156,9 +160,10 @@ class Tally:
         return f"{', '.join(counts)}; {forecast} left"
 
 
-def _usual_duration(task: Task, mean_durations: Mapping[tuple[str, ...], float]) -> float | None:
-    """Return the mean duration of the narrowest of the task's groups in which a job has finished."""
-    for group in task.peer_groups:
-        if group in mean_durations:
-            return mean_durations[group]
-    return None
+def _usual_duration(size: float, mean_by_size: Mapping[float, float]) -> float:
+    """Return the duration at the nearest size that was timed, scaled down if that size is larger.
+
+    It is never scaled up, since a small job's time may be all start-up.
+    """
+    nearest = min(mean_by_size, key=lambda timed_size: abs(timed_size - size))
+    return mean_by_size[nearest] * min(1.0, size / nearest)
