@@ -26,6 +26,22 @@ def test_a_dry_run_plans_the_whole_experiment_with_no_data(tmp_path):
     assert (jobs["download_corpus"], jobs["tabulate_paper"], jobs["rank_neighbors"]) == (4, 5, 135)
 
 
+def test_the_replication_keeps_the_papers_models_budgets_and_sizes(tmp_path):
+    paper, replication = (
+        parse(Config, yaml.safe_load((ROOT / "config" / name).read_text()))
+        for name in ("paper.yaml", "replication.yaml")
+    )
+    assert replication.sizes == paper.sizes
+    for name in ("diffractor", "dp_prompt", "dp_bart"):
+        assert replication.mechanisms[name].budgets == paper.mechanisms[name].budgets
+    for name in ("dp_prompt", "dp_bart"):
+        assert replication.mechanisms[name].model == paper.mechanisms[name].model
+
+    jobs = planned(tmp_path, base=["replication.yaml"])
+    assert jobs["privatize_dataset"] == 2 * 9 + 1  # nine variants of each corpus, and DP-Prompt as stated
+    assert (jobs["adapt_bart"], jobs["regress_gamma"]) == (1, 1)
+
+
 def test_each_table_builds_only_what_it_needs(tmp_path):
     first = planned(tmp_path, "results/paper/tables/table1.csv", **PAPER)
     assert (first["build_dataset"], first["train_model"]) == (2, 2 * 5 * 10 * 3)
