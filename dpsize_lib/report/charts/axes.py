@@ -70,7 +70,7 @@ def _set_scales(axes: Axes, chart: Chart) -> None:
         axes.set_xlim(right=1.2 * axes.get_xlim()[1])
 
 
-def _write_budgets(axes: Axes, chart: Chart) -> None:
+def write_budgets(axes: Axes, chart: Chart) -> None:
     """Write each budget beside its point. One that would cover a higher one moves down."""
     axes.autoscale_view()
     tags = [(tag, series.look.color) for series in chart.series for tag in series.tags]
@@ -89,7 +89,7 @@ def _write_budgets(axes: Axes, chart: Chart) -> None:
 
 
 def draw_chart(axes: Axes, chart: Chart) -> None:
-    """Draw all of a chart but its titles and its legend."""
+    """Draw all of a chart but its titles, its legend and its budgets."""
     for series in chart.series:
         _draw_series(axes, series)
     if chart.front is not None and chart.has_front:
@@ -97,4 +97,3 @@ def draw_chart(axes: Axes, chart: Chart) -> None:
     for level in chart.levels:
         axes.axhline(level.height, color=level.color, linestyle=DASHES[level.dash], linewidth=1)
     _set_scales(axes, chart)
-    _write_budgets(axes, chart)

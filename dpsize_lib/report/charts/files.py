@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 from dpsize_lib.config.study import FigureSettings
 from dpsize_lib.disk.atomic import atomic_path
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.report.charts.axes import draw_chart
+from dpsize_lib.report.charts.axes import draw_chart, write_budgets
 from dpsize_lib.report.charts.chart import Chart
 from dpsize_lib.report.charts.legend import figure_notes, legend_entries
 
@@ -175,6 +175,9 @@ def _draw_figure(
         axes = figure.add_axes(place, sharey=figure.axes[0] if same_scale and number else None)
         _add_titles(axes, titles[number], x_titles[number], _chosen(settings.y_title, chart.y_title))
         draw_chart(axes, chart)
+    # A shared scale is settled only now, and with it the room between the budgets.
+    for axes, chart in zip(figure.axes, charts, strict=True):
+        write_budgets(axes, chart)
     foot.draw(figure)
     return figure
 

@@ -12,6 +12,7 @@ from dpsize_lib.analysis.observations import Observations
 from dpsize_lib.config.study import AnalysisSettings, FigureSettings
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.report.charts.by_epsilon import by_epsilon_charts
+from dpsize_lib.report.charts.chart import Chart, Series, Tag
 from dpsize_lib.report.charts.conclusions import curve_charts, frontier_charts, gamma_charts
 from dpsize_lib.report.charts.files import chart_figure, save_figure
 from dpsize_lib.report.charts.gain import gain_figure
@@ -66,6 +67,19 @@ def test_the_papers_figure_has_the_same_looks():
     [axes] = gain_figure(Observations(rows, 0, 0), chosen()).axes
     assert [line.get_color() for line in axes.lines[:2]] == [chosen().looks["mine"].color] * 2
     assert {text.get_text() for text in axes.texts} == {"2", "8"}
+
+
+def test_budgets_stay_apart_when_a_later_chart_widens_the_shared_scale():
+    def chart(heights):
+        points = pd.DataFrame({"x": 1.0, "y": heights, "size": 5})
+        tags = [Tag(1.0, height, "2") for height in heights]
+        series = Series("mine", "mine", chosen().looks["mine"], points, tags)
+        return Chart("d", "title", "x", "y", [series], log_x=False)
+
+    figure = chart_figure([chart([0, 0.01]), chart([-5, 5])], FigureSettings(), same_scale=True)
+    upper, lower = (text.get_transform().transform(text.get_position())[1] for text in figure.axes[0].texts)
+    points_apart = (upper - lower) * 72 / figure.dpi
+    assert points_apart == pytest.approx(figure.axes[0].texts[0].get_fontsize())
 
 
 def test_no_two_mechanisms_of_a_study_look_alike():
