@@ -3,6 +3,7 @@
 A matrix of features is handled in blocks of a few thousand rows, and joined only at the end.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
+
+from dpsize_lib.classifiers.counting import NgramCounts, count_character_ngrams, count_word_ngrams
 
 NGRAMS: dict[str, dict[str, Any]] = {
     "word": {"ngram_range": (1, 2), "token_pattern": r"\w+"},
@@ -68,25 +71,34 @@ class Ngrams:
             return self._count_word_ngrams(texts, limit)
         return self._count_character_ngrams(texts, limit)
 
+    def _choose_terms(self, counts: NgramCounts, frequencies: np.ndarray, limit: int) -> sparse.csr_matrix:
+        """Make the most frequent n-grams the terms, and return their columns of the counts."""
+        most_frequent = np.sort((-frequencies).argsort()[:limit])
+        self.terms = counts.spell(most_frequent)
+        return counts.matrix[:, most_frequent]
+
     def _count_word_ngrams(self, texts: Sequence[str], limit: int | None) -> BlockMaker:
-        counter = self._counter(vocabulary=None if limit else self.terms, max_features=limit)
-        counts = counter.fit_transform(texts)
-        self.terms = counter.get_feature_names_out().tolist()
+        if limit:
+            options = NGRAMS[self.analyzer]
+            words_by_text = map(re.compile(options["token_pattern"]).findall, map(str.lower, texts))
+            all_counts = count_word_ngrams(words_by_text, options["ngram_range"])
+            counts = self._choose_terms(all_counts, np.ravel(all_counts.matrix.sum(axis=0)), limit)
+        else:
+            counts = self._counter(vocabulary=self.terms).transform(texts)
         slices = _block_slices(len(texts))
         return lambda: (counts[rows] for rows in slices)
 
     def _count_character_ngrams(self, texts: Sequence[str], limit: int | None) -> BlockMaker:
         """Count by way of the words. These n-grams stay inside words, so each word is cut up only once."""
-        word_counter = CountVectorizer(analyzer=_split_words, dtype=np.float32)
-        words_per_text = word_counter.fit_transform(texts)
-        counter = self._counter(vocabulary=None if limit else self.terms)
-        ngrams_per_word = counter.fit_transform(word_counter.get_feature_names_out())
+        word_counts = count_word_ngrams(map(_split_words, texts), (1, 1))
+        words_per_text = word_counts.matrix
+        words = word_counts.alphabet
         if limit:
-            word_frequencies = np.asarray(words_per_text.sum(axis=0)).ravel()
-            ngram_frequencies = word_frequencies @ ngrams_per_word
-            most_frequent = np.sort((-ngram_frequencies).argsort()[:limit])
-            ngrams_per_word = ngrams_per_word[:, most_frequent]
-            self.terms = counter.get_feature_names_out()[most_frequent].tolist()
+            all_counts = count_character_ngrams(words, NGRAMS[self.analyzer]["ngram_range"])
+            frequencies = np.ravel(words_per_text.sum(axis=0)) @ all_counts.matrix
+            ngrams_per_word = self._choose_terms(all_counts, frequencies, limit)
+        else:
+            ngrams_per_word = self._counter(vocabulary=self.terms).transform(words)
         slices = _block_slices(len(texts))
         return lambda: (words_per_text[rows] @ ngrams_per_word for rows in slices)
 

@@ -2,19 +2,16 @@
 
 Both descend along one dual coordinate at a time (Hsieh et al. 2008), to the same optimum. Here a row's
 features are fetched once for a block of classes, whose weights lie next to each other, and are not copied.
-A class's place in its block is called a lane.
 """
 
 import logging
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import njit, void
-from numba.extending import intrinsic
+from numba import njit
 from scipy import sparse
 
+from dpsize_lib.classifiers.lanes import FLOATS_PER_LINE, PREFETCH_DISTANCE, aligned_zeros, prefetch
 from dpsize_lib.classifiers.ngrams import UNIT
 
 logger = logging.getLogger(__name__)
@@ -23,37 +20,6 @@ _WIDTHS = (1, 4, 8, 16, 32, 64, 112)
 _MOST_PASSES = 1000
 _OVERSHOOT = np.float32(1.6)
 """Any factor below 2 converges. This one saves a third of the passes."""
-_PREFETCH_DISTANCE = 16
-"""The weights of a feature are asked for so many features before their turn."""
-_FLOATS_PER_LINE = 16
-"""So many 32-bit numbers fill a line of the processor's cache."""
-
-
-@intrinsic
-def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
-    """Ask the processor for array[index] before it is needed. Waiting for weights is most of the work."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        """Write the call of LLVM's prefetch into the function that numba is compiling."""
-        array_start = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.gep(array_start, [arguments[1]])
-        int32 = ir.IntType(32)
-        function_type = ir.FunctionType(ir.VoidType(), [address.type, int32, int32, int32])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
-        for_reading = int32(0)
-        into_all_caches = int32(3)
-        as_data = int32(1)
-        builder.call(prefetch, [address, for_reading, into_all_caches, as_data])
-        return context.get_dummy_value()
-
-    return void(array, index), emit
-
-
-def _aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """Return a matrix of zeros that begins at the start of a cache line."""
-    cells = np.zeros(rows * width + _FLOATS_PER_LINE, np.float32)
-    start = (-cells.ctypes.data // cells.itemsize) % _FLOATS_PER_LINE
-    return cells[start : start + rows * width].reshape(rows, width)
 
 
 @njit(fastmath=True, nogil=True)
@@ -91,10 +57,10 @@ def _descend(
             value = np.float32(data[entry]) * unit
             start = np.uint64(indices[entry]) * np.uint64(width)
             curvature += value * value
-            later_entry = min(entry + np.uint64(_PREFETCH_DISTANCE), last_entry)
+            later_entry = min(entry + np.uint64(PREFETCH_DISTANCE), last_entry)
             later_start = np.uint64(indices[later_entry]) * np.uint64(width)
-            for lane in range(0, width, _FLOATS_PER_LINE):
-                _prefetch(flat_weights, later_start + np.uint64(lane))
+            for lane in range(0, width, FLOATS_PER_LINE):
+                prefetch(flat_weights, later_start + np.uint64(lane))
             for lane in range(width):
                 per_lane[lane] += value * flat_weights[start + np.uint64(lane)]
 
@@ -131,8 +97,8 @@ def _fit_block(
     """Return the weights of the classes from 0 to `class_count` - 1, each against all other rows."""
     width = min(width for width in _WIDTHS if width >= class_count)
     row_count, feature_count = rows.shape
-    weights = _aligned_zeros(feature_count + 1, width)
-    duals = _aligned_zeros(row_count, width)
+    weights = aligned_zeros(feature_count + 1, width)
+    duals = aligned_zeros(row_count, width)
     # No row belongs to a spare lane. With this bias, such a lane is right from the start and stays idle.
     weights[-1, class_count:] = -2
     classes = np.where(classes < class_count, classes, -1)

@@ -4,6 +4,7 @@ Its features are tokens, pairs of tokens, and character n-grams. The n-grams are
 the classes are fitted side by side, which makes it many times as quick as the `linear` classifier.
 """
 
+from operator import matmul
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from dpsize_lib.mechanisms.text.sequences import Sequences, Vocabulary
 _MOST_BIGRAMS = 200_000
 _CLASSES_AT_ONCE = 16
 _ROUNDS = 25
+_LEAST_WORK = 3_000_000
+"""Below so many entries times classes, SciPy is done before a compiled loop would be loaded."""
 _BIGRAM_WEIGHT = 0.7
 
 
@@ -54,41 +57,73 @@ def _column_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->j", left, right)
 
 
-def solve(features: sparse.csr_matrix, ngrams: sparse.csr_matrix, signs: np.ndarray, c: float) -> np.ndarray:
+class Products:
+    """Multiplies dense matrices of up to 16 columns by a sparse one, and by its transpose."""
+
+    def __init__(self, matrix: sparse.csr_matrix, is_worth_compiling: bool) -> None:
+        self.width = matrix.shape[1]
+        self._matrix = matrix
+        self._transposed = matrix.T
+        self._multiply = matmul
+        if is_worth_compiling:
+            from dpsize_lib.classifiers.lanes import times_lanes
+
+            self._transposed = matrix.T.tocsr()
+            self._multiply = times_lanes
+
+    def times(self, dense: np.ndarray) -> np.ndarray:
+        return self._multiply(self._matrix, dense)
+
+    def transposed_times(self, dense: np.ndarray) -> np.ndarray:
+        return self._multiply(self._transposed, dense)
+
+
+def solve(features: Products, ngrams: sparse.csr_matrix, signs: np.ndarray, c: float) -> np.ndarray:
     """Return weights[feature, class] by conjugate gradients on the squared hinge loss.
 
     signs[text, class] is 1 for the text's class and -1 for the others. The model sees `features` and
     `features @ ngrams`. The weights of the second are folded into those of the first, so each vector d comes
-    with its unfolded twin u, for which d = (1 + ngrams ngrams')u, and its penalty is d.u / 2.
+    with its unfolded twin u, for which d = (1 + ngrams ngrams')u, and its penalty is d.u / 2. Only the first
+    features have a row in `ngrams`. Arrays change in place, since a new one costs as much as a sum.
     """
-    shape = (features.shape[1], signs.shape[1])
-    weights = np.zeros(shape, np.float32)
-    unfolded_weights = np.zeros(shape, np.float32)
-    direction = np.zeros(shape, np.float32)
-    unfolded_direction = np.zeros(shape, np.float32)
-    previous_descent = np.zeros(shape, np.float32)
+    shape = (features.width, signs.shape[1])
+    spelt = slice(ngrams.shape[0])
+    weights, unfolded_weights, direction, unfolded_direction, previous_descent = np.zeros(
+        (5, *shape), np.float32
+    )
+    scratch = np.empty(shape, np.float32)
     previous_size = np.full(signs.shape[1], np.inf, np.float32)
     slack = np.ones_like(signs)
+    pull = np.empty_like(signs)
+    slopes = 2 * c * signs
     for _ in range(_ROUNDS):
-        descent = features.T @ (2 * c * signs * np.maximum(slack, 0)) - unfolded_weights
-        folded_descent = descent + ngrams @ (ngrams.T @ descent)
+        np.maximum(slack, 0, out=pull)
+        pull *= slopes
+        descent = features.transposed_times(pull)
+        descent -= unfolded_weights
+        folded_descent = scratch
+        folded_descent[:] = descent
+        folded_descent[spelt] += ngrams @ (ngrams.T @ descent[spelt])
 
         # Polak and Ribiere's rule says how much of the previous direction is kept.
         size = _column_dots(descent, folded_descent)
         momentum = ((size - _column_dots(previous_descent, folded_descent)) / previous_size).clip(min=0)
-        direction = folded_descent + momentum * direction
-        unfolded_direction = descent + momentum * unfolded_direction
+        direction *= momentum
+        direction += folded_descent
+        unfolded_direction *= momentum
+        unfolded_direction += descent
         previous_descent = descent
         previous_size = size.clip(min=1e-20)
 
         # One Newton step along the direction. Only the texts within the margin bend the loss.
-        margin_gain = signs * (features @ direction)
-        loss_curvature = 2 * c * _column_dots(margin_gain * (slack > 0), margin_gain)
+        margin_gain = features.times(direction)
+        margin_gain *= signs
+        loss_curvature = 2 * c * _column_dots(np.multiply(margin_gain, slack > 0, out=pull), margin_gain)
         curvature = _column_dots(unfolded_direction, direction) + loss_curvature
         step = _column_dots(descent, direction) / (curvature + 1e-20)
-        weights += step * direction
-        unfolded_weights += step * unfolded_direction
-        slack -= step * margin_gain
+        weights += np.multiply(step, direction, out=scratch)
+        unfolded_weights += np.multiply(step, unfolded_direction, out=scratch)
+        slack -= np.multiply(step, margin_gain, out=margin_gain)
     return weights
 
 
@@ -106,13 +141,13 @@ class ManyViews:
         self._bigram_rarity = rarity(counts.bigrams)
         features = self._features(counts)
         ngrams = _shared_ngrams(self._vocabulary.tokens, counts.tokens)
-        ngrams.resize(features.shape[1], ngrams.shape[1])  # bigrams and the bias have no n-grams
 
         all_classes = np.arange(classes.max() + 1)
+        products = Products(features, is_worth_compiling=features.nnz * len(all_classes) >= _LEAST_WORK)
         weights = []
         for batch in np.array_split(all_classes, classes.max() // _CLASSES_AT_ONCE + 1):
             signs = np.where(classes[:, None] == batch, 1, -1).astype(np.float32)
-            weights.append(solve(features, ngrams, signs, c))
+            weights.append(solve(products, ngrams, signs, c))
         self._weights = np.hstack(weights)
 
     def _count(self, texts: Sequences) -> _Counts:

@@ -2,7 +2,8 @@
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
+
+from dpsize_lib.classifiers.counting import count_character_ngrams
 
 
 def _inverse_frequency(texts_with_term: np.ndarray, text_count: int) -> np.ndarray:
@@ -41,7 +42,7 @@ def spellings(tokens: np.ndarray, counts: sparse.csr_matrix) -> sparse.csr_matri
 
     A text's n-grams are its counts times this. The product is ten times as large, so it is never stored.
     """
-    ngrams = CountVectorizer(analyzer="char_wb", ngram_range=(3, 5), dtype=np.float32).fit_transform(tokens)
+    ngrams = count_character_ngrams(tokens, (3, 5)).matrix
     texts_with_token = np.bincount(counts.indices, minlength=len(tokens))
     texts_with_ngram = ngrams.T @ texts_with_token
     ngrams.data *= _inverse_frequency(texts_with_ngram, counts.shape[0])[ngrams.indices]

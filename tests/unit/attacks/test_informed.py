@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 
 from dpsize_lib.attacks.informed import Informed
-from dpsize_lib.attacks.methods.many_views import solve
+from dpsize_lib.attacks.methods.many_views import Products, solve
 from dpsize_lib.errors import DpsizeError
 
 
@@ -18,7 +18,8 @@ def accuracy(case):
     return 100 * (rows["truth"] == rows["predicted"]).mean()
 
 
-def test_the_solver_finds_liblinears_optimum():
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_the_solver_finds_liblinears_optimum(is_compiled):
     rows = sparse.random(300, 40, 0.1, "csr", np.float32, rng=0)
     ngrams = sparse.random(40, 25, 0.1, "csr", np.float32, rng=0)
     classes = np.random.default_rng(0).integers(3, size=300)
@@ -26,7 +27,7 @@ def test_the_solver_finds_liblinears_optimum():
     features = sparse.hstack([rows, rows @ ngrams]).toarray()
     liblinear = LinearSVC(C=0.2, fit_intercept=False, tol=1e-8).fit(features, classes)
     expected = liblinear.decision_function(features)
-    assert rows @ solve(rows, ngrams, signs, 0.2) == pytest.approx(expected, abs=2e-3)
+    assert rows @ solve(Products(rows, is_compiled), ngrams, signs, 0.2) == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize(("name", "expected"), [("Copy", 100), ("Disguise", 100), ("Constant", 25)])
