@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
+PEERS := .venv/.peers
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test test-unit test-slow test-slurm bench bench-scale setup bytecode lint format
+.PHONY: demo test test-unit test-slow test-slurm bench bench-quick bench-scale setup bytecode lint format
 
 demo: $(READY)
 	@$(BIN)/dpsize run $(ARGS)
@@ -20,8 +21,11 @@ test-slow: bytecode
 test-slurm: bytecode
 	$(BIN)/pytest tests/workflow/check_slurm.py $(ARGS)
 
-bench: $(READY)
+bench: $(PEERS)
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+bench-quick: $(PEERS)
+	$(BIN)/python benchmarks/run.py --quick $(ARGS)
 
 bench-scale: $(READY)
 	$(BIN)/python benchmarks/scale.py
@@ -44,6 +48,10 @@ format: $(READY)
 # The tests start the library hundreds of times, and some environments keep Python from saving its bytecode.
 bytecode: $(READY)
 	@$(BIN)/python -m compileall -q dpsize_lib
+
+$(PEERS): $(READY)
+	@$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[peers]'
+	@touch $@
 
 $(READY): pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dpsize needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -36,6 +36,7 @@ include: "rules/attack.smk"
 include: "rules/analyze.smk"
 include: "rules/report.smk"
 include: "rules/paper.smk"
+include: "rules/priorities.smk"
 
 
 rule all:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from sample_texts import shuffled_speeches
-from timing import Result, seconds_of
+from timing import Result, seconds_of, sized
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -17,9 +17,9 @@ from dpsize_lib.mechanisms.models.dp_prompt import DPPrompt, DPPromptSettings
 from dpsize_lib.neural.devices import resolve_device
 
 TEXTS = 128
-TEXTS_ONE_AT_A_TIME = 12
+TEXTS_ONE_AT_A_TIME = sized(12, quick=6)
 BATCH_SIZE = 128
-ROUNDS = 2
+ROUNDS = sized(2, quick=1)
 MAX_NEW_TOKENS = 64
 _GREEDY = {"num_beams": 1, "no_repeat_ngram_size": 0, "early_stopping": False}
 

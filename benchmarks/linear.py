@@ -10,13 +10,13 @@ from sample_texts import tweets
 from scipy import sparse
 from sklearn.linear_model import SGDClassifier
 from sklearn.svm import LinearSVC
-from timing import Result, seconds_of
+from timing import Result, seconds_of, sized
 
 from dpsize_lib.classifiers.linear import TOLERANCES
 from dpsize_lib.classifiers.ngrams import NGRAMS, Ngrams, joined
 from dpsize_lib.classifiers.svm import fit_svm
 
-TRAINING_ROWS = 90_000
+TRAINING_ROWS = sized(90_000, quick=10_000)
 TEST_ROWS = 10_000
 TOLERANCE = TOLERANCES["exact"]
 TRIAL_CLASSES = 5

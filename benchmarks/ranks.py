@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sample_texts import spliced_speeches
-from timing import Result, median_seconds, seconds_of
+from timing import Result, median_seconds, seconds_of, sized
 
 from dpsize_lib.mechanisms import create_mechanism
 from dpsize_lib.mechanisms.words.diffractor import DiffractorSettings
@@ -22,8 +22,8 @@ from dpsize_lib.stages.privatize import privatize
 
 WIDTH = 384
 CAP = 10_000
-SIZES = (10_000, 25_000, 50_000, 75_000, 100_000)
-_FAISS_QUERIES = 2048
+SIZES = [sized(1000, quick=300) * percent for percent in (10, 25, 50, 75, 100)]
+_FAISS_QUERIES = sized(2048, quick=512)
 _HASHED_WORDS = 2**15
 _MATRIX_SIDE = 4096
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 from ranks import CAP, make_vectors, numbered_sample
 from sample_texts import spliced_speeches
-from timing import measure_run, seconds_of
+from timing import measure_command, seconds_of
 
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.metrics.ranks import chance_rank, sampled_interval
@@ -36,7 +36,7 @@ def measure_workflow(rows: int) -> None:
     spliced_speeches(rows).to_parquet(FOLDER / "d.parquet")
     (FOLDER / "study.yaml").write_text(yaml.safe_dump(CONFIG))
     for name, target in TARGETS.items():
-        cost = measure_run([target, "--configfile", "study.yaml"], FOLDER)
+        cost = measure_command(["run", target, "--configfile", "study.yaml"], FOLDER)
         print(f"{rows:,} rows, {name}: {cost.seconds:.0f} s, {cost.peak_gigabytes:.1f} GB", flush=True)
 
 

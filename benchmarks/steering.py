@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from timing import Result, median_seconds
+from timing import Result, median_seconds, sized
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from dpsize_lib.mechanisms.models.generation.steered import SentenceWriter
@@ -33,6 +33,6 @@ def measure() -> Iterator[Result]:
             logits_processor=[lambda _, logits: logits + torch.from_numpy(biases)],
         )
 
-    ours, theirs = median_seconds(with_dpsize, with_generate, rounds=2)
+    ours, theirs = median_seconds(with_dpsize, with_generate, rounds=sized(2, quick=1))
     detail = f"{len(prompts) / ours:.1f} against {len(prompts) / theirs:.1f} texts a second"
     yield Result("steer", "batched generate", theirs / ours, 2, detail)

@@ -1,5 +1,6 @@
 """How the benchmarks take time and memory, and the form of their results."""
 
+import os
 import subprocess
 import sys
 import time
@@ -10,6 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 import psutil
+
+DPSIZE = str(Path(sys.executable).with_name("dpsize"))
+QUICK_VARIABLE = "DPSIZE_QUICK_BENCH"
+"""It is set for the quick form, in which each benchmark has less to do."""
 
 
 class Result(NamedTuple):
@@ -32,6 +37,11 @@ class Cost(NamedTuple):
     """The peak over all its processes together, with shared pages counted once."""
 
 
+def sized(full: int, quick: int) -> int:
+    """Return an amount of work for the form of the benchmarks that is running."""
+    return quick if os.getenv(QUICK_VARIABLE) else full
+
+
 def seconds_of(work: Callable[[], object]) -> float:
     """Call `work`, and return how long it took."""
     start = time.perf_counter()
@@ -52,19 +62,21 @@ def median_seconds(*contenders: Callable[[], object], rounds: int = 3) -> list[f
     return np.median(times, axis=0).tolist()
 
 
-def measure_run(arguments: Sequence[str], folder: Path, env: dict[str, str] | None = None) -> Cost:
-    """Call `dpsize run` with these arguments in `folder`, which gets its output as output.txt."""
-    command = [str(Path(sys.executable).with_name("dpsize")), "run", *arguments]
+def measure_command(arguments: Sequence[str], folder: Path) -> Cost:
+    """Call `dpsize` with these arguments in `folder`, which gets its output as output.txt."""
+    command = [DPSIZE, *arguments]
     start = time.perf_counter()
     peak_bytes = 0
     status = None
     with (folder / "output.txt").open("w") as log:
-        process = psutil.Popen(command, cwd=folder, env=env, stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(command, cwd=folder, stdout=log, stderr=subprocess.STDOUT)
         while status is None:
             with suppress(psutil.Error):  # a process ended just now
                 peak_bytes = max(peak_bytes, _bytes_in_use(process))
             with suppress(psutil.TimeoutExpired):
-                status = process.wait(2)
+                status = process.wait(
+                    min(5, 0.2 + (time.perf_counter() - start) / 20)
+                )  # Looking takes time too.
     if status != 0:
         sys.exit(f"{command} failed; see {log.name}")
     return Cost(time.perf_counter() - start, peak_bytes / 1e9)

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 from sample_texts import shuffled_speeches
-from timing import Result, seconds_of
+from timing import Result, seconds_of, sized
 
 from dpsize_lib.classifiers import create_classifier
 from dpsize_lib.config import parse
 from dpsize_lib.config.classifiers import TransformerSettings
 
 MODEL = "google/bert_uncased_L-2_H-128_A-2"
-TRAINING_ROWS = 3000
-SEEDS = (0, 1, 2)
+TRAINING_ROWS = sized(3000, quick=1000)
+SEEDS = range(sized(3, quick=1))
 
 
 class MeanFit(NamedTuple):

@@ -6,7 +6,7 @@ from dpsize_lib.runtime.launch import start_local_run
 from dpsize_lib.runtime.orders import Order, remove_orders, write_order
 from dpsize_lib.store.locks import is_only_run
 from dpsize_lib.store.paths import PRIVATE_FOLDERS, withdraw_verdict
-from dpsize_lib.store.shared_arrays import remove_shared_arrays
+from dpsize_lib.store.shared_vectors import remove_shared_vectors
 from dpsize_lib.store.work import clear_finished
 from dpsize_lib.study.pins import read_pins, write_pins
 
@@ -21,7 +21,7 @@ def prepare_results():
     hold_results(results)
     close([results / folder for folder in PRIVATE_FOLDERS], CLOSED_BITS)
     if is_only_run(results):  # A local model may have changed since a killed run left them.
-        remove_shared_arrays(results)
+        remove_shared_vectors(results)
     if study.pins != read_pins(results):
         write_pins(study.pins, results)
 
@@ -35,17 +35,19 @@ def hand_out_orders():
         write_order(Order(job, study.config.results, study.config.device, model_imports(job)))
         if scheduled.rule.name == "write_report":
             withdraw_verdict(study.config.results)
+        elif scheduled.rule.name == "judge_dataset":
+            Path(job.outputs[0]).unlink(missing_ok=True)
 
 
 def clear_away():
-    """Remove this run's orders and shared arrays, and the work folders of the jobs that have finished."""
+    """Remove this run's orders and shared vectors, and the work folders of the jobs that have finished."""
     dag = workflow.dag
     jobs = [job for job in dag.jobs if job.output]
     results = study.config.results
     is_last_run = is_only_run(results)
     remove_orders([job.output[0] for job in jobs], results, is_last_run)
     if is_last_run:
-        remove_shared_arrays(results)
+        remove_shared_vectors(results)
     settled = [Path(job.output[0]) for job in jobs if dag.finished(job) or not dag.needrun(job)]
     clear_finished([*settled, *study.config.downloads.glob("models/bart-*")])
 

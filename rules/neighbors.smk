@@ -28,8 +28,6 @@ rule rank_neighbors:
         f"{LOGS}/ranks/{{dataset}}/{{variant}}/{{size}}.log",
     wildcard_constraints:
         variant=REWRITTEN_VARIANT,
-    # Smaller sizes first, since a larger one starts from their counts.
-    priority: lambda wildcards: -math.log10(2 + job_rows(wildcards))
     conda:
         ENVIRONMENT
     threads: threads_of("rank_neighbors")

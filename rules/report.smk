@@ -52,6 +52,24 @@ rule compare_mechanisms:
         job_command("compare_mechanisms")
 
 
+rule judge_dataset:
+    """Say whether one dataset can be released, as soon as its own jobs are done."""
+    input:
+        inputs_of("judge_dataset"),
+    output:
+        outputs_of("judge_dataset"),
+    log:
+        f"{LOGS}/verdicts/{{dataset}}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **allowance("table"),
+    params:
+        order=order_of,
+    shell:
+        job_command("judge_dataset")
+
+
 rule write_report:
     """Gather findings, charts, tables, guarantees, warnings and provenance on one page."""
     input:

@@ -1,7 +1,5 @@
 # What each job asks for. None of it shapes a result, so a change here reruns nothing.
 
-import math
-
 from dpsize_lib.config.plugins import stage_of
 from dpsize_lib.jobs.sizing import Sizing, job_threads, model_imports
 
@@ -15,7 +13,9 @@ def model_gpus():
 
 def threads_of(rule_name):
     """Return the function that gives a job of this rule its threads."""
-    return lambda wildcards: job_threads(planned_job(rule_name, wildcards), workflow.resource_settings.cores)
+    return lambda wildcards: job_threads(
+        study, planned_job(rule_name, wildcards), workflow.resource_settings.cores
+    )
 
 
 def gpus_of(rule_name):

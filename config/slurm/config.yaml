@@ -45,6 +45,7 @@ groups:
   list_guarantees: analysis
   list_exposure: analysis
   list_truncation: analysis
+  judge_dataset: analysis
   write_report: analysis
 group-components:
   samples: 40

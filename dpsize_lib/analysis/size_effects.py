@@ -11,8 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t
-from statsmodels.stats.multitest import multipletests
 
 from dpsize_lib.analysis.flags import has_flag
 from dpsize_lib.analysis.selection import select
@@ -97,6 +95,8 @@ def _corpus_slope(rows: pd.DataFrame) -> _Slope | None:
 def _combined(slopes: Sequence[_Slope]) -> dict[str, float]:
     """Return the slope of least squares with an intercept per corpus and variant, with its test."""
     weights = [slope.weight for slope in slopes]
+    from scipy.stats import t  # It takes a second to import, which `dpsize recommend` is spared.
+
     shares = np.array(weights) / sum(weights)
     value = shares @ [slope.value for slope in slopes]
     scatter = shares**2 * [slope.scatter for slope in slopes]
@@ -165,6 +165,8 @@ def _usable_rows(measures: pd.DataFrame, outcome: str, settings: AnalysisSetting
 
 def size_effects(measures: pd.DataFrame, settings: AnalysisSettings) -> pd.DataFrame:
     """Return for each outcome a slope over all corpora, one for each corpus, and one for each variant."""
+    from statsmodels.stats.multitest import multipletests
+
     rows = []
     for outcome in OUTCOMES:
         for dataset, variant, slopes in _scopes(_usable_rows(measures, outcome, settings)):

@@ -19,6 +19,7 @@ from dpsize_lib.disk.storage import column_names, positions, read_frame
 from dpsize_lib.mechanisms import Mechanism, mechanism_for_job
 from dpsize_lib.mechanisms.catalogue import MechanismSettings
 from dpsize_lib.mechanisms.settings import Declaration
+from dpsize_lib.metrics import attackers
 from dpsize_lib.metrics.bootstrap import Bootstrap, Estimate
 
 
@@ -152,8 +153,6 @@ def measure_best_method(
     metric: str, results: Mapping[str, MethodResult], methods: Iterable[str], units: int
 ) -> Measure:
     """Return the measure of the best method. The `methods` without a result are named as not tried."""
-    from dpsize_lib.metrics import attackers  # here, since it imports SciPy and planning imports this module
-
     rivals = {
         method: attackers.ScoreWithChance(result.score, result.chance) for method, result in results.items()
     }

@@ -22,6 +22,7 @@ class Status:
 
     def __init__(self, graph: JobGraph) -> None:
         self._graph = graph
+        graph.preflight.compares_public_texts = False
         self._jobs = graph.all_jobs()
         self._pending = graph.pending_jobs(self._jobs)
 

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from dpsize_lib.commands.failures import Failure, distinct_causes
 from dpsize_lib.commands.steps import Tally, Task, format_duration
 from dpsize_lib.errors import ERROR_PREFIX
+from dpsize_lib.store.paths import KINDS
 
 _CHATTER = (
     "Building DAG",
@@ -177,6 +179,7 @@ class LogHandler(LogHandlerBase):
         if event == LogEvent.JOB_INFO:
             tally.start(fields["jobid"], time.monotonic())
         elif event == LogEvent.JOB_FINISHED:
+            self._show_early_verdict(tally.unfinished.get(fields["job_id"]))
             completed_step = tally.finish(fields["job_id"], time.monotonic())
             if completed_step:
                 self._print(self._with_time(f"{completed_step}: done ({tally.total[completed_step]:,})"))
@@ -189,6 +192,13 @@ class LogHandler(LogHandlerBase):
             self._snakemake_errors += record.getMessage().splitlines()
         elif record.levelno == logging.WARNING:
             self._print(self.format(record))
+
+    def _show_early_verdict(self, finished: Task | None) -> None:
+        """If the finished job has judged a dataset, show its answer without the reasons."""
+        if finished and finished.rule == "judge_dataset":
+            verdict = self._results / KINDS["verdict"].format(**finished.wildcards)
+            with suppress(FileNotFoundError):  # A network file system may not show it yet.
+                self._print(self._with_time(verdict.read_text("utf-8").partition("\n")[0]))
 
     def _show_cluster_reason(self, reason: str | None) -> None:
         """Show a new reason at once, since other jobs and attempts may keep the run going for hours."""

@@ -48,6 +48,11 @@ class _Cells(NamedTuple):
     originals: list[str]
 
 
+def usual_columns(frame: pd.DataFrame, has_computed_label: bool) -> pd.DataFrame:
+    """Return what a study takes a file to copy: the label, unless that is computed from the rewrite."""
+    return frame.filter([] if has_computed_label else ["label"])
+
+
 def label_name(study: Study, dataset: str) -> str | None:
     """Return what --keep takes to release the label as it was studied, or None if there is no label."""
     root = study.config.root(dataset)

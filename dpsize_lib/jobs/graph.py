@@ -80,6 +80,9 @@ class JobGraph:
             if study.rewriters_of([dataset]):
                 targets.append(("tabulate_dataset", {"dataset": dataset}))
             targets.append(("describe_dataset", {"dataset": dataset}))
+            # The verdict on an only dataset comes with the report. One that was asked for is kept current.
+            if len(study.selected) > 1 or Path(study.file("verdict", dataset=dataset)).exists():
+                targets.append(("judge_dataset", {"dataset": dataset}))
         if study.config.paper_outputs:
             tables = [name for name, needed in PAPER_TABLES.items() if set(needed) <= set(study.selected)]
             targets += [("tabulate_paper", {"table": table}) for table in tables]

@@ -57,6 +57,8 @@ class Preflight:
         self._config = study.config
         self._counts: dict[str, _Counts] = {}
         self._checked_public_texts: set[tuple[str, str]] = set()
+        self.compares_public_texts = True
+        """A command that only reads results can do without. Rewriting and releasing compare them again."""
         self.obstacles: list[str] = []
         """What the user has to do before a real run. A dry run goes on without it."""
 
@@ -160,7 +162,8 @@ class Preflight:
         for setting, public_text in variant.settings.public_texts().items():
             key = f"mechanisms.{variant.mechanism}.{setting}"
             require_file(public_text.file, f"{key}.path")
-            unchecked = [name for name in datasets if (key, name) not in self._checked_public_texts]
+            roots = dict.fromkeys(map(self._config.root_name, datasets))
+            unchecked = [name for name in roots if (key, name) not in self._checked_public_texts]
             self._require_separate(public_text, key, unchecked)
             self._checked_public_texts.update((key, name) for name in unchecked)
 
@@ -174,7 +177,7 @@ class Preflight:
                 raise DpsizeError(
                     f"{key}.path is the file of dataset '{name}'. It must be separate public text."
                 )
-            if is_quick(root.files) and is_quick([public_text.file]):
+            if self.compares_public_texts and is_quick(root.files) and is_quick([public_text.file]):
                 from dpsize_lib.corpora.public_text import (
                     fingerprints,
                     read_public_text,

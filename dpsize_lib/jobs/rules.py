@@ -145,6 +145,7 @@ def rules_of(study: Study) -> dict[str, Rule]:
         "compare_families": rule(
             summaries.compare_families, *tables("synthesis"), *_figures(results, "utility_by_size")
         ),
+        "judge_dataset": rule(summaries.judge_dataset, pattern("verdict")),
         "write_report": rule(summaries.write_report, f"{results}/report.html", f"{results}/findings.txt"),
         "write_manifest": rule(summaries.write_manifest, f"{results}/manifest.json"),
         "compare_with_paper": rule(summaries.collect_scores, *tables("comparison")),

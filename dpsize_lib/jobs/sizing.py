@@ -12,6 +12,7 @@ from dpsize_lib.store.paths import KINDS
 from dpsize_lib.store.specification import PlannedJob
 from dpsize_lib.store.work import work_root
 from dpsize_lib.study.config import Config
+from dpsize_lib.study.layout import Study
 
 _CORPUS_ROWS = {
     "ag_news": 120_000,
@@ -72,10 +73,22 @@ def model_threads(cores: int | None) -> int:
     return max(1, min(8, (cores or 16) // 2))
 
 
-def job_threads(job: PlannedJob, cores: int | None) -> int:
+def _count_written_files(study: Study) -> int:
+    """Count the synthetic files of a study that a language model writes."""
+    count = 0
+    for dataset in study.selected:
+        for variant in study.synthesizers_of([dataset]):
+            if isinstance(variant.settings, ModelSettings):
+                count += len(study.synthetic_sizes(variant)) * len(study.repeats_of(variant.name))
+    return count
+
+
+def job_threads(study: Study, job: PlannedJob, cores: int | None) -> int:
     """Return how many of these cores a job gets. Building one of the paper's corpora takes them all."""
     if job.rule == "build_dataset" and "corpus" in job.settings["source"]:
         return cores or 8
+    if job.rule == "synthesize" and model_imports(job) and _count_written_files(study) == 1:
+        return min(8, cores or 8)  # It outlasts all other jobs, so no second one would keep the cores busy.
     if job.rule == "build_word_lists" or model_imports(job) is not None:
         return model_threads(cores)
     return 1

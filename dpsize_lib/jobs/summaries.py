@@ -266,12 +266,62 @@ def compare_mechanisms(study: Study) -> Specification:
     return _summary(inputs + inspection_files(study), config=config, style=_style(study, "by_epsilon"))
 
 
-def _report_inputs(study: Study) -> list[str]:
-    files = [
-        f"{study.results}/tables/guarantees.csv",
-        study.table_file("truncation"),
-        study.table_file("measures"),
-    ]
+def _judged_files(study: Study, dataset: str) -> list[str]:
+    """Return the dataset's own files that both its verdict and the report read."""
+    files = texts_files(study, dataset, study.text_names(dataset))
+    files += [study.split_file(dataset, size) for size in study.sizes]
+    for variant in study.rewriters_of([dataset]):
+        files += study.attack_files(dataset, variant.name, study.sizes[0], ["reconstruction"])
+    for variant in study.synthesizers_of([dataset]):
+        for size in study.synthetic_sizes(variant):
+            files.append(study.file("synthetic", dataset=dataset, variant=variant.name, size=size))
+            files += study.synthetic_outcome_files(dataset, variant.name, size)
+    for variant in study.variants_of([dataset]):
+        files += study.judged_repeat_files(dataset, variant)
+    return files
+
+
+def _evidence_files(study: Study) -> list[str]:
+    """Return the guarantees, audits, scores and inspections of the selected datasets."""
+    files = _report_audits(study) + study.score_files() + study.measure_files()
+    files += study.synthetic_measure_files() + study.repeat_measure_files() + inspection_files(study)
+    return [f"{study.results}/tables/guarantees.csv", *files]
+
+
+def _judging(study: Study, inputs: list[str], **settings: Any) -> Specification:
+    """Specify a job that gives a verdict. That counts the ledger's releases, so a new one makes it stale."""
+    settings = job_settings(
+        "report",
+        config=report_config(study),
+        config_files=study.config_files,
+        duplicates={dataset: study.validation(dataset).duplicates for dataset in study.selected},
+        **settings,
+    )
+    ledger = {"ledger": key_of(release_names(study.config))}
+    seeds = {}
+    if study.is_repeated:  # They name the files of the repeats, and the page does not show them.
+        seeds = {"noise_seed": study.main_seed, "noise_seeds": study.noise_seeds}
+    return Specification(settings, list(dict.fromkeys(inputs)), ledger, unrecorded=seeds)
+
+
+def judge_dataset(study: Study, dataset: str) -> Specification:
+    """Specify one dataset's verdict, which waits for no table or figure.
+
+    It does wait for the datasets that share a mechanism with it, since their attacks may refute a guarantee.
+    """
+    if dataset not in study.selected:
+        raise DpsizeError(f"The dataset '{dataset}' has no verdict, since 'run' leaves it out.")
+    datasets = study.config.datasets
+    mechanisms = set(datasets[dataset].mechanisms)
+    related = [name for name in study.selected if not mechanisms.isdisjoint(datasets[name].mechanisms)]
+    part = study.narrowed_to(related or [dataset])
+    inputs = _judged_files(study, dataset) + _evidence_files(part) + _file_per_variant(part, "fidelity")
+    inputs += map(study.dataset_file, study.selected)  # The ledger may have to look a release up in any.
+    return _judging(study, inputs, judged=dataset)
+
+
+def write_report(study: Study) -> Specification:
+    files = [study.table_file("truncation"), study.table_file("measures")]
     if study.rewriters_of(study.selected):
         files += [
             f"{study.results}/figures/gamma.svg",
@@ -279,34 +329,8 @@ def _report_inputs(study: Study) -> list[str]:
             study.table_file("fidelity"),
         ]
     for dataset in study.selected:
-        files += texts_files(study, dataset, study.text_names(dataset))
-        files += [study.split_file(dataset, size) for size in study.sizes]
-        for variant in study.rewriters_of([dataset]):
-            files += study.attack_files(dataset, variant.name, study.sizes[0], ["reconstruction"])
-        for variant in study.synthesizers_of([dataset]):
-            for size in study.synthetic_sizes(variant):
-                files.append(study.file("synthetic", dataset=dataset, variant=variant.name, size=size))
-                files += study.synthetic_outcome_files(dataset, variant.name, size)
-        for variant in study.variants_of([dataset]):
-            files += study.judged_repeat_files(dataset, variant)
-    files += _report_audits(study) + study.score_files() + study.measure_files()
-    files += study.synthetic_measure_files() + study.repeat_measure_files() + inspection_files(study)
-    return list(dict.fromkeys(files))
-
-
-def write_report(study: Study) -> Specification:
-    """Specify the report. Its verdict counts the releases in the ledger, so a new one makes it stale."""
-    settings = job_settings(
-        "report",
-        config=report_config(study),
-        config_files=study.config_files,
-        duplicates={dataset: study.validation(dataset).duplicates for dataset in study.selected},
-    )
-    ledger = {"ledger": key_of(release_names(study.config))}
-    seeds = {}
-    if study.is_repeated:  # They name the files of the repeats, and the page does not show them.
-        seeds = {"noise_seed": study.main_seed, "noise_seeds": study.noise_seeds}
-    return Specification(settings, _report_inputs(study), ledger, unrecorded=seeds)
+        files += _judged_files(study, dataset)
+    return _judging(study, files + _evidence_files(study))
 
 
 def write_manifest(study: Study) -> Specification:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
 
 from dpsize_lib.metrics.bootstrap import Estimate
 
@@ -70,7 +70,7 @@ def _draws_of_the_best(best: Estimate, rivals: list[Estimate]) -> np.ndarray:
     The best of several is partly the luckiest, so its draws are spread out by Bonferroni's factor. Upwards
     they reach as far as any rival's, since a rival that scored less may in truth be stronger.
     """
-    spread = norm.isf(0.025 / len(rivals)) / norm.isf(0.025)
+    spread = NormalDist().inv_cdf(0.025 / len(rivals)) / NormalDist().inv_cdf(0.025)
     draws = best.value + spread * (best.draws - best.value)
     middle = len(draws) // 2
     upper_half = np.argsort(draws)[middle:]

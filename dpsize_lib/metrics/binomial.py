@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from statsmodels.stats.proportion import proportion_confint
 
 
 class RateBounds(NamedTuple):
@@ -18,6 +17,8 @@ def clopper_pearson(hits: np.ndarray, trials: np.ndarray | int, risk: float) -> 
 
     The hits may be fractions, such as a mean over seeds. Without any trial the bounds are 0 and 1.
     """
+    from statsmodels.stats.proportion import proportion_confint  # It takes a second to import.
+
     with np.errstate(invalid="ignore", divide="ignore"):
         low, high = proportion_confint(hits, trials, alpha=2 * risk, method="beta")
     return RateBounds(np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1))

@@ -1,14 +1,17 @@
 """A sentence encoder: one unit vector per text."""
 
+import hashlib
 import logging
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from dpsize_lib.config.study import EncoderSettings
+from dpsize_lib.disk.checksums import key_of
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.limits import READ_CHARACTERS
 from dpsize_lib.neural.batches import Batcher
@@ -18,6 +21,7 @@ from dpsize_lib.neural.hub import loading, resolved_revision
 from dpsize_lib.neural.kernels import accelerate
 from dpsize_lib.neural.models import allow_padding, token_limit
 from dpsize_lib.neural.packed import PackedBert, can_pack
+from dpsize_lib.store.shared_vectors import SharedVectors
 
 logger = logging.getLogger(__name__)
 _PROBES = ["  The Committee met in Z\u00fcrich,\n and adjourned. ", "", "Once more. " * 20]
@@ -25,6 +29,16 @@ _PROBES = ["  The Committee met in Z\u00fcrich,\n and adjourned. ", "", "Once mo
 _FLOAT32_TOLERANCE = 1e-5
 _INT8_TOLERANCE = 0.04
 """The tolerances bound the difference on any one coordinate."""
+
+
+class _Reading(NamedTuple):
+    """What the model reads of some texts."""
+
+    texts: list[str]
+    ids: list[list[int]]
+    """The tokens of each text. The list is empty if the model has no tokenizer."""
+    is_cut: np.ndarray
+    """For each text, whether it goes on beyond that."""
 
 
 class Encoder:
@@ -49,6 +63,9 @@ class Encoder:
             logger.warning(f"'fast' does not apply to '{self.name}' on this device, so it runs in float32.")
         accelerate(self.model)
         self.revision = resolved_revision(self.name, settings.revision)
+        self._ignores_batch = self._rounds_alike_in_any_batch()
+        batch_size = None if self._packed else settings.batch_size
+        self._shared = SharedVectors([self.name, self.revision, settings.fast, device_name, batch_size])
         self.was_cut = np.empty(0, dtype=bool)
         """For each text of the last call, whether it was too long to be read at once."""
 
@@ -69,6 +86,14 @@ class Encoder:
         if abs(packed_vectors - library_vectors).max() > tolerance:
             return None
         return packed
+
+    def _rounds_alike_in_any_batch(self) -> bool:
+        """Tell whether a text gets the very same vector alone as among others."""
+        if not self._packed:
+            return False
+        ids, _ = self._token_ids(_PROBES)
+        alone = np.concatenate([self._packed([row]) for row in ids])
+        return np.array_equal(self._packed(ids), alone)
 
     @property
     def _has_tokenizer(self) -> bool:
@@ -114,40 +139,75 @@ class Encoder:
             list(texts), batch_size=len(texts), normalize_embeddings=True, show_progress_bar=False
         )
 
-    def _embed_in_batches(self, texts: Sequence[str], lengths: Sequence[int]) -> np.ndarray:
-        def embed_batch(rows: list[int]) -> Any:
-            return self._embed_with_library([texts[row] for row in rows])
+    def _keys(self, reading: _Reading) -> list[str]:
+        """Return the name under which jobs share each text's vector.
 
-        return np.stack(self.batcher.map(embed_batch, lengths))
+        If the batch shapes the rounding, only equal lists of texts are shared. Otherwise a result would
+        depend on which job came first.
+        """
+        if self._ignores_batch:
+            return [hashlib.blake2b(np.array(ids).data, digest_size=16).hexdigest() for ids in reading.ids]
+        list_name = key_of(reading.texts)
+        return [f"{list_name}-{row}" for row in range(len(reading.texts))]
 
-    def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        """Return a unit vector for each text, from as much of its start as the model reads."""
-        self.was_cut = np.array([len(text) > READ_CHARACTERS for text in texts])
-        texts = [text[:READ_CHARACTERS] for text in texts]
-        if self._has_tokenizer:
-            # Batches of equally many tokens need no padding; characters are a poor guide to that in rewrites.
-            ids, too_many_tokens = self._token_ids(texts)
-            self.was_cut |= too_many_tokens
-            lengths = [len(text_ids) for text_ids in ids]
-        else:
-            lengths = [len(text) for text in texts]
-        vectors = self._packed(ids) if self._packed else self._embed_in_batches(texts, lengths)
+    def _compute(self, reading: _Reading, rows: list[int]) -> np.ndarray:
+        """Run the model on these rows of the reading."""
+        if self._packed:
+            return self._packed([reading.ids[row] for row in rows])
+
+        def embed_batch(places: list[int]) -> Any:
+            return self._embed_with_library([reading.texts[rows[place]] for place in places])
+
+        # Batches of equally many tokens need no padding; characters are a poor guide to that in rewrites.
+        measured = reading.ids or reading.texts
+        return np.stack(self.batcher.map(embed_batch, [len(measured[row]) for row in rows]))
+
+    def _read(self, texts: Sequence[str]) -> _Reading:
+        """Return as much of each text's start as the model reads."""
+        starts = [text[:READ_CHARACTERS] for text in texts]
+        is_cut = np.array([len(text) > READ_CHARACTERS for text in texts])
+        if not self._has_tokenizer:
+            return _Reading(starts, [], is_cut)
+        ids, too_many_tokens = self._token_ids(starts)
+        return _Reading(starts, ids, is_cut | too_many_tokens)
+
+    def _embed(self, reading: _Reading) -> np.ndarray:
+        keys = self._keys(reading)
+        row_of = {key: row for row, key in enumerate(keys)}
+        vectors = self._shared.get(
+            keys, lambda wanted: self._compute(reading, [row_of[key] for key in wanted])
+        )
         if not np.isfinite(vectors).all():
             raise DpsizeError(f"The encoder '{self.name}' produced NaN or infinite values.")
         return vectors
 
-    def _embed_in_pieces(self, text: str) -> np.ndarray:
-        """Return the mean of the vectors of the text's pieces, weighted by length, as a unit vector."""
-        pieces = cut_into_pieces(text[:READ_CHARACTERS], lambda piece: self.count_tokens(piece) <= self.room)
-        weights = np.array([1 + len(piece) for piece in pieces])
-        total = weights @ self(pieces)
-        return total / max(np.linalg.norm(total), 1e-12)
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a unit vector for each text, from as much of its start as the model reads."""
+        reading = self._read(texts)
+        self.was_cut = reading.is_cut
+        return self._embed(reading)
+
+    def _pieces(self, text: str) -> list[str]:
+        return cut_into_pieces(text, lambda piece: self.count_tokens(piece) <= self.room)
 
     def whole(self, texts: Sequence[str]) -> np.ndarray:
         """Embed each text whole. A long one gets the mean of its pieces' vectors, weighted by length."""
-        vectors = self(texts)
-        too_long = self.was_cut
-        for row in np.flatnonzero(too_long).tolist():
-            vectors[row] = self._embed_in_pieces(texts[row])
-        self.was_cut = too_long  # embedding the pieces has replaced it
-        return vectors
+        reading = self._read(texts)
+        self.was_cut = reading.is_cut
+        if not reading.is_cut.any():
+            return self._embed(reading)
+        pieces_by_text = []
+        for text, is_cut in zip(reading.texts, reading.is_cut, strict=True):
+            pieces_by_text.append(self._pieces(text) if is_cut else [text])
+        piece_vectors = self._embed(self._read(list(chain.from_iterable(pieces_by_text))))
+        ends = np.cumsum(list(map(len, pieces_by_text)))
+        by_text = zip(pieces_by_text, np.split(piece_vectors, ends[:-1]), strict=True)
+        return np.stack([_mean_of_pieces(pieces, vectors) for pieces, vectors in by_text])
+
+
+def _mean_of_pieces(pieces: list[str], vectors: np.ndarray) -> np.ndarray:
+    """Return the mean of the pieces' vectors, weighted by length, as a unit vector."""
+    if len(pieces) == 1:
+        return vectors[0]
+    total = np.array([1 + len(piece) for piece in pieces]) @ vectors
+    return (total / max(np.linalg.norm(total), 1e-12)).astype(np.float32)

@@ -1,14 +1,18 @@
 """BERT on a CPU with no padding: the tokens of many texts go through each layer as one matrix."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
-from torch.nn.functional import gelu, layer_norm, normalize, scaled_dot_product_attention
+from torch.nn.functional import layer_norm, normalize, scaled_dot_product_attention
 
 from dpsize_lib.neural.kernels import on_onednn
+
+if TYPE_CHECKING:
+    from dpsize_lib.neural.eight_bits import Int8Linear
 
 _TOKENS_AT_ONCE = 512
 """These are so few that a layer's results are still in the cache for the next."""
@@ -33,58 +37,14 @@ class _Float32Linear:
         return torch.ops.mkldnn._linear_pointwise.binary(values, residual, self.weight, self.bias, "add")
 
 
-class _Int8Linear:
-    """A linear layer in 8 bits. Each output and each token has its scale, so an outlier spoils no other."""
-
-    def __init__(self, weight: torch.Tensor, bias: torch.Tensor) -> None:
-        # Without VNNI the processor adds pairs of products in 16 bits, where full weights would overflow.
-        largest_integer = 127 if torch.cpu.get_capabilities().get("avx512_vnni") else 63
-        self.scales = weight.abs().amax(dim=1).clamp(min=1e-12) / largest_integer
-        self.bias = bias
-        self.zero_points = torch.zeros(len(weight), dtype=torch.long)
-        quantized = (weight / self.scales[:, None]).round().to(torch.int8)
-        self.weight_sums = quantized.sum(dim=1) * self.scales
-        self.weight = torch.ops.onednn.qlinear_prepack(quantized, [_TOKENS_AT_ONCE, weight.shape[1]])
-
-    def __call__(self, values: torch.Tensor) -> torch.Tensor:
-        # A token's steps run from its least value to its greatest, since few lie evenly around zero.
-        least = values.amin(dim=1, keepdim=True)
-        greatest = values.amax(dim=1, keepdim=True)
-        steps = (greatest - least).clamp_(min=1e-12).div_(254)
-        quantized = (values * steps.reciprocal()).add_(0.5 - least / steps).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
-            quantized,
-            1.0,  # the input's scale and zero point: those of each token are applied below
-            0,
-            self.weight,
-            self.scales,
-            self.zero_points,
-            None,  # the bias is added below too
-            1.0,  # the output's scale and zero point
-            0,
-            torch.float32,
-            "none",  # no operation follows
-            [],
-            "",
-        )
-        torch.addcmul(self.bias, product, steps, out=product)
-        return product.addcmul_(least, self.weight_sums)
-
-    def with_gelu(self, values: torch.Tensor) -> torch.Tensor:
-        """Return the GELU of the layer's output."""
-        return gelu(self(values))
-
-    def with_residual(self, values: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
-        """Return the layer's output plus `residual`."""
-        return self(values).add_(residual)
-
-
-def _merge_linear(layers: Sequence[torch.nn.Linear], int8: bool) -> _Float32Linear | _Int8Linear:
+def _merge_linear(layers: Sequence[torch.nn.Linear], int8: bool) -> "_Float32Linear | Int8Linear":
     """Return one quick layer whose output holds the outputs of all these layers side by side."""
     weight = torch.cat([layer.weight.detach() for layer in layers])
     bias = torch.cat([layer.bias.detach() for layer in layers])
     if int8:
-        return _Int8Linear(weight, bias)
+        from dpsize_lib.neural.eight_bits import Int8Linear  # It imports a compiler.
+
+        return Int8Linear(weight, bias)
     return _Float32Linear(weight, bias)
 
 
@@ -164,6 +124,7 @@ class PackedBert:
         hidden = tables.word_embeddings(ids) + tables.token_type_embeddings.weight[0]
         return _apply_norm(hidden + tables.position_embeddings(positions), tables.LayerNorm)
 
+    @torch.inference_mode()
     def _mean_states(self, texts: Sequence[Sequence[int]]) -> torch.Tensor:
         """Return the mean of each text's last states. The texts must be sorted by length."""
         runs = [_Run(len(list(equally_long)), length) for length, equally_long in groupby(texts, key=len)]
@@ -175,15 +136,25 @@ class PackedBert:
             means.append(states.view(run.texts, run.length, -1).mean(dim=1))
         return torch.cat(means)
 
-    @torch.inference_mode()
+    def _run_groups(self, groups: list[list[Sequence[int]]]) -> list[torch.Tensor]:
+        """Return each group's means. A thread takes whole groups, so that none waits for another."""
+        threads = torch.get_num_threads()
+        if threads == 1 or len(groups) < threads:
+            return list(map(self._mean_states, groups))
+        try:
+            with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
+                return list(pool.map(self._mean_states, groups))
+        finally:
+            torch.set_num_threads(threads)
+
     def __call__(self, texts: Sequence[Sequence[int]]) -> np.ndarray:
         """Return the mean of each text's last states, as a unit vector."""
         lengths = np.array([len(ids) for ids in texts])
         shortest_first = np.argsort(lengths, kind="stable")
         group_numbers = lengths[shortest_first].cumsum() // _TOKENS_AT_ONCE
         group_starts = np.flatnonzero(np.diff(group_numbers)) + 1
-        means = []
+        groups = []
         for rows in np.split(shortest_first, group_starts):
-            means.append(self._mean_states([texts[row] for row in rows]))
-        vectors = normalize(torch.cat(means)).numpy()
+            groups.append([texts[row] for row in rows])
+        vectors = normalize(torch.cat(self._run_groups(groups))).numpy()
         return vectors[np.argsort(shortest_first)]

@@ -24,7 +24,7 @@ def plan(graph: JobGraph, cores: int) -> Table:
     for job in graph.pending_jobs(graph.all_jobs()):
         cost = costs.of(job)
         # Jobs share the cores, and take turns on a GPU.
-        share = 1.0 if cost.on_gpu else job_threads(job, cores) / cores
+        share = 1.0 if cost.on_gpu else job_threads(graph.study, job, cores) / cores
         rows.append((cost.step, 1, cost.seconds * share / 3600, cost.disk_bytes / 1e6))
     data = pd.DataFrame(rows, columns=["step", "jobs", "hours", "megabytes"])
     data = data.groupby("step", as_index=False).sum().sort_values("hours", ascending=False)

@@ -17,7 +17,7 @@ from dpsize_lib.analysis.selection import MeasureRow, at_largest_size, by_metric
 from dpsize_lib.corpora.computed_labels import label_rule
 from dpsize_lib.disk.storage import count_rows, read_frame, read_record
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.inspection.columns import combinations, kept_columns, label_name
+from dpsize_lib.inspection.columns import combinations, kept_columns, label_name, usual_columns
 from dpsize_lib.inspection.readings import group_reading, with_lead
 from dpsize_lib.inspection.stored import Inspection
 from dpsize_lib.jobs import measuring
@@ -25,7 +25,6 @@ from dpsize_lib.jobs.synthesis import summary_file
 from dpsize_lib.ledger.account import Account
 from dpsize_lib.report.results import Results
 from dpsize_lib.runtime.job import Job
-from dpsize_lib.stages.inspect_file import inspect_file, usual_columns
 from dpsize_lib.store.paths import ORIGINAL
 from dpsize_lib.verdict.evidence import Evidence, KeptColumns, Loss, Reading, SyntheticFacts
 from dpsize_lib.verdict.repeats import least_favourable
@@ -151,6 +150,8 @@ class FileEvidence:
 
     def _inspect_anew(self, variant: str) -> Inspection:
         """Attack a variant's file together with the kept columns."""
+        from dpsize_lib.stages.inspect_file import inspect_file  # It imports the attacks' libraries.
+
         study = self.study
         specification = measuring.inspect_file(study, self.dataset, variant)
         inputs = [Path(file) for file in specification.inputs]

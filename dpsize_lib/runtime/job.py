@@ -17,7 +17,7 @@ from dpsize_lib.runtime.job_log import logging_to, record_usage
 from dpsize_lib.runtime.orders import read_order
 from dpsize_lib.store.paths import is_file_of
 from dpsize_lib.store.receipts import Receipt, input_checksums, receipt_path, write_receipt, written_files
-from dpsize_lib.store.shared_arrays import share_arrays_in
+from dpsize_lib.store.shared_vectors import share_vectors_in
 from dpsize_lib.store.specification import PlannedJob
 from dpsize_lib.store.work import run_resumably
 
@@ -127,7 +127,7 @@ def workflow_job() -> Iterator[Job]:
     _follow_workflow()
     order = read_order(arguments.order)
     job = Job.of(order.job, order.results, order.device, arguments.threads)
-    share_arrays_in(order.results)
+    share_vectors_in(order.results)
 
     started = time.monotonic()
     with logging_to(arguments.log[0], order.job), leaving_receipt(order.job):

@@ -9,7 +9,7 @@ from dpsize_lib.corpora.duplicates import first_copies
 from dpsize_lib.corpora.persons import person_numbers
 from dpsize_lib.disk.storage import read_frame
 from dpsize_lib.inspection.attribute import measure_attribute_leak
-from dpsize_lib.inspection.columns import combinations
+from dpsize_lib.inspection.columns import combinations, usual_columns
 from dpsize_lib.inspection.linkage import measure_file_linkage
 from dpsize_lib.inspection.repeats import count_repeats, pool_size
 from dpsize_lib.inspection.stored import Inspection
@@ -17,11 +17,6 @@ from dpsize_lib.inspection.use import closeness, computed_label_use
 from dpsize_lib.metrics.bootstrap import Bootstrap
 from dpsize_lib.runtime.job import Job
 from dpsize_lib.stages.attack import attack_case
-
-
-def usual_columns(frame: pd.DataFrame, has_computed_label: bool) -> pd.DataFrame:
-    """Return what a study takes a file to copy: the label, unless that is computed from the rewrite."""
-    return frame.filter([] if has_computed_label else ["label"])
 
 
 def inspect_file(job: Job, copied: pd.DataFrame | None = None) -> Inspection:

@@ -31,6 +31,7 @@ KINDS = {
     "measures": "measures/{dataset}.parquet",
     "repeats": "repeats/{dataset}.parquet",
     "synthetic_repeats": "synthetic_repeats/{dataset}.parquet",
+    "verdict": "verdicts/{dataset}.txt",
 }
 SPARE_KINDS = ("word_lists", "part", "replay", "sample", "attacker", "embeddings", "public_embeddings")
 """A user may delete these to make room. They are made again only when a job has to read them."""

@@ -34,7 +34,7 @@ def run_resumably(outputs: Sequence[Path], identity: object, make: Callable[[Pat
     """
     root = work_root(outputs[0])
     root.mkdir(parents=True, exist_ok=True)
-    with locked(root, wait=True):
+    with locked(root, wait=True, note="Another process is making this file; waiting for it."):
         folder = root / key_of(identity)
         _remove_other_work(root, keep=folder)
         links = [folder / f"output-{number}" for number in range(len(outputs))]
@@ -63,10 +63,10 @@ def clear_finished(outputs: Iterable[Path]) -> None:
 
 
 @contextmanager
-def locked(root: Path, wait: bool) -> Iterator[None]:
+def locked(root: Path, wait: bool, note: str = "") -> Iterator[None]:
     """Lock a work folder, since a job that outlived its workflow may still be at work in it.
 
-    If another process has the lock, wait for it, or else raise `Timeout`, which is an `OSError`.
+    If another process has the lock, log the `note` and wait, or else raise `Timeout`, which is an `OSError`.
     """
     # A soft lock would outlive a job that was killed on another host, and stall its next attempt for ever.
     lock = FileLock(root / "lock", fallback_to_soft=False)
@@ -75,7 +75,8 @@ def locked(root: Path, wait: bool) -> Iterator[None]:
     except Timeout:
         if not wait:
             raise
-        logger.info("Another process is making this file; waiting for it.")
+        if note:
+            logger.info(note)
         lock.acquire()
     except OSError:
         pass  # a file system without locks, where each shard is still written whole or not at all

@@ -1,6 +1,7 @@
 """A configuration unfolded into a study: its variants, and the files that it has for each of them."""
 
 from collections.abc import Container, Iterable, Mapping, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,12 @@ class Study:
             for seed in self.noise_seeds if is_repeated else [self.main_seed]:
                 name = variant.name if seed == self.main_seed else repeat_name(variant.name, seed)
                 self.repeats[name] = seed
+
+    def narrowed_to(self, datasets: list[str]) -> "Study":
+        """Return the same study with only these datasets selected."""
+        part = copy(self)
+        part.selected = datasets
+        return part
 
     def variant(self, repeat: str) -> Variant:
         """Return the variant that this is a repeat of."""

@@ -8,6 +8,7 @@ import pytest
 from checks import assert_plain_error, dry_run, planned, snakemake, two_presidents
 
 from dpsize_lib.cli import main
+from dpsize_lib.disk.storage import write_frame
 
 BOUNDS = {"select-2": 2, "metered-20": 20, "floor-3": 12}
 OPEN = ["santext-4", "tem-4", "custext-3", "scrub"]
@@ -113,7 +114,8 @@ def test_a_pool_of_one_of_the_joined_columns_is_refused(tmp_path, sotu):
     assert_plain_error(dry_run(tmp_path, config=config), "dataset 'd'", "select.pool.path")
 
 
-def test_a_default_study_that_was_stored_with_dp_bart_keeps_it(tmp_path):
+def test_a_default_study_that_was_stored_with_dp_bart_keeps_it(tmp_path, sotu):
+    write_frame(sotu, tmp_path / "results/demo/datasets/sotu.parquet", {})
     target, stored = "results/demo/tables/sotu_small.csv", tmp_path / "results/demo/private/sotu_small"
     assert "dp_bart" not in dry_run(tmp_path, target).stdout
     (stored / "dp_bart-500.parts").mkdir(parents=True)

@@ -115,6 +115,14 @@ def test_each_verdict_has_its_own_reason_and_no_paired_attack(dpsize):
     assert failed(verdicts(dpsize, "--max-epsilon", "3")["posts", "match-4"]) == {"Epsilon per person"}
 
 
+def test_a_datasets_early_verdict_is_that_of_the_report(finished):
+    verdicts = [path.read_text() for path in sorted((finished / "out/verdicts").glob("*.txt"))]
+    findings = (finished / "out/findings.txt").read_text()
+    assert len(verdicts) == 4
+    assert all(verdict in findings for verdict in verdicts)
+    assert any("released? Yes" in verdict for verdict in verdicts)
+
+
 def test_the_measures_are_in_the_table_and_a_second_run_does_nothing(finished):
     measures = load(finished / "out").measures.query("dataset == 'posts' and split == 1")
     values = measures.set_index(["variant", "metric"])["value"]

@@ -318,6 +318,13 @@ def test_one_table_needs_only_its_own_jobs(tmp_path):
     assert planned(tmp_path, "results/demo/tables/guarantees.csv") == {"list_guarantees": 1}
 
 
+def test_a_verdict_waits_for_no_figure_and_only_for_datasets_that_share_a_mechanism(tmp_path):
+    jobs = planned(tmp_path, "results/demo/verdicts/sotu_answers.txt")
+    assert not {"privatize_dataset", "draw_conclusions", "plot_gamma"} & set(jobs)
+    shared = planned(tmp_path, "results/long_demo/verdicts/sotu_answers.txt", base=["long_demo.yaml"])
+    assert shared["score_dataset"] == 2
+
+
 def test_the_transformer_study_trains_three_seeds(tmp_path):
     assert planned(tmp_path, base=["transformer.yaml"])["train_attacker"] == 2 * 3
 

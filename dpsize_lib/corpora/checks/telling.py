@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import pandas as pd
-from statsmodels.stats.proportion import proportion_confint
 
 GIVEAWAY = 0.25
 """The share of the way from a guess to certainty that earns a warning."""
@@ -32,6 +31,8 @@ def telling_value(values: pd.Series, attribute: pd.Series) -> TellingValue | Non
 
     An average over all values can hide such a value.
     """
+    from statsmodels.stats.proportion import proportion_confint  # It takes a second to import.
+
     pairs = pd.DataFrame({"value": values, "attribute": attribute}).value_counts().reset_index()
     value_rows = pairs.groupby("value")["count"].transform("sum")
     usual_shares = pairs["attribute"].map(attribute.value_counts(normalize=True))

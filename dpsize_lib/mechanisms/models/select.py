@@ -22,7 +22,6 @@ from dpsize_lib.mechanisms.models.truncation import Truncating, Truncation
 from dpsize_lib.mechanisms.randomness.lottery import raised, share_of
 from dpsize_lib.mechanisms.settings import Splittable
 from dpsize_lib.mechanisms.text.blocked import Blocklist
-from dpsize_lib.store.shared_arrays import shared_array
 
 if TYPE_CHECKING:
     from dpsize_lib.neural.encoder import Encoder
@@ -198,17 +197,11 @@ class Select(Truncating):
 
     @cached_property
     def _pool_vectors(self) -> np.ndarray:
-        return self._embed(self.pool, whole=False)
-
-    def _embed(self, texts: Sequence[str], whole: bool) -> np.ndarray:
-        """Return the texts' vectors. The jobs of all budgets, replays and attacks share them."""
-        encoder_settings = self.settings.model_dump(include=set(EncoderSettings.model_fields))
-        embed = self._encoder.whole if whole else self._encoder
-        return shared_array([encoder_settings, self.device, whole, texts], lambda: embed(texts))
+        return self._encoder(self.pool)
 
     def _find_favoured(self, texts: Sequence[str]) -> np.ndarray:
         """Return, for each text, the rows of the pool that are nearest to it, in ascending order."""
-        vectors = self._embed(texts, whole=self.settings.long_texts == "whole")
+        vectors = self._encoder.whole(texts) if self.settings.long_texts == "whole" else self._encoder(texts)
         batch_size = self.settings.batch_size
         similarities = []
         for start in range(0, len(texts), batch_size):
@@ -220,7 +213,7 @@ class Select(Truncating):
         """Return each text's favoured rows. They are remembered, as replays and attacks ask many times."""
         if len(self._known) > _REMEMBERED_TEXTS:
             self._known.clear()
-        # Sorted, the same texts make the same groups in every job, which can then share their vectors.
+        # Sorted, the same texts make the same groups in every job, which any encoder can then share.
         new_texts = sorted({text for text in texts if text not in self._known})
         for start in range(0, len(new_texts), _RANKED_AT_ONCE):
             group = new_texts[start : start + _RANKED_AT_ONCE]

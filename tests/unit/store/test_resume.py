@@ -139,7 +139,7 @@ def test_embedding_resumes(models, sotu, tmp_path, monkeypatch):
     monkeypatch.setattr(embeddings, "SHARD_SIZE", 10)
     embed = partial(embeddings.embed, sotu["text"][:50], EncoderSettings(model=models.bert), "cpu")
     clean = embed().vectors
-    calls = count_calls(monkeypatch, embeddings.Encoder, "__call__", fail_at=4)
+    calls = count_calls(monkeypatch, embeddings.Encoder, "whole", fail_at=4)
     with pytest.raises(Interrupted):
         embed(Checkpoints(tmp_path))
     assert np.array_equal(embed(Checkpoints(tmp_path)).vectors, clean)

@@ -5,6 +5,7 @@ import pytest
 from receipts import graph_of
 
 from dpsize_lib.disk import storage
+from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.opening import open_study_files
 
 COMMIT = "a" * 40
@@ -73,12 +74,17 @@ def test_a_manifest_keeps_the_choices_of_its_study(config):
     assert mechanism(manifest)["revision"] == COMMIT
 
 
-def test_a_default_study_that_was_stored_with_dp_bart_keeps_it(tmp_path, monkeypatch):
-    def mechanisms():
-        return open_study_files([]).study.config.datasets["sotu_small"].mechanisms
+def test_a_default_study_that_was_stored_with_more_rows_and_dp_bart_keeps_them(tmp_path, monkeypatch, sotu):
+    def datasets():
+        return open_study_files([]).study.config.datasets
 
     monkeypatch.chdir(tmp_path)
-    assert mechanisms() == ["dp_prompt"]
+    stored = tmp_path / "results/demo/datasets/sotu.parquet"
+    write_frame(sotu.head(600), stored, {})
+    assert "sotu_topics" not in datasets()
+    write_frame(sotu, stored, {})
+    assert (datasets()["sotu"].rows_per_author, datasets()["sotu_small"].rows) == (None, 840)
+    assert datasets()["sotu_topics"].mechanisms == ["select", "metered", "scrub"]
     (tmp_path / "results/demo/private/sotu_small").mkdir(parents=True)
     (tmp_path / "results/demo/private/sotu_small/dp_bart-500.parquet").touch()
-    assert mechanisms() == ["dp_prompt", "dp_bart"]
+    assert datasets()["sotu_small"].mechanisms == ["dp_prompt", "dp_bart"]

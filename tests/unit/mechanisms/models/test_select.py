@@ -13,7 +13,7 @@ from dpsize_lib import Rewriter
 from dpsize_lib.cli import main
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.neural.encoder import Encoder
-from dpsize_lib.store import shared_arrays
+from dpsize_lib.store import shared_vectors
 
 TEXT = "we must work for peace in the world"
 
@@ -44,16 +44,16 @@ def test_the_jobs_of_a_run_embed_each_text_once_and_rewrite_as_they_would_alone(
     def rewrite(epsilon, texts, **settings):
         return Rewriter("select", epsilon, seed=0, model=models.bert, pool_path=pool, **settings)(texts)
 
-    def counting(encoder, texts):
-        embedded.extend(texts)
-        return embed(encoder, texts)
+    def counting(encoder, reading, rows):
+        embedded.extend(reading.texts[row] for row in rows)
+        return compute(encoder, reading, rows)
 
     texts = sotu["text"].tail(20).tolist()
     jobs = [(3, texts), (8, texts), (8, texts[::-1])]
     alone = [rewrite(*job) for job in jobs]
-    embedded, embed = [], Encoder.__call__
-    monkeypatch.setattr(Encoder, "__call__", counting)
-    monkeypatch.setattr(shared_arrays, "_results", tmp_path)
+    embedded, compute = [], Encoder._compute
+    monkeypatch.setattr(Encoder, "_compute", counting)
+    monkeypatch.setattr(shared_vectors, "_results", tmp_path)
     assert [rewrite(*job) for job in jobs] == alone
     assert sorted(embedded) == sorted([*texts, *sotu["text"].head(30)])
     rewrite(3, texts, batch_size=1)
