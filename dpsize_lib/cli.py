@@ -77,6 +77,10 @@ def _add_format_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--columns", nargs="+", metavar="NAME", help="names for an input with no header")
     command.add_argument("--header-line", type=int, help="of the input (default: looked for)")
     command.add_argument("--sheet", help="of a workbook (default: the one that has the column)")
+    command.add_argument("--hidden-rows", choices=["skip", "read"], help="of a workbook (default: skip)")
+    command.add_argument(
+        "--skip-lines", nargs="*", type=int, metavar="N", help="rows that are no records, such as totals"
+    )
 
 
 def _add_limit_options(command: argparse.ArgumentParser) -> None:
@@ -92,7 +96,7 @@ def _add_limit_options(command: argparse.ArgumentParser) -> None:
 
 def _add_rewrite(commands: Any) -> None:
     rewrite = commands.add_parser(
-        "rewrite", help="rewrite columns of a CSV, TSV, JSON, Parquet or Excel file"
+        "rewrite", help="rewrite columns of a CSV, JSON, Parquet, Excel, Stata or SPSS file"
     )
     rewrite.add_argument("input", type=Path)
     rewrite.add_argument("output", type=Path)
@@ -140,6 +144,9 @@ def _add_evaluate(commands: Any) -> None:
     )
     evaluate.add_argument(
         "--incomplete-rows", choices=["error", "drop"], help="those with no label or attribute"
+    )
+    evaluate.add_argument(
+        "--as-typed", nargs="+", metavar="COL", help="columns in which NA and the like are real values"
     )
     _add_device_option(evaluate)
     _add_format_options(evaluate)

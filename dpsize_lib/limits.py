@@ -67,7 +67,11 @@ def check_classes(classes: int, column: str, dataset: str) -> None:
     This is for a dataset that is studied. One that subsets are only drawn from may have any number.
     """
     if classes > MAX_CLASSES:
-        advice = "Set 'top_attributes'." if column == "attribute" else "Check the column, or set 'label_map'."
+        advice = "Check the column, or set 'label_map'."
+        if column == "attribute":
+            advice = (
+                "If it names people, give it as 'person' and not as 'attribute'. Or set 'top_attributes'."
+            )
         raise DpsizeError(
             f"The {column} of dataset '{dataset}' has {classes:,} classes, and the limit is "
             f"{MAX_CLASSES:,}. {advice}"

@@ -10,6 +10,7 @@ dependencies:
       - chardet==7.8.0
       - cloudpickle==3.1.3
       - datasets==5.2.0
+      - Faker==40.83.0
       - filelock==4.7.0
       - ftfy==6.3.1
       - huggingface_hub==2.8.0
@@ -23,12 +24,14 @@ dependencies:
       - opendp==0.16.0
       - openpyxl==3.1.5
       - pandas==3.1.2
+      - phonenumbers==9.0.46
       - platformdirs==4.16.0
       - plotly==7.3.0
       - protobuf==7.37.1
       - pyarrow==27.0.0
       - pycld2==0.42
       - pydantic==2.14.4
+      - pyreadstat==1.3.9
       - PyYAML==6.0.5
       - randomgen==2.5.1
       - scikit-learn==1.9.1

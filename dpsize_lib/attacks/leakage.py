@@ -13,7 +13,7 @@ from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.disk.storage import positions, read_frame
 from dpsize_lib.mechanisms import Mechanism
 from dpsize_lib.mechanisms.settings import Declaration
-from dpsize_lib.mechanisms.text.names import TaggerSettings, find_names
+from dpsize_lib.mechanisms.text.names import TaggerSettings
 from dpsize_lib.mechanisms.text.sequences import is_content
 from dpsize_lib.mechanisms.text.tokens import tokenize
 from dpsize_lib.metrics.bootstrap import Estimate
@@ -107,6 +107,7 @@ class Leakage(Attack):
     needs = ("original leakage", "reconstruction")
     writes = ("names", "leaked", "by_chance")
     metrics = {"names_leaked": "Names leaked", "most_exposed": "Most exposed person"}
+    version = 2
     on_original = True  # where the names are found, once for all variants
     every_size = False
     allowance = Allowance(4000, 4, 20, 0.01)
@@ -128,10 +129,12 @@ class Leakage(Attack):
 
     def model_seconds(self, rows: int, mechanism: Mechanism | None, per_rewrite: float) -> float:
         tagged_rows = min(self.rows, rows / 5)
-        return tagged_rows / 10
+        return tagged_rows / 5
 
     def run(self, case: Case) -> Outcomes:
         """Find the names in original text. In a variant, count how many of those names get through."""
+        from dpsize_lib.attacks.methods.naming import find_names
+
         scored = case.scored.head(self.rows)
         if not case.rewritten:
             names = find_names(scored["original"].tolist(), self.tagger or None, case.device)

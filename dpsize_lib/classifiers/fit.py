@@ -20,6 +20,12 @@ _RECORD_FILE = "dpsize.json"
 _LEADING_CLASSES = 20
 """So many of an attacker's best classes are stored for each text."""
 _ROWS_AT_ONCE = 20_000
+_SCORES_AT_ONCE = 20_000_000
+
+
+def rows_at_once(classes: int) -> int:
+    """Return how many texts are scored together, so that their scores take little memory."""
+    return min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // classes)
 
 
 def _text_columns(rows: pd.DataFrame) -> pd.DataFrame:
@@ -98,8 +104,9 @@ class Fit:
         """
         rows = sample[sample["part"] == "validation"]
         frames = []
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            batch = rows.iloc[start : start + _ROWS_AT_ONCE]
+        step = rows_at_once(len(self.classes))
+        for start in range(0, len(rows), step):
+            batch = rows.iloc[start : start + step]
             predicted_columns = self._predict(_text_columns(batch))
             frames.append(pd.DataFrame({"id": batch["id"], "truth": batch[self.target], **predicted_columns}))
         return pd.concat(frames)

@@ -23,6 +23,10 @@ _LEAST_WORK = 8000
 """Below so many rows times classes, scikit-learn is done before our compiled loop would be loaded."""
 _COMPACT_ROWS = 250_000
 """Above so many rows, memory matters more than time: n-grams are counted twice, and held in 16 bits."""
+_MANY_CLASSES = 112
+_FEATURES_PER_ROW = 4
+"""With many classes and so many features for each row, a model is held as shares of its training rows."""
+_CELLS_AT_ONCE = 10_000_000
 
 
 class _FeatureSet(NamedTuple):
@@ -30,6 +34,21 @@ class _FeatureSet(NamedTuple):
 
     column: str
     ngrams: Ngrams
+
+
+class _WeightsByRows(NamedTuple):
+    """The weights as a product. With a class for each person, they would take gigabytes themselves."""
+
+    training_columns: sparse.csr_matrix
+    """It has a row for each feature, and a column for each training row."""
+    shares: sparse.csr_matrix
+    """It has a row for each training row, and a column for each class."""
+
+    def times(self, rows: sparse.csr_matrix) -> np.ndarray:
+        """Return the product of these rows and the weights."""
+        step = max(1, _CELLS_AT_ONCE // self.shares.shape[0])
+        parts = [rows[start : start + step] for start in range(0, rows.shape[0], step)]
+        return np.vstack([(part @ self.training_columns).toarray() @ self.shares for part in parts])
 
 
 def _readable_parts(texts: pd.Series) -> list[str]:
@@ -67,12 +86,15 @@ class LinearClassifier:
         self.feature_sets: list[_FeatureSet] = []
         self.weights = np.empty(0)
         """It has a row for each feature, and a column for each class."""
+        self.by_rows: _WeightsByRows | None = None
+        """If it is set, it stands in for the `weights`."""
         self.bias = np.empty(0)
 
     def fit(self, texts: pd.DataFrame, classes: np.ndarray, seed: int) -> None:
         """Train the model. The problem is convex, so the seed is ignored and one fit stands for all seeds."""
         is_compact = len(texts) > _COMPACT_ROWS
         self.feature_sets = []
+        self.by_rows = None
         features: list[Any] = []
         for feature_set, column_texts in _find_feature_sets(texts):
             self.feature_sets.append(feature_set)
@@ -88,12 +110,27 @@ class LinearClassifier:
             return
 
         feature_count = sum(len(feature_set.ngrams.terms) for feature_set in self.feature_sets)
+        if (
+            not is_compact
+            and classes.max() >= _MANY_CLASSES
+            and feature_count >= _FEATURES_PER_ROW * len(texts)
+        ):
+            self._fit_by_rows(joined(features), classes)
+            return
         _require_memory(feature_count, int(classes.max()) + 1)
         rows = joined_compactly(features) if is_compact else joined(features)
         if is_compact or len(texts) * classes.max() >= _LEAST_WORK:
             self._fit_with_compiled_loop(rows, classes)
         else:
             self._fit_with_scikit_learn(rows, classes)
+
+    def _fit_by_rows(self, rows: sparse.csr_matrix, classes: np.ndarray) -> None:
+        from dpsize_lib.classifiers.svm import fit_row_shares
+
+        shares = fit_row_shares(rows, classes, self.settings.c, TOLERANCES[self.settings.solver])
+        self.by_rows = _WeightsByRows(rows.T.tocsr(), shares)
+        self.weights = np.empty(0)
+        self.bias = np.ravel(shares.astype(float).sum(axis=0))
 
     def _fit_with_compiled_loop(self, rows: sparse.csr_matrix, classes: np.ndarray) -> None:
         from dpsize_lib.classifiers.svm import fit_svm
@@ -116,6 +153,8 @@ class LinearClassifier:
         if not self.feature_sets:
             return np.tile(self.bias, (len(texts), 1))
         features = [ngrams.transform(_readable_parts(texts[column])) for column, ngrams in self.feature_sets]
+        if self.by_rows:
+            return self.by_rows.times(joined(features)) + self.bias
         return joined(features) @ self.weights + self.bias
 
     def predict(self, texts: pd.DataFrame) -> np.ndarray:
@@ -134,6 +173,9 @@ class LinearClassifier:
         ]
         (folder / "features.json").write_text(json.dumps(records))
         np.savez(folder / "weights.npz", weights=self.weights, bias=self.bias)
+        if self.by_rows:
+            for name, matrix in self.by_rows._asdict().items():
+                sparse.save_npz(folder / f"{name}.npz", matrix, compressed=False)
 
     def load(self, folder: Path) -> None:
         self.feature_sets = []
@@ -143,6 +185,11 @@ class LinearClassifier:
         with np.load(folder / "weights.npz") as arrays:
             self.weights = arrays["weights"]
             self.bias = arrays["bias"]
+        self.by_rows = None
+        if self.feature_sets and not self.weights.size:
+            self.by_rows = _WeightsByRows(
+                *(sparse.load_npz(folder / f"{name}.npz") for name in _WeightsByRows._fields)
+            )
 
     def provenance(self) -> dict[str, Any]:
         return {"scikit_learn": sklearn.__version__}

@@ -5,7 +5,9 @@ features are fetched once for a block of classes, whose weights lie next to each
 """
 
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -17,6 +19,7 @@ from dpsize_lib.classifiers.ngrams import UNIT
 logger = logging.getLogger(__name__)
 _WIDTHS = (1, 4, 8, 16, 32, 64, 112)
 """The numbers of classes for which the loop is compiled."""
+WIDEST = _WIDTHS[-1]
 _MOST_PASSES = 1000
 _OVERSHOOT = np.float32(1.6)
 """Any factor below 2 converges. This one saves a third of the passes."""
@@ -91,10 +94,19 @@ with suppress(RuntimeError):
     _descend.enable_caching()
 
 
+class _Block(NamedTuple):
+    """The solution for some classes, with a column for each."""
+
+    weights: np.ndarray
+    """It has a row for each feature, and the biases in the last row."""
+    row_shares: np.ndarray
+    """The weights are the sum of the training rows, each taken so many times. Most shares are zero."""
+
+
 def _fit_block(
     rows: sparse.csr_matrix, classes: np.ndarray, class_count: int, c: float, tolerance: float
-) -> np.ndarray:
-    """Return the weights of the classes from 0 to `class_count` - 1, each against all other rows."""
+) -> _Block:
+    """Return the solution for the classes from 0 to `class_count` - 1, each against all other rows."""
     width = min(width for width in _WIDTHS if width >= class_count)
     row_count, feature_count = rows.shape
     weights = aligned_zeros(feature_count + 1, width)
@@ -112,9 +124,18 @@ def _fit_block(
             rows.data, rows.indices, rows.indptr, order, classes, duals, weights, ridge, unit, lanes
         )
         if steepest <= tolerance:
-            return weights[:, :class_count]
-    logger.warning(f"The linear classifier had not converged after {_MOST_PASSES} passes. Lower 'c'.")
-    return weights[:, :class_count]
+            break
+    else:
+        logger.warning(f"The linear classifier had not converged after {_MOST_PASSES} passes. Lower 'c'.")
+    np.negative(duals, out=duals, where=classes[:, None] != np.arange(width))
+    return _Block(weights[:, :class_count], duals[:, :class_count])
+
+
+def _fit_blocks(rows: sparse.csr_matrix, classes: np.ndarray, c: float, tolerance: float) -> Iterator[_Block]:
+    """Yield the solutions for all classes, as many at a time as fit side by side."""
+    class_count = int(classes.max()) + 1
+    for first_class in range(0, class_count, WIDEST):
+        yield _fit_block(rows, classes - first_class, min(WIDEST, class_count - first_class), c, tolerance)
 
 
 def fit_svm(rows: sparse.csr_matrix, classes: np.ndarray, c: float, tolerance: float) -> np.ndarray:
@@ -122,10 +143,13 @@ def fit_svm(rows: sparse.csr_matrix, classes: np.ndarray, c: float, tolerance: f
     class_count = int(classes.max()) + 1
     if class_count == 2:
         # The second class's weights are the opposite of the first's.
-        return _fit_block(rows, classes, 1, c, tolerance) * np.array([1, -1], np.float32)
-    widest = _WIDTHS[-1]
-    blocks = []
-    for first_class in range(0, class_count, widest):
-        classes_in_block = min(widest, class_count - first_class)
-        blocks.append(_fit_block(rows, classes - first_class, classes_in_block, c, tolerance))
-    return np.hstack(blocks)
+        return _fit_block(rows, classes, 1, c, tolerance).weights * np.array([1, -1], np.float32)
+    return np.hstack([block.weights for block in _fit_blocks(rows, classes, c, tolerance)])
+
+
+def fit_row_shares(
+    rows: sparse.csr_matrix, classes: np.ndarray, c: float, tolerance: float
+) -> sparse.csr_matrix:
+    """Return the same model as shares[row, class], whose sums are the biases and which weight the rows."""
+    blocks = [sparse.csr_matrix(block.row_shares) for block in _fit_blocks(rows, classes, c, tolerance)]
+    return sparse.hstack(blocks, "csr")

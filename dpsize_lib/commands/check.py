@@ -13,7 +13,13 @@ from dpsize_lib.classifiers import create_classifier
 from dpsize_lib.config import number_label
 from dpsize_lib.config.datasets import FileDataset, SubsetDataset
 from dpsize_lib.config.plugins import Plugin
-from dpsize_lib.corpora.checks.doubts import LANGUAGE_TEXTS, attribute_doubts, check_language, mended_rows
+from dpsize_lib.corpora.checks.doubts import (
+    LANGUAGE_TEXTS,
+    attribute_doubts,
+    check_language,
+    left_out_unasked,
+    mended_rows,
+)
 from dpsize_lib.corpora.checks.telling import GIVEAWAY, telling_value
 from dpsize_lib.corpora.datasets import from_dataset, from_file
 from dpsize_lib.corpora.download import downloaded_files
@@ -379,6 +385,7 @@ class Checker:
             return
         frame = rows.frame
         yield _count_rows(rows)
+        yield from map(_warning, left_out_unasked(rows.dropped))
         yield from self._check_samples(name, frame)
         if "attribute" in frame:
             for doubt in attribute_doubts(frame["attribute"]):

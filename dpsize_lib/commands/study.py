@@ -81,7 +81,7 @@ def evaluate_command(args: argparse.Namespace) -> None:
     from dpsize_lib.config.datasets import TextFormat
     from dpsize_lib.evaluation.scoring import evaluate
 
-    keys = [*TextFormat.model_fields, "incomplete_rows", "person"]
+    keys = [*TextFormat.model_fields, "incomplete_rows", "as_typed", "person"]
     settings = {key: getattr(args, key) for key in keys if getattr(args, key) is not None}
     claim = None
     if args.epsilon is not None:

@@ -119,7 +119,7 @@ class TextFormat(Settings):
     delimiter: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     """If unset, whichever of comma, tab, semicolon and bar reveals the named columns."""
     quoted: bool | None = None
-    """Whether double quotes enclose fields. If unset they do, but a doubtful case in a TSV is an error."""
+    """Whether double quotes enclose fields. If unset they do, but a doubtful case is an error."""
     escape: Literal["backslash"] | None = None
     """For a file that writes a quote inside a field with a backslash before it."""
     columns: Distinct[str] | None = None
@@ -127,7 +127,11 @@ class TextFormat(Settings):
     header_line: Count | None = None
     """The header's line, or row in a workbook. If unset, it is looked for in the first 20."""
     sheet: str | None = None
-    """Of a workbook. If unset, the one that has the named columns."""
+    """Of a workbook. If unset, the visible one that has the named columns."""
+    hidden_rows: Literal["skip", "read"] | None = None
+    """Whether the rows that a workbook hides or filters out are read. If unset, they are not."""
+    skip_lines: list[Count] | None = None
+    """The lines, or rows of a workbook, that are no records. If unset, a doubtful one is an error."""
 
     @field_validator("encoding")
     @classmethod
@@ -219,7 +223,7 @@ class GivenSplit(Settings):
 
 class FileDataset(Dataset, TextFormat):
     path: UserPath | None = None
-    """A CSV, TSV, JSON Lines, JSON, Parquet or Excel file, a glob of them or of .txt files, or a folder."""
+    """A CSV, TSV, JSON Lines, JSON, Parquet, Excel, Stata or SPSS file, a glob, or a folder."""
     from_path: Distinct[str] | None = None
     """Column names for the folders above each file, outermost first."""
     lines: Annotated[dict[str, UserPath], Field(min_length=1)] | None = None
@@ -253,7 +257,9 @@ class FileDataset(Dataset, TextFormat):
     id: str | None = None
     """A column of unique identifiers. Rows are numbered from 0 if unset."""
     incomplete_rows: Literal["error", "drop"] = "error"
-    """What to do about rows without a label, attribute, person or id."""
+    """What to do about rows whose label, attribute, person or id is empty, a placeholder or a rounded id."""
+    as_typed: Distinct[str] | None = None
+    """The columns in which no value is a placeholder such as NA, a rounded id or garbled text."""
     keep: dict[str, Condition] | None = None
     """Keep only the rows that meet all of these: per column a value, a list of values, or {min, max}."""
     drop: dict[str, Condition] | None = None
@@ -284,6 +290,9 @@ class FileDataset(Dataset, TextFormat):
         for role, column in self.roles.items():
             if role != "text" and column.strip().casefold() in text_columns:
                 raise ValueError(f"'{role}' names the same column as 'text', which would expose the text")
+        read_columns = [column.strip().casefold() for column in self.needed]
+        if any(column.strip().casefold() not in read_columns for column in self.as_typed or ()):
+            raise ValueError("'as_typed' names a column that no other key does")
         if self.top_attributes and not self.attribute:
             raise ValueError("'top_attributes' needs an 'attribute'")
         if self.rows_per_author and not names_persons(self):
@@ -296,6 +305,10 @@ class FileDataset(Dataset, TextFormat):
     def text_columns(self) -> list[str]:
         """The columns that make up the text, as a list even if there is one."""
         return [self.text] if isinstance(self.text, str) else self.text
+
+    def is_as_typed(self, column: str) -> bool:
+        """Tell whether the user vouches for every value of this column."""
+        return column.strip().casefold() in [name.strip().casefold() for name in self.as_typed or ()]
 
     @property
     def roles(self) -> dict[str, str]:

@@ -7,10 +7,18 @@ from typing import Any
 
 import pandas as pd
 
-from dpsize_lib.config.datasets import FileDataset, GivenSplit, KeywordLabel, SubsetDataset, VaderLabel
-from dpsize_lib.corpora.checks.doubts import mended_rows
+from dpsize_lib.config.datasets import (
+    FileDataset,
+    GivenSplit,
+    KeywordLabel,
+    SubsetDataset,
+    VaderLabel,
+    person_column,
+)
+from dpsize_lib.corpora.checks.doubts import HIDDEN, PLACEHOLDER_TEXT, mended_rows
 from dpsize_lib.corpora.duplicates import count_duplicate_rows
 from dpsize_lib.corpora.parallel import parallel_map
+from dpsize_lib.corpora.placeholders import mark_missing, mark_nobody, mark_rounded
 from dpsize_lib.corpora.selection import (
     Place,
     drop_and_map_labels,
@@ -30,15 +38,17 @@ from dpsize_lib.runtime.progress import Progress
 
 logger = logging.getLogger(__name__)
 COLUMNS = ("id", "text", "label", "attribute", "person", "text_pair", "held_out")
+READING_VERSION = 2
+"""Raise it when some file gives other rows. A release then holds an older dataset against its source."""
 _WORDS_AT_ONCE = 2000
 
 
 class _RowFilter:
     """Leaves rows out of a source, and counts them by reason."""
 
-    def __init__(self, source_name: str, skipped_rows: int) -> None:
+    def __init__(self, source_name: str, source: Shards) -> None:
         self._source_name = source_name
-        self.dropped = {"blank_title_or_header": skipped_rows}
+        self.dropped = {"blank_title_or_header": source.skipped_rows, HIDDEN: source.hidden_rows}
 
     def keep(self, frame: pd.DataFrame, is_kept: pd.Series, reason: str) -> pd.DataFrame:
         """Return the marked rows, and count the others under `reason`. To keep none is an error."""
@@ -91,17 +101,52 @@ def _mark_labelled(frame: pd.DataFrame, settings: FileDataset) -> pd.Series:
     return frame["label"] != "-1"
 
 
+def _mark_written(frame: pd.DataFrame, source: Shards, settings: FileDataset) -> pd.Series:
+    """Mark the rows that have more in their text than a placeholder such as [removed]."""
+    has_placeholder = pd.concat([source.texts(name).isna() for name in settings.text_columns], axis=1)
+    is_placeholder = has_placeholder.any(axis=1)[frame.index]
+    if len(settings.text_columns) > 1:
+        is_placeholder &= frame["text"].str.strip() == ""
+    return ~is_placeholder
+
+
+def _lacking_values(frame: pd.DataFrame, settings: FileDataset, role: str) -> dict[str, pd.Series]:
+    """Mark the rows whose cell for this role is no real value, by the phrase that says what it is."""
+    values = frame[role]
+    lacking = {"is empty": values.str.strip() == ""}
+    if settings.is_as_typed(settings.roles[role]):
+        return lacking
+    is_missing = mark_missing(values)
+    if role == "label":  # What the label's own settings name is meant.
+        is_missing &= ~values.str.strip().isin([*(settings.drop_labels or ()), *(settings.label_map or ())])
+    if role == person_column(settings):
+        is_missing |= mark_nobody(values)
+    lacking["has a placeholder such as NA or [deleted]"] = is_missing
+    if role != "label":
+        lacking["has an id that a spreadsheet has rounded"] = mark_rounded(values)
+    return lacking
+
+
 def _mark_complete(frame: pd.DataFrame, settings: FileDataset, place: Place) -> pd.Series:
     """Mark the rows that have all required values. Others are an error unless the settings drop them."""
-    required = frame.filter(["id", "label", "attribute", "person"])
-    is_blank = pd.DataFrame({role: required[role].str.strip() == "" for role in required}, frame.index)
-    is_incomplete = is_blank.any(axis=1)
-    if is_incomplete.any() and settings.incomplete_rows == "error":
-        row = is_incomplete.idxmax()
-        role = is_blank.loc[row].idxmax()
+    is_incomplete = pd.Series(False, frame.index)
+    first_fault = None
+    for role in frame.filter(["id", "label", "attribute", "person"]):
+        for phrase, is_lacking in _lacking_values(frame, settings, role).items():
+            is_incomplete |= is_lacking
+            if is_lacking.any() and (not first_fault or is_lacking.idxmax() < first_fault[0]):
+                first_fault = (is_lacking.idxmax(), settings.roles[role], phrase)
+    if first_fault and settings.incomplete_rows == "error":
+        row, column, phrase = first_fault
+        advice = "Fill it in, or set 'incomplete_rows: drop'."
+        if phrase != "is empty":
+            advice = (
+                "One such value may stand for many. Export the real ones, or set 'incomplete_rows: drop' to "
+                f"leave these rows out. If each is a real value, set 'as_typed: [{column}]'."
+            )
         raise DpsizeError(
-            f"The column '{settings.roles[role]}' is empty at {place(row)} "
-            f"(incomplete rows: {is_incomplete.sum()}). Fill it in, or set 'incomplete_rows: drop'."
+            f"The column '{column}' {phrase} at {place(row)} (incomplete rows: {is_incomplete.sum()}). "
+            f"{advice}"
         )
     return ~is_incomplete
 
@@ -153,11 +198,12 @@ def from_file(
     if frame.empty:
         raise DpsizeError(f"{source_name} has no rows.")
 
-    row_filter = _RowFilter(source_name, source.skipped_rows)
+    row_filter = _RowFilter(source_name, source)
     if settings.keep or settings.drop:
         frame = row_filter.keep(frame, mark_wanted_rows(source, settings), "filtered")
     if isinstance(settings.label, str) and source.has_numbered_classes(settings.label):
         frame = row_filter.keep(frame, _mark_labelled(frame, settings), "unlabelled")
+    frame = row_filter.keep(frame, _mark_written(frame, source, settings), PLACEHOLDER_TEXT)
     frame = row_filter.keep(frame, _mark_complete(frame, settings, source.place), "incomplete")
 
     if "id" not in frame:
@@ -181,6 +227,7 @@ def from_file(
     if settings.validation:
         frame["held_out"] = _mark_held_out(frame, source, settings.validation, source_name)
     frame.attrs["mended"] = source.mended_rows
+    frame.attrs["was_garbled"] = source.was_garbled
     return frame, row_filter.dropped
 
 
@@ -256,4 +303,7 @@ def write_dataset(
     if mended := frame.attrs.get("mended"):
         summary["mended_rows"] = mended
         logger.warning(mended_rows(mended))
-    write_frame(frame.filter(COLUMNS), path, {"settings": settings, "summary": summary})
+    if frame.attrs.get("was_garbled"):
+        summary["was_garbled"] = True
+    record = {"settings": settings, "summary": summary, "reading": READING_VERSION}
+    write_frame(frame.filter(COLUMNS), path, record)

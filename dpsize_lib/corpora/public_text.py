@@ -15,6 +15,7 @@ from dpsize_lib.errors import DpsizeError
 FINGERPRINTS = "public_text.npy"
 _TELLING_WORDS = 6
 """Shorter texts, such as "Thank you very much", stand in many corpora."""
+_ROWS_NAMED = 5
 _CHANCE_SHARE = 0.001
 """A few quotations can be in both without either holding the other."""
 
@@ -30,14 +31,27 @@ def read_public_text(settings: PublicText) -> list[str]:
     return texts
 
 
-def fingerprints(texts: Iterable[str]) -> np.ndarray:
-    """Return a number for each distinct text that is long enough to tell, ignoring case and punctuation."""
+def _telling_rows(texts: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows whose text is long enough to tell, and for each a number that its copies share."""
+    rows = []
     digests = []
-    for text in texts:
+    for row, text in enumerate(texts):
         words = plain_words(text)
         if len(words) >= _TELLING_WORDS:
+            rows.append(row)
             digests.append(hashlib.sha256(" ".join(words).encode()).digest()[:8])
-    return np.unique(np.frombuffer(b"".join(digests), dtype="<u8"))
+    return np.array(rows, int), np.frombuffer(b"".join(digests), dtype="<u8")
+
+
+def fingerprints(texts: Iterable[str]) -> np.ndarray:
+    """Return a number for each distinct text that is long enough to tell, ignoring case and punctuation."""
+    return np.unique(_telling_rows(texts)[1])
+
+
+def name_rows(rows: np.ndarray) -> str:
+    """Return a sentence that says where a corpus has the first of these rows, which are numbered from 0."""
+    listed = ", ".join(f"{row + 1:,}" for row in rows[:_ROWS_NAMED])
+    return f"They are its rows {listed}{' and others' if len(rows) > _ROWS_NAMED else ''}, counted from 1."
 
 
 def require_separate(public: np.ndarray, texts: Iterable[str], corpus: str, key: str = "adapt") -> None:
@@ -45,12 +59,14 @@ def require_separate(public: np.ndarray, texts: Iterable[str], corpus: str, key:
 
     A mechanism that is built on a text can write it out, which no noise prevents.
     """
-    private = fingerprints(texts)
+    rows, marks = _telling_rows(texts)
+    private = np.unique(marks)
     shared = len(np.intersect1d(public, private, assume_unique=True))
     if shared > _CHANCE_SHARE * min(len(public), len(private)):
         raise DpsizeError(
             f"{shared:,} texts of {corpus} are also in the public text that the mechanism is built on, so no "
-            f"guarantee would hold for them. Set '{key}.path' to separate public text."
+            f"guarantee would hold for them. {name_rows(rows[np.isin(marks, public)])} Set '{key}.path' to "
+            "separate public text."
         )
 
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
-from dpsize_lib.formats import delimited, json_rows, parquet, saved, workbook
+from dpsize_lib.formats import delimited, json_rows, parquet, saved, surveys, workbook
 from dpsize_lib.formats.header import find_column
 from dpsize_lib.formats.streams import format_of, named_format
 from dpsize_lib.formats.values import Batch, Rows, mended
@@ -36,6 +36,8 @@ _READERS = {
     "jsonl": _Reader(json_rows, "JSON"),
     "parquet": _Reader(parquet, "Parquet"),
     "xlsx": _Reader(workbook, "Excel"),
+    "stata": _Reader(surveys, "Stata"),
+    "spss": _Reader(surveys, "SPSS"),
     "saved": _Reader(saved, "Arrow"),
 }
 
@@ -50,10 +52,12 @@ class SourceTable:
     unit: str
     """What `lines` counts."""
     skipped_rows: int = 0
-    """Blank rows, rows above the header, and repeats of the header where files were joined."""
+    """Blank rows, rows above the header, totals, and repeats of the header where files were joined."""
     delimiter: str = ","
     mended: int = 0
     """Rows in which half of a surrogate pair was replaced."""
+    hidden_rows: int = 0
+    """Rows that are left out because a workbook hides them."""
     classes: Sequence[str] = ()
     """The columns of numbered classes, in which -1 means that a row has none."""
 
@@ -151,17 +155,28 @@ def read_table(path: Path, needed: Sequence[str], form: TextFormat, all_columns:
         skipped_rows=rows.skipped,
         delimiter=rows.delimiter,
         mended=rows.mended,
+        hidden_rows=rows.hidden,
         classes=rows.classes,
     )
+
+
+def _whole_where_exact(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return whole numbers as integers, since Arrow would write them as 1.2e+13.
+
+    Those beyond the type's precision stay as they are, which shows that their last digits are lost.
+    """
+    exact_below = 2.0 ** (24 if numbers.type == pa.float32() else 53)
+    with suppress(pa.ArrowInvalid):
+        if (pc.max(pc.abs(numbers)).as_py() or 0) <= exact_below:
+            return numbers.cast(pa.int64())
+    return numbers
 
 
 def _column_as_text(table: pa.Table, name: str, path: Path) -> pa.ChunkedArray:
     column = table.column(find_column(table.column_names, name, path))
     try:
         if pa.types.is_floating(column.type):
-            column = pc.if_else(pc.is_nan(column), None, column)
-            with suppress(pa.ArrowInvalid):  # whole numbers, which Arrow would write as 1.2e+13
-                column = column.cast(pa.int64())
+            column = _whole_where_exact(pc.if_else(pc.is_nan(column), None, column))
         return column.cast(pa.large_string()).fill_null("")
     except pa.ArrowException:
         raise DpsizeError(f"The column '{name}' of {path} holds {column.type} values, not text.") from None

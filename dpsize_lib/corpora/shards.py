@@ -10,10 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from dpsize_lib.config.datasets import FileDataset, TextFormat
+from dpsize_lib.corpora.placeholders import mark_removed_texts
 from dpsize_lib.corpora.readers import SourceTable, check_columns, read_table, text_column
 from dpsize_lib.corpora.texts import read_parallel, read_text_file
 from dpsize_lib.disk.globs import is_saved_dataset
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.formats.encoding import ungarbled
 from dpsize_lib.formats.header import matches
 from dpsize_lib.formats.streams import inner_suffix
 
@@ -111,7 +113,11 @@ class Shards:
         self._first_rows: list[int] = []
         self._rows = 0
         self.skipped_rows = 0
+        self.hidden_rows = 0
         self.mended_rows = 0
+        self.was_garbled = False
+        """Whether a column that was asked for so far had text that was encoded twice."""
+        self._as_typed: Sequence[str] = getattr(form, "as_typed", None) or ()
         for path in paths:
             self._append(path, read_table(path, columns, form))
 
@@ -121,6 +127,7 @@ class Shards:
         self._first_rows.append(self._rows)
         self._rows += len(source.lines)
         self.skipped_rows += source.skipped_rows
+        self.hidden_rows += source.hidden_rows
         self.mended_rows += source.mended
 
     @classmethod
@@ -147,15 +154,24 @@ class Shards:
         cells = []
         for source, path in zip(self._sources, self._paths, strict=True):
             cells.extend(text_column(source.table, name, path))
-        return pd.Series(cells, dtype="str")
+        if matches(self._as_typed, name):
+            return pd.Series(cells, dtype="str")
+        texts = list(map(ungarbled, cells))
+        self.was_garbled |= texts != cells
+        return pd.Series(texts, dtype="str")
+
+    def texts(self, name: str) -> pd.Series:
+        """Return a column of texts, in which a site's placeholder such as [removed] is missing."""
+        texts = self.column(name)
+        return texts if matches(self._as_typed, name) else texts.mask(mark_removed_texts(texts))
 
     def has_numbered_classes(self, name: str) -> bool:
         """Tell whether every file holds this column as numbered classes, in which -1 means none."""
         return all(matches(source.classes, name) for source in self._sources)
 
     def joined(self, names: Sequence[str], separator: str) -> pd.Series:
-        """Return each row's cells of these columns as one text, without the empty ones."""
-        columns = [self.column(name) for name in names]
+        """Return each row's cells of these columns as one text, without the empty ones and placeholders."""
+        columns = [self.texts(name).fillna("") for name in names]
         texts = []
         for cells in zip(*columns, strict=True):
             texts.append(separator.join(cell for cell in cells if cell))

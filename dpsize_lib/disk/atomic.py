@@ -1,11 +1,14 @@
 """Files and folders that appear whole or not at all."""
 
+import errno
 import glob
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def remove(path: Path) -> None:
@@ -39,6 +42,10 @@ def atomic_path(path: Path) -> Iterator[Path]:
                 file.replace(path / file.name)
         else:
             scratch.replace(path)
+    except OSError as error:
+        if error.errno in _NO_ROOM:  # The system names no file for a write that fails.
+            error.filename = str(path)
+        raise
     finally:
         remove(scratch)
 

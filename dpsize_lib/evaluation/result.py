@@ -11,7 +11,8 @@ from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.formats.table import Table
 from dpsize_lib.report.tables.by_epsilon import by_epsilon_table
 from dpsize_lib.report.tables.synthesis import synthesis_table
-from dpsize_lib.store.paths import ORIGINAL
+from dpsize_lib.store.paths import ORIGINAL, RECEIPTS
+from dpsize_lib.store.receipts import read_receipt, stored_name
 
 _NAMES = (
     "dataset",
@@ -69,11 +70,22 @@ class Result:
         return "".join(tables + paragraphs)
 
 
+def _require_unchanged(table: Path, folder: Path) -> None:
+    """Stop if a table is not as its job wrote it, since half of a CSV reads as a whole one."""
+    name = stored_name(table, folder)
+    first_outputs = [folder / "tables" / path.stem for path in (folder / RECEIPTS / "tables").glob("*.json")]
+    for first_output in first_outputs:
+        receipt = read_receipt(first_output, folder)
+        if receipt and name in receipt.outputs and not receipt.outputs[name].is_still(table):
+            raise DpsizeError(f"{table} was cut short or edited. 'dpsize run' writes it again.")
+
+
 def _read_table(folder: Path, name: str) -> pd.DataFrame:
     tables = {path.stem: path for path in sorted(folder.glob("tables/*.csv"))}
     path = tables.get(f"{name}-study", tables.get(name))
     if not path:
         raise DpsizeError(f"{folder} has no table '{name}'. {suggest(name, tables)}")
+    _require_unchanged(path, folder)
     return read_csv(path, _NAMES)
 
 

@@ -39,7 +39,15 @@ from dpsize_lib.study.config import Config, merged
 VARIANT = "rewritten"
 SYNTHETIC_VARIANT = "synthetic"
 DATASET = "corpus"
-_ROW_CHOICES = ("incomplete_rows", "drop_labels", "label_map", "top_attributes", "person", "rows_per_author")
+_ROW_CHOICES = (
+    "incomplete_rows",
+    "as_typed",
+    "drop_labels",
+    "label_map",
+    "top_attributes",
+    "person",
+    "rows_per_author",
+)
 
 
 def _finished_jobs(folder: Path, since: float) -> int:

@@ -7,6 +7,7 @@ from typing import IO, NamedTuple
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.formats.extra_rows import ExtraRows
 from dpsize_lib.formats.header import (
     filled_width,
     header_candidates,
@@ -15,11 +16,12 @@ from dpsize_lib.formats.header import (
     score_header,
     skip_survey_headers,
 )
+from dpsize_lib.formats.stray_quotes import QuoteCheck
 from dpsize_lib.formats.streams import open_text, read_lines
 from dpsize_lib.formats.values import Row, Rows, batch_rows
 from dpsize_lib.limits import MAX_CHARACTERS, too_long_message
 
-SETTINGS = ("encoding", "delimiter", "quoted", "escape", "columns", "header_line")
+SETTINGS = ("encoding", "delimiter", "quoted", "escape", "columns", "header_line", "skip_lines")
 csv.field_size_limit(MAX_CHARACTERS)
 
 
@@ -31,15 +33,15 @@ class _Layout(NamedTuple):
 
 
 class _Lines:
-    """The lines of a file. The last one read is kept, to explain a parser's error by."""
+    """The lines of a file. Those of the present row are kept, to judge its quotes by."""
 
     def __init__(self, stream: IO[str], path: Path) -> None:
         self._lines = read_lines(stream, path)
-        self.last = ""
+        self.of_row: list[str] = []
 
     def __iter__(self) -> Iterator[str]:
         for line in self._lines:
-            self.last = line
+            self.of_row.append(line)
             yield line
 
 
@@ -67,8 +69,7 @@ def _parse(
     path: Path, form: TextFormat, delimiter: str, strict: bool = True, skip_spaces: bool = False
 ) -> Iterator[Row]:
     """Yield all rows of a file. Unless `strict`, the delimiter is on trial and an error only ends them."""
-    # Many TSV files are unquoted. Read as quoted, two stray quotes would merge the rows between.
-    quoting_in_doubt = strict and delimiter == "\t" and form.quoted is None
+    quote_check = QuoteCheck(path, delimiter) if strict and form.quoted is None else None
     with open_text(path, form.encoding, whole=strict) as stream:
         lines = _Lines(stream, path)
         reader = csv.reader(
@@ -82,16 +83,16 @@ def _parse(
         line = 1
         try:
             for fields in reader:
-                if quoting_in_doubt and reader.line_num > line and any("\t" in field for field in fields):
-                    raise DpsizeError(
-                        f"A quote at line {line} of {path} runs across tabs and lines. Set 'quoted' to false "
-                        "if quotes are ordinary characters there, or to true if this is one field."
-                    )
+                if quote_check:
+                    quote_check.add(Row(line, fields), lines.of_row)
+                lines.of_row.clear()
                 yield Row(line, fields)
                 line = reader.line_num + 1
+            if quote_check:
+                quote_check.finish()
         except csv.Error as error:
             if strict:
-                message = _explain_error(error, path, form, line, reader.line_num, lines.last)
+                message = _explain_error(error, path, form, line, reader.line_num, lines.of_row[-1])
                 raise DpsizeError(message) from None
 
 
@@ -158,6 +159,7 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
 
     def read_chosen_cells() -> Iterator[Row]:
         data_rows = skip_survey_headers(read_data_rows(), names, rows)
+        data_rows = ExtraRows(path, rows, names, needed).records(data_rows, form.skip_lines)
         for line, fields in _check_widths(data_rows, layout, all_columns, path):
             yield Row(line, [fields[place] if place < len(fields) else "" for place in places])
 

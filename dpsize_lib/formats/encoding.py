@@ -1,4 +1,4 @@
-"""Detecting the encoding of a text file, which chardet does."""
+"""Detecting the encoding of a text file, which chardet does, and undoing a second one, which ftfy does."""
 
 import logging
 import re
@@ -37,3 +37,12 @@ def detect_encoding(sample: bytes, path: Path) -> str:
     if not encoding.lower().startswith("utf"):
         logger.warning(f"{path} is not UTF-8, and is read as {encoding}. Set 'encoding' if it is in another.")
     return encoding
+
+
+def ungarbled(text: str) -> str:
+    """Return a text as it was before an export took its UTF-8 for another encoding, as Facebook's does."""
+    if text.isascii():
+        return text
+    from ftfy import fix_encoding
+
+    return fix_encoding(text)

@@ -41,6 +41,8 @@ def find_column(header: Sequence[str], name: str, path: Path) -> int:
         advice = suggest(name, names)
     else:
         advice = "If it has no header, name its columns with 'columns'."
+    if name == "label":
+        advice += " If it has no label, set 'label: null', or compute one with 'vader' or 'keywords'."
     raise DpsizeError(
         f"{path} has no column '{name}'. {advice} If a table's header stands further down, set 'header_line'."
     )

@@ -34,6 +34,9 @@ FORMATS = {
     ".pq": "parquet",
     ".xlsx": "xlsx",
     ".xlsm": "xlsx",
+    ".dta": "stata",
+    ".sav": "spss",
+    ".zsav": "spss",
 }
 _BLOCK_BYTES = 2**16
 _LONGEST_LINE = 16 * MAX_CHARACTERS
@@ -173,6 +176,8 @@ def _refuse_binary_formats(start: bytes, path: Path) -> None:
             f"{path} is a workbook, an archive or Parquet, and not text. Give it its own ending, such as "
             ".xlsx, .zip, .gz or .parquet."
         )
+    if start.startswith((b"<stata_dta>", b"$FL2@", b"$FL3@")):
+        raise DpsizeError(f"{path} is a Stata or SPSS file. Give it its own ending, which is .dta or .sav.")
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise DpsizeError(f"{path} is an Excel 97 or encrypted workbook. Save it as a plain .xlsx.")
 

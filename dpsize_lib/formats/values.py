@@ -49,7 +49,9 @@ class Rows:
     """What `Batch.lines` counts."""
     delimiter: str = ","
     skipped: int = 0
-    """Blank rows, rows above the header and repeats of the header, so far."""
+    """Blank rows, rows above the header, repeats of the header and totals, so far."""
+    hidden: int = 0
+    """Rows so far that are left out because a workbook hides them."""
     empty: list[Any] | None = None
     """The columns without any row, where the format gives them types."""
     mended: int = 0

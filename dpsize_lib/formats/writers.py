@@ -36,7 +36,7 @@ _CELL_FORMATS = {"text": "@", "date": "yyyy-mm-dd", "moment": "yyyy-mm-dd hh:mm:
 def output_format(path: Path) -> str:
     """Return the format that an output's ending names, and fail if it cannot be written."""
     file_format = named_format(path)
-    is_only_read = path.suffix.lower() in (".zip", ".xlsm")
+    is_only_read = path.suffix.lower() in (".zip", ".xlsm") or file_format in ("stata", "spss")
     is_packed_twice = is_compressed(path) and file_format in ("parquet", "xlsx")
     if not file_format or is_only_read or is_packed_twice:
         raise DpsizeError(

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dpsize_lib.config.datasets import FileDataset, TextFormat, names_persons, source_person_column
 from dpsize_lib.disk.checksums import QUICK_BYTES, fingerprint, key_of
-from dpsize_lib.disk.storage import read_frame
+from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.ledger.entries import Entry, Origin, hashed_rows
 from dpsize_lib.ledger.place import entry_files, ledger_folder
 from dpsize_lib.study.layout import Study
@@ -23,6 +23,11 @@ def _content_mark(file: Path) -> str:
     """
     size = file.stat().st_size
     return f"{size} bytes" if size > QUICK_BYTES else fingerprint(file)
+
+
+def _was_garbled(dataset: Path) -> bool:
+    """Tell whether a stored dataset holds values that were mended after a second encoding."""
+    return dataset.exists() and read_record(dataset)["summary"].get("was_garbled", False)
 
 
 def origin_of(study: Study, dataset: str) -> Origin:
@@ -42,9 +47,13 @@ def origin_of(study: Study, dataset: str) -> Origin:
     persons = None
     if names_persons(root):
         persons = key_of(source_person_column(root))
-    reading_keys = {"text", "separator", "lines", *TextFormat.model_fields}
+    reading_keys = {"text", "separator", "lines", *TextFormat.model_fields} - {"hidden_rows", "skip_lines"}
     reading_settings = root.model_dump(mode="json", include=reading_keys)
-    return Origin(marks, texts=key_of([contents, reading_settings]), persons=persons)
+    texts = key_of([contents, reading_settings])
+    if _was_garbled(Path(study.dataset_file(root_name))):
+        # A release of the garbled names and texts has other hashes, so everyone has to be charged for it.
+        return Origin(marks, key_of([texts, "ungarbled"]), persons and key_of([persons, "ungarbled"]))
+    return Origin(marks, texts, persons)
 
 
 def _loss_per_person(rows_per_person: pd.Series, loss_per_row: float) -> pd.Series:

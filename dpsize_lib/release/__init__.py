@@ -8,6 +8,7 @@ from dpsize_lib.release.request import Request
 from dpsize_lib.release.rewritten import RewrittenRelease
 from dpsize_lib.release.synthetic import SyntheticRelease
 from dpsize_lib.report.results import Results
+from dpsize_lib.upgrade.earlier_reading import require_rightly_read
 from dpsize_lib.verdict.decision import Verdict, judge
 
 __all__ = ["Request", "release"]
@@ -19,6 +20,7 @@ def release(results: Results, request: Request) -> Verdict:
     checks.require_releasable(study, request.dataset, request.variant)
     checks.require_scored_repeats(results, request.dataset, request.variant)
     checks.check_source(study, request.dataset, request.variant)
+    require_rightly_read(study, request.dataset)
     family = SyntheticRelease if study.is_synthetic(request.variant) else RewrittenRelease
     with lock_ledger(study.config):
         attempt = family(results, request)

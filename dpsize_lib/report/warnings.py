@@ -10,7 +10,7 @@ from dpsize_lib.analysis.selection import select
 from dpsize_lib.analysis.synthetic import refuted_by_membership
 from dpsize_lib.analysis.trade_offs import refuted_by_linkage
 from dpsize_lib.attacks.catalogue import OPTIONAL
-from dpsize_lib.corpora.checks.doubts import attribute_doubts, mended_rows
+from dpsize_lib.corpora.checks.doubts import attribute_doubts, left_out_unasked, mended_rows
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.report.findings import cautions
 from dpsize_lib.report.losses import loss_warnings
@@ -34,6 +34,8 @@ def _corpus_warnings(results: Results, name: str) -> Iterator[str]:
     """Yield the doubts about a dataset itself: its attribute, its mended rows and its duplicates."""
     path = Path(results.study.dataset_file(name))
     summary = read_record(path)["summary"]
+    for sentence in left_out_unasked(summary.get("dropped", {})):
+        yield f"{name}: {sentence}"
     if summary["privacy_labels"]:
         for doubt in attribute_doubts(read_frame(path, ["attribute"])["attribute"]):
             yield f"{name}: {doubt}"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from dpsize_lib.corpora.checks.copies import KeptColumn
-from dpsize_lib.corpora.checks.doubts import LANGUAGE_TEXTS, mended_rows
+from dpsize_lib.corpora.checks.doubts import LANGUAGE_TEXTS, hidden_rows, mended_rows
 from dpsize_lib.corpora.readers import find_column
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms import Mechanism
@@ -76,7 +76,9 @@ class FirstPass:
 
         self._refuse_copies()
         if self.rows.skipped:
-            logger.info(f"{self.rows.skipped:,} blank, title or repeated header rows are left out.")
+            logger.info(f"{self.rows.skipped:,} blank, title, total or repeated header rows are left out.")
+        if self.rows.hidden:
+            logger.warning(hidden_rows(self.rows.hidden))
         if self.rows.mended:
             logger.warning(mended_rows(self.rows.mended))
         warn_of_language(self.mechanism, self.sample.texts)

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.corpora.readers import checked_tables, open_rows, text_column
+from dpsize_lib.formats.encoding import ungarbled
 from dpsize_lib.formats.values import Batch, Rows
 
 
@@ -31,7 +32,7 @@ class SourceFile:
 
     def texts_by_row(self, table: pa.Table) -> Iterator[tuple[str, ...]]:
         """Return the texts of each of the table's rows, in the order of `text_columns`."""
-        columns = [text_column(table, name, self.path) for name in self.text_columns]
+        columns = [map(ungarbled, text_column(table, name, self.path)) for name in self.text_columns]
         return zip(*columns, strict=True)
 
     def texts(self, table: pa.Table) -> list[str]:

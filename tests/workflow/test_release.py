@@ -17,10 +17,12 @@ import surveys
 from browser import needs_browser, opened
 from checks import assert_plain_error, dry_run, planned, snakemake
 
+from dpsize_lib import load
 from dpsize_lib import release as releasing
 from dpsize_lib.cli import main
 from dpsize_lib.commands.status import Status
 from dpsize_lib.disk.checksums import key_of
+from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.jobs import outside
 from dpsize_lib.opening import open_study_files
@@ -28,6 +30,7 @@ from dpsize_lib.release import Request, attempt
 from dpsize_lib.release.rewritten import RewrittenRelease
 from dpsize_lib.report.answer import DatasetAnswer
 from dpsize_lib.report.results import Results
+from dpsize_lib.upgrade.earlier_reading import require_rightly_read
 from dpsize_lib.verdict.limits import LIMIT_FLAGS, Limits
 
 pytestmark = pytest.mark.slow
@@ -240,6 +243,26 @@ def test_a_computed_label_comes_from_the_rewrite(results):
     assert (written["label"] == written["text"].str.split().str[0].map({"rent": "a", "health": "b"})).all()
     assert "copied unchanged" not in statement
     assert "computed from the rewritten text" in Path("r.datasheet.md").read_text()
+
+
+def test_a_dataset_that_an_earlier_version_misread_is_not_released(results):
+    stored = Path("out/datasets/forms.parquet")
+    frame, record = read_frame(stored), read_record(stored)
+    del record["reading"]
+    write_frame(frame, stored, record)
+    require_rightly_read(results.study, "forms")
+    write_frame(pd.concat([frame, frame.tail(1).assign(id="hidden")]), stored, record)
+    with pytest.raises(DpsizeError, match="misread the source of 'forms'"):
+        release(results, despite_verdict=True)
+    assert not Path("r.csv").exists()
+
+
+def test_a_table_that_was_cut_short_is_not_loaded(results):
+    assert len(load("out").measures) > 100
+    table = Path("out/tables/measures.csv")
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:40]))
+    with pytest.raises(DpsizeError, match="cut short or edited"):
+        load("out")
 
 
 def test_a_filter_in_the_wrong_letter_case_stops_even_a_finished_study(results):

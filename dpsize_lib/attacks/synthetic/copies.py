@@ -7,7 +7,7 @@ import numpy as np
 
 from dpsize_lib.corpora.duplicates import plain_words
 from dpsize_lib.limits import READ_CHARACTERS
-from dpsize_lib.mechanisms.text.names import find_identifiers
+from dpsize_lib.mechanisms.text.identifiers import find_identifiers
 
 _RUN_WORDS = 8
 _LONG_IDENTIFIER = 9

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from dpsize_lib.formats.encoding import ungarbled
 from dpsize_lib.limits import in_runs
 
 COMMON_ROWS = 10
@@ -46,7 +47,7 @@ def _unescape(escape: re.Match[str]) -> str:
 
 def _readings(text: str) -> set[str]:
     """Return the squeezed text as it stands, and without the markup and escapes of HTML, JSON and URLs."""
-    plain = html.unescape(_TAG.sub("", unquote(text)))
+    plain = html.unescape(_TAG.sub("", unquote(ungarbled(text))))
     plain = _ESCAPE.sub(_unescape, plain)
     return {_squeeze(version) for version in {text, plain}} - {""}
 

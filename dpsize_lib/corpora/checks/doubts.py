@@ -1,7 +1,7 @@
 """What in a corpus would make results mislead, in sentences that quote none of its own values."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -13,34 +13,40 @@ LANGUAGE_TEXTS = 5000
 """How many texts of a corpus are checked for their language."""
 _FOREIGN_SHARE = 0.05
 """CLD2 takes about 2% of short English texts for another language."""
-_PLACEHOLDERS = {
-    "deleted", "removed", "deleted user", "deleted account", "deleted_user", "ghost", "automoderator",
-    "anonymous", "anon", "anonymous user", "guest", "amazon customer", "a google user",
-    "unknown", "n/a", "none", "null", "nan", "-", "?",
-}  # fmt: skip
+HIDDEN = "hidden_in_the_workbook"
+PLACEHOLDER_TEXT = "placeholder_for_a_text"
+"""These are the reasons for leaving rows out that the user has not asked for, and may not expect."""
 
 
 def attribute_doubts(values: pd.Series) -> Iterator[str]:
-    """Yield a warning for each way in which an attribute value may not be one person or group."""
+    """Yield a warning if several attribute values may be one person or group."""
     counts = values.value_counts()
     plain_names = counts.index.map(plain_name)
-
-    bare_names = plain_names.str.strip("[]()<>")
-    is_placeholder = bare_names.isin(_PLACEHOLDERS)
-    if is_placeholder.any():
-        placeholder_rows = counts[is_placeholder].groupby(bare_names[is_placeholder]).sum()
-        listed = ", ".join(f"'{name}' (rows: {rows:,})" for name, rows in placeholder_rows.items())
-        yield (
-            f"Some attribute values are placeholders that may stand for many people: {listed}. Each counts "
-            "as one. Leave them out with 'drop'."
-        )
-
     is_alike = plain_names.duplicated(keep=False)
     if is_alike.any():
         yield (
             f"{is_alike.sum():,} attribute values differ only in case, spaces or a leading @, and may be "
             f"{plain_names[is_alike].nunique():,} (rows: {counts[is_alike].sum():,}). They count as typed, "
             "which makes the attacker look weaker. Spell them alike."
+        )
+
+
+def hidden_rows(count: int) -> str:
+    """Return the warning that so many hidden rows are left out."""
+    return (
+        f"Rows that the workbook hides or filters out are left out: {count:,}. To read them, set "
+        "'hidden_rows: read', which on the command line is --hidden-rows read."
+    )
+
+
+def left_out_unasked(dropped: Mapping[str, int]) -> Iterator[str]:
+    """Yield a warning for each kind of row that is left out although no setting says so."""
+    if dropped.get(HIDDEN):
+        yield hidden_rows(dropped[HIDDEN])
+    if dropped.get(PLACEHOLDER_TEXT):
+        yield (
+            f"Rows whose text is a placeholder such as [removed] are left out: "
+            f"{dropped[PLACEHOLDER_TEXT]:,}. To keep them, name the text's column under 'as_typed'."
         )
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from dpsize_lib.config.base import Allowance
 from dpsize_lib.mechanisms.guarantee import Guarantee, no_guarantee
 from dpsize_lib.mechanisms.settings import Declaration
-from dpsize_lib.mechanisms.text.names import Span, Tagger, TaggerSettings, find_name_spans
+from dpsize_lib.mechanisms.text.identifiers import Span
+from dpsize_lib.mechanisms.text.names import Tagger, TaggerSettings, find_name_spans
 
 
 class ScrubSettings(Declaration, TaggerSettings):

@@ -178,6 +178,7 @@ class Select(Truncating):
         One shared text shows that the others may be private too.
         """
         from dpsize_lib.corpora.duplicates import first_copies
+        from dpsize_lib.corpora.public_text import name_rows
 
         public_count = len(self._all_public_texts)
         first_rows = first_copies(chain(self._all_public_texts, texts))
@@ -186,7 +187,7 @@ class Select(Truncating):
         if shared_count:
             raise DpsizeError(
                 f"The pool shares texts with {name} ({shared_count:,}), and would publish them as they are. "
-                "Set 'pool.path' to separate public text."
+                f"{name_rows(np.flatnonzero(is_public))} Set 'pool.path' to separate public text."
             )
 
     @cached_property

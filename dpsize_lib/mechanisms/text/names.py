@@ -1,26 +1,18 @@
 """Finding the names and identifiers in a text."""
 
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from dpsize_lib.config.base import ModelSettings
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.mechanisms.text.identifiers import Span, find_identifiers
 from dpsize_lib.neural.batches import Batcher
 
 if TYPE_CHECKING:
     from transformers import BatchEncoding
 
-_IDENTIFIER = re.compile(
-    r"""(?P<link>(?i:https?://|www\.)\S+)
-      | (?P<email>[\w.+'-]{1,64}@[\w-]+(?:\.[\w-]+)+)
-      | (?P<handle>@\w+)
-      | (?P<address>\d{1,6}\ (?:[A-Z]\w*\ ){1,3}
-          (?=(?:Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Boulevard|Square|Way)\b))
-      | (?P<number>\d{3}\.\d{3}\.\d{4}\b|(?:[^\W\d]{1,8}-?)?\d(?:[ ()/-]{0,2}\d){4,}\w*)""",
-    re.VERBOSE,
-)
-"""The name of the group that matches is the identifier's category."""
+WORD = re.compile(r"[^\W\d_]{2,}")
 _INNER_WORD = re.compile(r"(?<=[\w,;] )[^\W\d_]{2,}")
 """A word that does not start a sentence."""
 _CATEGORY_OF_TAG = {
@@ -36,15 +28,6 @@ _CATEGORY_OF_TAG = {
 _WINDOW_TOKENS = 256
 _OVERLAP_TOKENS = 32
 _WINDOWS_AT_ONCE = 8
-
-
-class Span(NamedTuple):
-    """The characters text[start:end] hold a name or an identifier."""
-
-    start: int
-    end: int
-    category: str
-    """What it is, such as "person" or "email"."""
 
 
 class TaggerSettings(ModelSettings):
@@ -76,6 +59,7 @@ class Tagger:
         self.tokenizer = load_tokenizer(self.name, settings.revision)
         self.revision = resolved_revision(self.name, settings.revision)
         accelerate(self.model.to(self.device).eval())
+        self._usual_spellings: dict[str, str] = {}
 
     def __call__(self, texts: Sequence[str]) -> list[list[Span]]:
         """Return for each text the words that the model puts in a name. A long text is read whole."""
@@ -90,6 +74,40 @@ class Tagger:
                     start, end = windows.word_to_chars(window, word)
                     spans.append(Span(start, end, self.categories[label]))
         return spans_by_text
+
+    def _usual_spelling(self, word: str) -> str:
+        """Return a word in lower case or with a capital, whichever the tokenizer has met more often.
+
+        That shows in fewer tokens, or in an earlier one. A word that is rare either way gets the capital.
+        """
+        spellings = [word.lower(), word.capitalize()]
+        if any(len(spelling) != len(word) for spelling in spellings):  # Every character must keep its place.
+            return word
+        lower, capital = self.tokenizer([f" {form}" for form in spellings], add_special_tokens=False)[
+            "input_ids"
+        ]
+        is_lower_commoner = lower <= capital if len(lower) == len(capital) == 1 else len(lower) < len(capital)
+        return spellings[0] if is_lower_commoner else spellings[1]
+
+    def recased(self, text: str) -> str:
+        """Return the text with the usual spelling of each word that is all in one case."""
+
+        def respell(match: re.Match[str]) -> str:
+            word = match[0]
+            if not word.islower() and not word.isupper():
+                return word
+            if word not in self._usual_spellings:
+                self._usual_spellings[word] = self._usual_spelling(word)
+            return self._usual_spellings[word]
+
+        return WORD.sub(respell, text)
+
+    def in_other_case(self, texts: Sequence[str], respell: Callable[[str], str]) -> list[list[Span]]:
+        """Return the names in each text once it is respelt, or none if that leaves it as it is."""
+        respelt = {row: respell(text) for row, text in enumerate(texts)}
+        changed = {row: text for row, text in respelt.items() if text != texts[row]}
+        spans_of = dict(zip(changed, self(list(changed.values())), strict=True)) if changed else {}
+        return [spans_of.get(row, []) for row in range(len(texts))]
 
     def _cut_into_windows(self, texts: Sequence[str]) -> "BatchEncoding":
         """Return the texts' tokens, in overlapping windows that fit the model."""
@@ -138,12 +156,7 @@ def _find_capitalised_words(text: str) -> list[Span]:
     return [Span(word.start(), word.end(), "name") for word in words if word[0].istitle()]
 
 
-def find_identifiers(text: str) -> list[Span]:
-    """Return the links, email addresses, handles, street addresses and long numbers."""
-    return [Span(match.start(), match.end(), str(match.lastgroup)) for match in _IDENTIFIER.finditer(text)]
-
-
-def _merge_spans(text: str, spans: list[Span]) -> list[Span]:
+def merge_spans(text: str, spans: list[Span]) -> list[Span]:
     """Join spans that overlap, or that only a space or a hyphen parts. The first one gives the category."""
     merged: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start, -span.end)):
@@ -163,23 +176,18 @@ def _drop_trailing_space(text: str, span: Span) -> Span:
 def find_name_spans(texts: Sequence[str], tagger: Tagger | None) -> list[list[Span]]:
     """Return for each text where its names and identifiers stand, in order and without overlaps.
 
-    Without a tagger, a capitalised word inside a sentence counts as a name.
+    A tagger goes by capitals, so it also reads the text in its usual case. Without a tagger, a capitalised
+    word inside a sentence counts as a name.
     """
     distinct_texts = list(dict.fromkeys(texts))
     if tagger is not None and distinct_texts:
-        names_by_text = tagger(distinct_texts)
+        readings = zip(
+            tagger(distinct_texts), tagger.in_other_case(distinct_texts, tagger.recased), strict=True
+        )
+        names_by_text = [recased + as_typed for as_typed, recased in readings]
     else:
         names_by_text = [_find_capitalised_words(text) for text in distinct_texts]
     spans_of = {}
     for text, names in zip(distinct_texts, names_by_text, strict=True):
-        spans_of[text] = _merge_spans(text, names + find_identifiers(text))
-    return [spans_of[text] for text in texts]
-
-
-def find_names(texts: Sequence[str], tagger: ModelSettings | None, device: str = "cpu") -> list[list[str]]:
-    """Return the names and identifiers of each text, found with this tagger or else by their capitals."""
-    loaded_tagger = None if tagger is None else Tagger(tagger, device)
-    names_by_text = []
-    for text, spans in zip(texts, find_name_spans(texts, loaded_tagger), strict=True):
-        names_by_text.append([text[span.start : span.end] for span in spans])
-    return names_by_text
+        spans_of[text] = merge_spans(text, names + find_identifiers(text))
+    return [list(spans_of[text]) for text in texts]

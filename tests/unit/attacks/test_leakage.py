@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from attacked import case_of, measured, own, stored
 
+from dpsize_lib import Rewriter
 from dpsize_lib.attacks.leakage import Leakage, TaggerSettings
+from dpsize_lib.attacks.methods.naming import find_names
 from dpsize_lib.attacks.reconstruction import Reconstruction
-from dpsize_lib.mechanisms.text.names import find_names
 
 SURNAMES = ["Okafor", "Lindqvist", "Moreau", "Tanaka", "Alvarez", "Novak", "Haddad"]
 TEXTS = [f"we met {SURNAMES[row % 7]} and wrote to box{row}@example.org" for row in range(200)]
@@ -57,3 +59,21 @@ def test_identifiers_are_found_by_their_form():
 def test_the_tagger_finds_names_to_the_end_of_a_long_text():
     texts = ["Abraham Lincoln spoke in Chicago.", "", f"{'It was a long day. ' * 150}Then we flew to Lisbon."]
     assert find_names(texts, TaggerSettings()) == [["Abraham Lincoln", "Chicago"], [], ["Lisbon"]]
+
+
+def test_lower_case_names_and_phone_numbers_that_a_rewrite_keeps_count_as_leaked(tmp_path):
+    texts = [f"so {SURNAMES[row % 7]} said that ingrid has 07.{row:03}.55.81" for row in range(100)]
+    case = case_of(texts, own("Copy"), tmp_path)
+    masked = case.rows["rewrite"].str.replace(r"[A-Z]\w+", "[person]", regex=True)
+    assert leaked(replace(case, rows=case.rows.assign(rewrite=masked)), tmp_path)["value"] == pytest.approx(
+        200 / 3
+    )
+
+
+def test_the_attack_finds_what_scrub_leaves_in():
+    texts = ["Born on 9 May 1971, she lives at n1 9gu.", "Mail sam at example dot org, key ab12cd."]
+    scrubbed = Rewriter("scrub")(texts)
+    found = find_names(texts, TaggerSettings())
+    for rewrite, names, left in zip(scrubbed, found, ["9 May 1971", "ab12cd"], strict=True):
+        assert left in rewrite
+        assert left in names

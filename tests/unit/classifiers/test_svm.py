@@ -76,3 +76,21 @@ def test_fast_turns_on_each_speed_up_that_is_not_set():
     solvers = [config.classifiers[name].solver for name in ("linear", "mine", "kept")]
     assert solvers == ["quick", "quick", "exact"]
     assert (config.classifiers["transformer"].recipe, config.neighbors.encoder.fast) == ("fast", True)
+
+
+def test_a_class_for_each_person_gives_the_same_scores_from_a_far_smaller_model(sotu, tmp_path, monkeypatch):
+    def fitted(name):
+        classifier = linear.LinearClassifier(LinearSettings())
+        classifier.fit(sotu[["text"]].head(300), np.arange(300) // 2, seed=0)
+        (tmp_path / name).mkdir()
+        classifier.save(tmp_path / name)
+        stored = linear.LinearClassifier(LinearSettings())
+        stored.load(tmp_path / name)
+        size = sum(path.stat().st_size for path in (tmp_path / name).glob("*.npz"))
+        return stored.scores(sotu[["text"]].iloc[250:350]), size
+
+    scores, size = fitted("by rows")
+    monkeypatch.setattr(linear, "_MANY_CLASSES", 1000)
+    plain_scores, plain_size = fitted("plain")
+    np.testing.assert_allclose(scores, plain_scores, atol=1e-4)
+    assert size < plain_size / 10

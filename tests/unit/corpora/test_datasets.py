@@ -24,7 +24,7 @@ STRAY_QUOTES = 'body\tstars\tauthor\n"secret\t5\tx\nfits 27"\t1\ty\n'
 def load(tmp_path, content, name="reviews.csv", **settings):
     if content is not None:
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    columns = {"text": "body", "label": "stars", "attribute": "author"}
+    columns = {"text": "body", "label": "stars", "attribute": "author", "as_typed": ["author"]}
     return from_file(FileDataset(path=tmp_path / name, **(columns | settings)))
 
 

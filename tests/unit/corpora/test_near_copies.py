@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse.csgraph import connected_components
+from SetSimilaritySearch import SearchIndex
 
 from dpsize_lib.config.study import ValidationSettings
 from dpsize_lib.corpora.near_copies import count_near_crossing, first_near_copies
@@ -59,3 +60,17 @@ def test_they_are_counted_across_the_split_and_can_be_kept_from_it(frame, mode):
 def test_a_form_letter_is_one_group():
     letter = " ".join(f"w{number}" for number in range(60))
     assert not first_near_copies(pd.Series([f"{letter} by {name}" for name in range(3000)])).any()
+
+
+def test_copies_of_a_form_letter_are_not_each_compared_with_all_others(monkeypatch):
+    def counting(index, runs):
+        found = query(index, runs)
+        matches.extend(found)
+        return found
+
+    matches, query = [], SearchIndex.query
+    monkeypatch.setattr(SearchIndex, "query", counting)
+    letter = " ".join(f"w{number}" for number in range(60))
+    sample = pd.DataFrame({"text": [f"{letter} order{row}" for row in range(1000)]})
+    assert count_near_crossing(sample.assign(part=["train"] * 800 + ["validation"] * 200)) == 200
+    assert len(matches) <= 20 * 200

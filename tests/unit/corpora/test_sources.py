@@ -99,11 +99,8 @@ def test_a_computed_label_ignores_how_a_text_was_typed(tmp_path):
     assert len(load(path=tmp_path / "d.csv", label={"keywords": {"a": ["caf\u00e9"], "b": ["tea"]}})[0]) == 6
 
 
-def test_placeholders_and_spellings_of_an_author_are_counted():
-    nobody, alike = attribute_doubts(
-        pd.Series(["[deleted]"] * 3 + ["ann", "Ann", "ann ", "ann", "bo", "007", "7"])
-    )
-    assert "'deleted' (rows: 3)" in nobody
+def test_spellings_of_an_author_are_counted():
+    [alike] = attribute_doubts(pd.Series(["ann", "Ann", "ann ", "ann", "bo", "007", "7"]))
     assert alike.startswith("3 attribute values")
     assert "may be 1 (rows: 4)" in alike
     assert "ann" not in alike.lower()
