@@ -28,7 +28,7 @@ bench-quick: $(PEERS)
 	$(BIN)/python benchmarks/run.py --quick $(ARGS)
 
 bench-scale: $(READY)
-	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/scale.py $(ARGS)
 
 setup: $(READY)
 

@@ -17,7 +17,8 @@ from dpsize_lib.mechanisms.text.names import Tagger, TaggerSettings, find_name_s
 NAMES = [
     "Amara Nwosu", "Tobias Lindgren", "Mei Ling", "Rahul Iyer", "Siobhan", "Dmitri Volkov", "Fatima",
     "Okonkwo", "Grace", "Mark Baker", "Lucia Ferraro", "Kwame", "Hannah", "Yusuf Demir", "Nguyen", "Rose",
-    "Bartosz", "Carmen Ruiz", "Ethan", "Hiroshi Sato", "Zanele", "Jack Stone", "Ingrid", "Tremblay", "Leilani",
+    "Bartosz", "Carmen Ruiz", "Ethan", "Hiroshi Sato", "Zanele", "Jack Stone", "Ingrid", "Tremblay",
+    "Leilani",
 ]  # fmt: skip
 NAME_SENTENCES = [
     "I spoke to {} about the refund last week.",

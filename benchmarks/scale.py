@@ -1,12 +1,15 @@
-"""Time and memory at 100,000 and at a million rows, and sampled neighbour ranks in a pool of a million.
+"""Time and memory at one size of a corpus, and at ten times that size.
 
-Usage: python benchmarks/scale.py
+Usage: python benchmarks/scale.py [NAME ...]
 """
 
 import shutil
+import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
+from growth import measure_many_people, measure_many_suspects, measure_templated
 from ranks import CAP, make_vectors, numbered_sample
 from sample_texts import spliced_speeches
 from timing import measure_command, seconds_of
@@ -57,7 +60,17 @@ def measure_sampled_ranks(rows: int) -> None:
     )
 
 
+GROUPS: dict[str, list[tuple[Callable[[int], None], int]]] = {
+    "templated": [(measure_templated, 1500), (measure_templated, 15_000)],
+    "suspects": [(measure_many_suspects, 500), (measure_many_suspects, 5000)],
+    "people": [(measure_many_people, 10_000), (measure_many_people, 100_000)],
+    "rows": [(measure_workflow, 100_000), (measure_workflow, 1_000_000), (measure_sampled_ranks, 1_000_000)],
+}
+"""Each measurement with its number of rows, by the name that picks them."""
+
 if __name__ == "__main__":
-    measure_workflow(100_000)
-    measure_workflow(1_000_000)
-    measure_sampled_ranks(1_000_000)
+    if unknown := set(sys.argv[1:]) - set(GROUPS):
+        sys.exit(f"No benchmark is named {unknown.pop()}. Choose from: {', '.join(GROUPS)}.")
+    for name in sys.argv[1:] or GROUPS:
+        for measure, rows in GROUPS[name]:
+            measure(rows)

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from dpsize_lib.attacks.attack import Attack, Case, Outcomes
-from dpsize_lib.classifiers.fit import leading_classes
+from dpsize_lib.classifiers.fit import leading_classes, rows_at_once
 from dpsize_lib.config.base import Allowance, Count, Positive
 from dpsize_lib.errors import DpsizeError
-
-_ROWS_AT_ONCE = 20_000
 
 
 class Informed(Attack):
@@ -49,10 +47,11 @@ class Informed(Attack):
         model = ManyViews(texts, np.tile(codes, len(views)), self.c / len(views))
 
         scored = case.scored
+        scores = model.scores(scored["rewrite"].tolist())
+        step = rows_at_once(len(classes))
         predictions = []
-        for start in range(0, len(scored), _ROWS_AT_ONCE):
-            batch = scored.iloc[start : start + _ROWS_AT_ONCE]
-            scores = model.scores(batch["rewrite"].tolist())
-            answers = leading_classes(scores, classes.tolist())
+        for start in range(0, len(scored), step):
+            batch = scored.iloc[start : start + step]
+            answers = leading_classes(scores[start : start + step], classes.tolist())
             predictions.append(batch[["id"]].assign(truth=batch["attribute"], **answers))
         return Outcomes(pd.concat(predictions), {"views": len(views)})

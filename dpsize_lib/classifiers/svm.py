@@ -19,7 +19,7 @@ from dpsize_lib.classifiers.ngrams import UNIT
 logger = logging.getLogger(__name__)
 _WIDTHS = (1, 4, 8, 16, 32, 64, 112)
 """The numbers of classes for which the loop is compiled."""
-WIDEST = _WIDTHS[-1]
+_WIDEST = _WIDTHS[-1]
 _MOST_PASSES = 1000
 _OVERSHOOT = np.float32(1.6)
 """Any factor below 2 converges. This one saves a third of the passes."""
@@ -134,8 +134,8 @@ def _fit_block(
 def _fit_blocks(rows: sparse.csr_matrix, classes: np.ndarray, c: float, tolerance: float) -> Iterator[_Block]:
     """Yield the solutions for all classes, as many at a time as fit side by side."""
     class_count = int(classes.max()) + 1
-    for first_class in range(0, class_count, WIDEST):
-        yield _fit_block(rows, classes - first_class, min(WIDEST, class_count - first_class), c, tolerance)
+    for first_class in range(0, class_count, _WIDEST):
+        yield _fit_block(rows, classes - first_class, min(_WIDEST, class_count - first_class), c, tolerance)
 
 
 def fit_svm(rows: sparse.csr_matrix, classes: np.ndarray, c: float, tolerance: float) -> np.ndarray:

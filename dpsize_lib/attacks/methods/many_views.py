@@ -128,10 +128,12 @@ def solve(features: Products, ngrams: sparse.csr_matrix, signs: np.ndarray, c: f
 
 
 class ManyViews:
-    """A fitted SVM that scores each class against all others."""
+    """An SVM that scores each class against all others."""
 
     def __init__(self, texts: list[str], classes: np.ndarray, c: float) -> None:
-        """Fit the model to the texts and their classes, which are numbered from 0."""
+        """Take the training texts and their classes, which are numbered from 0."""
+        self._classes = classes
+        self._c = c
         self._vocabulary = Vocabulary()
         encoded = self._vocabulary.encode(texts)
         self._known_tokens = len(self._vocabulary)
@@ -139,16 +141,8 @@ class ManyViews:
         counts = self._count(encoded)
         self._token_rarity = rarity(counts.tokens)
         self._bigram_rarity = rarity(counts.bigrams)
-        features = self._features(counts)
-        ngrams = _shared_ngrams(self._vocabulary.tokens, counts.tokens)
-
-        all_classes = np.arange(classes.max() + 1)
-        products = Products(features, is_worth_compiling=features.nnz * len(all_classes) >= _LEAST_WORK)
-        weights = []
-        for batch in np.array_split(all_classes, classes.max() // _CLASSES_AT_ONCE + 1):
-            signs = np.where(classes[:, None] == batch, 1, -1).astype(np.float32)
-            weights.append(solve(products, ngrams, signs, c))
-        self._weights = np.hstack(weights)
+        self._training_features = self._features(counts)
+        self._ngrams = _shared_ngrams(self._vocabulary.tokens, counts.tokens)
 
     def _count(self, texts: Sequences) -> _Counts:
         tokens = texts.where(texts.numbers < self._known_tokens)
@@ -164,6 +158,16 @@ class ManyViews:
         return sparse.hstack([tokens, _BIGRAM_WEIGHT * bigrams, bias], "csr", np.float32)
 
     def scores(self, texts: list[str]) -> np.ndarray:
-        """Return scores[text, class]. The highest score of a text is that of its predicted class."""
-        counts = self._count(self._vocabulary.encode(texts))
-        return self._features(counts) @ self._weights
+        """Fit the model, and return scores[text, class]. A text's highest score is that of its class.
+
+        The weights of a few classes are held at a time, since those of thousands would take gigabytes.
+        """
+        features = self._features(self._count(self._vocabulary.encode(texts)))
+        all_classes = np.arange(self._classes.max() + 1)
+        work = self._training_features.nnz * len(all_classes)
+        products = Products(self._training_features, is_worth_compiling=work >= _LEAST_WORK)
+        scores = np.empty((len(texts), len(all_classes)), np.float32)
+        for batch in np.array_split(all_classes, self._classes.max() // _CLASSES_AT_ONCE + 1):
+            signs = np.where(self._classes[:, None] == batch, 1, -1).astype(np.float32)
+            scores[:, batch] = features @ solve(products, self._ngrams, signs, self._c)
+        return scores
