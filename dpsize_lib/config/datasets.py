@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, PrivateAttr, Tag, field_validator, model_validator
 
 from dpsize_lib.config.base import Count, Distinct, Name, Settings, UserPath
 from dpsize_lib.disk.globs import source_files
@@ -132,6 +132,17 @@ class TextFormat(Settings):
     """Whether the rows that a workbook hides or filters out are read. If unset, they are not."""
     skip_lines: list[Count] | None = None
     """The lines, or rows of a workbook, that are no records. If unset, a doubtful one is an error."""
+    _reads_every_row: bool = PrivateAttr(default=False)
+
+    def with_every_row(self) -> Self:
+        """Return a copy that skips and doubts no row, for a check that must see whatever a file holds."""
+        copy = self.model_copy()
+        copy._reads_every_row = True
+        return copy
+
+    @property
+    def reads_every_row(self) -> bool:
+        return self._reads_every_row
 
     @field_validator("encoding")
     @classmethod

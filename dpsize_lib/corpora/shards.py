@@ -135,6 +135,11 @@ class Shards:
         """Read the columns that a dataset needs, and any `further` ones, from its files or its download."""
         needed = list(dict.fromkeys([*settings.needed, *further]))
         paths = downloaded or _source_paths(settings)
+        if settings.skip_lines and len(paths) > 1:
+            raise DpsizeError(
+                "'skip_lines' would leave out the same lines of several files. Delete those lines from their "
+                "file, or set it to []."
+            )
         shards = cls(paths=[], columns=needed, form=settings)
         if settings.lines:
             for name in needed:

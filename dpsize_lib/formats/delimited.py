@@ -69,7 +69,8 @@ def _parse(
     path: Path, form: TextFormat, delimiter: str, strict: bool = True, skip_spaces: bool = False
 ) -> Iterator[Row]:
     """Yield all rows of a file. Unless `strict`, the delimiter is on trial and an error only ends them."""
-    quote_check = QuoteCheck(path, delimiter) if strict and form.quoted is None else None
+    is_quoting_in_doubt = strict and form.quoted is None and not form.reads_every_row
+    quote_check = QuoteCheck(path, delimiter) if is_quoting_in_doubt else None
     with open_text(path, form.encoding, whole=strict) as stream:
         lines = _Lines(stream, path)
         reader = csv.reader(
@@ -159,7 +160,7 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
 
     def read_chosen_cells() -> Iterator[Row]:
         data_rows = skip_survey_headers(read_data_rows(), names, rows)
-        data_rows = ExtraRows(path, rows, names, needed).records(data_rows, form.skip_lines)
+        data_rows = ExtraRows(path, rows, names, needed).records(data_rows, form)
         for line, fields in _check_widths(data_rows, layout, all_columns, path):
             yield Row(line, [fields[place] if place < len(fields) else "" for place in places])
 

@@ -5,13 +5,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.header import find_column
 from dpsize_lib.formats.values import Row, Rows, as_text
 
 _TOTAL = re.compile(
     r"(?:.{1,30} )?"
-    r"(?:(?:sub)?totals?|sum|average|mean|gesamt(?:ergebnis)?|summe|ergebnis|totaal|totale|somme)"
+    r"(?:(?:sub)?totals?|sum|gesamt(?:ergebnis)?|summe|ergebnis|totaal|totale|somme)"
     r"(?: general| g\u00e9n\u00e9ral)?:?",
     re.IGNORECASE,
 )
@@ -46,11 +47,13 @@ class ExtraRows:
         self._width = len(header)
         self._text_place = find_column(header, needed[0], path) if needed else None
 
-    def records(self, data_rows: Iterator[Row], skip_lines: Sequence[int] | None) -> Iterator[Row]:
+    def records(self, data_rows: Iterator[Row], form: TextFormat) -> Iterator[Row]:
         """Return the rows that are records. If the user has listed the others, nothing is guessed."""
-        if skip_lines is None:
+        if form.reads_every_row:
+            return data_rows
+        if form.skip_lines is None:
             return self._likely_records(data_rows)
-        return self._without_listed(data_rows, set(skip_lines))
+        return self._without_listed(data_rows, set(form.skip_lines))
 
     def _without_listed(self, data_rows: Iterator[Row], skipped_lines: set[int]) -> Iterator[Row]:
         for row in data_rows:
@@ -64,7 +67,7 @@ class ExtraRows:
         for row in data_rows:
             cells = _stripped(row)
             blanks = _blank_places(cells, self._width)
-            if self._text_place in blanks and _reads_as_total(cells):
+            if self._text_place in blanks and len(blanks) > 1 and _reads_as_total(cells):
                 self._rows.skipped += 1
             else:
                 yield row, blanks
@@ -94,11 +97,11 @@ class ExtraRows:
         return missing >= 2 and 2 * missing > len(always_filled)
 
     def _holds_label_as_text(self, row: Row) -> bool:
-        """Tell whether the row's text is no more than a word such as "Total"."""
+        """Tell whether the row's text is empty, or no more than a word such as "Total"."""
         if self._text_place is None:
             return False
         text = _stripped(row)[self._text_place]
-        return len(text.split()) <= 2 and bool(_TOTAL.fullmatch(text))
+        return not text or (len(text.split()) <= 2 and bool(_TOTAL.fullmatch(text)))
 
     def _doubt(self, row: Row) -> DpsizeError:
         return DpsizeError(

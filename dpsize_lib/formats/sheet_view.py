@@ -18,6 +18,9 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^]]*\]')
 """The parts of a number format that show nothing of the value: fixed text, padding, colours and locales."""
 _PLACEHOLDER = re.compile(r"[0#?@ymdhs]|general")
 _TEXT_SECTION = 3
+_TIME = re.compile(r"\[?h+\]?(?:\W?m{1,2})?(?:\W?s+)?|m{1,2}\W?s+|am/pm|a/p")
+_DATE_PARTS = {"%Y": "y", "%m": "m", "%d": "(?<!d)dd?(?!d)", "%A": "ddd"}
+"""What in a format, once its time is taken out, shows the year, the month, the day and the weekday."""
 
 
 def _format_sections(cell: "ReadOnlyCell") -> list[str]:
@@ -25,20 +28,25 @@ def _format_sections(cell: "ReadOnlyCell") -> list[str]:
     return _LITERAL.sub("", cell.number_format).lower().split(";")
 
 
-def _is_masked(value: Any, sections: list[str]) -> bool:
-    """Tell whether the format shows nothing of the value, as ;;; does."""
+def _is_masked(value: Any, cell: "ReadOnlyCell") -> bool:
+    """Tell whether the format shows nothing of the value, as ;;; does. "Yes";"Yes";"No" shows it in words."""
+    sections = _format_sections(cell)
     if isinstance(value, str):
         return len(sections) > _TEXT_SECTION and not _PLACEHOLDER.search(sections[_TEXT_SECTION])
-    return not any(map(_PLACEHOLDER.search, sections[:_TEXT_SECTION]))
+    fixed_texts = set(re.findall(r'"[^"]+"', ";".join(cell.number_format.split(";")[:_TEXT_SECTION])))
+    return len(fixed_texts) < 2 and not any(map(_PLACEHOLDER.search, sections[:_TEXT_SECTION]))
 
 
 def _shown_date(moment: datetime, number_format: str) -> Any:
     """Return no more of a date than its format shows. A year of birth often hides the whole birthday."""
-    if "h" in number_format or "s" in number_format:
-        return moment if "d" in number_format or "y" in number_format else moment.time()
-    if "d" in number_format:
-        return moment.date()
-    return f"{moment:%Y-%m}" if "m" in number_format else moment.year
+    date_format = _TIME.sub("", number_format)
+    shows_time = date_format != number_format
+    parts = [code for code, pattern in _DATE_PARTS.items() if re.search(pattern, date_format)]
+    if parts[:3] == ["%Y", "%m", "%d"]:
+        return moment if shows_time else moment.date()
+    if not parts:
+        return moment.time()
+    return moment.strftime("-".join(parts) + (" %H:%M:%S" if shows_time else ""))
 
 
 def shown_value(cell: "ReadOnlyCell") -> Any:
@@ -46,7 +54,7 @@ def shown_value(cell: "ReadOnlyCell") -> Any:
     value = cell.value
     if value is None:
         return None
-    if cell.number_format != "General" and _is_masked(value, _format_sections(cell)):
+    if cell.number_format != "General" and _is_masked(value, cell):
         return None
     if isinstance(value, str):
         return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value)

@@ -36,7 +36,8 @@ class QuoteCheck:
         if len(row.cells) == 1 or any(len(fields) != len(row.cells) for fields in split_lines):
             self._needs_quoting = True
         elif len(split_lines) > 1:
-            self._first_joined_line = self._first_joined_line or row.line
+            if all(fields[-1] for fields in split_lines[:-1]):  # A letter's greeting ends in a comma too.
+                self._first_joined_line = self._first_joined_line or row.line
             if self._are_surely_rows(row, split_lines):
                 raise self._error(row.line)
 

@@ -12,13 +12,14 @@ from dpsize_lib.config.datasets import TextFormat
 from dpsize_lib.errors import DpsizeError, suggest
 from dpsize_lib.formats.extra_rows import ExtraRows
 from dpsize_lib.formats.header import (
+    find_column,
     header_candidates,
     is_data,
     places_to_read,
     score_header,
     skip_survey_headers,
 )
-from dpsize_lib.formats.sheet_view import MergedCells, SheetView, shown_value
+from dpsize_lib.formats.sheet_view import Area, MergedCells, SheetView, shown_value
 from dpsize_lib.formats.streams import seekable
 from dpsize_lib.formats.values import Row, Rows, as_text, batch_rows
 from dpsize_lib.limits import check_unpacked
@@ -103,6 +104,16 @@ def _choose_sheet(book: "Workbook", needed: Sequence[str], form: TextFormat, pat
     return best, headers[best]
 
 
+def _refuse_merged_texts(areas: Sequence[Area], text_place: int, path: Path) -> None:
+    """Stop at a text that spans rows. As several records, it would be given away several times."""
+    for area in areas:
+        if area.left == text_place + 1 and area.bottom > area.top:
+            raise DpsizeError(
+                f"One text is merged over the rows {area.top} to {area.bottom} of {path}. Give each text "
+                "one row."
+            )
+
+
 def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: bool) -> Rows:
     """Open a workbook for reading the needed columns of one sheet, or all of them."""
     with _open_workbook(path) as book:
@@ -117,19 +128,22 @@ def open_rows(path: Path, needed: Sequence[str], form: TextFormat, all_columns: 
     def read_data_rows() -> Iterator[Row]:
         with _open_workbook(path) as book:
             view = SheetView.of(book[title])
-            merged_cells = MergedCells([area for area in view.merged if area.top > header.line], len(names))
+            areas = [area for area in view.merged if area.top > header.line]
+            if needed and not form.reads_every_row:
+                _refuse_merged_texts(areas, find_column(names, needed[0], path), path)
+            merged_cells = MergedCells(areas, len(names))
             for stored in _read_sheet(book[title]):
                 row = merged_cells.fill(stored)
                 if not is_data(row.line, _cell_texts(stored), header):
                     rows.skipped += row.line != header.line
-                elif row.line in view.hidden_rows and form.hidden_rows != "read":
+                elif row.line in view.hidden_rows and form.hidden_rows != "read" and not form.reads_every_row:
                     rows.hidden += 1
                 else:
                     yield row
 
     def read_chosen_cells() -> Iterator[Row]:
         data_rows = skip_survey_headers(read_data_rows(), names, rows)
-        for number, values in ExtraRows(path, rows, names, needed).records(data_rows, form.skip_lines):
+        for number, values in ExtraRows(path, rows, names, needed).records(data_rows, form):
             if all_columns and any(as_text(value).strip() for value in values[len(names) :]):
                 raise DpsizeError(f"Row {number} of {path} has a value in a column with no name.")
             yield Row(number, [values[place] if place < len(values) else None for place in places])

@@ -81,6 +81,7 @@ def _read_from_source(study: Study, dataset: str, frame: pd.DataFrame, names: Se
     unique_ids = ids.drop_duplicates(keep=False)  # rows that the dataset leaves out may share an id
     rows = unique_ids.index[positions(frame["id"], unique_ids, f"The source of '{dataset}'")]
     columns = {name: source.column(name).iloc[rows].set_axis(frame.index) for name in names}
+    source = study.sources.read(dataset, every_row=True)
     originals: list[str] = []
     for name in _text_columns(root):
         originals.extend(source.column(name))

@@ -124,6 +124,9 @@ class Preflight:
             elif isinstance(dataset, CorpusDataset):
                 self._check_corpus(name, dataset)
                 self._counts[name] = _Counts()
+            elif Path(self._study.dataset_file(name)).exists():
+                # A doubt about a row must not lock a stored study. A job that builds it again stops there.
+                self._counts[name] = _check_files(name, dataset.with_every_row())
             else:
                 self._counts[name] = _check_files(name, dataset)
         return self._counts[name]
@@ -186,7 +189,9 @@ class Preflight:
                 from dpsize_lib.corpora.shards import Shards
 
                 public = fingerprints(read_public_text(public_text))
-                require_separate_source(public, Shards.of(root), root, f"dataset '{name}'", key)
+                require_separate_source(
+                    public, Shards.of(root.with_every_row()), root, f"dataset '{name}'", key
+                )
 
 
 def _leaves_rows_out(dataset: FileDataset) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from dpsize_lib.config.datasets import FileDataset, TextFormat, names_persons, source_person_column
 from dpsize_lib.disk.checksums import QUICK_BYTES, fingerprint, key_of
 from dpsize_lib.disk.storage import read_frame, read_record
-from dpsize_lib.ledger.entries import Entry, Origin, hashed_rows
+from dpsize_lib.ledger.entries import Entry, Origin, hashed_rows, persons_by_garbled_name
 from dpsize_lib.ledger.place import entry_files, ledger_folder
 from dpsize_lib.study.layout import Study
 from dpsize_lib.verdict.evidence import Loss
@@ -79,10 +79,11 @@ class Account:
         self._spent_delta = pd.Series(0.0, self._rows_per_person.index)
         self._earlier_files: list[str] = []
         """The files and dates of the releases that hold rows of these people."""
+        ungarbled_persons = persons_by_garbled_name(frame, study.person_column(dataset))
         for name, path in entry_files(study.config).items():
             if name == without:
                 continue
-            entry = Entry.read(path)
+            entry = Entry.read(path).with_persons_renamed(ungarbled_persons)
             if entry.may_share_corpus(self._rows, self._origin):
                 self._charge(entry, self._count_rows_in_same_corpus(entry))
             elif path.parent == self._folder:
@@ -108,7 +109,7 @@ class Account:
             return hashed_rows(read_frame(Path(study.dataset_file(root_name))), person_column)
         if study.sources.is_deleted(root_name):
             return None
-        source = study.sources.read(root_name)
+        source = study.sources.read(root_name, every_row=True)
         columns = {
             "text": source.joined(root.text_columns, root.separator),
             person_column: source.column(source_person_column(root)),

@@ -1,15 +1,16 @@
 """What the ledger holds of one release, and how much of it falls on each person of another dataset."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from dpsize_lib.config.datasets import BY_TEXT
 from dpsize_lib.corpora.duplicates import plain_words
-from dpsize_lib.corpora.persons import TELLING_WORDS, person_names, person_numbers
+from dpsize_lib.corpora.persons import TELLING_WORDS, person_names, person_numbers, plain_name
 from dpsize_lib.disk.storage import read_frame, read_record, write_frame
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.mechanisms.guarantee import PER_PERSON
@@ -31,6 +32,19 @@ def hashed_rows(frame: pd.DataFrame, person_column: str | None) -> pd.DataFrame:
     persons = person_numbers(frame, person_column).to_numpy() if names is None else _hash_each(names)
     is_telling = [text.count(" ") + 1 >= TELLING_WORDS for text in texts]
     return pd.DataFrame({"text": _hash_each(texts), "person": persons, "is_telling": is_telling})
+
+
+def persons_by_garbled_name(frame: pd.DataFrame, person_column: str | None) -> dict[int, int]:
+    """Return each person's hash by that of their name encoded twice, as a release may have filed them."""
+    if person_column in (None, BY_TEXT):
+        return {}
+    names = [name for name in frame[person_column].unique() if not name.isascii()]
+    persons = _hash_each(map(plain_name, names)).tolist()
+    by_garbled_name = {}
+    for encoding in ("latin-1", "cp1252"):
+        garbled = [plain_name(name.encode().decode(encoding, "replace")) for name in names]
+        by_garbled_name.update(zip(_hash_each(garbled).tolist(), persons, strict=True))
+    return by_garbled_name
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,13 @@ class Entry:
             rows=rows,
             is_per_person=record.get("unit") == PER_PERSON,
         )
+
+    def with_persons_renamed(self, new_hashes: Mapping[int, int]) -> "Entry":
+        """Return the entry with these hashes in place of those of some persons."""
+        if not new_hashes:
+            return self
+        persons = [new_hashes.get(person, person) for person in self.rows["person"].tolist()]
+        return replace(self, rows=self.rows.assign(person=persons))
 
     def _charged_rows(self, rows: pd.Series) -> pd.Series:
         """Return how many times its loss this release costs someone with so many rows in it."""

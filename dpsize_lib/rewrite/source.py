@@ -40,7 +40,7 @@ class SourceFile:
         return list(chain.from_iterable(self.texts_by_row(table)))
 
     def read_all_texts(self) -> Iterator[str]:
-        """Yield every text of the file, from a new reading of the text columns alone."""
-        rows = open_rows(self.path, self.text_columns, self.form)
+        """Yield every text of the file, even of its hidden rows, from a new reading of the text columns."""
+        rows = open_rows(self.path, self.text_columns, self.form.with_every_row())
         for _, table in self.batches(rows):
             yield from self.texts(table)

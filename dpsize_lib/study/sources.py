@@ -89,8 +89,8 @@ class Sources:
             return False
         return self._stored_dataset(name).is_file() and not any(file.exists() for file in self.files(name))
 
-    def read(self, name: str, further_columns: Sequence[str] = ()) -> "Shards":
-        """Read all rows of the file behind the dataset, with these further columns."""
+    def read(self, name: str, further_columns: Sequence[str] = (), every_row: bool = False) -> "Shards":
+        """Read the dataset's file with these further columns, and with `every_row` its hidden rows too."""
         from dpsize_lib.corpora.download import downloaded_files
         from dpsize_lib.corpora.shards import Shards
 
@@ -101,7 +101,7 @@ class Sources:
                 f"Of the built corpus '{root_name}', only 'label', 'attribute' and 'id' can be kept."
             )
         files = downloaded_files(Path(self.download_listing(root_name))) if root.huggingface else ()
-        return Shards.of(root, files, further=further_columns)
+        return Shards.of(root.with_every_row() if every_row else root, files, further=further_columns)
 
     def private_files(self, names: Iterable[str]) -> list[Path]:
         """Return the files whose permissions the results of these datasets inherit."""

@@ -23,9 +23,14 @@ def upgraded_configuration(data: dict[str, Any], is_default_study: bool) -> dict
     """Return the configuration with whatever an earlier version left unsaid in it."""
     if is_manifest(data) and data.get("format_version") == 1:
         return _upgraded_manifest(data)
-    if is_default_study and _holds_long_demo(Path(data["results"])):
+    if is_default_study and _is_shipped_default(data) and _holds_long_demo(Path(data["results"])):
         return _long_demo(data)
     return data
+
+
+def _is_shipped_default(data: dict[str, Any]) -> bool:
+    """Tell the default study from one that the command line or a Snakefile of the user's describes."""
+    return "results" in data and "sotu_answers" in data.get("datasets", {})
 
 
 def _holds_long_demo(results: Path) -> bool:

@@ -25,6 +25,8 @@ _CATEGORY_OF_TAG = {
     "GPE": "place",
     "FAC": "place",
 }
+_FAR_EARLIER = 2
+"""Headings make "World" a little commoner than "world", and only a name is far commoner with a capital."""
 _WINDOW_TOKENS = 256
 _OVERLAP_TOKENS = 32
 _WINDOWS_AT_ONCE = 8
@@ -78,7 +80,7 @@ class Tagger:
     def _usual_spelling(self, word: str) -> str:
         """Return a word in lower case or with a capital, whichever the tokenizer has met more often.
 
-        That shows in fewer tokens, or in an earlier one. A word that is rare either way gets the capital.
+        That shows in fewer tokens, or in a far earlier one. A word that is rare either way gets the capital.
         """
         spellings = [word.lower(), word.capitalize()]
         if any(len(spelling) != len(word) for spelling in spellings):  # Every character must keep its place.
@@ -86,7 +88,9 @@ class Tagger:
         lower, capital = self.tokenizer([f" {form}" for form in spellings], add_special_tokens=False)[
             "input_ids"
         ]
-        is_lower_commoner = lower <= capital if len(lower) == len(capital) == 1 else len(lower) < len(capital)
+        is_lower_commoner = len(lower) < len(capital)
+        if len(lower) == len(capital) == 1:
+            is_lower_commoner = lower[0] <= _FAR_EARLIER * capital[0]
         return spellings[0] if is_lower_commoner else spellings[1]
 
     def recased(self, text: str) -> str:

@@ -174,3 +174,50 @@ def test_a_survey_gives_its_labels_and_a_declared_missing_code_is_empty(tmp_path
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(DpsizeError, match="not a readable S"):
         load(path)
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (datetime(1984, 3, 7, 9, 30), "d-mmm", "03-07"),
+        (datetime(1984, 3, 7, 9, 30), "dddd", "Wednesday"),
+        (datetime(1984, 3, 7, 9, 30), "mmm-yy", "1984-03"),
+        (datetime(1984, 3, 7, 9, 30), "h:mm AM/PM", "09:30:00"),
+        (datetime(1984, 3, 7, 9, 30), "dddd, mmmm dd, yyyy", "1984-03-07"),
+        (datetime(1984, 3, 7, 9, 30), "m/d/yy h:mm", "1984-03-07 09:30:00"),
+        (1, '"Yes";"Yes";"No"', "1"),
+        (1, '"secret"', ""),
+    ],
+)
+def test_a_cell_gives_what_its_format_shows(tmp_path, value, number_format, shown):
+    def format_cell(sheet):
+        sheet["B2"].number_format = number_format
+
+    path = save_book(tmp_path / "d.xlsx", [["text", "x"], [TEXTS[0], value]], format_cell)
+    assert rewrite(path, "--keep", "x")["x"].tolist() == [shown]
+
+
+def test_a_text_that_is_merged_over_rows_is_not_read_as_several(tmp_path):
+    rows = [["text", "code"], [TEXTS[0], "a"], [None, "b"]]
+    path = save_book(tmp_path / "d.xlsx", rows, lambda sheet: sheet.merge_cells("A2:A3"))
+    with pytest.raises(DpsizeError, match="merged over the rows 2 to 3"):
+        load(path)
+
+
+def test_a_kept_column_may_not_quote_a_hidden_row(tmp_path):
+    def hide(sheet):
+        sheet.row_dimensions[2].hidden = True
+
+    secret = "I have told nobody at work about the diagnosis"
+    path = save_book(tmp_path / "d.xlsx", [["text", "reply_to"], [secret, None], [TEXTS[0], secret]], hide)
+    with pytest.raises(SystemExit, match="Original text stands"):
+        rewrite(path, "--keep", "reply_to")
+
+
+def test_answers_and_greetings_are_neither_totals_nor_stray_quotes(tmp_path):
+    (tmp_path / "a.csv").write_text("rating,score,text\nAverage,3,\nTotal,5,\nGood,4,fine\n")
+    assert load(tmp_path / "a.csv")[0]["text"].tolist() == ["", "", "fine"]
+    (tmp_path / "b.csv").write_text('text,stars\n"Hi John,\nthanks a lot",4\nPretty average,3\n')
+    assert len(load(tmp_path / "b.csv")[0]) == 2
+    with pytest.raises(DpsizeError, match="the same lines of several files"):
+        load(tmp_path / "*.csv", skip_lines=[2])

@@ -1,5 +1,6 @@
 """What two datasets of one file cost each other's people."""
 
+import openpyxl
 import pandas as pd
 import pytest
 import surveys
@@ -66,3 +67,20 @@ def test_another_ledger_forgets_no_release_of_the_corpus(tmp_path):
         account("team")
     (tmp_path / "team").mkdir()
     assert after({}, {"ledger": "team"}) == 8
+
+
+def test_released_rows_count_after_they_are_hidden():
+    surveys.corpus(0, 12).assign(author="ann").to_excel("d.xlsx", index=False)
+    book = openpyxl.load_workbook("d.xlsx")
+    for row in range(4, 14):
+        book.active.row_dimensions[row].hidden = True
+    book.save("d.xlsx")
+    first = {"path": "d.xlsx", "person": "row", "hidden_rows": "read"}
+    assert after(first, {"path": "d.xlsx", "person": "author"}) == 4 * (12 + 2)
+
+
+def test_a_name_that_was_released_garbled_is_the_same_person_in_another_file():
+    for seed in (0, 1):
+        surveys.corpus(seed, 5).assign(author="Jos\u00e9".encode().decode("latin-1")).to_csv(f"{seed}.csv")
+    first = {"path": "0.csv", "person": "author", "as_typed": ["author"]}
+    assert after(first, {"path": "1.csv", "person": "author"}) == 4 * (5 + 5)
