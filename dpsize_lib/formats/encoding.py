@@ -45,4 +45,4 @@ def ungarbled(text: str) -> str:
         return text
     from ftfy import fix_encoding
 
-    return fix_encoding(text)
+    return fix_encoding(text, fix_c1_controls=False)

@@ -99,7 +99,7 @@ def test_a_failing_write_to_a_workbook_is_one_line(tmp_path, sotu, rows):
         capture_output=True,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
     )
-    assert (run.returncode, run.stderr) == (1, "dpsize: error: [Errno 27] File too large\n")
+    assert (run.returncode, run.stderr) == (1, "dpsize: error: [Errno 27] File too large: 'o.xlsx'\n")
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
 
 

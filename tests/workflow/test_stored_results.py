@@ -29,7 +29,7 @@ CONFIG = {
 def finished(tmp_path_factory, sotu):
     folder, rows = tmp_path_factory.mktemp("finished"), two_presidents(sotu, 200)
     rows.iloc[:7, rows.columns.get_loc("president")] = LEFT
-    rows.iloc[7:12, rows.columns.get_loc("president")] = "[deleted]"
+    rows.iloc[7:12, rows.columns.get_loc("text")] = "[deleted]"
     rows.to_csv(folder / SOURCE)
     (folder / SOURCE).chmod(0o600)
     run = snakemake(folder, "--printshellcmds", config=CONFIG)
@@ -58,7 +58,7 @@ def test_who_was_left_out_is_named_nowhere(finished):
 
 
 def test_the_report_warns_of_a_placeholder(finished):
-    assert "'deleted' (rows: 5)" in load(finished / "out").findings
+    assert "placeholder such as [removed] are left out: 5." in load(finished / "out").findings
 
 
 def test_a_dataset_that_was_stored_with_its_filters_is_kept_until_they_change(study, monkeypatch):

@@ -12,7 +12,7 @@ _IDENTIFIER = re.compile(
       | (?P<address>\d{{1,6}}\ (?:[A-Z]\w*\ ){{1,3}}
           (?=(?i:Street|St|Road|Rd|Avenue|Ave|Lane|Drive|Boulevard|Square|Way)\b))
       | (?P<amount>\b\d{{1,3}}(?:,\d{{3}})+(?:\.\d\d?)?\b(?!{_SEPARATOR}\d))
-      | (?P<number>(?:[^\W\d]{{1,8}}-?)?\d(?:{_SEPARATOR}{{0,3}}\d){{4,}}\w*)""",
+      | (?P<number>(?:[^\W\d]{{1,8}}-?|\+)?\d(?:{_SEPARATOR}{{0,3}}\d){{4,}}\w*)""",
     re.VERBOSE,
 )
 """The name of the group that matches is the identifier's category. An amount such as 20,000 is none."""

@@ -69,7 +69,7 @@ def test_sound_data_gets_none_and_duplicates_stay_together_by_default(check, row
 
 
 def test_too_many_classes_are_refused(check):
-    with pytest.raises(SystemExit, match=r"20,001 classes, and the limit is 20,000\. Set 'top_attributes'"):
+    with pytest.raises(SystemExit, match=r"20,001 classes, and the limit is 20,000\. If it names people"):
         check(pd.DataFrame({"text": "a", "label": np.arange(20_001) % 2, "president": range(20_001)}))
 
 

@@ -104,7 +104,7 @@ def test_spaces_after_delimiters_are_layout_only_if_the_header_has_them(tmp_path
 
 
 def test_a_word_among_numeric_labels_gets_a_warning(tmp_path, caplog):
-    load(tmp_path, CLEAN + "a,#DIV/0!,x\n")
+    load(tmp_path, CLEAN + "a,five,x\n")
     assert "1 are not, the first at line 6" in caplog.text
 
 

@@ -140,7 +140,7 @@ def test_every_cell_comes_back_and_every_other_row_is_counted(tmp_path, save, ca
         name, content = packed(rng, name, content)
         path = tmp_path / f"{seed}{name}"
         path.write_bytes(content)
-        frame, dropped = load(path, id="key", as_typed=["author"], **settings)
+        frame, dropped = load(path, id="key", as_typed=["author", "body"], **settings)
         assert frame[["id", "text", "label", "attribute"]].to_numpy().tolist() == rows, seed
         assert sum(dropped.values()) == skipped, seed
 
