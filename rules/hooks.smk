@@ -1,7 +1,7 @@
 # What happens when a run starts and ends. A dry run does none of it.
 
 from dpsize_lib.disk.access import check_writable, close
-from dpsize_lib.jobs.sizing import model_imports, model_threads
+from dpsize_lib.jobs.sizing import lone_job_threads, model_imports, model_threads
 from dpsize_lib.runtime.launch import start_local_run
 from dpsize_lib.runtime.orders import Order, remove_orders, write_order
 from dpsize_lib.store.locks import is_only_run
@@ -61,7 +61,8 @@ onstart:
             "\n".join(f"{ERROR_PREFIX}{line}" for line in str(error).splitlines())
         ) from None
     if workflow.local_exec:
-        thread_counts = [1, model_threads(workflow.resource_settings.cores)]
+        cores = workflow.resource_settings.cores
+        thread_counts = [1, model_threads(cores), lone_job_threads(cores)]
         os.environ.update(start_local_run(thread_counts, bool(model_gpus()), warm=not USE_CONDA))
     announce_start()
 

@@ -73,22 +73,31 @@ def model_threads(cores: int | None) -> int:
     return max(1, min(8, (cores or 16) // 2))
 
 
-def _count_written_files(study: Study) -> int:
-    """Count the synthetic files of a study that a language model writes."""
-    count = 0
+def lone_job_threads(cores: int | None) -> int:
+    """Return the threads of a long job with a model that has no second one to run beside."""
+    return min(8, cores or 8)
+
+
+def _is_lone_model_job(study: Study, job: PlannedJob) -> bool:
+    """Tell whether this is the study's only embedding of a corpus, or its only file that a model writes."""
+    if job.rule == "embed_texts":
+        return len(study.selected) == 1 and not study.rewriters_of(study.selected)
+    if job.rule != "synthesize" or not model_imports(job):
+        return False
+    written_files = 0
     for dataset in study.selected:
         for variant in study.synthesizers_of([dataset]):
             if isinstance(variant.settings, ModelSettings):
-                count += len(study.synthetic_sizes(variant)) * len(study.repeats_of(variant.name))
-    return count
+                written_files += len(study.synthetic_sizes(variant)) * len(study.repeats_of(variant.name))
+    return written_files == 1
 
 
 def job_threads(study: Study, job: PlannedJob, cores: int | None) -> int:
     """Return how many of these cores a job gets. Building one of the paper's corpora takes them all."""
     if job.rule == "build_dataset" and "corpus" in job.settings["source"]:
         return cores or 8
-    if job.rule == "synthesize" and model_imports(job) and _count_written_files(study) == 1:
-        return min(8, cores or 8)  # It outlasts all other jobs, so no second one would keep the cores busy.
+    if _is_lone_model_job(study, job):
+        return lone_job_threads(cores)
     if job.rule == "build_word_lists" or model_imports(job) is not None:
         return model_threads(cores)
     return 1

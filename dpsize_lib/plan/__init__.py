@@ -5,7 +5,7 @@ import pandas as pd
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.formats.table import Table, fixed
 from dpsize_lib.jobs.graph import JobGraph
-from dpsize_lib.jobs.sizing import job_threads, model_threads
+from dpsize_lib.jobs.sizing import job_threads, model_imports, model_threads
 from dpsize_lib.plan.costs import Costs
 from dpsize_lib.plan.trials import Trials
 
@@ -24,7 +24,9 @@ def plan(graph: JobGraph, cores: int) -> Table:
     for job in graph.pending_jobs(graph.all_jobs()):
         cost = costs.of(job)
         # Jobs share the cores, and take turns on a GPU.
-        share = 1.0 if cost.on_gpu else job_threads(graph.study, job, cores) / cores
+        # A model is timed with its usual threads, and takes as many core-seconds with more.
+        threads = job_threads(graph.study, job, cores) if model_imports(job) is None else model_threads(cores)
+        share = 1.0 if cost.on_gpu else threads / cores
         rows.append((cost.step, 1, cost.seconds * share / 3600, cost.disk_bytes / 1e6))
     data = pd.DataFrame(rows, columns=["step", "jobs", "hours", "megabytes"])
     data = data.groupby("step", as_index=False).sum().sort_values("hours", ascending=False)

@@ -16,6 +16,7 @@ import numpy as np
 import yaml
 from scipy.stats import chisquare
 
+from dpsize_lib.jobs.sizing import lone_job_threads, model_threads
 from dpsize_lib.runtime.launch import start_local_run, workflow_folder
 
 ROOT = workflow_folder()
@@ -34,7 +35,7 @@ def follows(counts, probabilities):
 @cache
 def shared_servers():
     """Most of a tiny study's time goes into imports, so runs share these servers where they can."""
-    threads = [1, max(1, min(8, os.cpu_count() // 2))]
+    threads = [1, model_threads(os.cpu_count()), lone_job_threads(os.cpu_count())]
     return {"DPSIZE_SERVERS": start_local_run(threads, use_gpus=False, warm=True)["DPSIZE_RUN"]}
 
 

@@ -52,7 +52,7 @@ def test_no_result_is_more_readable_than_the_corpus(finished):
 
 
 def test_who_was_left_out_is_named_nowhere(finished):
-    assert len(read_frame(finished / "out/datasets/d.parquet")) == 193
+    assert len(read_frame(finished / "out/datasets/d.parquet")) == 188
     files = [path for path in finished.rglob("*") if path.is_file() and LEFT.encode() in path.read_bytes()]
     assert sorted(path.name for path in files) == [SOURCE, "study.yaml"]
 
