@@ -297,7 +297,8 @@ def test_a_claim_that_no_audit_tested_is_not_known(results):
 
 def test_releases_add_up_after_the_results_are_deleted_and_the_source_is_renamed(results):
     assert "epsilon of 4." in release(results)
-    assert planned(Path.cwd(), "--configfile", "study.yaml") == {"write_report": 1, "write_manifest": 1}
+    verdicts = {"judge_dataset": 4, "write_report": 1, "write_manifest": 1}
+    assert planned(Path.cwd(), "--configfile", "study.yaml") == verdicts
     assert "epsilon of 8" in release(results, "second.xlsx")
     shutil.rmtree("out")
     pd.read_csv("forms.csv").sample(frac=0.9, random_state=0).to_json("other.json", orient="records")
