@@ -40,7 +40,7 @@ def persons_by_garbled_name(frame: pd.DataFrame, person_column: str | None) -> d
         return {}
     names = [name for name in frame[person_column].unique() if not name.isascii()]
     persons = _hash_each(map(plain_name, names)).tolist()
-    by_garbled_name = {}
+    by_garbled_name: dict[int, int] = {}
     for encoding in ("latin-1", "cp1252"):
         garbled = [plain_name(name.encode().decode(encoding, "replace")) for name in names]
         by_garbled_name.update(zip(_hash_each(garbled).tolist(), persons, strict=True))
