@@ -94,9 +94,9 @@ def _corpus_slope(rows: pd.DataFrame) -> _Slope | None:
 
 def _combined(slopes: Sequence[_Slope]) -> dict[str, float]:
     """Return the slope of least squares with an intercept per corpus and variant, with its test."""
-    weights = [slope.weight for slope in slopes]
     from scipy.stats import t  # It takes a second to import, which `dpsize recommend` is spared.
 
+    weights = [slope.weight for slope in slopes]
     shares = np.array(weights) / sum(weights)
     value = shares @ [slope.value for slope in slopes]
     scatter = shares**2 * [slope.scatter for slope in slopes]

@@ -317,10 +317,6 @@ class FileDataset(Dataset, TextFormat):
         """The columns that make up the text, as a list even if there is one."""
         return [self.text] if isinstance(self.text, str) else self.text
 
-    def is_as_typed(self, column: str) -> bool:
-        """Tell whether the user vouches for every value of this column."""
-        return column.strip().casefold() in [name.strip().casefold() for name in self.as_typed or ()]
-
     @property
     def roles(self) -> dict[str, str]:
         """The file's column for each column of the dataset that is read from a single one."""

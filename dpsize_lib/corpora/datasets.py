@@ -33,6 +33,7 @@ from dpsize_lib.corpora.shards import Shards
 from dpsize_lib.corpora.subsample import shuffled
 from dpsize_lib.disk.storage import write_frame
 from dpsize_lib.errors import DpsizeError
+from dpsize_lib.formats.header import matches
 from dpsize_lib.limits import MAX_CHARACTERS, READ_CHARACTERS, require_two_classes, too_long_message
 from dpsize_lib.runtime.progress import Progress
 
@@ -114,7 +115,7 @@ def _lacking_values(frame: pd.DataFrame, settings: FileDataset, role: str) -> di
     """Mark the rows whose cell for this role is no real value, by the phrase that says what it is."""
     values = frame[role]
     lacking = {"is empty": values.str.strip() == ""}
-    if settings.is_as_typed(settings.roles[role]):
+    if matches(settings.as_typed or (), settings.roles[role]):
         return lacking
     is_missing = mark_missing(values)
     if role == "label":  # What the label's own settings name is meant.

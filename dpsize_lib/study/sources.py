@@ -89,9 +89,17 @@ class Sources:
             return False
         return self._stored_dataset(name).is_file() and not any(file.exists() for file in self.files(name))
 
+    def downloaded(self, name: str) -> list[Path]:
+        """Return the files of a dataset from the Hub, or none for any other."""
+        from dpsize_lib.corpora.download import downloaded_files
+
+        root = self._config.root(name)
+        if not isinstance(root, FileDataset) or not root.huggingface:
+            return []
+        return downloaded_files(Path(self.download_listing(self._config.root_name(name))))
+
     def read(self, name: str, further_columns: Sequence[str] = (), every_row: bool = False) -> "Shards":
         """Read the dataset's file with these further columns, and with `every_row` its hidden rows too."""
-        from dpsize_lib.corpora.download import downloaded_files
         from dpsize_lib.corpora.shards import Shards
 
         root_name = self._config.root_name(name)
@@ -100,7 +108,7 @@ class Sources:
             raise DpsizeError(
                 f"Of the built corpus '{root_name}', only 'label', 'attribute' and 'id' can be kept."
             )
-        files = downloaded_files(Path(self.download_listing(root_name))) if root.huggingface else ()
+        files = self.downloaded(name)
         return Shards.of(root.with_every_row() if every_row else root, files, further=further_columns)
 
     def private_files(self, names: Iterable[str]) -> list[Path]:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from dpsize_lib.config.datasets import FileDataset
 from dpsize_lib.corpora.datasets import COLUMNS, READING_VERSION, from_file
-from dpsize_lib.corpora.download import downloaded_files
 from dpsize_lib.disk.storage import read_frame, read_record
 from dpsize_lib.errors import DpsizeError
 from dpsize_lib.study.layout import Study
@@ -19,8 +18,7 @@ def require_rightly_read(study: Study, dataset: str) -> None:
         return
     if read_record(stored).get("reading") == READING_VERSION:
         return
-    files = downloaded_files(Path(study.sources.download_listing(name))) if root.huggingface else ()
-    frame, _ = from_file(root, files=files)
+    frame, _ = from_file(root, files=study.sources.downloaded(name))
     if frame.filter(COLUMNS).to_numpy().tolist() != read_frame(stored).filter(COLUMNS).to_numpy().tolist():
         raise DpsizeError(
             f"An earlier version of dpsize misread the source of '{name}', for instance by reading hidden "
