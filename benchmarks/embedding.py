@@ -45,9 +45,9 @@ def _compare(
 ) -> Iterator[Result]:
     """Time our encoder in turns with each library's quickest way, and say how near each is to float32."""
     libraries = list(dict.fromkeys(peer.library for peer in rivals))
-    runs = [
-        _at_its_best([peer.embed for peer in rivals if peer.library == name], texts) for name in libraries
-    ]
+    runs = []
+    for library in libraries:
+        runs.append(_at_its_best([peer.embed for peer in rivals if peer.library == library], texts))
     our_seconds, *peer_seconds = median_seconds(partial(ours, texts), *runs)
     our_cosine = (ours(texts) * exact).sum(axis=1).mean()
     for library, run, seconds in zip(libraries, runs, peer_seconds, strict=True):

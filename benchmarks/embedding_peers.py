@@ -17,9 +17,8 @@ EXPORT = "Xenova/all-MiniLM-L6-v2"
 """This is the default encoder as an ONNX file."""
 BATCH_SIZES = (4, 12, 32)
 _MOST_TOKENS = 256
-os.environ.update(
-    OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1"
-)  # Both report their use otherwise.
+# Both libraries report their use otherwise.
+os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1", ORT_DISABLE_TELEMETRY="1")
 Batch = dict[str, np.ndarray]
 Model = Callable[[list[Batch]], list[np.ndarray]]
 """A model takes padded batches, and returns the last states of each."""

@@ -74,9 +74,8 @@ def measure_command(arguments: Sequence[str], folder: Path) -> Cost:
             with suppress(psutil.Error):  # a process ended just now
                 peak_bytes = max(peak_bytes, _bytes_in_use(process))
             with suppress(psutil.TimeoutExpired):
-                status = process.wait(
-                    min(5, 0.2 + (time.perf_counter() - start) / 20)
-                )  # Looking takes time too.
+                # Looking takes time too, so it gets rarer as the command goes on.
+                status = process.wait(min(5, 0.2 + (time.perf_counter() - start) / 20))
     if status != 0:
         sys.exit(f"{command} failed; see {log.name}")
     return Cost(time.perf_counter() - start, peak_bytes / 1e9)
